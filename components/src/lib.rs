@@ -1,0 +1,3 @@
+//! The IR. Internal to `shoal-compiler`: nothing here is a stable API.
+
+pub mod pipeline_state;

@@ -1,0 +1,119 @@
+//! What a pipeline adds to a module: its stage, layout, specialisation data and vertex input.
+
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Stage {
+    Vertex,
+    TessellationControl,
+    TessellationEvaluation,
+    Geometry,
+    Fragment,
+    #[default]
+    Compute,
+    Task,
+    Mesh,
+    RayGeneration,
+    Intersection,
+    AnyHit,
+    ClosestHit,
+    Miss,
+    Callable,
+    Kernel,
+}
+
+/// Each stage with its name, its SPIR-V execution models and its `VkShaderStageFlagBits`.
+const STAGES: [(Stage, &str, &[u32], u32); 15] = [
+    (Stage::Vertex, "vertex", &[0], 0x1),
+    (Stage::TessellationControl, "tess-control", &[1], 0x2),
+    (Stage::TessellationEvaluation, "tess-evaluation", &[2], 0x4),
+    (Stage::Geometry, "geometry", &[3], 0x8),
+    (Stage::Fragment, "fragment", &[4], 0x10),
+    (Stage::Compute, "compute", &[5], 0x20),
+    (Stage::Task, "task", &[5364, 5267], 0x40),
+    (Stage::Mesh, "mesh", &[5365, 5268], 0x80),
+    (Stage::RayGeneration, "ray-generation", &[5313], 0x100),
+    (Stage::Intersection, "intersection", &[5314], 0x1000),
+    (Stage::AnyHit, "any-hit", &[5315], 0x200),
+    (Stage::ClosestHit, "closest-hit", &[5316], 0x400),
+    (Stage::Miss, "miss", &[5317], 0x800),
+    (Stage::Callable, "callable", &[5318], 0x2000),
+    (Stage::Kernel, "kernel", &[6], 0),
+];
+
+impl Stage {
+    pub fn name(self) -> &'static str {
+        STAGES[self as usize].1
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        STAGES.iter().find(|row| row.1 == name).map(|row| row.0)
+    }
+
+    pub fn from_execution_model(model: u32) -> Option<Self> {
+        STAGES.iter().find(|row| row.2.contains(&model)).map(|row| row.0)
+    }
+
+    pub fn from_vulkan_bit(bit: u32) -> Option<Self> {
+        STAGES.iter().find(|row| row.3 == bit && bit != 0).map(|row| row.0)
+    }
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.name())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum DescriptorKind {
+    Sampler,
+    CombinedImageSampler,
+    /// Sampled and storage images, and input attachments.
+    Image,
+    TexelBuffer,
+    /// Uniform and storage buffers, dynamic or not.
+    Buffer,
+    /// Its count is its size in bytes.
+    InlineUniformBlock,
+    AccelerationStructure,
+    /// Any kind that a mutable descriptor may hold.
+    Mutable,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct LayoutBinding {
+    pub set: u32,
+    pub binding: u32,
+    pub kind: DescriptorKind,
+    pub count: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct VertexAttribute {
+    pub location: u32,
+    pub binding: u32,
+    pub offset: u32,
+    /// A `VkFormat`.
+    pub format: u32,
+    pub per_instance: bool,
+}
+
+/// The value of a specialisation constant.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum SpecValue {
+    /// Little-endian bits, as a pipeline holds them.
+    Bits(u64),
+    /// As a user typed it. The constant's type decides how it is read.
+    Text(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct PipelineState {
+    /// Sorted by set, then binding. Without one, the layout comes from reflection.
+    pub layout: Option<Vec<LayoutBinding>>,
+    /// Without them, the attributes come from reflection.
+    pub vertex_attributes: Option<Vec<VertexAttribute>>,
+    /// By constant id. The last entry for an id counts.
+    pub specialization: Vec<(u32, SpecValue)>,
+}

@@ -1,0 +1,1 @@
+//! Shoal, a batch shader compiler.

@@ -1,0 +1,1 @@
+//! A strict gfx900 emulator, written from the manual.

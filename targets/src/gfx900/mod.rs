@@ -1,0 +1,4 @@
+//! AMD Vega.
+
+pub mod abi;
+pub mod emulator;
