@@ -1,3 +1,30 @@
 //! The IR. Internal to `shoal-compiler`: nothing here is a stable API.
+//!
+//! Shaders, functions, blocks, instructions, values, operands and spill slots are entities, one
+//! archetype each. A pass sees one shader's rows of their columns through an [`Ir`].
 
+mod builder;
+mod constants;
+mod entities;
+mod handles;
+mod ir;
+pub mod job;
+mod layout;
+mod opcodes;
 pub mod pipeline_state;
+mod shader;
+pub mod storage;
+pub mod target;
+mod types;
+
+pub use builder::Cursor;
+pub use constants::{float_bits, float_from_bits, sign_extend};
+pub use entities::*;
+pub use handles::*;
+pub use ir::*;
+pub use job::{Failure, FailureKind};
+pub use layout::*;
+pub use opcodes::*;
+pub use pipeline_state::Stage;
+pub use shader::*;
+pub use types::*;

@@ -1,1 +1,5 @@
 //! Analyses and passes. Internal to `shoal-compiler`: nothing here is a stable API.
+
+pub mod analysis;
+pub mod batch;
+pub mod pipeline;

@@ -1,0 +1,316 @@
+//! One shader's rows, and the questions that passes ask of them.
+
+use bumpalo::Bump;
+
+use crate::constants::Constants;
+use crate::job::{Job, Options, Product, Source};
+use crate::target::TargetDescription;
+use crate::*;
+
+/// What a shader interns. It lives outside the pools, and is reused from batch to batch.
+#[derive(Debug, Default)]
+pub struct Interned {
+    pub types: Types,
+    pub(crate) constants: Constants,
+}
+
+impl Interned {
+    pub fn clear(&mut self) {
+        self.types.clear();
+        self.constants.clear();
+    }
+}
+
+/// A view of one shader's rows in the columns that hold code.
+pub struct Ir<'a> {
+    /// The shader's row in its batch.
+    pub row: usize,
+    pub shader: &'a mut Shader,
+    pub job: &'a Job,
+    pub product: &'a mut Product,
+    pub options: &'a Options,
+    pub target: &'a TargetDescription,
+    pub types: &'a mut Types,
+    pub(crate) constants: &'a mut Constants,
+    pub windows: Windows,
+    pub cursor: Cursor,
+    /// Set it to spare the shader all later passes.
+    pub finished: bool,
+
+    pub functions: Column<'a, FunctionId, Function>,
+    pub blocks: Column<'a, BlockId, Block>,
+    pub structure: Column<'a, BlockId, Structure>,
+    pub flow: Column<'a, BlockId, Flow>,
+    pub dominance: Column<'a, BlockId, Dominance>,
+    pub operation: Column<'a, InstId, Operation>,
+    pub links: Column<'a, InstId, Links>,
+    pub signature: Column<'a, InstId, Signature>,
+    pub origin: Column<'a, InstId, Origin>,
+    pub typed: Column<'a, ValueId, Typed>,
+    pub definition: Column<'a, ValueId, Definition>,
+    pub uses: Column<'a, ValueId, Uses>,
+    pub source_id: Column<'a, ValueId, SourceId>,
+    pub operand_rows: Column<'a, OperandId, Operand>,
+}
+
+/// Walks a block's instructions without borrowing the IR. It reads one ahead, so the current
+/// instruction may be removed, and what is inserted next to it is not visited.
+pub struct InstWalk(InstId);
+
+impl InstWalk {
+    #[inline]
+    pub fn next(&mut self, ir: &Ir) -> Option<InstId> {
+        let inst = self.0.get()?;
+        self.0 = ir.links[inst].next;
+        Some(inst)
+    }
+
+    /// For a walk from [`Ir::walk_back`].
+    #[inline]
+    pub fn previous(&mut self, ir: &Ir) -> Option<InstId> {
+        let inst = self.0.get()?;
+        self.0 = ir.links[inst].previous;
+        Some(inst)
+    }
+}
+
+/// Walks a function's blocks as [`InstWalk`] walks instructions.
+pub struct BlockWalk(BlockId);
+
+impl BlockWalk {
+    #[inline]
+    pub fn next(&mut self, ir: &Ir) -> Option<BlockId> {
+        let block = self.0.get()?;
+        self.0 = ir.blocks[block].next;
+        Some(block)
+    }
+
+    /// For a walk from [`Ir::walk_blocks_back`].
+    #[inline]
+    pub fn previous(&mut self, ir: &Ir) -> Option<BlockId> {
+        let block = self.0.get()?;
+        self.0 = ir.blocks[block].previous;
+        Some(block)
+    }
+}
+
+impl Ir<'_> {
+    /// How many rows of a kind the shader has taken, removed ones included.
+    #[inline]
+    pub fn count(&self, kind: Kind) -> usize {
+        self.windows.0[kind as usize].used as usize
+    }
+
+    /// A scratch table with an entry for each row of the handle's kind that exists now.
+    #[inline]
+    pub fn table<'b, H: Handle, T: Copy>(&self, bump: &'b Bump, fill: T) -> Column<'b, H, T> {
+        Column::filled(bump, self.count(H::KIND), fill)
+    }
+
+    /// Every function, removed ones included.
+    pub fn function_ids(&self) -> impl DoubleEndedIterator<Item = FunctionId> + use<> {
+        (0..self.count(Kind::Function) as u32).map(FunctionId)
+    }
+
+    #[inline]
+    pub fn has_body(&self, function: FunctionId) -> bool {
+        self.functions[function].first_block.is_some()
+    }
+
+    #[inline]
+    pub fn blocks_of(&self, function: FunctionId) -> impl Iterator<Item = BlockId> {
+        let mut walk = self.walk_blocks(function);
+        std::iter::from_fn(move || walk.next(self))
+    }
+
+    #[inline]
+    pub fn insts(&self, block: BlockId) -> impl Iterator<Item = InstId> {
+        let mut walk = self.walk(block);
+        std::iter::from_fn(move || walk.next(self))
+    }
+
+    #[inline]
+    pub fn phis(&self, block: BlockId) -> impl Iterator<Item = InstId> {
+        self.insts(block).take_while(|&inst| self.op(inst) == Op::Phi)
+    }
+
+    #[inline]
+    pub fn walk(&self, block: BlockId) -> InstWalk {
+        InstWalk(self.blocks[block].first)
+    }
+
+    #[inline]
+    pub fn walk_back(&self, block: BlockId) -> InstWalk {
+        InstWalk(self.blocks[block].last)
+    }
+
+    #[inline]
+    pub fn walk_blocks(&self, function: FunctionId) -> BlockWalk {
+        BlockWalk(self.functions[function].first_block)
+    }
+
+    #[inline]
+    pub fn walk_blocks_back(&self, function: FunctionId) -> BlockWalk {
+        BlockWalk(self.functions[function].last_block)
+    }
+
+    #[inline]
+    pub fn terminator(&self, block: BlockId) -> InstId {
+        self.blocks[block].last
+    }
+
+    /// The blocks that a block's terminator names, with repeats.
+    #[inline]
+    pub fn successors(&self, block: BlockId) -> impl DoubleEndedIterator<Item = BlockId> {
+        self.operands(self.terminator(block)).iter().filter_map(|operand| operand.as_block())
+    }
+
+    /// Needs [`Analyses::ORDER`].
+    #[inline]
+    pub fn predecessors(
+        &self,
+        block: BlockId,
+    ) -> impl DoubleEndedIterator<Item = BlockId> + ExactSizeIterator {
+        self.operand_rows.rows[self.flow[block].predecessors.range()].iter().map(|operand| operand.block())
+    }
+
+    /// Needs [`Analyses::DOMINANCE`].
+    #[inline]
+    pub fn dominates(&self, above: BlockId, below: BlockId) -> bool {
+        let above = self.dominance[above];
+        self.dominance[below].preorder.wrapping_sub(above.preorder) < above.subtree
+    }
+
+    /// Whether a block lies in the construct of the loop with this header. Needs [`Analyses::ORDER`].
+    #[inline]
+    pub fn loop_contains(&self, header: BlockId, block: BlockId) -> bool {
+        (self.flow[header].index..self.flow[self.structure[header].merge].index)
+            .contains(&self.flow[block].index)
+    }
+
+    /// Call it after changing a function's edges or blocks.
+    #[inline]
+    pub fn invalidate(&mut self, function: FunctionId) {
+        self.functions[function].valid = Analyses::empty();
+    }
+
+    #[inline]
+    pub fn op(&self, inst: InstId) -> Op {
+        self.operation[inst].op
+    }
+
+    /// The row of any opcode, the target's too.
+    pub fn info(&self, op: Op) -> &'static OpInfo {
+        match op.0.checked_sub(Op::FIRST_TARGET) {
+            Some(row) => &self.target.opcodes[row as usize],
+            None => op.info(),
+        }
+    }
+
+    #[inline]
+    pub fn flags(&self, inst: InstId) -> Flags {
+        self.operation[inst].flags
+    }
+
+    #[inline]
+    pub fn immediate(&self, inst: InstId) -> u32 {
+        self.operation[inst].immediate
+    }
+
+    #[inline]
+    pub fn block_of(&self, inst: InstId) -> BlockId {
+        self.links[inst].block
+    }
+
+    #[inline]
+    pub fn operands(&self, inst: InstId) -> &[Operand] {
+        &self.operand_rows.rows[self.signature[inst].operands.range()]
+    }
+
+    #[inline]
+    pub fn operands_mut(&mut self, inst: InstId) -> &mut [Operand] {
+        &mut self.operand_rows.rows[self.signature[inst].operands.range()]
+    }
+
+    /// For a loop that changes the IR while it reads `operand_rows`.
+    #[inline]
+    pub fn operand_ids(
+        &self,
+        inst: InstId,
+    ) -> impl DoubleEndedIterator<Item = OperandId> + ExactSizeIterator + use<> {
+        let run = self.signature[inst].operands;
+        (run.first..run.first + run.count).map(OperandId)
+    }
+
+    #[inline]
+    pub fn operand(&self, inst: InstId, position: usize) -> Operand {
+        let run = self.signature[inst].operands;
+        debug_assert!(position < run.count as usize, "{:?} has no operand {position}", self.op(inst));
+        self.operand_rows.rows[run.first as usize + position]
+    }
+
+    /// The value of an operand, without its modifiers.
+    #[inline]
+    pub fn argument(&self, inst: InstId, position: usize) -> ValueId {
+        self.operand(inst, position).value()
+    }
+
+    /// What a phi takes from a predecessor.
+    pub fn phi_input(&self, phi: InstId, predecessor: BlockId) -> Option<ValueId> {
+        let mut pairs = self.operands(phi).chunks_exact(2);
+        pairs.find(|pair| pair[1].block() == predecessor).map(|pair| pair[0].value())
+    }
+
+    /// The instruction's result, or `NONE`.
+    #[inline]
+    pub fn result(&self, inst: InstId) -> ValueId {
+        let results = self.signature[inst].results;
+        if results.count == 0 { ValueId::NONE } else { ValueId(results.first) }
+    }
+
+    #[inline]
+    pub fn ty(&self, value: ValueId) -> TypeId {
+        self.typed[value].0
+    }
+
+    /// Void for an instruction with no result.
+    #[inline]
+    pub fn result_type(&self, inst: InstId) -> TypeId {
+        self.result(inst).get().map_or(TypeId::VOID, |value| self.ty(value))
+    }
+
+    #[inline]
+    pub fn producer(&self, value: ValueId) -> Option<InstId> {
+        if let Definition::Inst(inst) = self.definition[value] { Some(inst) } else { None }
+    }
+
+    /// The instruction that defines a value, if it has this opcode.
+    #[inline]
+    pub fn produced_by(&self, value: ValueId, op: Op) -> Option<InstId> {
+        self.producer(value).filter(|&inst| self.op(inst) == op)
+    }
+
+    /// The value at the start of a chain of copies.
+    #[inline]
+    pub fn resolve(&self, mut value: ValueId) -> ValueId {
+        while let Some(copy) = self.produced_by(value, Op::Copy) {
+            value = self.argument(copy, 0);
+        }
+        value
+    }
+
+    #[inline]
+    pub fn variable_decorations(&self, variable: InstId) -> &Decorations {
+        self.types.decorations(self.immediate(variable))
+    }
+
+    /// Adds an instruction's place in the input to a failure.
+    #[cold]
+    pub fn locate(&self, inst: InstId, failure: Failure) -> Failure {
+        match (self.origin[inst].0, &self.job.source) {
+            (0, _) => failure,
+            (word, Source::Spirv(_)) => failure.at(format!("at byte {:#x}", u64::from(word) * 4)),
+            (line, Source::Text(_)) => failure.at(format!("line {line}")),
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! What goes into a worker, and what comes out.
+
+use std::sync::Arc;
+
+use bevy_ecs::resource::Resource;
+
+use crate::Stage;
+use crate::pipeline_state::PipelineState;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Source {
+    /// Words in the host's byte order.
+    Spirv(Arc<[u32]>),
+    Text(Arc<str>),
+}
+
+impl Default for Source {
+    fn default() -> Self {
+        Self::Spirv(Arc::default())
+    }
+}
+
+impl Source {
+    /// Its size in words, or about as many for text.
+    pub fn weight(&self) -> usize {
+        match self {
+            Self::Spirv(words) => words.len(),
+            Self::Text(text) => text.len() / 4,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct EntryPoint {
+    pub name: String,
+    pub stage: Stage,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Job {
+    pub source: Source,
+    /// Without one, a machine target takes the module's first. SPIR-V output keeps them all.
+    pub entry: Option<EntryPoint>,
+    pub state: Arc<PipelineState>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Emit {
+    /// An ELF object, bare instructions or a SPIR-V module, by target.
+    #[default]
+    Object,
+    Assembly,
+    Ir,
+}
+
+/// The same for every shader of a worker.
+#[derive(Resource, Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Options {
+    pub emit: Emit,
+    pub max_registers: Option<u32>,
+    pub strict_float: bool,
+    pub verify: bool,
+    pub dump_after: Vec<String>,
+    pub skip_passes: Vec<String>,
+    /// Run only this many passes, and leave the IR for inspection.
+    pub pass_limit: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Statistics {
+    pub instructions: u32,
+    pub code_bytes: u32,
+    pub branches: u32,
+    pub vgprs: u32,
+    pub sgprs: u32,
+    pub waves_per_simd: u32,
+    pub spilled_vgprs: u32,
+    pub spilled_sgprs: u32,
+    pub scratch_bytes: u32,
+    pub lds_bytes: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Product {
+    /// What [`Options::emit`] asks for.
+    pub bytes: Vec<u8>,
+    pub statistics: Statistics,
+    pub warnings: Vec<String>,
+    /// The IR after each pass of [`Options::dump_after`].
+    pub dumps: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Outcome {
+    pub stage: Stage,
+    /// After a failure it holds only warnings and dumps.
+    pub product: Product,
+    pub failure: Option<Failure>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FailureKind {
+    /// The target lacks the stage.
+    Skipped,
+    Unsupported,
+    Invalid,
+    Internal,
+}
+
+/// Boxed, so that a `Result` of it stays small.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}{}", .0.cause, .0.place.as_ref().map(|place| format!(" ({place})")).unwrap_or_default())]
+pub struct Failure(Box<FailureDetail>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct FailureDetail {
+    kind: FailureKind,
+    cause: String,
+    place: Option<String>,
+}
+
+impl Failure {
+    #[cold]
+    pub fn new(kind: FailureKind, cause: impl Into<String>) -> Self {
+        Self(Box::new(FailureDetail { kind, cause: cause.into(), place: None }))
+    }
+
+    /// `feature` names what is missing.
+    pub fn unsupported(feature: impl Into<String>) -> Self {
+        Self::new(FailureKind::Unsupported, feature)
+    }
+
+    pub fn invalid(cause: impl Into<String>) -> Self {
+        Self::new(FailureKind::Invalid, cause)
+    }
+
+    pub fn internal(cause: impl Into<String>) -> Self {
+        Self::new(FailureKind::Internal, cause)
+    }
+
+    /// Adds the place in the shader, unless one is known already.
+    pub fn at(mut self, place: impl Into<String>) -> Self {
+        self.0.place.get_or_insert_with(|| place.into());
+        self
+    }
+
+    pub fn kind(&self) -> FailureKind {
+        self.0.kind
+    }
+
+    /// Without the place, so that failures can be counted by it.
+    pub fn cause(&self) -> &str {
+        &self.0.cause
+    }
+}

@@ -1,0 +1,86 @@
+//! The components of a shader entity.
+
+use bevy_ecs::component::Component;
+
+use crate::job::{Failure, Job, Product};
+use crate::{BlockId, FunctionId, Kind, Stage};
+
+/// The form that a shader's instructions are in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Phase {
+    /// Vectors, aggregates and pointers, as in SPIR-V.
+    #[default]
+    Vector,
+    /// Arithmetic is on scalars and memory is addressed in bytes. Only here do modifiers appear.
+    Scalar,
+    /// The target's own instructions. A value may be written more than once.
+    Machine,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Denormals {
+    #[default]
+    Unspecified,
+    Preserve,
+    Flush,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FloatMode {
+    pub denormals: Denormals,
+    pub round_to_zero: bool,
+}
+
+#[derive(Component, Clone, Copy, Debug, Default)]
+pub struct Shader {
+    pub stage: Stage,
+    pub phase: Phase,
+    /// The entry point's function. A whole module, which may have several, names its first.
+    pub entry: FunctionId,
+    /// Global variables, specialisation constants and opaque module-level instructions.
+    pub globals: BlockId,
+    /// The SPIR-V version, as in a module's header.
+    pub version: u32,
+    pub workgroup_size: [u32; 3],
+    /// For 16, 32 and 64 bits.
+    pub float_modes: [FloatMode; 3],
+    pub pixel_center_integer: bool,
+    pub early_fragment_tests: bool,
+}
+
+impl Shader {
+    #[inline]
+    pub fn float_mode(&self, bits: u32) -> FloatMode {
+        self.float_modes[(bits / 32) as usize]
+    }
+}
+
+/// A shader's share of one kind's pool.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Window {
+    pub start: u32,
+    pub capacity: u32,
+    pub used: u32,
+}
+
+#[derive(Component, Clone, Copy, Debug, Default)]
+pub struct Windows(pub [Window; Kind::ALL.len()]);
+
+#[derive(Component, Clone, Debug, Default)]
+pub enum Status {
+    /// The entity has no job in this batch.
+    #[default]
+    Idle,
+    Running,
+    /// Its product is complete, so later passes leave it alone.
+    Finished,
+    Failed(Failure),
+    /// It needs more rows of this kind, and will start again with them.
+    OutOfRows(Kind),
+}
+
+#[derive(Component, Clone, Debug, Default)]
+pub struct Input(pub Job);
+
+#[derive(Component, Clone, Debug, Default)]
+pub struct Output(pub Product);

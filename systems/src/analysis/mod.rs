@@ -1,0 +1,7 @@
+//! Facts about a function that several passes need. Each is computed only when it is stale.
+
+mod dominance;
+mod order;
+
+pub use dominance::{common_dominator, require_dominance};
+pub use order::require_order;

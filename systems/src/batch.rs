@@ -1,0 +1,195 @@
+//! One reused world that runs a pipeline over batches of shaders.
+//!
+//! Each shader gets a window of each pool, in proportion to its size. One that outgrows a window
+//! starts again alone with the whole pools, which grow until it fits or passes [`MAX_ROWS`].
+
+use bevy_ecs::prelude::*;
+use bevy_ecs::system::SystemState;
+use bumpalo::Bump;
+use shoal_components::job::{Job, Options, Outcome};
+use shoal_components::storage::{Code, InternedTables, Scratch, spawn_rows};
+use shoal_components::target::TargetDescription;
+use shoal_components::*;
+
+use crate::pipeline::{PassInfo, Pipeline};
+
+/// The most rows of each [`Kind`] that one shader may take, removed ones included.
+pub const MAX_ROWS: [usize; KINDS] = [1 << 18, 1 << 19, 1 << 21, 1 << 21, 1 << 23, 1 << 18];
+
+const KINDS: usize = Kind::ALL.len();
+/// The rows of each kind that a shader starts with, for each 16 words of its weight.
+const ROWS_PER_WEIGHT: [usize; KINDS] = [1, 2, 16, 16, 48, 1];
+/// What even the smallest module weighs.
+const BASE_WEIGHT: usize = 256;
+/// A world with more instruction rows than this is dropped after its batch.
+const GIANT_POOL: usize = 1 << 19;
+
+pub struct BatchRunner {
+    world: World,
+    pipeline: Pipeline,
+    build: Box<dyn Fn() -> Pipeline + Send>,
+    shaders: Vec<Entity>,
+    pool_sizes: [usize; KINDS],
+}
+
+impl BatchRunner {
+    pub fn new(target: TargetDescription, build: impl Fn() -> Pipeline + Send + 'static) -> Self {
+        let pipeline = build();
+        let world = new_world(target, pipeline.options());
+        Self { world, pipeline, build: Box::new(build), shaders: Vec::new(), pool_sizes: [0; KINDS] }
+    }
+
+    pub fn passes(&self) -> &[PassInfo] {
+        self.pipeline.passes()
+    }
+
+    /// One outcome for each job, in order.
+    pub fn run(&mut self, jobs: &[Job]) -> Vec<Outcome> {
+        if jobs.is_empty() {
+            return Vec::new();
+        }
+        self.run_once(jobs);
+        let first_tries: Vec<_> = (0..jobs.len()).map(|row| self.take_outcome(row)).collect();
+        let retry = |(first_try, job): (Result<Outcome, Kind>, _)| {
+            first_try.unwrap_or_else(|kind| {
+                if jobs.len() == 1 {
+                    self.grow(kind);
+                }
+                self.run_alone(job);
+                self.take_outcome(0).unwrap_or_else(too_large)
+            })
+        };
+        let outcomes = first_tries.into_iter().zip(jobs).map(retry).collect();
+        self.drop_giant_world();
+        outcomes
+    }
+
+    /// Runs the pipeline on one job, and then shows its IR to `inspect`.
+    pub fn inspect<R>(&mut self, job: &Job, inspect: impl FnOnce(&mut Ir, &Bump) -> R) -> Result<R, Failure> {
+        self.run_alone(job);
+        let mut status = self.world.get_mut::<Status>(self.shaders[0]).expect("a shader has a status");
+        if matches!(*status, Status::Finished) {
+            *status = Status::Running;
+        }
+        let (mut inspect, mut result) = (Some(inspect), None);
+        let mut state = SystemState::<Code>::new(&mut self.world);
+        let mut code = state.get_mut(&mut self.world).expect("the world has every resource");
+        code.each_shader(Analyses::empty(), |ir, bump| {
+            result = inspect.take().map(|inspect| inspect(ir, bump));
+            Ok(())
+        });
+        let failure = self.take_outcome(0).unwrap_or_else(too_large).failure;
+        result.ok_or_else(|| failure.expect("a shader that is not inspected has failed"))
+    }
+
+    fn run_alone(&mut self, job: &Job) {
+        loop {
+            self.run_once(std::slice::from_ref(job));
+            match self.world.get::<Status>(self.shaders[0]) {
+                Some(&Status::OutOfRows(kind))
+                    if self.pool_sizes[kind as usize] < MAX_ROWS[kind as usize] =>
+                {
+                    self.grow(kind);
+                }
+                _ => return,
+            }
+        }
+    }
+
+    /// Instructions, values and operands run out together, so they grow together.
+    fn grow(&mut self, kind: Kind) {
+        let together = [Kind::Inst, Kind::Value, Kind::Operand];
+        for &kind in if together.contains(&kind) { &together[..] } else { std::slice::from_ref(&kind) } {
+            let factor = if together.contains(&kind) { 2 } else { 4 };
+            self.reserve(kind, self.pool_sizes[kind as usize] * factor);
+        }
+    }
+
+    fn reserve(&mut self, kind: Kind, rows: usize) {
+        let size = &mut self.pool_sizes[kind as usize];
+        let rows = rows.min(MAX_ROWS[kind as usize]);
+        if rows > *size {
+            spawn_rows(&mut self.world, kind, rows - *size);
+            *size = rows;
+        }
+    }
+
+    fn run_once(&mut self, jobs: &[Job]) {
+        let weight = |job: &Job| job.source.weight() + BASE_WEIGHT;
+        let total: usize = jobs.iter().map(weight).sum();
+        for kind in Kind::ALL {
+            self.reserve(kind, total * ROWS_PER_WEIGHT[kind as usize] / 16);
+        }
+        while self.shaders.len() <= jobs.len() {
+            let mut entity = self.world.spawn_empty();
+            (self.pipeline.spawn_shader)(&mut entity);
+            self.shaders.push(entity.id());
+            self.world.resource_mut::<InternedTables>().0.push(Interned::default());
+        }
+        let mut starts = [0; KINDS];
+        for (row, job) in jobs.iter().enumerate() {
+            let windows = Windows(std::array::from_fn(|kind| {
+                let capacity = (self.pool_sizes[kind] as u64 * weight(job) as u64 / total as u64) as u32;
+                starts[kind] += capacity;
+                Window { start: starts[kind] - capacity, capacity, used: 0 }
+            }));
+            self.world.resource_mut::<InternedTables>().0[row].clear();
+            self.set(row, Shader::default());
+            self.set(row, windows);
+            self.set(row, Status::Running);
+            self.set(row, Input(job.clone()));
+            self.set(row, Output::default());
+        }
+        self.set(jobs.len(), Status::Idle);
+        self.pipeline.schedule.run(&mut self.world);
+    }
+
+    fn set<T: Component<Mutability = bevy_ecs::component::Mutable>>(
+        &mut self,
+        row: usize,
+        component: T,
+    ) -> T {
+        let mut old = self.world.get_mut::<T>(self.shaders[row]).expect("a shader has this component");
+        std::mem::replace(&mut *old, component)
+    }
+
+    /// The error is the kind of row that ran out.
+    fn take_outcome(&mut self, row: usize) -> Result<Outcome, Kind> {
+        self.set(row, Input::default());
+        let mut product = self.set(row, Output::default()).0;
+        let failure = match self.set(row, Status::Idle) {
+            Status::OutOfRows(kind) => return Err(kind),
+            Status::Failed(failure) => Some(failure),
+            _ => None,
+        };
+        if failure.is_some() {
+            (product.bytes, product.statistics) = Default::default();
+        }
+        Ok(Outcome { stage: self.set(row, Shader::default()).stage, product, failure })
+    }
+
+    fn drop_giant_world(&mut self) {
+        if self.pool_sizes[Kind::Inst as usize] > GIANT_POOL {
+            self.pipeline = (self.build)();
+            self.world =
+                new_world(self.world.resource::<TargetDescription>().clone(), self.pipeline.options());
+            self.shaders.clear();
+            self.pool_sizes = [0; KINDS];
+        }
+    }
+}
+
+fn new_world(target: TargetDescription, options: &Options) -> World {
+    let mut world = World::new();
+    world.insert_resource(target);
+    world.insert_resource(options.clone());
+    world.init_resource::<InternedTables>();
+    world.init_resource::<Scratch>();
+    world
+}
+
+fn too_large(kind: Kind) -> Outcome {
+    let things = ["functions", "blocks", "instructions", "values", "operands", "spill slots"][kind as usize];
+    let cause = format!("the shader grows past the limit of {} {things}", MAX_ROWS[kind as usize]);
+    Outcome { failure: Some(Failure::unsupported(cause)), ..Outcome::default() }
+}

@@ -1,0 +1,99 @@
+//! A target's passes in order, and the one wrapper that skips, times, dumps and verifies them.
+
+use bevy_ecs::prelude::*;
+use bevy_ecs::system::ScheduleSystem;
+use shoal_components::job::Options;
+use shoal_components::{Input, Output, Shader, Status, Windows};
+
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+struct Step(usize);
+
+/// The span of the pass that is running.
+#[derive(Resource)]
+struct OpenSpan(tracing::Span);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PassInfo {
+    pub name: &'static str,
+    /// Whether `--skip-pass` may leave it out.
+    pub optional: bool,
+}
+
+pub struct Pipeline {
+    pub(crate) schedule: Schedule,
+    pub(crate) spawn_shader: fn(&mut EntityWorldMut),
+    options: Options,
+    passes: Vec<PassInfo>,
+    steps: usize,
+}
+
+/// The components that every shader entity has.
+pub(crate) type ShaderBundle = (Shader, Windows, Status, Input, Output);
+
+impl Pipeline {
+    /// `Extra` is what the target's passes keep on each shader entity.
+    pub fn new<Extra: Bundle + Default>(options: &Options) -> Self {
+        let mut schedule = Schedule::default();
+        schedule.set_apply_final_deferred(false);
+        let spawn_shader = |entity: &mut EntityWorldMut| {
+            entity.insert((ShaderBundle::default(), Extra::default()));
+        };
+        Self { schedule, spawn_shader, options: options.clone(), passes: Vec::new(), steps: 0 }
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// Every pass in order, skipped ones too. A name may repeat.
+    pub fn passes(&self) -> &[PassInfo] {
+        &self.passes
+    }
+
+    /// Adds a pass without which the output would be wrong.
+    pub fn required<M>(&mut self, name: &'static str, system: impl IntoScheduleConfigs<ScheduleSystem, M>) {
+        self.add_pass(PassInfo { name, optional: false }, system.into_configs());
+    }
+
+    /// Adds a pass that only improves the output.
+    pub fn optional<M>(&mut self, name: &'static str, system: impl IntoScheduleConfigs<ScheduleSystem, M>) {
+        self.add_pass(PassInfo { name, optional: true }, system.into_configs());
+    }
+
+    fn add_pass(&mut self, pass: PassInfo, system: bevy_ecs::schedule::ScheduleConfigs<ScheduleSystem>) {
+        self.passes.push(pass);
+        let is_named = |names: &[String]| names.iter().any(|name| name == pass.name);
+        let past_limit = self.options.pass_limit.is_some_and(|limit| self.passes.len() > limit);
+        if past_limit || pass.optional && is_named(&self.options.skip_passes) {
+            return;
+        }
+        let timed = tracing::enabled!(tracing::Level::DEBUG);
+        if timed {
+            self.add_step(move |world: &mut World| open_span(world, pass.name));
+        }
+        self.add_step(system);
+        if timed {
+            self.add_step(close_span);
+        }
+    }
+
+    fn add_step<M>(&mut self, system: impl IntoScheduleConfigs<ScheduleSystem, M>) {
+        let step = system.in_set(Step(self.steps));
+        match self.steps.checked_sub(1) {
+            Some(previous) => self.schedule.add_systems(step.after_ignore_deferred(Step(previous))),
+            None => self.schedule.add_systems(step),
+        };
+        self.steps += 1;
+    }
+}
+
+fn open_span(world: &mut World, name: &'static str) {
+    let span = tracing::debug_span!("pass", name);
+    span.with_subscriber(|(id, subscriber)| subscriber.enter(id));
+    world.insert_resource(OpenSpan(span));
+}
+
+fn close_span(mut open: ResMut<OpenSpan>) {
+    let span = std::mem::replace(&mut open.0, tracing::Span::none());
+    span.with_subscriber(|(id, subscriber)| subscriber.exit(id));
+}

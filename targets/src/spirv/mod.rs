@@ -1,0 +1,18 @@
+//! SPIR-V: the reader that every target starts with, and the writer.
+
+use bevy_ecs::bundle::Bundle;
+use shoal_components::job::Options;
+use shoal_components::target::TargetDescription;
+use shoal_systems::pipeline::Pipeline;
+
+pub const DESCRIPTION: TargetDescription =
+    TargetDescription { name: "spirv", keeps_module: true, ..TargetDescription::PLAIN };
+
+/// A pipeline that starts by reading each job. `Extra` is what later passes keep on shader entities.
+pub fn reading_pipeline<Extra: Bundle + Default>(options: &Options) -> Pipeline {
+    Pipeline::new::<Extra>(options)
+}
+
+pub fn pipeline(options: &Options) -> Pipeline {
+    reading_pipeline::<()>(options)
+}
