@@ -2,4 +2,5 @@
 
 pub mod analysis;
 pub mod batch;
+pub mod environment;
 pub mod pipeline;

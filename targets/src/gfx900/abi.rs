@@ -1,6 +1,7 @@
 //! What a compiled shader expects of whoever launches it. `docs/gfx900.md` describes it in full.
 
 use shoal_components::pipeline_state::{DescriptorKind, Stage, VertexAttribute};
+pub use shoal_systems::environment::Varying;
 
 /// Byte offsets in the root table, which is a compute shader's kernel argument segment.
 pub mod root {
@@ -58,18 +59,6 @@ pub fn descriptor_stride(kind: DescriptorKind) -> u32 {
         | DescriptorKind::Buffer
         | DescriptorKind::AccelerationStructure => 16,
     }
-}
-
-/// What one four-component parameter carries from a vertex shader, or into a fragment shader.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Varying {
-    Location(u32),
-    PrimitiveId,
-    Layer,
-    ViewportIndex,
-    PointCoord,
-    /// Four distances from the given multiple of four on: the clip distances, then the cull distances.
-    Distances(u32),
 }
 
 /// Everything beside the code that a launch needs.

@@ -1,0 +1,117 @@
+//! One launch of a shader and its effects, in terms that no target owns.
+//!
+//! The interpreter and each emulator take the same [`Launch`] and give [`Effects`], which can then
+//! be compared. Invocations fill subgroups of [`SUBGROUP_SIZE`] in the order that [`Work`] states.
+
+mod fragments;
+mod images;
+mod memory;
+mod vertices;
+
+use std::collections::BTreeMap;
+
+pub use fragments::*;
+pub use images::*;
+pub use memory::*;
+pub use vertices::*;
+
+pub const SUBGROUP_SIZE: usize = 64;
+
+/// One descriptor.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Slot {
+    pub set: u32,
+    pub binding: u32,
+    /// In the binding's array.
+    pub index: u32,
+}
+
+impl std::fmt::Display for Slot {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "set {} binding {}", self.set, self.binding)?;
+        if self.index == 0 { Ok(()) } else { write!(formatter, "[{}]", self.index) }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Launch {
+    pub memory: Memory,
+    /// Uniform, storage and texel buffers, and the data of inline uniform blocks. A slot that is not
+    /// here has size 0. Two slots may name one buffer.
+    pub buffers: BTreeMap<Slot, BufferId>,
+    /// The texel buffers among them, by set and binding, with the number of 32-bit channels in an element.
+    pub texel_buffers: BTreeMap<(u32, u32), TexelFormat>,
+    /// By set and binding: every element of an array has the same shape, and its own texels.
+    /// A sampler is nothing but its slot, so it needs no entry.
+    pub images: BTreeMap<(u32, u32), Image>,
+    /// Bytes past the end read as zero.
+    pub push_constants: Vec<u8>,
+    pub view_index: u32,
+    pub work: Work,
+    /// The most instructions that all subgroups may run together.
+    pub step_limit: Option<u64>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Work {
+    /// Workgroup counts. Workgroups run with x varying fastest, and so do the invocations of each.
+    Compute([u32; 3]),
+    Vertex(Vertices),
+    Fragment(Fragments),
+}
+
+impl Default for Work {
+    fn default() -> Self {
+        Self::Compute([1; 3])
+    }
+}
+
+/// One 32-bit output. A 16-bit one is widened (a float converted, an integer extended by its sign),
+/// and a 64-bit one takes two components.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Output {
+    /// The second source of dual-source blending counts as location 1.
+    Location {
+        location: u32,
+        component: u32,
+    },
+    Position(u32),
+    PointSize,
+    Layer,
+    ViewportIndex,
+    ClipDistance(u32),
+    CullDistance(u32),
+    Depth,
+    Stencil,
+    SampleMask,
+}
+
+/// What one vertex or fragment invocation hands on.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Invocation {
+    /// Only components that hold a defined value need be here.
+    pub outputs: BTreeMap<Output, u32>,
+    /// It was killed or demoted, or was a helper from the start. Its outputs mean nothing.
+    pub discarded: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Effects {
+    pub memory: Memory,
+    pub texels: WrittenTexels,
+    /// In launch order, helpers included. Empty for a compute shader.
+    pub invocations: Vec<Invocation>,
+}
+
+impl Effects {
+    /// The state before any instruction has run.
+    pub fn before(launch: &Launch) -> Self {
+        let count = match &launch.work {
+            Work::Compute(_) => 0,
+            Work::Vertex(vertices) => vertices.invocation_count(),
+            Work::Fragment(fragments) => 4 * fragments.quads.len(),
+        };
+        let invocations = vec![Invocation::default(); count];
+        Self { memory: launch.memory.clone(), texels: WrittenTexels::default(), invocations }
+    }
+}
