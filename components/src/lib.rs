@@ -15,6 +15,7 @@ pub mod pipeline_state;
 mod shader;
 pub mod storage;
 pub mod target;
+pub mod text;
 mod types;
 
 pub use builder::Cursor;

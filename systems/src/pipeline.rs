@@ -2,8 +2,9 @@
 
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::ScheduleSystem;
-use shoal_components::job::Options;
-use shoal_components::{Input, Output, Shader, Status, Windows};
+use shoal_components::job::{Emit, Options};
+use shoal_components::storage::{Code, Reads};
+use shoal_components::{Analyses, Input, Ir, Output, Placement, Shader, Status, Windows, text};
 
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 struct Step(usize);
@@ -25,6 +26,7 @@ pub struct Pipeline {
     options: Options,
     passes: Vec<PassInfo>,
     steps: usize,
+    shows_registers: bool,
 }
 
 /// The components that every shader entity has.
@@ -38,7 +40,14 @@ impl Pipeline {
         let spawn_shader = |entity: &mut EntityWorldMut| {
             entity.insert((ShaderBundle::default(), Extra::default()));
         };
-        Self { schedule, spawn_shader, options: options.clone(), passes: Vec::new(), steps: 0 }
+        Self {
+            schedule,
+            spawn_shader,
+            options: options.clone(),
+            passes: Vec::new(),
+            steps: 0,
+            shows_registers: false,
+        }
     }
 
     pub fn options(&self) -> &Options {
@@ -60,6 +69,31 @@ impl Pipeline {
         self.add_pass(PassInfo { name, optional: true }, system.into_configs());
     }
 
+    /// From the next pass on, printed IR shows each machine value's [`Placement`].
+    pub fn show_registers(&mut self) {
+        self.shows_registers = true;
+    }
+
+    /// With [`Emit::Ir`], the product is the IR as it is here, and no later pass runs.
+    pub fn emit_ir_here(&mut self) {
+        if self.options.emit == Emit::Ir {
+            self.add_printing(|ir, text| (ir.product.bytes, ir.finished) = (text.into_bytes(), true));
+        }
+    }
+
+    fn add_printing(&mut self, deliver: impl Fn(&mut Ir, String) + Send + Sync + 'static) {
+        let shows_registers = self.shows_registers;
+        self.add_step(move |mut code: Code, placements: Reads<Placement>| {
+            code.each_shader(Analyses::all(), |ir, _| {
+                let placements = placements.of(ir);
+                let register = |value| shows_registers.then(|| placements[value].register);
+                let text = text::print_with_registers(ir, &register);
+                deliver(ir, text);
+                Ok(())
+            });
+        });
+    }
+
     fn add_pass(&mut self, pass: PassInfo, system: bevy_ecs::schedule::ScheduleConfigs<ScheduleSystem>) {
         self.passes.push(pass);
         let is_named = |names: &[String]| names.iter().any(|name| name == pass.name);
@@ -67,6 +101,7 @@ impl Pipeline {
         if past_limit || pass.optional && is_named(&self.options.skip_passes) {
             return;
         }
+        let dumped = is_named(&self.options.dump_after);
         let timed = tracing::enabled!(tracing::Level::DEBUG);
         if timed {
             self.add_step(move |world: &mut World| open_span(world, pass.name));
@@ -74,6 +109,11 @@ impl Pipeline {
         self.add_step(system);
         if timed {
             self.add_step(close_span);
+        }
+        if dumped {
+            self.add_printing(move |ir, text| {
+                ir.product.dumps += &format!("// after {}\n{text}\n", pass.name)
+            });
         }
     }
 
