@@ -3,4 +3,5 @@
 pub mod analysis;
 pub mod batch;
 pub mod environment;
+pub mod evaluate;
 pub mod pipeline;
