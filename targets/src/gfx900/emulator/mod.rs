@@ -1,1 +1,25 @@
-//! A strict gfx900 emulator, written from the manual.
+//! A gfx900 emulator that is stricter than the hardware. `docs/emulator.md` lists what it checks.
+//!
+//! It is written from the manual and shares only the ABI with the back end, so that it can judge it.
+
+mod access;
+mod bits;
+mod control;
+mod export;
+mod fault;
+mod float;
+mod image;
+mod instruction;
+mod launch;
+mod machine;
+mod memory;
+mod operand;
+mod scalar;
+mod scoreboard;
+#[cfg(test)]
+mod tests;
+mod vector;
+mod wave;
+
+pub use fault::{Error, Fault, FaultKind};
+pub use launch::{CodeObject, UndefinedExports, run};

@@ -1,0 +1,77 @@
+//! SMEM.
+
+use super::super::bits::{field, flag, sign_extend};
+use super::super::fault::{Checked, FaultKind, unknown_opcode};
+use super::super::instruction::{Decoded, Instruction};
+use super::super::memory::Memory;
+use super::super::scoreboard::Queue;
+use super::super::wave::Wave;
+use super::BufferDescriptor;
+use super::transfer::Span;
+
+pub struct ScalarLoad {
+    from_buffer: bool,
+    base: u16,
+    destination: u16,
+    /// None in the instructions that manage the cache.
+    words: u16,
+    offset: i64,
+    offset_register: Option<u16>,
+}
+
+impl ScalarLoad {
+    pub fn decode(word: u64) -> Checked<Decoded> {
+        let opcode = field(word, 18, 8);
+        let (words, name) = match opcode {
+            0..=4 => (1 << opcode, "s_load_dword"),
+            8..=12 => (1 << (opcode - 8), "s_buffer_load_dword"),
+            32..=35 => (
+                0,
+                ["s_dcache_inv", "s_dcache_wb", "s_dcache_inv_vol", "s_dcache_wb_vol"][opcode as usize - 32],
+            ),
+            _ => return Err(unknown_opcode("SMEM", opcode)),
+        };
+        let is_immediate = flag(word, 17);
+        let offset_register = if flag(word, 14) { Some(57) } else { (!is_immediate).then_some(32) };
+        let load = Self {
+            from_buffer: opcode >= 8,
+            base: 2 * field(word, 0, 6) as u16,
+            destination: field(word, 6, 7) as u16,
+            words,
+            offset: if is_immediate { sign_extend(word >> 32, 21) } else { 0 },
+            offset_register: offset_register.map(|first| field(word, first, 7) as u16),
+        };
+        let name = if words > 1 { format!("{name}x{words}") } else { name.into() };
+        Ok(Decoded::new(&name, 2, Instruction::ScalarLoad(load)))
+    }
+
+    pub fn execute(&self, wave: &mut Wave, memory: &Memory) -> Checked {
+        wave.scoreboard.issue(Queue::Unordered);
+        if self.words == 0 {
+            return Ok(());
+        }
+        let [variable] =
+            self.offset_register.map_or(Ok([0]), |register| wave.read_address_words(register))?;
+        let offset = (self.offset & !3) + i64::from(variable & !3);
+        let (descriptor, base) = if self.from_buffer {
+            if offset < 0 {
+                return Err(FaultKind::BadAddress.because("the offset is negative"));
+            }
+            (Some(BufferDescriptor(wave.read_address_words(self.base)?).check()?), 0)
+        } else {
+            (
+                None,
+                wave.read_scalar(self.base, true)?.require(FaultKind::UndefinedAddress, "the address")? & !3,
+            )
+        };
+        wave.check_scalar_tuple(self.destination, self.words)?;
+        for index in 0..self.words {
+            let address = base.wrapping_add_signed(offset + 4 * i64::from(index));
+            let span =
+                descriptor.map_or(Span { address, size: 4 }, |descriptor| descriptor.scalar_span(address));
+            wave.write_scalar(self.destination + index, false, span.read(memory)?)?;
+            wave.scoreboard.hold_scalar(self.destination + index);
+        }
+        Ok(())
+    }
+}
