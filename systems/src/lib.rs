@@ -4,4 +4,5 @@ pub mod analysis;
 pub mod batch;
 pub mod environment;
 pub mod evaluate;
+pub mod passes;
 pub mod pipeline;

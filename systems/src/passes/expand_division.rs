@@ -1,0 +1,128 @@
+//! Spells out integer divisions with float reciprocals, for targets with no divider.
+//!
+//! Needs [`Phase::Scalar`], after folding has taken the constant divisors. It runs before value
+//! numbering, so that divisions by one divisor share their reciprocal. Preserves the control flow.
+
+use shoal_components::storage::Code;
+use shoal_components::*;
+
+pub fn expand_division(mut code: Code) {
+    code.each_shader(Analyses::CONTROL_FLOW, |ir, _| {
+        let mut changed = false;
+        for inst in (0..ir.count(Kind::Inst) as u32).map(InstId) {
+            if is_division(ir, inst) {
+                ir.insert_before(inst);
+                ir.cursor.flags = Flags::empty();
+                let result = divide(ir, ir.op(inst), ir.argument(inst, 0), ir.argument(inst, 1));
+                ir.replace(inst, result);
+                changed = true;
+            }
+        }
+        if changed {
+            ir.resolve_copies(ir.shader.entry);
+        }
+        Ok(())
+    });
+}
+
+fn is_division(ir: &Ir, inst: InstId) -> bool {
+    ir.op(inst).is_between(Op::UDiv, Op::SMod)
+        && ir.block_of(inst).get().is_some_and(|block| ir.blocks[block].function == ir.shader.entry)
+}
+
+fn apply(ir: &mut Ir, op: Op, left: ValueId, right: ValueId) -> ValueId {
+    ir.emit(op, ir.ty(left), &[left, right])
+}
+
+fn divide(ir: &mut Ir, op: Op, dividend: ValueId, divisor: ValueId) -> ValueId {
+    let ty = ir.ty(dividend);
+    let signed = matches!(op, Op::SDiv | Op::SRem | Op::SMod);
+    if ty.bits() < 32 {
+        let widen = if signed { Op::SConvert } else { Op::UConvert };
+        let [dividend, divisor] = [dividend, divisor].map(|value| ir.emit(widen, TypeId::U32, &[value]));
+        let result = divide(ir, op, dividend, divisor);
+        return ir.emit(Op::UConvert, ty, &[result]);
+    }
+    if !signed {
+        let (quotient, remainder) = divide_unsigned(ir, dividend, divisor);
+        return if op == Op::UDiv { quotient } else { remainder };
+    }
+    let [top, bottom] = [dividend, divisor].map(|value| ir.emit(Op::IAbs, ty, &[value]));
+    let (quotient, remainder) = divide_unsigned(ir, top, bottom);
+    let signs = apply(ir, Op::Xor, dividend, divisor);
+    if op == Op::SDiv {
+        return with_sign_of(ir, quotient, signs);
+    }
+    let remainder = with_sign_of(ir, remainder, dividend);
+    if op == Op::SRem {
+        return remainder;
+    }
+    let zero = ir.constant(ty, 0);
+    let signs_differ = ir.emit(Op::SLt, TypeId::BOOL, &[signs, zero]);
+    let inexact = ir.emit(Op::INe, TypeId::BOOL, &[remainder, zero]);
+    let (wraps, wrapped) =
+        (apply(ir, Op::LogicalAnd, signs_differ, inexact), apply(ir, Op::IAdd, remainder, divisor));
+    ir.emit(Op::Select, ty, &[wraps, wrapped, remainder])
+}
+
+fn with_sign_of(ir: &mut Ir, magnitude: ValueId, sign: ValueId) -> ValueId {
+    let top = ir.word(ir.ty(sign).bits() - 1);
+    let ones_if_negative = apply(ir, Op::SShr, sign, top);
+    let flipped = apply(ir, Op::Xor, magnitude, ones_if_negative);
+    apply(ir, Op::ISub, flipped, ones_if_negative)
+}
+
+/// The quotient and the remainder.
+fn divide_unsigned(ir: &mut Ir, dividend: ValueId, divisor: ValueId) -> (ValueId, ValueId) {
+    let ty = ir.ty(dividend);
+    let (estimate, corrections) = match ty.bits() {
+        32 => (estimate_word(ir, dividend, divisor), 2),
+        _ => (estimate_double_word(ir, dividend, divisor), 1),
+    };
+    let (mut quotient, mut remainder) = (estimate, rest(ir, dividend, divisor, estimate));
+    let one = ir.constant(ty, 1);
+    for _ in 0..corrections {
+        let too_small = ir.emit(Op::UGe, TypeId::BOOL, &[remainder, divisor]);
+        let (larger, smaller) = (apply(ir, Op::IAdd, quotient, one), apply(ir, Op::ISub, remainder, divisor));
+        quotient = ir.emit(Op::Select, ty, &[too_small, larger, quotient]);
+        remainder = ir.emit(Op::Select, ty, &[too_small, smaller, remainder]);
+    }
+    (quotient, remainder)
+}
+
+fn rest(ir: &mut Ir, dividend: ValueId, divisor: ValueId, quotient: ValueId) -> ValueId {
+    let taken = apply(ir, Op::IMul, quotient, divisor);
+    apply(ir, Op::ISub, dividend, taken)
+}
+
+/// At most 2 below the quotient, by Rodeheffer's method ("Software Integer Division", 2008): a
+/// reciprocal that errs low, and one Newton step in integers.
+fn estimate_word(ir: &mut Ir, dividend: ValueId, divisor: ValueId) -> ValueId {
+    let float = ir.emit(Op::UToF, TypeId::F32, &[divisor]);
+    let (reciprocal, just_below_range) =
+        (ir.emit(Op::Reciprocal, TypeId::F32, &[float]), ir.float(TypeId::F32, 4294966784.0));
+    let scaled = apply(ir, Op::FMul, reciprocal, just_below_range);
+    let (inverse, negated) =
+        (ir.emit(Op::FToU, TypeId::U32, &[scaled]), ir.emit(Op::INeg, TypeId::U32, &[divisor]));
+    let error = apply(ir, Op::IMul, negated, inverse);
+    let step = apply(ir, Op::UMulHigh, inverse, error);
+    let inverse = apply(ir, Op::IAdd, inverse, step);
+    apply(ir, Op::UMulHigh, dividend, inverse)
+}
+
+/// At most 1 below the quotient. A double reciprocal that errs low by 2^-48 gives 47 bits of it,
+/// and the same again on what is left gives the rest.
+fn estimate_double_word(ir: &mut Ir, dividend: ValueId, divisor: ValueId) -> ValueId {
+    let (float, just_below_one) =
+        (ir.emit(Op::UToF, TypeId::F64, &[divisor]), ir.float(TypeId::F64, 1.0 - 1.0 / (1u64 << 48) as f64));
+    let reciprocal = apply(ir, Op::FDiv, just_below_one, float);
+    let estimate = |ir: &mut Ir, value: ValueId| {
+        let float = ir.emit(Op::UToF, TypeId::F64, &[value]);
+        let scaled = apply(ir, Op::FMul, float, reciprocal);
+        ir.emit(Op::FToU, TypeId::U64, &[scaled])
+    };
+    let coarse = estimate(ir, dividend);
+    let left = rest(ir, dividend, divisor, coarse);
+    let fine = estimate(ir, left);
+    apply(ir, Op::IAdd, coarse, fine)
+}

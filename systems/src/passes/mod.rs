@@ -1,0 +1,4 @@
+//! The passes that every target shares.
+
+pub mod expand_division;
+pub mod scalarize;

@@ -1,0 +1,344 @@
+//! Turns vectors, aggregates and pointers into scalars and byte offsets.
+//!
+//! Needs one function with no calls. Gives [`Phase::Scalar`], in which integers are unsigned and
+//! compound operations are spelled out. Preserves the control flow.
+
+mod composites;
+mod floats;
+mod geometry;
+mod integers;
+mod lanes;
+mod memory;
+mod packing;
+
+use bumpalo::Bump;
+use bumpalo::collections::Vec;
+use shoal_components::storage::Code;
+use shoal_components::*;
+
+use crate::analysis::require_order;
+
+/// The most scalars that one value may consist of.
+const MAX_LEAVES: u32 = 1 << 16;
+
+pub fn scalarize(mut code: Code) {
+    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
+        require_order(ir, ir.shader.entry, bump);
+        Scalarizer::new(ir, bump).run()
+    });
+}
+
+/// What an original value has become.
+#[derive(Clone, Copy)]
+enum Form<'b> {
+    /// Not reached yet, or a constant that nothing has asked for.
+    Unknown,
+    One(ValueId),
+    Many(&'b [ValueId]),
+    /// An array that stays one value.
+    Wide(ValueId),
+    Pointer(&'b memory::Place<'b>),
+}
+
+type Leaves<'b> = &'b [ValueId];
+
+struct Scalarizer<'s, 'a, 'b> {
+    ir: &'s mut Ir<'a>,
+    bump: &'b Bump,
+    forms: Column<'b, ValueId, Form<'b>>,
+    /// Each original phi and its replacements, whose inputs are filled in last.
+    phis: Vec<'b, (InstId, Form<'b>)>,
+    wide_types: Option<Vec<'b, TypeId>>,
+    accesses: memory::Accesses<'b>,
+}
+
+/// The type that a scalar has in the scalar phase.
+#[inline]
+fn plain(ty: TypeId) -> TypeId {
+    match ty.kind() {
+        Scalar::Signed => ty.with_component(unsigned(ty.bits())),
+        _ => ty,
+    }
+}
+
+#[inline]
+fn unsigned(bits: u32) -> TypeId {
+    TypeId::scalar(Scalar::Unsigned, bits)
+}
+
+impl<'s, 'a, 'b> Scalarizer<'s, 'a, 'b> {
+    fn new(ir: &'s mut Ir<'a>, bump: &'b Bump) -> Self {
+        let forms = ir.table(bump, Form::Unknown);
+        Self {
+            ir,
+            bump,
+            forms,
+            phis: Vec::new_in(bump),
+            wide_types: None,
+            accesses: memory::Accesses::new(bump),
+        }
+    }
+
+    fn run(mut self) -> Result<(), Failure> {
+        let mut blocks = self.ir.walk_blocks(self.ir.shader.entry);
+        while let Some(block) = blocks.next(self.ir) {
+            if !self.ir.flow[block].reachable {
+                self.empty_unreachable(block);
+                continue;
+            }
+            let mut insts = self.ir.walk(block);
+            while let Some(inst) = insts.next(self.ir) {
+                self.ir.insert_before(inst);
+                self.translate(inst).map_err(|failure| self.ir.locate(inst, failure))?;
+            }
+        }
+        self.fill_phis()?;
+        self.finish_memory()?;
+        self.ir.shader.phase = Phase::Scalar;
+        Ok(())
+    }
+
+    fn empty_unreachable(&mut self, block: BlockId) {
+        let terminator = self.ir.terminator(block);
+        while self.ir.blocks[block].first != terminator {
+            self.ir.remove(self.ir.blocks[block].first);
+        }
+        for id in self.ir.operand_ids(terminator) {
+            if let Some(value) = self.ir.operand_rows[id].as_value() {
+                let bits = self.ir.as_constant(value).unwrap_or(0);
+                self.ir.operand_rows[id] = self.ir.constant(plain(self.ir.ty(value)), bits).into();
+            }
+        }
+    }
+
+    fn translate(&mut self, inst: InstId) -> Result<(), Failure> {
+        let op = self.ir.op(inst);
+        let ty = self.ir.result_type(inst);
+        if self.ir.types.extent(ty).leaves > MAX_LEAVES {
+            return Err(Failure::unsupported(format!("a value of more than {MAX_LEAVES} scalars")));
+        }
+        let form = match op {
+            Op::Variable => return Ok(()),
+            Op::Phi => return self.phi(inst, ty),
+            Op::Opaque | Op::OpaquePure | Op::OpaqueExit | Op::Specialized => {
+                return Err(self.unmodelled(inst));
+            }
+            Op::Call | Op::Parameter => return Err(Failure::unsupported("a call that was not inlined")),
+            Op::Debug | Op::Nop => Form::Unknown,
+            _ if op.is_between(Op::Branch, Op::IsHelper) => return self.keep(inst),
+            Op::ControlBarrier
+            | Op::MemoryBarrier
+            | Op::Elect
+            | Op::VoteAll
+            | Op::VoteAny
+            | Op::TexelsResident => {
+                return self.keep(inst);
+            }
+            Op::Copy | Op::CopyLogical => self.form(self.ir.argument(inst, 0))?,
+            Op::Load | Op::AccessChain | Op::PointerAccessChain if self.names_handle(inst) => {
+                return self.keep(inst);
+            }
+            _ if op.is_between(Op::AtomicLoad, Op::AtomicFMax) && self.names_handle(inst) => {
+                return self.keep(inst);
+            }
+            _ if op.is_between(Op::Load, Op::AtomicFMax) => self.memory(inst, op, ty)?,
+            _ if op.is_between(Op::InterpolateAtCentroid, Op::InterpolateAtOffset) => {
+                self.interpolate(inst)?
+            }
+            _ if op.is_between(Op::IndexedRead, Op::Select) => self.composite(inst, op, ty)?,
+            _ if op.is_between(Op::SampledImage, Op::SparseRead) => return self.image(inst, op),
+            Op::Ballot
+            | Op::InverseBallot
+            | Op::BallotBit
+            | Op::BallotCount
+            | Op::BallotLsb
+            | Op::BallotMsb => {
+                return self.keep(inst);
+            }
+            _ if op.is_between(Op::VoteEqual, Op::GroupLogicalXor) => self.subgroup(inst, op)?,
+            _ if ty.is_scalar() && self.is_primitive(inst, op, ty) => return self.keep(inst),
+            _ if op.is(Traits::COMPONENTWISE) || op.is_between(Op::Dx, Op::FwidthCoarse) => {
+                self.componentwise(inst, op, ty)?
+            }
+            _ => Form::Many(self.whole_vectors(inst, op, ty)?),
+        };
+        self.define(inst, form);
+        self.ir.remove(inst);
+        Ok(())
+    }
+
+    #[cold]
+    fn unmodelled(&self, inst: InstId) -> Failure {
+        let opcode = self.ir.immediate(inst);
+        Failure::unsupported(match spirv::Op::from_u32(opcode) {
+            Some(op) => format!("the instruction Op{op:?}"),
+            None => format!("the instruction with opcode {opcode}"),
+        })
+    }
+
+    #[inline]
+    fn define(&mut self, inst: InstId, form: Form<'b>) {
+        if let Some(result) = self.ir.result(inst).get() {
+            self.forms[result] = if let Form::Many(&[only]) = form { Form::One(only) } else { form };
+        }
+    }
+
+    /// Keeps an instruction: its vector operands are assembled, and a vector result is taken apart.
+    fn keep(&mut self, inst: InstId) -> Result<(), Failure> {
+        for id in self.ir.operand_ids(inst) {
+            if let Some(value) = self.ir.operand_rows[id].as_value() {
+                self.ir.operand_rows[id].payload = self.assembled(value)?.0;
+            }
+        }
+        let Some(result) = self.ir.result(inst).get() else { return Ok(()) };
+        let ty = self.ir.ty(result);
+        self.ir.typed[result].0 = plain(ty);
+        self.forms[result] = if ty.is_vector() || !self.ir.types.members(ty).is_empty() {
+            self.ir.cursor.before = self.ir.links[inst].next;
+            Form::Many(self.take_apart(result))
+        } else {
+            Form::One(result)
+        };
+        Ok(())
+    }
+
+    #[inline]
+    fn form(&mut self, value: ValueId) -> Result<Form<'b>, Failure> {
+        match self.forms[value] {
+            Form::Unknown => self.first_form(value),
+            known => Ok(known),
+        }
+    }
+
+    /// The form of a value that no visited instruction defines.
+    fn first_form(&mut self, value: ValueId) -> Result<Form<'b>, Failure> {
+        let form = match self.ir.producer(value) {
+            Some(variable) if self.ir.op(variable) == Op::Variable => self.variable(variable)?,
+            Some(other) if self.ir.op(other) != Op::Composite => return Err(self.unmodelled(other)),
+            _ if self.ir.ty(value).is_scalar() => Form::One(self.plain_constant(value)),
+            _ => match self.constant_leaves(value)? {
+                &[only] => Form::One(only),
+                leaves => Form::Many(leaves),
+            },
+        };
+        self.forms[value] = form;
+        Ok(form)
+    }
+
+    #[inline]
+    fn scalar(&mut self, value: ValueId) -> Result<ValueId, Failure> {
+        match self.form(value)? {
+            Form::One(scalar) => Ok(scalar),
+            _ => self.leaves(value)?.first().copied().ok_or_else(|| Failure::invalid("an empty operand")),
+        }
+    }
+
+    fn leaves(&mut self, value: ValueId) -> Result<Leaves<'b>, Failure> {
+        Ok(match self.form(value)? {
+            Form::Many(leaves) => leaves,
+            Form::One(only) => self.list(&[only]),
+            Form::Wide(array) => self.take_apart(array),
+            Form::Pointer(place) => {
+                let address = self.address(place)?;
+                self.list(&[address])
+            }
+            Form::Unknown => return Err(Failure::invalid("an operand with no value")),
+        })
+    }
+
+    #[inline]
+    fn argument(&mut self, inst: InstId, position: usize) -> Result<Leaves<'b>, Failure> {
+        self.leaves(self.ir.argument(inst, position))
+    }
+
+    #[inline]
+    fn scalar_argument(&mut self, inst: InstId, position: usize) -> Result<ValueId, Failure> {
+        self.scalar(self.ir.argument(inst, position))
+    }
+
+    #[inline]
+    fn list(&self, values: &[ValueId]) -> Leaves<'b> {
+        self.bump.alloc_slice_copy(values)
+    }
+
+    /// A list of `count` values, each made by `make`.
+    #[inline]
+    fn each(&mut self, count: usize, mut make: impl FnMut(&mut Self, usize) -> ValueId) -> Leaves<'b> {
+        let bump = self.bump;
+        bump.alloc_slice_fill_with(count, |index| make(self, index))
+    }
+
+    /// An instruction whose result has the type of its first argument.
+    #[inline]
+    fn apply(&mut self, op: Op, arguments: &[ValueId]) -> ValueId {
+        self.ir.emit(op, self.ir.ty(arguments[0]), arguments)
+    }
+
+    #[inline]
+    fn test(&mut self, op: Op, left: ValueId, right: ValueId) -> ValueId {
+        self.ir.emit(op, TypeId::BOOL, &[left, right])
+    }
+
+    #[inline]
+    fn select(&mut self, condition: ValueId, then: ValueId, otherwise: ValueId) -> ValueId {
+        self.ir.emit(Op::Select, self.ir.ty(then), &[condition, then, otherwise])
+    }
+
+    fn with_immediate(&mut self, op: Op, immediate: u32, ty: TypeId, arguments: &[ValueId]) -> ValueId {
+        let operands = self.ir.add_operands(arguments.iter().map(|&value| value.into()));
+        let inst = self.ir.emit_run(op, immediate, Some(ty), operands);
+        self.ir.result(inst)
+    }
+
+    /// Changes an integer's width with `UConvert` or `SConvert`, if it differs.
+    fn resize(&mut self, op: Op, value: ValueId, ty: TypeId) -> ValueId {
+        if self.ir.ty(value) == ty { value } else { self.ir.emit(op, ty, &[value]) }
+    }
+
+    fn phi(&mut self, inst: InstId, ty: TypeId) -> Result<(), Failure> {
+        let operands = self.ir.signature[inst].operands;
+        let add_phi = |this: &mut Self, ty: TypeId| {
+            let own = this.ir.copy_operands(operands, 0);
+            let phi = this.ir.emit_run(Op::Phi, 0, Some(ty), own);
+            this.ir.result(phi)
+        };
+        let form = if self.is_wide_type(ty) {
+            let wide = self.plain_array(ty);
+            Form::Wide(add_phi(self, wide))
+        } else {
+            let types = self.leaf_types(ty)?;
+            Form::Many(self.each(types.len(), |this, leaf| add_phi(this, types[leaf])))
+        };
+        self.phis.push((inst, form));
+        self.define(inst, form);
+        self.ir.remove(inst);
+        Ok(())
+    }
+
+    fn fill_phis(&mut self) -> Result<(), Failure> {
+        for index in 0..self.phis.len() {
+            let (original, form) = self.phis[index];
+            for position in (0..self.ir.operands(original).len()).step_by(2) {
+                let predecessor = self.ir.operand(original, position + 1).block();
+                let mut input = self.ir.argument(original, position);
+                self.ir.insert_before(self.ir.terminator(predecessor));
+                let (phis, inputs) = match form {
+                    Form::Wide(phi) if !self.ir.flow[predecessor].reachable => (self.list(&[phi]), &[][..]),
+                    Form::Many(phis) if !self.ir.flow[predecessor].reachable => (phis, &[][..]),
+                    Form::Wide(phi) => {
+                        input = self.wide(input)?;
+                        (self.list(&[phi]), self.list(&[input]))
+                    }
+                    Form::Many(phis) => (phis, self.leaves(input)?),
+                    _ => continue,
+                };
+                for (leaf, &phi) in phis.iter().enumerate() {
+                    let input = inputs.get(leaf).copied().unwrap_or_else(|| self.ir.undef(self.ir.ty(phi)));
+                    let phi = self.ir.producer(phi).expect("a phi defines it");
+                    self.ir.operands_mut(phi)[position] = input.into();
+                }
+            }
+        }
+        Ok(())
+    }
+}
