@@ -53,6 +53,20 @@ pub enum Emit {
     Ir,
 }
 
+/// What a target that keeps the module may change in it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ModuleOptions {
+    /// Do only what the other fields ask for, and optimise nothing.
+    pub keep_code: bool,
+    pub freeze_spec_constants: bool,
+    /// Names, lines, sources and debug instructions.
+    pub strip_debug: bool,
+    /// Non-semantic instructions, and the decorations that only reflection reads.
+    pub strip_non_semantic: bool,
+    pub remove_unused_bindings: bool,
+    pub remove_unused_spec_constants: bool,
+}
+
 /// The same for every shader of a worker.
 #[derive(Resource, Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
@@ -64,6 +78,7 @@ pub struct Options {
     pub skip_passes: Vec<String>,
     /// Run only this many passes, and leave the IR for inspection.
     pub pass_limit: Option<usize>,
+    pub module: ModuleOptions,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

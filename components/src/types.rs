@@ -317,7 +317,7 @@ impl Types {
         self.rows.get(id.interned_index()?)
     }
 
-    /// For a reader, to record a source id or to complete a forward pointer that it [`add`](Self::add)ed.
+    /// For a reader, to record a source id.
     pub fn row_mut(&mut self, id: TypeId) -> Option<&mut TypeRow> {
         self.rows.get_mut(id.interned_index()?)
     }
@@ -340,6 +340,14 @@ impl Types {
     pub fn add(&mut self, ty: Type) -> TypeId {
         self.rows.push(TypeRow { ty, extent: self.measure(ty), source_id: 0 });
         Self::interned_id(self.rows.len() - 1)
+    }
+
+    /// Gives a pointer that was [`add`](Self::add)ed ahead of its pointee its real content.
+    pub fn complete_pointer(&mut self, id: TypeId, pointer: Type) {
+        if let Some(row) = self.row_mut(id) {
+            row.ty = pointer;
+            self.known.entry(pointer).or_insert(id);
+        }
     }
 
     pub fn add_struct(

@@ -1,16 +1,25 @@
 //! SPIR-V: the reader that every target starts with, and the writer.
 
+mod grammar;
+mod preamble;
+mod reader;
+mod words;
+
 use bevy_ecs::bundle::Bundle;
 use shoal_components::job::Options;
 use shoal_components::target::TargetDescription;
 use shoal_systems::pipeline::Pipeline;
+
+pub use self::words::entry_points;
 
 pub const DESCRIPTION: TargetDescription =
     TargetDescription { name: "spirv", keeps_module: true, ..TargetDescription::PLAIN };
 
 /// A pipeline that starts by reading each job. `Extra` is what later passes keep on shader entities.
 pub fn reading_pipeline<Extra: Bundle + Default>(options: &Options) -> Pipeline {
-    Pipeline::new::<Extra>(options)
+    let mut pipeline = Pipeline::new::<Extra>(options);
+    pipeline.required("read", reader::read);
+    pipeline
 }
 
 pub fn pipeline(options: &Options) -> Pipeline {

@@ -1,0 +1,159 @@
+//! What a module says ahead of its types: entry points, modes, names and decorations.
+//!
+//! None of it becomes IR. The reader takes what passes need, and the writer returns for the rest.
+
+use bumpalo::Bump;
+use bumpalo::collections::Vec;
+use shoal_components::Failure;
+use spirv::Op as Spv;
+
+use super::words::{Entry, HEADER_WORDS, Header, Raw, at_word};
+
+/// The most decorations that a module may have once its groups are expanded.
+pub const MAX_DECORATIONS: usize = 1 << 22;
+
+/// A decoration, with the opcode that spells it.
+#[derive(Clone, Copy, Debug)]
+pub struct Note<'w> {
+    pub opcode: Spv,
+    pub member: Option<u32>,
+    pub decoration: u32,
+    pub parameters: &'w [u32],
+    /// One more than the position of the target's previous note.
+    previous: u32,
+}
+
+impl Note<'_> {
+    /// The first parameter.
+    pub fn number(&self) -> Result<u32, Failure> {
+        self.parameters.first().copied().ok_or_else(|| Failure::invalid("a decoration lacks its operand"))
+    }
+}
+
+pub struct Preamble<'w> {
+    pub header: Header,
+    /// The offset of the first instruction behind it.
+    pub end: usize,
+    pub entries: Vec<'w, Entry<'w>>,
+    pub modes: Vec<'w, Raw<'w>>,
+    /// Each `OpExtInstImport` and `OpString`.
+    pub definitions: Vec<'w, Raw<'w>>,
+    /// The decorations that take ids.
+    pub id_decorations: Vec<'w, Raw<'w>>,
+    notes: Vec<'w, Note<'w>>,
+    /// By id: one more than the position of its last note.
+    last_notes: &'w mut [u32],
+}
+
+impl<'w> Preamble<'w> {
+    pub fn read(words: &'w [u32], bump: &'w Bump) -> Result<Self, Failure> {
+        let header = Header::read(words)?;
+        let mut preamble = Self {
+            header,
+            end: HEADER_WORDS,
+            entries: Vec::new_in(bump),
+            modes: Vec::new_in(bump),
+            definitions: Vec::new_in(bump),
+            id_decorations: Vec::new_in(bump),
+            last_notes: bump.alloc_slice_fill_copy(header.bound as usize, 0),
+            notes: Vec::with_capacity_in(64, bump),
+        };
+        while preamble.end < words.len() {
+            let raw = Raw::read(words, preamble.end)?;
+            if !preamble.take(raw).map_err(|failure| at_word(failure, raw.at))? {
+                break;
+            }
+            preamble.end = raw.end();
+        }
+        Ok(preamble)
+    }
+
+    /// False for an instruction of a later section.
+    #[inline]
+    fn take(&mut self, raw: Raw<'w>) -> Result<bool, Failure> {
+        let Some(opcode) = Spv::from_u32(raw.opcode) else { return Ok(false) };
+        match opcode {
+            Spv::Name | Spv::MemberName | Spv::Source | Spv::SourceContinued | Spv::SourceExtension => {}
+            Spv::Capability | Spv::Extension | Spv::MemoryModel | Spv::ModuleProcessed => {}
+            Spv::DecorationGroup | Spv::SamplerImageAddressingModeNV | Spv::Nop => {}
+            Spv::EntryPoint => self.entries.push(Entry::read(raw)?),
+            Spv::ExecutionMode | Spv::ExecutionModeId => self.modes.push(raw),
+            Spv::ExtInstImport | Spv::String => self.definitions.push(raw),
+            Spv::DecorateId | Spv::MemberDecorateIdEXT => self.id_decorations.push(raw),
+            Spv::Decorate | Spv::DecorateString => {
+                let ([target, decoration], parameters) = raw.split()?;
+                self.add(target, Note { opcode, member: None, decoration, parameters, previous: 0 })?;
+            }
+            Spv::MemberDecorate | Spv::MemberDecorateString => {
+                let ([target, member, decoration], parameters) = raw.split()?;
+                self.add(target, Note { opcode, member: Some(member), decoration, parameters, previous: 0 })?;
+            }
+            Spv::GroupDecorate => {
+                let ([group], targets) = raw.split()?;
+                targets.iter().try_for_each(|&target| self.apply_group(group, target, None))?;
+            }
+            Spv::GroupMemberDecorate => {
+                let ([group], targets) = raw.split()?;
+                let mut pairs = targets.chunks_exact(2);
+                pairs.try_for_each(|pair| self.apply_group(group, pair[0], Some(pair[1])))?;
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    #[inline]
+    fn add(&mut self, target: u32, note: Note<'w>) -> Result<(), Failure> {
+        let last = self.last_notes.get_mut(target as usize).ok_or_else(|| past_bound(target))?;
+        if self.notes.len() == MAX_DECORATIONS {
+            return Err(Failure::unsupported(format!("more than {MAX_DECORATIONS} decorations")));
+        }
+        self.notes.push(Note { previous: *last, ..note });
+        *last = self.notes.len() as u32;
+        Ok(())
+    }
+
+    fn apply_group(&mut self, group: u32, target: u32, member: Option<u32>) -> Result<(), Failure> {
+        let mut next = *self.last_notes.get(group as usize).ok_or_else(|| past_bound(group))?;
+        while next != 0 {
+            let note = self.notes[next as usize - 1];
+            let opcode = match (member, note.opcode) {
+                (None, opcode) => opcode,
+                (Some(_), Spv::DecorateString) => Spv::MemberDecorateString,
+                (Some(_), _) => Spv::MemberDecorate,
+            };
+            self.add(target, Note { opcode, member: member.or(note.member), ..note })?;
+            next = note.previous;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn is_decorated(&self, id: u32) -> bool {
+        self.last_notes.get(id as usize).is_some_and(|&last| last != 0)
+    }
+
+    /// The decorations of an id and of its members, the last first.
+    #[inline]
+    pub fn notes(&self, id: u32) -> impl Iterator<Item = &Note<'w>> {
+        let note = |link: u32| self.notes.get((link as usize).wrapping_sub(1));
+        let last = self.last_notes.get(id as usize).and_then(|&link| note(link));
+        std::iter::successors(last, move |later| note(later.previous))
+    }
+
+    /// The first parameter of a decoration of the id itself.
+    pub fn number(&self, id: u32, decoration: spirv::Decoration) -> Result<Option<u32>, Failure> {
+        let mut notes = self.notes(id);
+        notes.find(|note| note.decoration == decoration as u32).map(Note::number).transpose()
+    }
+
+    /// Whether anything has this decoration.
+    pub fn uses(&self, decoration: spirv::Decoration) -> bool {
+        self.notes.iter().any(|note| note.decoration == decoration as u32)
+    }
+}
+
+#[cold]
+pub fn past_bound(id: u32) -> Failure {
+    Failure::invalid(format!("%{id} is not below the id bound"))
+}

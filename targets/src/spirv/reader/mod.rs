@@ -1,0 +1,221 @@
+//! Decodes a module's words straight into columns.
+//!
+//! Gives: the whole module for a target that keeps it. For any other, one entry point with the
+//! functions that it reaches, no debug information, and frozen specialisation constants.
+
+mod access;
+mod constants;
+mod decorations;
+mod functions;
+mod ids;
+mod instructions;
+mod invariance;
+mod modes;
+mod operands;
+mod types;
+
+use bumpalo::Bump;
+use bumpalo::collections::Vec;
+use shoal_components::job::Source;
+use shoal_components::storage::Code;
+use shoal_components::*;
+use spirv::Op as Spv;
+
+use self::ids::{Forward, Id, Meaning};
+use super::grammar::{Form, GRAMMAR, Grammar};
+use super::preamble::Preamble;
+use super::words::{Entry, Raw, Text, at_word};
+
+pub fn read(mut code: Code) {
+    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
+        let job = ir.job;
+        match &job.source {
+            Source::Spirv(words) => read_module(ir, words, bump),
+            Source::Text(source) => text::parse(ir, source),
+        }
+    });
+}
+
+fn read_module(ir: &mut Ir, words: &[u32], bump: &Bump) -> Result<(), Failure> {
+    let mut reader = Reader::new(ir, words, bump)?;
+    let Err(failure) = reader.read_all() else { return Ok(()) };
+    let failure = at_word(failure, reader.ir.cursor.origin.0 as usize);
+    if !(reader.past_grammar && reader.keeps_module) {
+        return Err(failure);
+    }
+    reader.ir.product.warnings.push(format!("copied unchanged: {failure}"));
+    reader.ir.product.bytes = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+    reader.ir.finished = true;
+    Ok(())
+}
+
+struct Reader<'r, 'a> {
+    /// Its cursor holds the current block and instruction.
+    ir: &'r mut Ir<'a>,
+    bump: &'r Bump,
+    words: &'r [u32],
+    grammar: &'static Grammar,
+    preamble: &'r Preamble<'r>,
+    /// The one that a machine target compiles.
+    entry: Option<Entry<'r>>,
+    /// Its interface, sorted.
+    interface: &'r [u32],
+    ids: &'r mut [Id],
+    forwards: Vec<'r, Forward>,
+    /// The operands of the instruction that is being decoded by its grammar.
+    operands: Vec<'r, Operand>,
+    /// By function row: where it starts.
+    function_offsets: Vec<'r, u32>,
+    function: FunctionId,
+    /// By position among the preamble's definitions.
+    preamble_values: &'r mut [ValueId],
+    /// What float instructions of 16, 32 and 64 bits may assume unless they are decorated.
+    permissions: [Flags; 3],
+    /// The coherence and volatility that anything in the module is decorated with.
+    any_access_flags: Flags,
+    /// By interned type: the same, for the members inside it.
+    inner_access_flags: Vec<'r, Flags>,
+    keeps_module: bool,
+    has_opaque_types: bool,
+    has_invariant: bool,
+    has_frozen_constants: bool,
+    /// The failure is that the module is newer than the grammar.
+    past_grammar: bool,
+}
+
+impl<'r, 'a> Reader<'r, 'a> {
+    fn new(ir: &'r mut Ir<'a>, words: &'r [u32], bump: &'r Bump) -> Result<Self, Failure> {
+        let preamble = &*bump.alloc(Preamble::read(words, bump)?);
+        let entry = choose_entry(ir, preamble)?;
+        let interface = bump.alloc_slice_copy(entry.map_or(&[][..], |entry| entry.interface));
+        interface.sort_unstable();
+        ir.shader.version = preamble.header.version;
+        ir.shader.globals = ir.add_block();
+        ir.insert_at_end(ir.shader.globals);
+        Ok(Self {
+            bump,
+            words,
+            grammar: &GRAMMAR,
+            preamble,
+            entry: entry.filter(|_| !ir.target.keeps_module),
+            interface,
+            ids: bump.alloc_slice_fill_copy(preamble.header.bound as usize, Id::UNDEFINED),
+            forwards: Vec::new_in(bump),
+            operands: Vec::with_capacity_in(16, bump),
+            function_offsets: Vec::new_in(bump),
+            function: FunctionId::NONE,
+            preamble_values: bump.alloc_slice_fill_copy(preamble.definitions.len(), ValueId::NONE),
+            permissions: [Flags::PERMISSIONS; 3],
+            any_access_flags: Flags::empty(),
+            inner_access_flags: Vec::new_in(bump),
+            keeps_module: ir.target.keeps_module,
+            has_opaque_types: false,
+            has_invariant: false,
+            has_frozen_constants: false,
+            past_grammar: false,
+            ir,
+        })
+    }
+
+    fn read_all(&mut self) -> Result<(), Failure> {
+        for &raw in &self.preamble.definitions {
+            self.ir.cursor.origin = Origin(raw.at as u32);
+            self.read_string_or_import(raw)?;
+        }
+        let mut at = self.preamble.end;
+        while at < self.words.len() {
+            let (raw, form) = self.fetch(at)?;
+            if form.opcode == Spv::Function {
+                break;
+            }
+            self.read_global(raw, form)?;
+            at = raw.end();
+        }
+        self.read_modes()?;
+        self.read_functions(at)?;
+        self.keep_id_annotations()?;
+        self.resolve_forwards()?;
+        if self.has_invariant {
+            invariance::protect(self.ir, self.bump);
+        }
+        Ok(())
+    }
+
+    /// Makes the instruction at this offset the current one.
+    #[inline(always)]
+    fn fetch(&mut self, at: usize) -> Result<(Raw<'r>, &'static Form), Failure> {
+        let raw = Raw::read(self.words, at)?;
+        self.ir.cursor.origin = Origin(at as u32);
+        match self.grammar.form(raw.opcode) {
+            Some(form) => Ok((raw, form)),
+            None => Err(self.unknown(raw.name())),
+        }
+    }
+
+    #[cold]
+    fn unknown(&mut self, what: String) -> Failure {
+        self.past_grammar = true;
+        Failure::unsupported(format!("{what}, which Shoal does not know"))
+    }
+
+    fn read_global(&mut self, raw: Raw<'r>, form: &Form) -> Result<(), Failure> {
+        match form.opcode {
+            Spv::Variable => self.read_variable(raw),
+            Spv::Undef => self.read_undef(raw),
+            Spv::Line | Spv::NoLine | Spv::Nop => Ok(()),
+            Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR => self.read_extended(raw),
+            opcode if opcode.is_type() => self.read_type(raw, form),
+            opcode if opcode.is_constant() => self.read_constant(raw, form),
+            Spv::UntypedVariableKHR => Err(self.unknown("an untyped variable".into())),
+            _ => Err(misplaced(raw, "among the types and globals")),
+        }
+    }
+
+    fn read_string_or_import(&mut self, raw: Raw<'r>) -> Result<(), Failure> {
+        let ([id], rest) = raw.split()?;
+        let (text, _) = Text::split(rest)?;
+        let meaning = match () {
+            () if raw.is(Spv::String) => Meaning::String,
+            () if text.is("GLSL.std.450") => Meaning::GlslSet,
+            () if text.is("NonSemantic.Shader.DebugInfo.100") => Meaning::DebugInfoSet,
+            () if text.is("NonSemantic.DebugPrintf") || text.is("NonSemantic.DebugBreak") => {
+                Meaning::PrintSet
+            }
+            () if text.starts_with("NonSemantic.") => Meaning::NonSemanticSet,
+            () if text.starts_with("SPV_AMD_") => Meaning::IdOperandSet,
+            () if !self.keeps_module && text.is("OpenCL.DebugInfo.100") => Meaning::NonSemanticSet,
+            () => Meaning::UnknownSet,
+        };
+        self.define(id, meaning, raw.at as u32)
+    }
+}
+
+/// Sets the shader's stage before anything can fail for another reason.
+fn choose_entry<'w>(ir: &mut Ir, preamble: &Preamble<'w>) -> Result<Option<Entry<'w>>, Failure> {
+    let mut entries = preamble.entries.iter().copied();
+    let entry = match ir.job.entry.as_ref().filter(|_| !ir.target.keeps_module) {
+        Some(wanted) => {
+            ir.shader.stage = wanted.stage;
+            let entry =
+                entries.find(|entry| entry.stage == wanted.stage && entry.name.decode() == wanted.name);
+            let missing = || format!("the module has no {} entry point {:?}", wanted.stage, wanted.name);
+            entry.ok_or_else(|| Failure::invalid(missing()))?
+        }
+        None => match entries.next() {
+            Some(entry) => entry,
+            None if ir.target.keeps_module => return Ok(None),
+            None => return Err(Failure::invalid("the module has no entry point")),
+        },
+    };
+    ir.shader.stage = entry.stage;
+    if !ir.target.stages.is_empty() && !ir.target.stages.contains(&entry.stage) {
+        let cause = format!("{} has no {} stage", ir.target.name, entry.stage);
+        return Err(Failure::new(FailureKind::Skipped, cause));
+    }
+    Ok(Some(entry))
+}
+
+#[cold]
+fn misplaced(raw: Raw, place: &str) -> Failure {
+    Failure::invalid(format!("{} may not appear {place}", raw.name()))
+}
