@@ -6,3 +6,4 @@ pub mod environment;
 pub mod evaluate;
 pub mod passes;
 pub mod pipeline;
+pub mod verify;

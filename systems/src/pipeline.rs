@@ -6,6 +6,8 @@ use shoal_components::job::{Emit, Options};
 use shoal_components::storage::{Code, Reads};
 use shoal_components::{Analyses, Input, Ir, Output, Placement, Shader, Status, Windows, text};
 
+use crate::verify;
+
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 struct Step(usize);
 
@@ -113,6 +115,11 @@ impl Pipeline {
         if dumped {
             self.add_printing(move |ir, text| {
                 ir.product.dumps += &format!("// after {}\n{text}\n", pass.name)
+            });
+        }
+        if self.options.verify {
+            self.add_step(move |mut code: Code| {
+                code.each_shader(Analyses::all(), |ir, bump| verify::after_pass(ir, bump, pass.name));
             });
         }
     }

@@ -8,7 +8,8 @@ mod print_types;
 mod scanner;
 
 pub use parse::parse;
-pub use print::{print, print_with_registers};
+pub use print::{print, print_inst, print_label, print_with_registers};
+pub use print_types::print_type_outline;
 
 use crate::job::EntryPoint;
 use crate::{Flags, Modifiers, Op, Stage, Traits};

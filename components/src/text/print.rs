@@ -12,16 +12,23 @@ pub fn print(ir: &Ir) -> String {
 
 /// Shows the register that `register` gives for a value, wherever that value appears.
 pub fn print_with_registers(ir: &Ir, register: &dyn Fn(ValueId) -> Option<u16>) -> String {
-    let mut names = Names::new(ir);
-    let used_types = std::mem::take(&mut names.used_types);
-    let types = Spellings::new(ir.types, used_types, |value| names.value(value));
-    let mut printer = Printer { ir, names, types, register, text: String::new() };
+    let mut printer = Printer::new(ir, register);
     printer.header();
     printer.globals();
     for function in ir.function_ids().filter(|&function| ir.has_body(function)) {
         printer.function(function);
     }
     printer.text
+}
+
+/// One instruction, as [`print`] shows it.
+pub fn print_inst(ir: &Ir, inst: InstId) -> String {
+    Printer::new(ir, &|_| None).line(|printer| printer.inst(inst))
+}
+
+/// A block's first line, as [`print`] shows it.
+pub fn print_label(ir: &Ir, block: BlockId) -> String {
+    Printer::new(ir, &|_| None).line(|printer| printer.label(block))
 }
 
 const UNNUMBERED: u32 = u32::MAX;
@@ -137,7 +144,19 @@ macro_rules! put {
     ($printer:ident, $($format:tt)*) => { _ = write!($printer.text, $($format)*) };
 }
 
-impl Printer<'_, '_> {
+impl<'p, 'a> Printer<'p, 'a> {
+    fn new(ir: &'p Ir<'a>, register: &'p dyn Fn(ValueId) -> Option<u16>) -> Self {
+        let mut names = Names::new(ir);
+        let used_types = std::mem::take(&mut names.used_types);
+        let types = Spellings::new(ir.types, used_types, |value| names.value(value));
+        Self { ir, names, types, register, text: String::new() }
+    }
+
+    fn line(mut self, write: impl FnOnce(&mut Self)) -> String {
+        write(&mut self);
+        self.text.trim_end().into()
+    }
+
     fn header(&mut self) {
         let shader = *self.ir.shader;
         put!(self, "{MAGIC} {FORMAT_VERSION} {}\n", shader.stage);

@@ -121,6 +121,23 @@ fn mark_inner_types(types: &Types, used: &mut [bool]) {
     }
 }
 
+/// A type in a few words, for a message.
+pub fn print_type_outline(types: &Types, id: TypeId) -> String {
+    let outline = |id| match types.get(id) {
+        Type::Plain => plain_type(id),
+        Type::Array { .. } => "array".into(),
+        Type::Struct { .. } => "struct".into(),
+        Type::Pointer { .. } => "ptr".into(),
+        Type::Image(image) => format!("image<{:?}>", image.dim),
+        Type::Sampler => "sampler".into(),
+        Type::SampledImage(_) => "sampled image".into(),
+        Type::Opaque { .. } => "opaque".into(),
+    };
+    types
+        .as_pointer(id)
+        .map_or_else(|| outline(id), |(class, inner)| format!("ptr<{class:?}, {}>", outline(inner)))
+}
+
 /// Void, a numeric type or registers.
 pub(super) fn plain_type(id: TypeId) -> String {
     if id.is_registers() {

@@ -1,0 +1,504 @@
+//! The number, kinds and types of each common opcode's operands, and the type of its result.
+
+use shoal_components::*;
+
+use super::declarations::UnsizedTypes;
+use super::{Place, Verdict};
+
+/// One instruction. Its questions never panic: an operand that is absent, or no value, is void.
+pub struct Checked<'c, 'a> {
+    pub ir: &'c Ir<'a>,
+    pub op: Op,
+    pub operands: &'c [Operand],
+    /// Void if there is none.
+    pub result: TypeId,
+    pub unsized_types: UnsizedTypes<'c>,
+    function: FunctionId,
+    inst: InstId,
+}
+
+#[inline]
+pub fn check(ir: &Ir, inst: InstId, function: FunctionId, unsized_types: UnsizedTypes) -> Verdict {
+    let (op, operands) = (ir.op(inst), ir.operands(inst));
+    Place::Inst(inst).require(op < Op::Move, "this opcode needs the machine phase")?;
+    let checked = Checked { ir, op, operands, result: ir.result_type(inst), unsized_types, function, inst };
+    let least = usize::from(op.info().least_operands);
+    let has_count = operands.len() == least || operands.len() > least && op.info().variadic;
+    let has_void_result = checked.result == TypeId::VOID && ir.result(inst).is_some();
+    let may_be_void = op.is_between(Op::Opaque, Op::Debug) || op == Op::Call;
+    if has_count && (!has_void_result || may_be_void) && checked.has_right_types() {
+        return Ok(());
+    }
+    Place::Inst(inst).fault(checked.describe())
+}
+
+#[inline]
+pub fn is_integer(ty: TypeId) -> bool {
+    ty.is_integer() && !ty.is_matrix()
+}
+
+#[inline]
+pub fn is_float(ty: TypeId) -> bool {
+    ty.is_float() && !ty.is_matrix()
+}
+
+#[inline]
+pub fn is_integer_scalar(ty: TypeId) -> bool {
+    ty.is_integer() && ty.is_scalar()
+}
+
+#[inline]
+pub fn is_float_scalar(ty: TypeId) -> bool {
+    ty.is_float() && ty.is_scalar()
+}
+
+/// Integers of one shape, signed or not.
+#[inline]
+fn are_alike(left: TypeId, right: TypeId) -> bool {
+    let unsigned = |ty: TypeId| ty.with_component(TypeId::scalar(Scalar::Unsigned, ty.bits()));
+    is_integer(left) && (left == right || right.is_integer() && unsigned(left) == unsigned(right))
+}
+
+fn is_integers(ty: TypeId, bits: u32, lanes: u32) -> bool {
+    is_integer(ty) && (ty.bits(), ty.lanes()) == (bits, lanes)
+}
+
+impl Checked<'_, '_> {
+    #[inline]
+    pub fn value(&self, position: usize) -> Option<ValueId> {
+        self.operands.get(position)?.as_value()
+    }
+
+    #[inline]
+    pub fn ty(&self, position: usize) -> TypeId {
+        self.value(position).map_or(TypeId::VOID, |value| self.ir.ty(value))
+    }
+
+    #[inline]
+    pub fn literal(&self, position: usize) -> Option<u32> {
+        self.operands
+            .get(position)
+            .filter(|operand| operand.kind == OperandKind::Literal)
+            .map(|word| word.payload)
+    }
+
+    /// The value of a constant integer.
+    #[inline]
+    pub fn number(&self, position: usize) -> Option<u64> {
+        self.ir.as_constant(self.value(position).filter(|&value| is_integer_scalar(self.ir.ty(value)))?)
+    }
+
+    /// A constant, or one that specialisation will make.
+    pub fn is_constant(&self, position: usize) -> bool {
+        let is_open = |value| self.ir.produced_by(value, Op::Specialized).is_some();
+        self.value(position).is_some_and(|value| self.ir.is_constant(value) || is_open(value))
+    }
+
+    pub fn is_constant_integer(&self, position: usize) -> bool {
+        is_integer_scalar(self.ty(position)) && self.is_constant(position)
+    }
+
+    pub fn is_scope(&self, position: usize) -> bool {
+        let is_known = |scope| spirv::Scope::from_u32(scope as u32).is_some();
+        self.is_constant_integer(position) && self.number(position).is_none_or(is_known)
+    }
+
+    /// Pointer types that differ only in their stride or their declaration count as one.
+    #[inline]
+    pub fn same(&self, left: TypeId, right: TypeId) -> bool {
+        let pointer = |ty| self.ir.types.as_pointer(ty);
+        left == right && left != TypeId::VOID || pointer(left).is_some() && pointer(left) == pointer(right)
+    }
+
+    #[inline]
+    fn all(&self, holds: impl Fn(TypeId) -> bool) -> bool {
+        self.operands.iter().all(|operand| operand.is_value() && holds(self.ir.ty(operand.value())))
+    }
+
+    #[inline]
+    fn all_are(&self, ty: TypeId) -> bool {
+        self.all(|own| own == ty)
+    }
+
+    fn is_block(&self, position: usize) -> bool {
+        self.operands.get(position).is_some_and(|operand| operand.kind == OperandKind::Block)
+    }
+
+    #[cold]
+    fn describe(&self) -> String {
+        let type_name = |ty| text::print_type_outline(self.ir.types, ty);
+        let operand = |operand: &Operand| match operand.kind {
+            OperandKind::Value => type_name(self.ir.ty(operand.value())),
+            OperandKind::Literal => operand.payload.to_string(),
+            kind => format!("{kind:?}").to_lowercase(),
+        };
+        let mut operands: Vec<_> = self.operands.iter().take(8).map(operand).collect();
+        operands.extend((self.operands.len() > 8).then(|| "...".into()));
+        format!("`{:?}` cannot take ({}) and give {}", self.op, operands.join(", "), type_name(self.result))
+    }
+
+    #[inline]
+    fn has_right_types(&self) -> bool {
+        match self.op {
+            op if op <= Op::IsHelper => self.control(),
+            op if op <= Op::IndexedWrite => self.memory(),
+            op if op <= Op::Part => self.composite(),
+            op if op <= Op::SUDotSaturate => self.integer(),
+            op if op <= Op::IsInf => self.logical(),
+            op if op <= Op::FrexpExponent => self.float(),
+            op if op <= Op::FwidthCoarse => self.geometry(),
+            op if op <= Op::InterpolateAtOffset => self.interpolation(),
+            op if op <= Op::TexelsResident => self.image(),
+            _ => self.subgroup(),
+        }
+    }
+
+    fn control(&self) -> bool {
+        let (result, count) = (self.result, self.operands.len());
+        let gives_nothing = result == TypeId::VOID;
+        match self.op {
+            Op::Opaque | Op::OpaquePure | Op::OpaqueExit | Op::Debug => !self
+                .operands
+                .iter()
+                .any(|operand| matches!(operand.kind, OperandKind::Block | OperandKind::Register)),
+            Op::Specialized | Op::Parameter => self.unsized_types.is_value_type(result),
+            Op::Composite => self.has_one_operand_for_each_part(),
+            Op::Variable => self.variable(self.function.is_some()),
+            Op::Copy => self.same(result, self.ty(0)),
+            Op::CopyLogical => self.match_logically(result, self.ty(0)),
+            Op::Phi => {
+                self.unsized_types.is_value_type(result)
+                    && (0..count).step_by(2).all(|position| self.same(result, self.ty(position)))
+            }
+            Op::Call => self.call(),
+            Op::Branch => gives_nothing && self.is_block(0),
+            Op::BranchIf => {
+                let has_weights = count == 5 && self.literal(3).is_some() && self.literal(4).is_some();
+                let has_targets = self.is_block(1) && self.is_block(2) && (count == 3 || has_weights);
+                gives_nothing && self.ty(0) == TypeId::BOOL && has_targets
+            }
+            Op::Switch => {
+                let is_case = |at| {
+                    self.number(at).is_some() && are_alike(self.ty(at), self.ty(0)) && self.is_block(at + 1)
+                };
+                gives_nothing
+                    && is_integer_scalar(self.ty(0))
+                    && self.is_block(1)
+                    && (2..count).step_by(2).all(is_case)
+            }
+            Op::Return => match self.ir.functions[self.function].return_type {
+                TypeId::VOID => gives_nothing && count == 0,
+                ty => gives_nothing && count == 1 && self.same(ty, self.ty(0)),
+            },
+            Op::IsHelper => result == TypeId::BOOL,
+            _ => gives_nothing && self.all_are(TypeId::BOOL),
+        }
+    }
+
+    fn call(&self) -> bool {
+        let ir = self.ir;
+        if self.operands[0].kind != OperandKind::Function {
+            return false;
+        }
+        let callee = self.operands[0].function();
+        let Function { first_block, return_type, .. } = ir.functions[callee];
+        if return_type != self.result && !self.same(return_type, self.result) || callee == ir.shader.entry {
+            return false;
+        }
+        // A whole module may import a function.
+        let Some(block) = first_block.get() else { return ir.target.keeps_module };
+        let mut parameters = ir.insts(block).take_while(|&inst| ir.op(inst) == Op::Parameter);
+        let mut fits =
+            |at| parameters.next().is_some_and(|parameter| self.same(ir.result_type(parameter), self.ty(at)));
+        (1..self.operands.len()).all(&mut fits) && parameters.next().is_none()
+    }
+
+    /// Whether two types differ only in their decorations.
+    fn match_logically(&self, left: TypeId, right: TypeId) -> bool {
+        let types = &*self.ir.types;
+        let (mut pending, mut seen) = (vec![(left, right)], ahash::AHashSet::new());
+        while let Some((left, right)) = pending.pop() {
+            if self.same(left, right) || !seen.insert((left, right)) {
+                continue;
+            }
+            match (types.get(left), types.get(right)) {
+                (
+                    Type::Array { element, length, .. },
+                    Type::Array { element: other, length: other_length, .. },
+                ) if length == other_length => {
+                    pending.push((element, other));
+                }
+                (Type::Struct { member_count, .. }, Type::Struct { member_count: other, .. })
+                    if member_count == other =>
+                {
+                    let pairs = types.members(left).iter().zip(types.members(right));
+                    pending.extend(pairs.map(|(left, right)| (left.ty, right.ty)));
+                }
+                _ => return false,
+            }
+        }
+        self.unsized_types.is_value_type(left)
+    }
+
+    fn has_one_operand_for_each_part(&self) -> bool {
+        let (types, count) = (&*self.ir.types, self.operands.len());
+        let is_open = matches!(types.get(self.result), Type::Array { length: Length::Specialized(_), .. });
+        let fits = |at| types.part(self.result, at as u32).is_some_and(|part| self.same(part, self.ty(at)));
+        self.unsized_types.is_value_type(self.result)
+            && (is_open || types.part_count(self.result) == Some(count as u32))
+            && (0..count).all(fits)
+    }
+
+    /// The type that the literals from `first` on select in the operand before them.
+    fn selected(&self, first: usize) -> Option<TypeId> {
+        let types = &*self.ir.types;
+        let whole = Some(self.ty(first - 1)).filter(|&ty| self.unsized_types.is_value_type(ty))?;
+        (first..self.operands.len()).try_fold(whole, |ty, position| {
+            let index = self
+                .literal(position)
+                .filter(|&index| types.part_count(ty).is_none_or(|count| index < count))?;
+            types.part(ty, index)
+        })
+    }
+
+    fn composite(&self) -> bool {
+        let (result, first, second) = (self.result, self.ty(0), self.ty(1));
+        let is_of_result =
+            |ty: TypeId| (ty.is_scalar() || ty.is_vector()) && ty.component() == result.component();
+        match self.op {
+            Op::Construct if result.is_vector() => {
+                let lanes = (0..self.operands.len()).map(|position| self.ty(position).lanes());
+                self.all(is_of_result) && lanes.sum::<u32>() == result.lanes()
+            }
+            Op::Construct => self.has_one_operand_for_each_part(),
+            Op::Extract => self.selected(1).is_some_and(|part| self.same(part, result)),
+            Op::Insert => result == second && self.selected(2).is_some_and(|part| self.same(part, first)),
+            Op::Shuffle => {
+                let is_lane = |lane| lane < first.lanes() + second.lanes() || lane == u32::MAX;
+                [result, first, second].into_iter().all(|ty| ty.is_vector() && is_of_result(ty))
+                    && self.operands.len() == 2 + result.lanes() as usize
+                    && (2..self.operands.len()).all(|position| self.literal(position).is_some_and(is_lane))
+            }
+            Op::ExtractDynamic => {
+                first.is_vector() && result == first.component() && is_integer_scalar(second)
+            }
+            Op::InsertDynamic => {
+                first.is_vector()
+                    && (result, second) == (first, first.component())
+                    && is_integer_scalar(self.ty(2))
+            }
+            Op::Select => {
+                (first == TypeId::BOOL || result.is_vector() && first == result.with_component(TypeId::BOOL))
+                    && self.unsized_types.is_value_type(result)
+                    && self.same(result, second)
+                    && self.same(result, self.ty(2))
+            }
+            Op::Bitcast => self.bit_size(result).is_some() && self.bit_size(result) == self.bit_size(first),
+            Op::Join => {
+                let width = u64::from(first.bits()) * self.operands.len() as u64;
+                is_integer_scalar(first)
+                    && self.all_are(first)
+                    && is_integer_scalar(result)
+                    && width == result.bits().into()
+            }
+            _ => {
+                is_integer_scalar(first)
+                    && is_integer_scalar(result)
+                    && self.ir.immediate(self.inst) < first.bits() / result.bits()
+            }
+        }
+    }
+
+    fn bit_size(&self, ty: TypeId) -> Option<u32> {
+        match self.ir.types.as_pointer(ty) {
+            Some((class, _)) => self.has_addresses(class).then_some(64),
+            None => (is_integer(ty) || is_float(ty)).then(|| ty.bits() * ty.lanes()),
+        }
+    }
+
+    /// The two members of the result.
+    fn result_pair(&self) -> (TypeId, TypeId) {
+        match self.ir.types.members(self.result) {
+            [first, second] => (first.ty, second.ty),
+            _ => (TypeId::VOID, TypeId::VOID),
+        }
+    }
+
+    fn integer(&self) -> bool {
+        let (result, first) = (self.result, self.ty(0));
+        let has_result_lanes = |ty: TypeId| ty.lanes() == result.lanes();
+        let are_scalars =
+            |from| (from..self.operands.len()).all(|position| is_integer_scalar(self.ty(position)));
+        match self.op {
+            Op::FToU | Op::FToS => is_integer(result) && is_float(first) && has_result_lanes(first),
+            Op::SToF | Op::UToF => is_float(result) && is_integer(first) && has_result_lanes(first),
+            Op::UConvert | Op::SConvert | Op::BitCount => {
+                is_integer(result) && is_integer(first) && has_result_lanes(first)
+            }
+            Op::FindLsb | Op::FindSMsb | Op::FindUMsb if self.ir.shader.phase == Phase::Scalar => {
+                is_integer(result) && is_integer_scalar(first)
+            }
+            Op::FConvert => {
+                is_float(result)
+                    && is_float(first)
+                    && has_result_lanes(first)
+                    && self.ir.immediate(self.inst) <= 4
+            }
+            Op::Quantize => is_float(result) && result.bits() == 32 && first == result,
+            Op::Shl | Op::UShr | Op::SShr => {
+                are_alike(result, first) && is_integer(self.ty(1)) && has_result_lanes(self.ty(1))
+            }
+            Op::BitInsert => are_alike(result, first) && are_alike(result, self.ty(1)) && are_scalars(2),
+            Op::SBitExtract | Op::UBitExtract => are_alike(result, first) && are_scalars(1),
+            op if op.is_between(Op::AddCarry, Op::SMulExtended) => {
+                let (low, high) = self.result_pair();
+                low == high && self.all(|ty| are_alike(low, ty))
+            }
+            op if op >= Op::SDot => {
+                let values = usize::from(op.info().least_operands);
+                let is_packed = is_integers(first, 32, 1) && self.literal(values) == Some(0);
+                is_integer_scalar(result)
+                    && are_alike(first, self.ty(1))
+                    && (values == 2 || self.ty(2) == result)
+                    && self.operands.len() == values + usize::from(is_packed)
+                    && (is_packed || first.is_vector() && first.bits() <= result.bits())
+            }
+            _ => self.all(|ty| are_alike(result, ty)),
+        }
+    }
+
+    fn logical(&self) -> bool {
+        let (result, first) = (self.result, self.ty(0));
+        let compares = result == first.with_component(TypeId::BOOL);
+        match self.op {
+            Op::Any | Op::All => result == TypeId::BOOL && first.is_bool() && first.is_vector(),
+            op if op <= Op::LogicalNot => result.is_bool() && self.all_are(result),
+            op if op <= Op::SLe => compares && are_alike(first, self.ty(1)),
+            _ => compares && is_float(first) && self.all_are(first),
+        }
+    }
+
+    fn float(&self) -> bool {
+        let (result, first) = (self.result, self.ty(0));
+        let is_exponent = |ty: TypeId| is_integer(ty) && ty.lanes() == first.lanes();
+        is_float(first)
+            && match self.op {
+                Op::Ldexp => result == first && is_exponent(self.ty(1)),
+                Op::Modf => result == first && self.written(1) == Some(first),
+                Op::Frexp => result == first && self.written(1).is_some_and(is_exponent),
+                Op::ModfStruct => self.result_pair() == (first, first),
+                Op::FrexpStruct => self.result_pair().0 == first && is_exponent(self.result_pair().1),
+                Op::FrexpExponent => is_exponent(result),
+                _ => self.all_are(result),
+            }
+    }
+
+    fn geometry(&self) -> bool {
+        let (result, first, second) = (self.result, self.ty(0), self.ty(1));
+        let is_matrix = |ty: TypeId| ty.is_float() && ty.is_matrix();
+        let is_vector = |ty: TypeId| ty.is_float() && ty.is_vector();
+        let row = |matrix: TypeId| matrix.with_lanes(matrix.columns());
+        let is_square = is_matrix(first) && first.lanes() == first.columns();
+        let is_word = |ty| is_integers(ty, 32, 1);
+        let floats = |lanes| TypeId::F32.with_lanes(lanes);
+        match self.op {
+            Op::VectorTimesScalar => is_vector(result) && (first, second) == (result, result.component()),
+            Op::MatrixTimesScalar => is_matrix(result) && (first, second) == (result, result.component()),
+            Op::VectorTimesMatrix => is_matrix(second) && (first, result) == (second.column(), row(second)),
+            Op::MatrixTimesVector => is_matrix(first) && (second, result) == (row(first), first.column()),
+            Op::MatrixTimesMatrix => {
+                is_matrix(first)
+                    && is_matrix(second)
+                    && (second.column(), result) == (row(first), first.with_columns(second.columns()))
+            }
+            Op::OuterProduct => is_matrix(result) && (first, second) == (result.column(), row(result)),
+            Op::Transpose => is_matrix(first) && result == row(first).with_columns(first.lanes()),
+            Op::Determinant => is_square && result == first.component(),
+            Op::MatrixInverse => is_square && result == first,
+            Op::Dot => is_vector(first) && second == first && result == first.component(),
+            Op::Length | Op::Distance => {
+                is_float(first) && self.all_are(first) && result == first.component()
+            }
+            Op::Cross => is_vector(result) && result.lanes() == 3 && self.all_are(result),
+            Op::Refract => {
+                is_float(result) && (first, second) == (result, result) && is_float_scalar(self.ty(2))
+            }
+            Op::PackSnorm4x8 | Op::PackUnorm4x8 => is_word(result) && first == floats(4),
+            Op::PackSnorm2x16 | Op::PackUnorm2x16 | Op::PackHalf2x16 => is_word(result) && first == floats(2),
+            Op::PackDouble2x32 => result == TypeId::F64 && is_integers(first, 32, 2),
+            Op::UnpackSnorm4x8 | Op::UnpackUnorm4x8 => is_word(first) && result == floats(4),
+            Op::UnpackSnorm2x16 | Op::UnpackUnorm2x16 | Op::UnpackHalf2x16 => {
+                is_word(first) && result == floats(2)
+            }
+            Op::UnpackDouble2x32 => first == TypeId::F64 && is_integers(result, 32, 2),
+            _ => is_float(result) && self.all_are(result),
+        }
+    }
+
+    fn interpolation(&self) -> bool {
+        let where_ = self.ty(1);
+        is_float(self.result)
+            && self.ir.types.as_pointer(self.ty(0)) == Some((StorageClass::Input, self.result))
+            && match self.op {
+                Op::InterpolateAtSample => is_integers(where_, 32, 1),
+                Op::InterpolateAtOffset => is_float(where_) && where_.lanes() == 2,
+                _ => true,
+            }
+    }
+
+    fn subgroup(&self) -> bool {
+        let (result, first) = (self.result, self.ty(1));
+        let is_data = |ty: TypeId| ty.is_scalar() || ty.is_vector();
+        let is_ballot = |ty| is_integers(ty, 32, 4);
+        let moves = is_data(result) && first == result;
+        self.is_scope(0)
+            && match self.op {
+                Op::Elect => result == TypeId::BOOL,
+                Op::VoteAll | Op::VoteAny => (result, first) == (TypeId::BOOL, TypeId::BOOL),
+                Op::VoteEqual => result == TypeId::BOOL && is_data(first),
+                Op::BroadcastFirst => moves,
+                Op::Ballot => is_ballot(result) && first == TypeId::BOOL,
+                Op::InverseBallot => result == TypeId::BOOL && is_ballot(first),
+                Op::BallotBit => result == TypeId::BOOL && is_ballot(first) && is_integer_scalar(self.ty(2)),
+                Op::BallotCount => {
+                    is_integer_scalar(result)
+                        && matches!(self.literal(1), Some(0..=2))
+                        && is_ballot(self.ty(2))
+                }
+                Op::BallotLsb | Op::BallotMsb => is_integer_scalar(result) && is_ballot(first),
+                Op::LaneRotate => {
+                    moves
+                        && is_integer_scalar(self.ty(2))
+                        && (self.operands.len() == 3 || self.ends_with_cluster_size())
+                }
+                Op::QuadSwap => {
+                    moves && self.is_constant_integer(2) && self.number(2).is_none_or(|way| way < 3)
+                }
+                op if op <= Op::QuadBroadcast => moves && is_integer_scalar(self.ty(2)),
+                _ => self.reduction(),
+            }
+    }
+
+    fn ends_with_cluster_size(&self) -> bool {
+        self.operands.len() == 4
+            && self.is_constant_integer(3)
+            && self.number(3).is_none_or(u64::is_power_of_two)
+    }
+
+    fn reduction(&self) -> bool {
+        use spirv::GroupOperation::*;
+        let has_type = match self.op {
+            Op::GroupFAdd | Op::GroupFMul | Op::GroupFMin | Op::GroupFMax => is_float(self.result),
+            op if op >= Op::GroupLogicalAnd => self.result.is_bool(),
+            _ => is_integer(self.result),
+        };
+        has_type
+            && self.ty(2) == self.result
+            && match self.literal(1).and_then(spirv::GroupOperation::from_u32) {
+                Some(Reduce | InclusiveScan | ExclusiveScan) => self.operands.len() == 3,
+                Some(ClusteredReduce) => self.ends_with_cluster_size(),
+                Some(_partitioned) => self.operands.len() == 4 && is_integers(self.ty(3), 32, 4),
+                None => false,
+            }
+    }
+}

@@ -1,0 +1,194 @@
+//! Each instruction stands where it may, phis match their predecessors, and definitions dominate uses.
+
+use bumpalo::Bump;
+use bumpalo::collections::Vec;
+use shoal_components::*;
+
+use super::declarations::UnsizedTypes;
+use super::{Place, Verdict, phase, signatures};
+
+/// Where a value may be read: the blocks whose dominator preorder numbers lie in this range.
+#[derive(Clone, Copy)]
+struct Scope {
+    first: u32,
+    count: u32,
+}
+
+impl Scope {
+    const EVERYWHERE: Self = Self { first: 0, count: u32::MAX };
+    const NOWHERE: Self = Self { first: 0, count: 0 };
+
+    #[inline]
+    fn contains(self, preorder: u32) -> bool {
+        preorder.wrapping_sub(self.first) < self.count
+    }
+}
+
+pub struct Values<'b> {
+    unsized_types: UnsizedTypes<'b>,
+    /// A value gets its scope when the walk passes its definition.
+    scopes: Column<'b, ValueId, Scope>,
+    /// Added to preorder numbers, so that no two functions share one.
+    base: u32,
+    /// The last phi that is yet to name each block.
+    awaited_by: Column<'b, BlockId, InstId>,
+    pub calls: Vec<'b, InstId>,
+    pub fragment_only: Vec<'b, InstId>,
+}
+
+impl<'b> Values<'b> {
+    pub fn new(ir: &Ir, unsized_types: UnsizedTypes<'b>, bump: &'b Bump) -> Self {
+        let scope = |definition: &Definition| match definition {
+            Definition::Inst(_) => Scope::NOWHERE,
+            _ => Scope::EVERYWHERE,
+        };
+        let definitions = &ir.definition.rows[..ir.count(Kind::Value)];
+        Self {
+            unsized_types,
+            scopes: Column::new(bump.alloc_slice_fill_iter(definitions.iter().map(scope))),
+            base: 0,
+            awaited_by: ir.table(bump, InstId::NONE),
+            calls: Vec::new_in(bump),
+            fragment_only: Vec::new_in(bump),
+        }
+    }
+
+    pub fn check_globals(&mut self, ir: &Ir) -> Verdict {
+        let operations = (0..).map(InstId).zip(&ir.operation.rows[..ir.count(Kind::Inst)]);
+        for (composite, _) in operations.filter(|(_, operation)| operation.op == Op::Composite) {
+            self.check_global(ir, composite)?;
+        }
+        for inst in ir.shader.globals.get().into_iter().flat_map(|block| ir.insts(block)) {
+            let is_global =
+                ir.op(inst) == Op::Variable || ir.op(inst).is_between(Op::Opaque, Op::Specialized);
+            Place::Inst(inst).require(is_global, "an instruction stands outside a function")?;
+            self.check_global(ir, inst)?;
+        }
+        Ok(())
+    }
+
+    fn check_global(&mut self, ir: &Ir, inst: InstId) -> Verdict {
+        let mut values = ir.operands(inst).iter().filter_map(|operand| operand.as_value());
+        let may_look_ahead = matches!(ir.op(inst), Op::Debug | Op::Opaque);
+        let is_ordered = may_look_ahead || values.all(|value| self.scopes[value].contains(0));
+        Place::Inst(inst).require(is_ordered, "a global reads a value that is not defined before it")?;
+        signatures::check(ir, inst, FunctionId::NONE, self.unsized_types)?;
+        ir.result(inst).get().into_iter().for_each(|result| self.scopes[result] = Scope::EVERYWHERE);
+        Ok(())
+    }
+
+    /// Needs [`Analyses::DOMINANCE`].
+    pub fn check_function(&mut self, ir: &mut Ir, function: FunctionId) -> Verdict {
+        let mut blocks = ir.walk_blocks(function);
+        while let Some(block) = blocks.next(ir) {
+            self.check_block(ir, function, block)?;
+        }
+        let mut blocks = ir.walk_blocks(function);
+        while let Some(block) = blocks.next(ir) {
+            let mut insts = ir.walk(block);
+            while let Some(phi) = insts.next(ir).filter(|&inst| ir.op(inst) == Op::Phi) {
+                self.check_phi(ir, block, phi)?;
+            }
+        }
+        self.base += ir.flow[ir.functions[function].last_block].index + 1;
+        Ok(())
+    }
+
+    fn check_block(&mut self, ir: &mut Ir, function: FunctionId, block: BlockId) -> Verdict {
+        let Dominance { preorder, subtree, .. } = ir.dominance[block];
+        let scope = Scope { first: self.base + preorder, count: subtree };
+        let mut insts = ir.walk(block);
+        while let Some(inst) = insts.next(ir) {
+            let op = ir.op(inst);
+            if op <= Op::DemoteIf || op == Op::IsHelper || op.is(Traits::DERIVATIVE) {
+                self.check_position(ir, block, inst)?;
+            }
+            let mut marks = 0;
+            for id in ir.operand_ids(inst) {
+                let operand = ir.operand_rows[id];
+                marks |= operand.modifiers.bits() | operand.offset | operand.width;
+                if operand.is_value() && !self.is_in_scope(operand.value(), scope.first) && op != Op::Phi {
+                    self.check_distant_use(ir, inst, id, block)?;
+                }
+            }
+            signatures::check(ir, inst, function, self.unsized_types)?;
+            phase::check(ir, inst, marks != 0)?;
+            if let Some(result) = ir.result(inst).get() {
+                self.scopes[result] = scope;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn is_in_scope(&self, value: ValueId, preorder: u32) -> bool {
+        self.scopes.get(value).is_none_or(|scope| scope.contains(preorder))
+    }
+
+    /// A use in `block` that its definition does not dominate.
+    #[cold]
+    fn check_distant_use(&self, ir: &mut Ir, inst: InstId, id: OperandId, block: BlockId) -> Verdict {
+        if ir.op(inst) == Op::Debug {
+            return Ok(());
+        }
+        Place::Inst(inst)
+            .require(!ir.flow[block].reachable, "a value is read where it may not be defined")?;
+        let value = ir.operand_rows[id].value();
+        let scope = self.scopes[value];
+        let is_earlier = scope.count != 0 && scope.first >= self.base;
+        if !is_earlier {
+            ir.operand_rows[id].payload = ir.undef(ir.ty(value)).0;
+        }
+        Ok(())
+    }
+
+    fn check_position(&mut self, ir: &Ir, block: BlockId, inst: InstId) -> Verdict {
+        let (place, op) = (Place::Inst(inst), ir.op(inst));
+        let follows_its_like = ir.links[inst].previous.get().is_none_or(|previous| ir.op(previous) == op);
+        let is_entry_block = ir.flow[block].index == 0;
+        if op.is_between(Op::KillIf, Op::IsHelper)
+            || op == Op::Kill
+            || op == Op::InterpolateAt
+            || op.is_between(Op::InterpolateAtCentroid, Op::InterpolateAtOffset)
+        {
+            self.fragment_only.push(inst);
+        }
+        match op {
+            Op::Nop | Op::Composite | Op::Specialized => {
+                place.fault(format!("`{op:?}` stands in a function"))
+            }
+            Op::Parameter => {
+                place.require(is_entry_block && follows_its_like, "a parameter does not come first")
+            }
+            Op::Variable => {
+                place.require(is_entry_block, "a variable stands outside its function's first block")
+            }
+            Op::Phi => {
+                place.require(!is_entry_block && follows_its_like, "a phi does not open a later block")
+            }
+            Op::Call => {
+                self.calls.push(inst);
+                Ok(())
+            }
+            _ if op.is(Traits::TERMINATOR) => {
+                place.require(inst == ir.terminator(block), "a terminator stands in the middle of a block")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_phi(&mut self, ir: &mut Ir, block: BlockId, phi: InstId) -> Verdict {
+        const MISMATCH: &str = "a phi does not name each predecessor once";
+        let place = Place::Inst(phi);
+        place.require(ir.operands(phi).len() == 2 * ir.predecessors(block).len(), MISMATCH)?;
+        ir.predecessors(block).for_each(|predecessor| self.awaited_by[predecessor] = phi);
+        for id in ir.operand_ids(phi).step_by(2) {
+            let from = ir.operand_rows[OperandId(id.0 + 1)].block();
+            place.require(std::mem::take(&mut self.awaited_by[from]) == phi, MISMATCH)?;
+            if !self.is_in_scope(ir.operand_rows[id].value(), self.base + ir.dominance[from].preorder) {
+                self.check_distant_use(ir, phi, id, from)?;
+            }
+        }
+        Ok(())
+    }
+}
