@@ -167,4 +167,8 @@ impl Failure {
     pub fn cause(&self) -> &str {
         &self.0.cause
     }
+
+    pub fn place(&self) -> Option<&str> {
+        self.0.place.as_deref()
+    }
 }

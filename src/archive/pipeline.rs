@@ -1,0 +1,191 @@
+//! The parts of Fossilize's JSON that decide how a shader compiles. The rest is passed over.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use shoal_components::pipeline_state::{DescriptorKind, SpecValue, Stage, VertexAttribute};
+
+use super::module::{decode_base64, split_payload};
+use super::{ArchiveError, Hash, Tag};
+
+const INPUT_RATE_INSTANCE: u32 = 1;
+const DYNAMIC_STATE_VERTEX_INPUT: u32 = 1_000_352_000;
+
+#[derive(Deserialize)]
+struct Document<T> {
+    #[serde(
+        rename = "setLayouts",
+        alias = "pipelineLayouts",
+        alias = "graphicsPipelines",
+        alias = "computePipelines",
+        alias = "raytracingPipelines"
+    )]
+    objects: BTreeMap<Hash, T>,
+}
+
+pub fn parse<T: DeserializeOwned>(payload: &[u8], hash: Hash) -> Result<T, ArchiveError> {
+    let mut document: Document<T> = serde_json::from_slice(split_payload(payload).0)?;
+    document.objects.remove(&hash).ok_or(ArchiveError::MissingObject)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct SetLayout {
+    pub bindings: Vec<SetBinding>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SetBinding {
+    pub binding: u32,
+    descriptor_type: u32,
+    pub descriptor_count: u32,
+}
+
+impl SetBinding {
+    pub fn kind(&self) -> Result<DescriptorKind, ArchiveError> {
+        Ok(match self.descriptor_type {
+            0 => DescriptorKind::Sampler,
+            1 => DescriptorKind::CombinedImageSampler,
+            2 | 3 | 10 | 1_000_440_000 | 1_000_440_001 => DescriptorKind::Image,
+            4 | 5 => DescriptorKind::TexelBuffer,
+            6..=9 => DescriptorKind::Buffer,
+            1_000_138_000 => DescriptorKind::InlineUniformBlock,
+            1_000_150_000 | 1_000_165_000 => DescriptorKind::AccelerationStructure,
+            1_000_351_000 => DescriptorKind::Mutable,
+            other => return Err(ArchiveError::DescriptorType(other)),
+        })
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PipelineLayout {
+    pub set_layouts: Vec<Hash>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Pipeline {
+    pub layout: Hash,
+    stage: Option<ShaderStage>,
+    stages: Vec<ShaderStage>,
+    vertex_input_state: Option<VertexInput>,
+    dynamic_state: DynamicState,
+    p_next: Vec<Extension>,
+}
+
+impl Pipeline {
+    pub fn take_stages(&mut self) -> impl Iterator<Item = ShaderStage> {
+        self.stage.take().into_iter().chain(self.stages.drain(..))
+    }
+
+    pub fn libraries(&self) -> impl Iterator<Item = Hash> {
+        self.p_next.iter().flat_map(|extension| &extension.libraries).copied().filter(|hash| !hash.is_null())
+    }
+
+    /// `None` if the pipeline leaves them to a library or to draw time.
+    pub fn vertex_attributes(&self) -> Option<Vec<VertexAttribute>> {
+        if self.dynamic_state.dynamic_state.contains(&DYNAMIC_STATE_VERTEX_INPUT) {
+            return None;
+        }
+        let input = self.vertex_input_state.as_ref()?;
+        let instanced = input.bindings.iter().filter(|binding| binding.input_rate == INPUT_RATE_INSTANCE);
+        let mut instanced: Vec<u32> = instanced.map(|binding| binding.binding).collect();
+        instanced.sort_unstable();
+        let convert = |&Attribute { location, binding, offset, format }| {
+            let per_instance = instanced.binary_search(&binding).is_ok();
+            VertexAttribute { location, binding, offset, format, per_instance }
+        };
+        Some(input.attributes.iter().map(convert).collect())
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Extension {
+    libraries: Vec<Hash>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct DynamicState {
+    dynamic_state: Vec<u32>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct VertexInput {
+    attributes: Vec<Attribute>,
+    bindings: Vec<VertexBinding>,
+}
+
+#[derive(Deserialize)]
+struct Attribute {
+    location: u32,
+    binding: u32,
+    offset: u32,
+    format: u32,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct VertexBinding {
+    binding: u32,
+    input_rate: u32,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ShaderStage {
+    stage: u32,
+    pub module: Hash,
+    pub name: String,
+    specialization_info: Option<Specialization>,
+}
+
+impl ShaderStage {
+    pub fn stage(&self, pipeline_tag: Tag) -> Result<Stage, ArchiveError> {
+        let kind_of = |stage: Stage| match stage {
+            Stage::Compute => Tag::COMPUTE_PIPELINE,
+            Stage::RayGeneration
+            | Stage::Intersection
+            | Stage::AnyHit
+            | Stage::ClosestHit
+            | Stage::Miss
+            | Stage::Callable => Tag::RAYTRACING_PIPELINE,
+            _ => Tag::GRAPHICS_PIPELINE,
+        };
+        let stage = Stage::from_vulkan_bit(self.stage).filter(|&stage| kind_of(stage) == pipeline_tag);
+        stage.ok_or(ArchiveError::StageBit(self.stage))
+    }
+
+    pub fn specialization(&self) -> Result<Vec<(u32, SpecValue)>, ArchiveError> {
+        let Some(info) = &self.specialization_info else { return Ok(Vec::new()) };
+        let data = decode_base64(&info.data)?;
+        let value_of = |entry: &MapEntry| {
+            let bytes = data.get(entry.offset..).and_then(|rest| rest.get(..entry.size));
+            let bytes =
+                bytes.ok_or(ArchiveError::Malformed("a specialisation constant lies outside its data"))?;
+            let bits = bytes.iter().take(8).rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+            Ok((entry.constant_id, SpecValue::Bits(bits)))
+        };
+        info.map_entries.iter().filter(|entry| entry.size != 0).map(value_of).collect()
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Specialization {
+    data: String,
+    map_entries: Vec<MapEntry>,
+}
+
+#[derive(Deserialize)]
+struct MapEntry {
+    #[serde(rename = "constantID")]
+    constant_id: u32,
+    offset: usize,
+    size: usize,
+}

@@ -1,0 +1,344 @@
+//! `shoal cache`: look into Fossilize archives, take them apart and put them together.
+
+use std::path::{Path, PathBuf};
+
+use ahash::AHashMap;
+use clap::{Args, Subcommand};
+use serde::Serialize;
+use shoal_components::Failure;
+use shoal_components::job::Source;
+
+use super::Verdict;
+use super::options::GlobalArgs;
+use crate::archive::{self, ArchiveError, Entry, EntryEncoder, EntryId, FILE_HEADER, Hash, Reader, Tag};
+use crate::digest::Digest;
+use crate::engine::map_in_order;
+use crate::error::{Error, IoContext, Result};
+use crate::input::{FileKind, Inputs, Naming, OutputNames, Part, Plan, Problem, Unit};
+use crate::output::{self, OutputFile};
+use crate::threads::Threads;
+use crate::{console, interrupt};
+
+/// The result of one entry or file, which fails alone.
+type Attempt<T> = std::result::Result<T, Problem>;
+
+#[derive(Subcommand, Debug)]
+pub enum CacheCommand {
+    /// Check every entry, and print a line for each
+    List {
+        /// Archives, or folders to search for them
+        #[arg(value_name = "ARCHIVE", required = true)]
+        inputs: Vec<PathBuf>,
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Write each module as HASH.spv
+    Extract {
+        /// Archives, or folders to search for them
+        #[arg(value_name = "ARCHIVE", required = true)]
+        inputs: Vec<PathBuf>,
+        /// The folder to write to; with several archives, each gets a folder in it
+        #[arg(short, long, value_name = "DIR")]
+        output: PathBuf,
+        /// Write every other entry too, as HASH.KIND.json
+        #[arg(long)]
+        all: bool,
+    },
+    /// Make an archive of SPIR-V modules
+    Pack(CombineArgs),
+    /// Join archives; of two entries with one name, the first counts
+    Merge(CombineArgs),
+}
+
+#[derive(Args, Debug)]
+pub struct CombineArgs {
+    /// Files, or folders to search
+    #[arg(value_name = "INPUT", required = true)]
+    inputs: Vec<PathBuf>,
+    /// The archive to write, which may be one of the inputs
+    #[arg(short, long, value_name = "OUT.foz")]
+    output: PathBuf,
+}
+
+pub fn run(command: &CacheCommand, global: &GlobalArgs) -> Result<Verdict> {
+    let threads = global.threads();
+    match command {
+        CacheCommand::List { inputs, json } => list(&archives_in(inputs, &threads)?, *json, &threads),
+        CacheCommand::Extract { inputs, output, all } => {
+            extract(&archives_in(inputs, &threads)?, output, *all, &threads)
+        }
+        CacheCommand::Pack(CombineArgs { inputs, output }) => {
+            let mut inputs = Inputs::discover(inputs, None, &threads)?;
+            inputs.files.retain(|file| file.depth == 0 || !matches!(file.kind, FileKind::Archive(_)));
+            combine(&Plan::of_entries(inputs), output, &threads)
+        }
+        CacheCommand::Merge(CombineArgs { inputs, output }) => {
+            let plan = archives_in(inputs, &threads)?;
+            // The output may be the very file that could not be read.
+            if let Some(file) =
+                plan.inputs.files.iter().find(|file| !matches!(file.kind, FileKind::Archive(_)))
+            {
+                return Err(Error::file(
+                    &file.path,
+                    format!("{}; nothing was written", not_an_archive(&file.kind)),
+                ));
+            }
+            combine(&plan, output, &threads)
+        }
+    }
+}
+
+/// Loose modules in a folder are passed over. One given by name will be reported.
+fn archives_in(paths: &[PathBuf], threads: &Threads) -> Result<Plan> {
+    let mut inputs = Inputs::discover(paths, None, threads)?;
+    inputs.files.retain(|file| file.depth == 0 || !matches!(file.kind, FileKind::Module { .. }));
+    if inputs.archives.archives().is_empty() {
+        for file in &inputs.files {
+            console::error(format_args!("{}: {}", file.path.display(), not_an_archive(&file.kind)));
+        }
+        return Err(Error::usage("no usable input: found no Fossilize archive"));
+    }
+    Ok(Plan::of_entries(inputs))
+}
+
+fn not_an_archive(kind: &FileKind) -> Problem {
+    match kind {
+        FileKind::Unreadable(problem) => Problem::clone(problem),
+        _ => ArchiveError::NotAnArchive.into(),
+    }
+}
+
+/// Runs `process` for every unit on all threads, and `sink` in order. Each problem is reported.
+fn each_unit<T: Send>(
+    plan: &Plan,
+    threads: &Threads,
+    process: impl Fn(&mut (Reader, EntryEncoder), Unit) -> Result<Attempt<T>> + Sync,
+    mut sink: impl FnMut(T) -> Result<()> + Send,
+) -> Result<Verdict> {
+    let mut failed = false;
+    let new_state = || (Reader::new(&plan.inputs.archives), EntryEncoder::default());
+    let process_unit = |state: &mut _, unit: usize| {
+        let unit = plan.units[unit];
+        Ok((unit, plan.damage(unit).map_or_else(|| process(state, unit), |damage| Ok(Err(damage)))?))
+    };
+    map_in_order(threads, &plan.weights, new_state, process_unit, |(unit, result)| match result {
+        Ok(value) => sink(value),
+        Err(problem) => {
+            failed = true;
+            let hash = plan.entry(unit).map(|id| format!("#{}", plan.inputs.archives.entry(id).hash));
+            console::error(format_args!(
+                "{}{}: {problem}",
+                plan.file(unit).path.display(),
+                hash.unwrap_or_default()
+            ));
+            Ok(())
+        }
+    })?;
+    Ok(Verdict::of(failed))
+}
+
+fn entry_of(plan: &Plan, unit: Unit) -> Attempt<EntryId> {
+    plan.entry(unit).ok_or_else(|| not_an_archive(&plan.file(unit).kind))
+}
+
+#[derive(Serialize)]
+struct Listed {
+    archive: String,
+    kind: &'static str,
+    hash: String,
+    stored_bytes: u32,
+    /// Of a module's code, or of another entry's JSON.
+    bytes: usize,
+    stages: Vec<ListedStage>,
+}
+
+#[derive(Serialize)]
+struct ListedStage {
+    stage: &'static str,
+    entry: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    module: Option<String>,
+}
+
+fn list(plan: &Plan, json: bool, threads: &Threads) -> Result<Verdict> {
+    let mut output = OutputFile::create_named(Path::new("-"))?;
+    let names_archives = plan.inputs.files.len() > 1;
+    let line = |(reader, _): &mut (Reader, _), unit| {
+        let format = |listed: Listed| match json {
+            true => serde_json::to_string(&listed).expect("strings and numbers serialise"),
+            false => listed.line(names_archives),
+        };
+        Ok(entry_of(plan, unit).and_then(|id| describe(plan, reader, id)).map(format))
+    };
+    let (opening, separator, closing) = if json { ("[\n", ",\n", "\n]\n") } else { ("", "", "") };
+    output.append(opening.as_bytes())?;
+    let mut before = "";
+    let verdict = each_unit(plan, threads, line, |line| {
+        output.append(std::mem::replace(&mut before, separator).as_bytes())?;
+        output.append(line.as_bytes())
+    })?;
+    output.append(closing.as_bytes())?;
+    output.commit().map(|()| verdict)
+}
+
+fn describe(plan: &Plan, reader: &mut Reader, id: EntryId) -> Attempt<Listed> {
+    let archives = &plan.inputs.archives;
+    let entry = archives.entry(id);
+    let (bytes, stages) = if entry.tag == Tag::MODULE {
+        let words = reader.module(id)?.words;
+        let entry_points = shoal_targets::spirv::entry_points(&words).unwrap_or_default().into_iter();
+        let stages = entry_points.map(|entry| ListedStage {
+            stage: entry.stage.name(),
+            entry: entry.name,
+            module: None,
+        });
+        (words.len() * 4, stages.collect())
+    } else if entry.tag.is_pipeline() {
+        let stages = reader.own_stages(id)?.into_iter().map(|description| ListedStage {
+            stage: description.stage(entry.tag).map_or("unknown", |stage| stage.name()),
+            module: Some(description.module.to_string()),
+            entry: description.name,
+        });
+        (reader.payload(id)?.len(), stages.collect())
+    } else {
+        (if entry.tag.is_known() { reader.payload(id)?.len() } else { 0 }, Vec::new())
+    };
+    let (archive, kind) =
+        (archives.archive(id.archive).path.to_string_lossy().into_owned(), entry.tag.name());
+    Ok(Listed {
+        archive,
+        kind,
+        hash: entry.hash.to_string(),
+        stored_bytes: entry.stored_bytes,
+        bytes,
+        stages,
+    })
+}
+
+impl Listed {
+    fn line(&self, names_archive: bool) -> String {
+        let archive = if names_archive { format!("{}#", self.archive) } else { String::new() };
+        let stage = |stage: &ListedStage| {
+            format!("  {} {}", stage.stage, stage.module.as_ref().unwrap_or(&stage.entry))
+        };
+        let stages: String = self.stages.iter().map(stage).collect();
+        let line = format!("{archive}{}  {:<19} {:>9}{stages}", self.hash, self.kind, self.bytes);
+        console::printable(&line).replace('\n', " ") + "\n"
+    }
+}
+
+fn extract(plan: &Plan, folder: &Path, all: bool, threads: &Threads) -> Result<Verdict> {
+    std::fs::create_dir_all(folder).doing("create the folder", folder)?;
+    interrupt::defer();
+    let names = OutputNames::assign(&plan.inputs.files, Naming::Stem { extension: "" });
+    let write = |(reader, _): &mut (Reader, _), unit: Unit| match extracted(plan, reader, unit, all) {
+        Ok(Some((name, bytes))) => {
+            let subfolder = if plan.inputs.files.len() > 1 { names.of(unit.file) } else { PathBuf::new() };
+            output::write_file(&folder.join(subfolder).join(name), &bytes).map(|()| Ok(1))
+        }
+        other => Ok(other.map(|_| 0)),
+    };
+    let mut count = 0;
+    let add = |written: usize| {
+        count += written;
+        Ok(())
+    };
+    let verdict = each_unit(plan, threads, write, add)?;
+    console::summarise(format_args!("wrote {count} files to {}", folder.display())).map(|()| verdict)
+}
+
+/// The name and content of the entry's file, if it is to have one.
+fn extracted(plan: &Plan, reader: &mut Reader, unit: Unit, all: bool) -> Attempt<Option<(String, Vec<u8>)>> {
+    let (archives, id) = (&plan.inputs.archives, entry_of(plan, unit)?);
+    let &Entry { tag, hash, .. } = archives.entry(id);
+    Ok(if archives.archive(id.archive).contents.find(tag, hash) != Some(id.entry) {
+        None
+    } else if tag == Tag::MODULE {
+        Some((
+            format!("{hash}.spv"),
+            reader.module(id)?.words.iter().flat_map(|word| word.to_le_bytes()).collect(),
+        ))
+    } else if all {
+        Some((format!("{hash}.{}.json", tag.name()), reader.payload(id)?.to_vec()))
+    } else {
+        None
+    })
+}
+
+/// An entry on its way into a new archive.
+struct Candidate {
+    name: (Tag, Hash),
+    content: Content,
+}
+
+enum Content {
+    /// Checked, and to be copied as it is stored.
+    Stored(EntryId),
+    Packed {
+        unit: Unit,
+        entry: Vec<u8>,
+        code_digest: u64,
+    },
+}
+
+fn combine(plan: &Plan, path: &Path, threads: &Threads) -> Result<Verdict> {
+    interrupt::defer();
+    let mut output = OutputFile::create_named(path)?;
+    output.append(FILE_HEADER)?;
+    let mut reader = Reader::new(&plan.inputs.archives);
+    // Only the names are kept, and for a packed module what its name stands for.
+    let mut written: AHashMap<(Tag, Hash), Option<u64>> = AHashMap::default();
+    let prepare =
+        |(reader, encoder): &mut (Reader, EntryEncoder), unit| Ok(candidate(plan, reader, encoder, unit));
+    let verdict = each_unit(plan, threads, prepare, |Candidate { name, content }| {
+        match (content, written.get(&name)) {
+            (Content::Packed { unit, code_digest, .. }, Some(&Some(other))) if other != code_digest => {
+                Err(Error::file(
+                    &plan.file(unit).path,
+                    format!("a different module has the same hash, {}", name.1),
+                ))
+            }
+            (_, Some(_)) if name.0 != Tag::WIDE => Ok(()),
+            (Content::Packed { entry, code_digest, .. }, _) => {
+                written.insert(name, Some(code_digest));
+                output.append(&entry)
+            }
+            (Content::Stored(id), _) => {
+                written.insert(name, None);
+                let source = &plan.inputs.archives.archive(id.archive).path;
+                output.append_all(reader.stored_entry(id).doing("read", source)?, source).map(drop)
+            }
+        }
+    })?;
+    if written.is_empty() && !plan.inputs.files.iter().any(|file| matches!(file.kind, FileKind::Archive(_))) {
+        return Err(Error::usage("no usable input: found no SPIR-V module"));
+    }
+    drop(reader);
+    output.commit()?;
+    if !output::is_standard_output(path) {
+        console::summarise(format_args!("wrote {} entries to {}", written.len(), path.display()))?;
+    }
+    Ok(verdict)
+}
+
+fn candidate(plan: &Plan, reader: &mut Reader, encoder: &mut EntryEncoder, unit: Unit) -> Attempt<Candidate> {
+    if unit.part != Part::WholeFile {
+        let id = entry_of(plan, unit)?;
+        let entry = plan.inputs.archives.entry(id);
+        // An entry too large to check is copied all the same.
+        return match entry.tag.is_known().then(|| reader.payload(id)) {
+            Some(Err(error)) if !matches!(error, ArchiveError::OverLimit(_)) => Err(error.into()),
+            _ => Ok(Candidate { name: (entry.tag, entry.hash), content: Content::Stored(id) }),
+        };
+    }
+    let source = plan.file(unit).read_source()?;
+    let Source::Spirv(words) = &source else {
+        return Err(Failure::invalid("an archive holds SPIR-V, and this is text IR").into());
+    };
+    shoal_targets::spirv::entry_points(words)?;
+    let hash = archive::module_hash(words, 0);
+    let entry = encoder.module(hash, words, 0).map_err(ArchiveError::from)?;
+    let content = Content::Packed { unit, entry, code_digest: Digest::of_source(&source).prefix() };
+    Ok(Candidate { name: (Tag::MODULE, hash), content })
+}

@@ -1,0 +1,134 @@
+//! `shoal compile`: machine code and statistics for every entry point and pipeline stage.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use clap::{Args, ValueEnum};
+use shoal_components::job::{Emit, Options, Outcome};
+use shoal_targets::Target;
+
+use super::Verdict;
+use super::ledger::{Ledger, Report};
+use super::options::{CompilerArgs, GlobalArgs, InputArgs, RecordArgs, RegisterArgs, ShaderArgs};
+use crate::engine::{Consumer, Engine, Origin};
+use crate::error::{IoContext, Result};
+use crate::input::content::TEXT_IR_EXTENSION;
+use crate::input::{Label, Naming, OutputNames, Plan, Shard};
+use crate::store::Store;
+use crate::{interrupt, output};
+
+#[derive(Args, Debug)]
+#[command(after_help = "Examples:
+  shoal compile game.foz --stats stats.csv
+  shoal compile shaders/ -o out --emit asm
+  shoal compile shadercache/ --store results.db --shard 2/8 --stats part2.csv")]
+pub struct CompileArgs {
+    #[command(flatten)]
+    input: InputArgs,
+    /// The GPU to compile for
+    #[arg(long, value_enum, default_value_t)]
+    target: MachineTarget,
+    /// Write each job's code below this folder
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// What to write
+    #[arg(long, value_enum, default_value_t)]
+    emit: Format,
+    #[command(flatten)]
+    record: RecordArgs,
+    /// Do only part K of N, for K from 1
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
+    #[command(flatten)]
+    registers: RegisterArgs,
+    #[command(flatten)]
+    shader: ShaderArgs,
+    #[command(flatten)]
+    compiler: CompilerArgs,
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+enum MachineTarget {
+    /// AMD Vega
+    #[default]
+    Gfx900,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
+enum Format {
+    /// An object file
+    #[default]
+    Obj,
+    /// Assembly text
+    Asm,
+    /// Shoal's text IR
+    Ir,
+}
+
+pub fn run(arguments: &CompileArgs, global: &GlobalArgs) -> Result<Verdict> {
+    let start = Instant::now();
+    let (target, object_extension) = match arguments.target {
+        MachineTarget::Gfx900 => (Target::Gfx900, "o"),
+    };
+    let (emit, extension) = match arguments.emit {
+        Format::Obj => (Emit::Object, object_extension),
+        Format::Asm => (Emit::Assembly, "s"),
+        Format::Ir => (Emit::Ir, TEXT_IR_EXTENSION),
+    };
+    let base = Options { emit, max_registers: arguments.registers.max_registers, ..Options::default() };
+    let options = arguments.compiler.options(target, base)?;
+    let store = arguments.record.store.as_deref().map(Store::open).transpose()?;
+
+    let threads = global.threads();
+    let folder = arguments.output.as_deref();
+    // Only text IR would be taken for input by the next run.
+    let inputs = arguments.input.discover(folder.filter(|_| emit == Emit::Ir), &threads)?;
+    let mut plan = Plan::of_pipelines(inputs, &threads)?;
+    let shard = arguments.shard.filter(|_| plan.has_readable_input());
+    if let Some(shard) = shard {
+        plan.keep_shard(shard);
+    }
+    if let Some(folder) = folder.filter(|_| plan.has_readable_input()) {
+        std::fs::create_dir_all(folder).doing("create the folder", folder)?;
+    }
+
+    interrupt::defer();
+    let statistics = arguments.record.stats.as_deref();
+    let output_is_taken = statistics.is_some_and(output::is_standard_output);
+    let mut ledger = Ledger::new(start, statistics, output_is_taken, global.verbose > 0)?;
+    let destination =
+        folder.map(|folder| (folder, OutputNames::assign(&plan.inputs.files, Naming::Stem { extension })));
+    let writer = CodeWriter { destination, extension, wants_lines: statistics.is_some() };
+    let selection = arguments.shader.selection();
+    let engine =
+        Engine { plan: &plan, selection: &selection, target, options: &options, store: store.as_ref() };
+    engine.run(&threads, &writer, |report| ledger.record(report))?;
+    ledger.close(true, shard.is_some())
+}
+
+struct CodeWriter<'a> {
+    destination: Option<(&'a Path, OutputNames<'a>)>,
+    extension: &'static str,
+    wants_lines: bool,
+}
+
+impl Consumer for CodeWriter<'_> {
+    type Scratch = ();
+    type Row = Report;
+
+    fn needs_code(&self) -> bool {
+        self.destination.is_some()
+    }
+
+    fn finish(&self, (): &mut (), label: Label, outcome: &Outcome, origin: Origin) -> Result<Report> {
+        let path = self.destination.as_ref().filter(|_| outcome.failure.is_none()).map(|(folder, names)| {
+            let mut path = folder.join(names.of(label.unit.file)).into_os_string();
+            path.push([&label.output_suffix, ".", self.extension].concat());
+            PathBuf::from(path)
+        });
+        if let Some(path) = &path {
+            output::write_file(path, &outcome.product.bytes)?;
+        }
+        Ok(Report::new(label, outcome, origin, path.as_deref(), self.wants_lines))
+    }
+}

@@ -1,0 +1,174 @@
+//! The command line.
+
+mod cache;
+mod compile;
+mod ledger;
+mod opt;
+mod options;
+mod spirv_opt;
+mod upkeep;
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use tracing::Level;
+use tracing_subscriber::fmt::format::FmtSpan;
+
+use self::options::GlobalArgs;
+use self::spirv_opt::{Guise, Spellings};
+use crate::error::{Error, IoContext, Result};
+use crate::{console, interrupt};
+
+/// A batch shader compiler: SPIR-V and Fossilize archives to optimised SPIR-V or GPU machine code
+#[derive(Parser, Debug)]
+#[command(name = "shoal", version, propagate_version = true, args_override_self = true)]
+#[command(after_help = "Examples:
+  shoal compile game.foz --stats stats.csv
+  shoal opt shaders/ -o optimised/
+  shoal cache list game.foz
+
+Exit codes: 0, all done; 1, some shader failed and all the others are done;
+2, wrong usage, no usable input, or a file that cannot be written.")]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: GlobalArgs,
+}
+
+#[derive(Subcommand, Debug)]
+enum Command {
+    /// Compile shaders to GPU machine code, with statistics
+    Compile(compile::CompileArgs),
+    /// Optimise SPIR-V modules and archives, as spirv-opt and fossilize-opt do
+    Opt(opt::OptArgs),
+    /// List, extract, pack and merge Fossilize archives
+    #[command(subcommand)]
+    #[command(after_help = "Examples:
+  shoal cache list game.foz
+  shoal cache extract game.foz -o modules/
+  shoal cache pack shaders/ -o shaders.foz
+  shoal cache merge monday.foz tuesday.foz -o all.foz")]
+    Cache(cache::CacheCommand),
+    /// Inspect, prune and merge the files of --store
+    #[command(subcommand)]
+    #[command(after_help = "Examples:
+  shoal store prune results.db --unused-for 30
+  shoal store merge part*.db -o results.db")]
+    Store(upkeep::StoreCommand),
+    /// Merge the files of --stats
+    #[command(subcommand)]
+    #[command(after_help = "Example:\n  shoal stats merge part*.csv -o stats.csv")]
+    Stats(upkeep::StatsCommand),
+    /// Print the completion script for a shell
+    #[command(
+        after_help = "Example:\n  shoal completions bash > ~/.local/share/bash-completion/completions/shoal"
+    )]
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page, or write one for each command
+    #[command(after_help = "Examples:\n  shoal man | man -l -\n  shoal man -o ~/.local/share/man/man1")]
+    Man {
+        /// The folder to write all pages to
+        #[arg(short, long, value_name = "DIR")]
+        output: Option<PathBuf>,
+    },
+}
+
+/// How a command that ran to its end went.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Verdict {
+    Done,
+    /// Some shader failed, mismatched or regressed, and all the others are done.
+    SomeFailed,
+}
+
+impl Verdict {
+    fn of(some_failed: bool) -> Self {
+        if some_failed { Self::SomeFailed } else { Self::Done }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let result = std::panic::catch_unwind(|| run(std::env::args_os().collect()));
+    match result.unwrap_or(Err(Error::Panicked)) {
+        Ok(Verdict::Done) => ExitCode::SUCCESS,
+        Ok(Verdict::SomeFailed) => ExitCode::FAILURE,
+        Err(error) => {
+            console::error(error);
+            interrupt::resume();
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(arguments: Vec<OsString>) -> Result<Verdict> {
+    let (spellings, arguments) = take_spellings(arguments)?;
+    let CommandLine { command, global } = CommandLine::parse_from(arguments);
+    console::set_quiet(global.quiet);
+    start_logging(global.verbose);
+    match &command {
+        Command::Compile(arguments) => compile::run(arguments, &global),
+        Command::Opt(arguments) => opt::run(arguments, &spellings, &global),
+        Command::Cache(command) => cache::run(command, &global),
+        Command::Store(command) => upkeep::run_store(command),
+        Command::Stats(command) => upkeep::run_stats(command),
+        Command::Completions { shell } => print_completions(*shell),
+        Command::Man { output } => write_manual(output.as_deref()),
+    }
+}
+
+/// Makes a call by another tool's name one of `opt`, and takes that tool's flags out of any call of `opt`.
+fn take_spellings(mut arguments: Vec<OsString>) -> Result<(Spellings, Vec<OsString>)> {
+    let guise = arguments.first().map_or(Guise::Shoal, |program| Guise::of(program.as_ref()));
+    if guise != Guise::Shoal {
+        arguments.splice(..1, ["shoal".into(), "opt".into()]);
+    }
+    let is_command = |argument: &OsString| {
+        argument.to_str().is_some_and(|name| name == "help" || Command::has_subcommand(name))
+    };
+    let place = (1..arguments.len()).find(|&place| is_command(&arguments[place]));
+    let Some(place) = place.filter(|&place| arguments[place] == "opt") else {
+        return Ok((Spellings::default(), arguments));
+    };
+    let (spellings, own) = spirv_opt::translate(arguments.split_off(place + 1), guise)?;
+    arguments.extend(own);
+    Ok((spellings, arguments))
+}
+
+fn start_logging(verbosity: u8) {
+    if verbosity == 0 {
+        // A pass that panics fails its shader, whose row has the message. `main` reports any other panic.
+        std::panic::set_hook(Box::new(|_| {}));
+        return;
+    }
+    tracing_subscriber::fmt()
+        .with_max_level(if verbosity == 1 { Level::DEBUG } else { Level::TRACE })
+        .with_span_events(FmtSpan::CLOSE)
+        .with_timer(tracing_subscriber::fmt::time::uptime())
+        .with_target(false)
+        .log_internal_errors(false)
+        .with_writer(io::stderr)
+        .init();
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<Verdict> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut CommandLine::command(), "shoal", &mut script);
+    console::print(String::from_utf8_lossy(&script)).map(|()| Verdict::Done)
+}
+
+fn write_manual(folder: Option<&Path>) -> Result<Verdict> {
+    let command = CommandLine::command();
+    match folder {
+        Some(folder) => {
+            std::fs::create_dir_all(folder)
+                .and_then(|()| clap_mangen::generate_to(command, folder))
+                .doing("write to", folder)?;
+        }
+        None => clap_mangen::Man::new(command).render(&mut io::stdout()).map_err(Error::StandardOutput)?,
+    }
+    Ok(Verdict::Done)
+}

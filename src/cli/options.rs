@@ -1,0 +1,161 @@
+//! Groups of flags that several commands share.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use clap::{ArgAction, Args};
+use shoal_components::job::Options;
+use shoal_components::pipeline_state::SpecValue;
+use shoal_targets::{Target, Worker};
+
+use crate::error::{Error, Result};
+use crate::input::{Inputs, Selection, list_files, manifest};
+use crate::limits::MIN_REGISTERS;
+use crate::threads::Threads;
+
+#[derive(Args, Debug)]
+#[command(next_help_heading = "General options")]
+pub struct GlobalArgs {
+    /// Threads to use [default: all cores]
+    #[arg(short = 'j', long = "jobs", value_name = "N", global = true)]
+    jobs: Option<NonZeroUsize>,
+    /// Log each shader and each pass's time; twice for everything
+    #[arg(short, long, action = ArgAction::Count, global = true)]
+    pub verbose: u8,
+    /// Print no progress, warnings or summary
+    #[arg(short, long, global = true)]
+    pub quiet: bool,
+}
+
+impl GlobalArgs {
+    pub fn threads(&self) -> Threads {
+        Threads::new(self.jobs)
+    }
+}
+
+#[derive(Args, Debug)]
+pub struct InputArgs {
+    /// SPIR-V modules, Fossilize archives, text IR files, or folders to search for them
+    #[arg(value_name = "INPUT", required_unless_present = "manifest")]
+    pub inputs: Vec<PathBuf>,
+    /// A JSON file that lists modules with their specialisation constants
+    #[arg(long, value_name = "FILE")]
+    pub manifest: Option<PathBuf>,
+}
+
+impl InputArgs {
+    /// The folder `excluded` is not searched.
+    pub fn discover(&self, excluded: Option<&Path>, threads: &Threads) -> Result<Inputs> {
+        let mut files = list_files(&self.inputs, excluded);
+        files.extend(self.manifest.as_deref().map(manifest::read).transpose()?.into_iter().flatten());
+        Inputs::recognise(files, threads)
+    }
+}
+
+#[derive(Args, Debug)]
+pub struct SpecArgs {
+    /// Set a specialisation constant; repeatable
+    #[arg(long = "spec", value_name = "ID=VALUE", value_parser = parse_constant)]
+    pub constants: Vec<(u32, SpecValue)>,
+}
+
+#[derive(Args, Debug)]
+pub struct ShaderArgs {
+    /// Take only the entry points of this name
+    #[arg(long, value_name = "NAME")]
+    pub entry: Option<String>,
+    #[command(flatten)]
+    pub spec: SpecArgs,
+}
+
+impl ShaderArgs {
+    pub fn selection(&self) -> Selection {
+        let (entry_point, specialization) = (self.entry.clone(), self.spec.constants.clone());
+        Selection { entry_point, specialization, ..Selection::default() }
+    }
+}
+
+#[derive(Args, Debug)]
+pub struct RegisterArgs {
+    /// Use at most N vector registers (24 or more)
+    #[arg(long = "max-regs", value_name = "N", value_parser = parse_registers)]
+    pub max_registers: Option<u32>,
+}
+
+#[derive(Args, Debug)]
+pub struct CompilerArgs {
+    /// Rewrite no floating-point arithmetic in a way that could change its result
+    #[arg(long)]
+    pub strict_float: bool,
+    /// Print the IR after this pass; repeatable
+    #[arg(long, value_name = "PASS")]
+    pub dump_after: Vec<String>,
+    /// Leave out an optional pass; repeatable
+    #[arg(long = "skip-pass", value_name = "PASS")]
+    pub skip_passes: Vec<String>,
+    /// Verify the IR after each pass
+    #[arg(long)]
+    pub verify: bool,
+}
+
+impl CompilerArgs {
+    /// Adds these flags to `base`, and refuses a pass that `target` does not have or cannot do without.
+    pub fn options(&self, target: Target, base: Options) -> Result<Options> {
+        let options = Options {
+            strict_float: self.strict_float,
+            verify: self.verify,
+            dump_after: self.dump_after.clone(),
+            skip_passes: self.skip_passes.clone(),
+            ..base
+        };
+        if !self.dump_after.is_empty() || !self.skip_passes.is_empty() {
+            let worker = Worker::new(target, &options);
+            let passes = || worker.passes().iter();
+            check_pass_names("--dump-after", &self.dump_after, passes().map(|pass| pass.name))?;
+            check_pass_names(
+                "--skip-pass",
+                &self.skip_passes,
+                passes().filter(|pass| pass.optional).map(|pass| pass.name),
+            )?;
+        }
+        Ok(options)
+    }
+}
+
+#[derive(Args, Debug)]
+pub struct RecordArgs {
+    /// Write a row of statistics for each job; - for standard output
+    #[arg(long, value_name = "FILE.csv")]
+    pub stats: Option<PathBuf>,
+    /// Keep results in this file, and compile only what it lacks
+    #[arg(long, value_name = "FILE")]
+    pub store: Option<PathBuf>,
+}
+
+fn check_pass_names<'a>(flag: &str, given: &[String], passes: impl Iterator<Item = &'a str>) -> Result<()> {
+    let mut known = Vec::new();
+    for pass in passes {
+        if !known.contains(&pass) {
+            known.push(pass);
+        }
+    }
+    match given.iter().find(|name| !known.contains(&name.as_str())) {
+        Some(name) => {
+            Err(Error::usage(format!("{flag} cannot take '{name}' here; it takes {}", known.join(", "))))
+        }
+        None => Ok(()),
+    }
+}
+
+fn parse_constant(text: &str) -> std::result::Result<(u32, SpecValue), &'static str> {
+    let (id, value) = text
+        .split_once('=')
+        .filter(|(_, value)| !value.is_empty())
+        .ok_or("expected ID=VALUE, such as 0=64")?;
+    Ok((id.parse().map_err(|_| "ID must be the constant's number")?, SpecValue::Text(value.to_owned())))
+}
+
+fn parse_registers(text: &str) -> std::result::Result<u32, String> {
+    let count = text.parse().ok().filter(|&count| count >= MIN_REGISTERS);
+    count.ok_or_else(|| format!("expected a number of {MIN_REGISTERS} or more"))
+}

@@ -1,0 +1,148 @@
+//! Recognises a loose file by its content, and says what it is if it is no shader.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use shoal_components::job::Source;
+use shoal_components::{Failure, text};
+
+use super::discover::has_extension;
+use crate::archive::{self, ArchiveError};
+use crate::limits::{self, OverLimit};
+
+pub const TEXT_IR_EXTENSION: &str = "sir";
+
+const SPIRV_MAGIC: u32 = 0x0723_0203;
+
+/// Why an input gives no job.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{failure}")]
+pub struct Problem {
+    pub failure: Failure,
+    /// False if it is no shader at all, rather than a bad one.
+    pub is_shader: bool,
+}
+
+impl Problem {
+    pub fn unreadable(error: &io::Error) -> Self {
+        Self::not_a_shader(format!("cannot read it: {error}"))
+    }
+
+    fn not_a_shader(cause: impl Into<String>) -> Self {
+        Self::from(Failure::invalid(cause)).unrecognised()
+    }
+
+    pub fn unrecognised(self) -> Self {
+        Self { is_shader: false, ..self }
+    }
+}
+
+impl From<Failure> for Problem {
+    fn from(failure: Failure) -> Self {
+        Self { failure, is_shader: true }
+    }
+}
+
+impl From<OverLimit> for Problem {
+    fn from(error: OverLimit) -> Self {
+        Failure::unsupported(error.cause()).at(error.size()).into()
+    }
+}
+
+impl From<ArchiveError> for Problem {
+    fn from(error: ArchiveError) -> Self {
+        match error {
+            ArchiveError::OverLimit(error) => error.into(),
+            ArchiveError::InReference { tag, hash, cause } => {
+                Self::from(*cause).failure.at(format!("{} {hash}", tag.name())).into()
+            }
+            ArchiveError::DescriptorType(_) | ArchiveError::TooManyLibraries | ArchiveError::TooManySets => {
+                Failure::unsupported(error.to_string()).into()
+            }
+            _ => Failure::invalid(error.to_string()).into(),
+        }
+    }
+}
+
+pub fn is_spirv(start: &[u8]) -> bool {
+    start.starts_with(&SPIRV_MAGIC.to_le_bytes()) || start.starts_with(&SPIRV_MAGIC.to_be_bytes())
+}
+
+/// Reads a SPIR-V module or a text IR file.
+pub fn read_source(path: &Path) -> Result<Source, Problem> {
+    let size = path.metadata().map_err(|error| Problem::unreadable(&error))?.len();
+    read_sized_source(path, size)
+}
+
+pub fn read_sized_source(path: &Path, size: u64) -> Result<Source, Problem> {
+    let file = File::open(path).map_err(|error| Problem::unreadable(&error))?;
+    source_from_bytes(&read_limited(file, size)?, path)
+}
+
+/// `expected_size` may be zero if it is not known.
+pub fn read_limited(input: impl Read, expected_size: u64) -> Result<Vec<u8>, Problem> {
+    limits::check_module_size(expected_size)?;
+    // The spare room lets the read that finds the end need no new allocation.
+    let mut bytes = Vec::with_capacity(expected_size as usize + 1);
+    input
+        .take(limits::MODULE_BYTES + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|error| Problem::unreadable(&error))?;
+    limits::check_module_size(bytes.len() as u64)?;
+    Ok(bytes)
+}
+
+/// `path` serves only to word the message for a file that is neither SPIR-V nor text IR.
+pub fn source_from_bytes(bytes: &[u8], path: &Path) -> Result<Source, Problem> {
+    if is_spirv(bytes) {
+        return Ok(spirv_from_bytes(bytes)?);
+    }
+    if !text::is_text(bytes) {
+        return Err(Problem::not_a_shader(describe_other(bytes, path)));
+    }
+    Ok(Source::Text(
+        str::from_utf8(bytes)
+            .map_err(|error| Failure::invalid(format!("text IR must be UTF-8: {error}")))?
+            .into(),
+    ))
+}
+
+/// Takes either byte order.
+pub fn spirv_from_bytes(bytes: &[u8]) -> Result<Source, Failure> {
+    let (words, rest) = bytes.as_chunks();
+    if !rest.is_empty() {
+        let cause = "the module is cut off or damaged: its size is not a whole number of 32-bit words";
+        return Err(Failure::invalid(cause).at(format!("{} bytes", bytes.len())));
+    }
+    Ok(Source::Spirv(if bytes.starts_with(&SPIRV_MAGIC.to_be_bytes()) {
+        words.iter().map(|&word| u32::from_be_bytes(word)).collect()
+    } else {
+        words.iter().map(|&word| u32::from_le_bytes(word)).collect()
+    }))
+}
+
+fn describe_other(bytes: &[u8], path: &Path) -> &'static str {
+    const SOURCE_EXTENSIONS: [&str; 18] = [
+        "glsl", "hlsl", "wgsl", "slang", "vert", "frag", "comp", "geom", "tesc", "tese", "mesh", "task",
+        "rgen", "rint", "rahit", "rchit", "rmiss", "rcall",
+    ];
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(16 << 10)]);
+    if bytes.is_empty() {
+        "the file is empty"
+    } else if bytes.starts_with(archive::MAGIC) {
+        "this is a Fossilize archive, which is read only from a file given by name or not named *.spv"
+    } else if start.contains("OpCapability") {
+        "this is SPIR-V assembly: assemble it first, for example with spirv-as"
+    } else if start.contains("#version") || start.contains("void main") {
+        "this is GLSL source: compile it to SPIR-V first, for example with glslc"
+    } else if SOURCE_EXTENSIONS.iter().any(|extension| has_extension(path, extension)) {
+        "this is shader source: compile it to SPIR-V first, for example with glslc, dxc, slangc or naga"
+    } else if bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]) {
+        "this is UTF-16 text: SPIR-V must be saved as binary, and text IR as UTF-8"
+    } else if start.starts_with("version https://git-lfs") {
+        "this is a Git LFS pointer: fetch the file itself with `git lfs pull`"
+    } else {
+        "not a SPIR-V module, a Fossilize archive or text IR"
+    }
+}

@@ -1,0 +1,52 @@
+//! Limits on sizes. Those on input are checked before anything of that size is read or allocated.
+
+const MIB: u64 = 1 << 20;
+
+/// The largest SPIR-V module or text IR file.
+pub const MODULE_BYTES: u64 = 32 * MIB;
+
+/// The largest archive entry, stored or inflated: the largest module fits, even as base64.
+pub const ENTRY_BYTES: u64 = 48 * MIB;
+
+/// The most libraries that one graphics pipeline may link, directly or not. Vulkan has four parts.
+pub const LINKED_LIBRARIES: usize = 64;
+
+/// The most descriptor sets in a pipeline layout. Drivers allow 32 at most.
+pub const DESCRIPTOR_SETS: usize = 256;
+
+/// The lowest cap on vector registers.
+pub const MIN_REGISTERS: u32 = 24;
+
+/// A batch is full at this many words of SPIR-V, a few thousand instructions, so that its world stays in L2.
+pub const BATCH_WORDS: usize = 12_000;
+pub const BATCH_JOBS: usize = 64;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{} ({})", self.cause(), self.size())]
+pub struct OverLimit {
+    what: &'static str,
+    size: u64,
+    limit: u64,
+}
+
+impl OverLimit {
+    pub fn cause(&self) -> String {
+        format!("{} is larger than the limit of {} MiB", self.what, self.limit / MIB)
+    }
+
+    pub fn size(&self) -> String {
+        format!("{} bytes", self.size)
+    }
+}
+
+pub fn check_module_size(size: u64) -> Result<(), OverLimit> {
+    check("the module", size, MODULE_BYTES)
+}
+
+pub fn check_entry_size(size: u64) -> Result<(), OverLimit> {
+    check("the entry", size, ENTRY_BYTES)
+}
+
+fn check(what: &'static str, size: u64, limit: u64) -> Result<(), OverLimit> {
+    if size > limit { Err(OverLimit { what, size, limit }) } else { Ok(()) }
+}
