@@ -1,4 +1,10 @@
 //! The passes that every target shares.
 
+pub mod cleanup;
+pub mod dead_code;
+mod edit;
 pub mod expand_division;
+pub mod inline;
+pub mod middle;
 pub mod scalarize;
+pub mod ssa;

@@ -6,6 +6,7 @@ pub mod emulator;
 use shoal_components::job::Options;
 use shoal_components::target::TargetDescription;
 use shoal_components::{Modifiers, Stage};
+use shoal_systems::passes::{expand_division, middle, scalarize};
 use shoal_systems::pipeline::Pipeline;
 
 pub fn description(options: &Options) -> TargetDescription {
@@ -27,5 +28,10 @@ pub fn description(options: &Options) -> TargetDescription {
 }
 
 pub fn pipeline(options: &Options) -> Pipeline {
-    crate::spirv::reading_pipeline::<()>(options)
+    let mut pipeline = crate::spirv::reading_pipeline::<()>(options);
+    middle::add_early_passes(&mut pipeline);
+    pipeline.required("scalarize", scalarize::scalarize);
+    pipeline.required("expand-division", expand_division::expand_division);
+    middle::add_late_passes(&mut pipeline);
+    pipeline
 }

@@ -1,0 +1,322 @@
+//! Dead code removal.
+//!
+//! Marks what effects need and removes the rest: also cycles of phis, whole loops and `if`s, and
+//! variables that are only written. Debug information keeps nothing alive. Globals stay, but for unread
+//! private and workgroup variables of a machine target.
+//!
+//! Gives exact [`Uses`]. Preserves the analyses of a function that loses no construct.
+
+use bumpalo::Bump;
+use bumpalo::collections::Vec;
+use shoal_components::storage::Code;
+use shoal_components::*;
+
+use super::edit::chain_base;
+use crate::analysis::{find_enclosing_headers, require_order};
+
+pub fn dead_code(mut code: Code) {
+    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
+        remove_dead_code(ir, bump);
+        Ok(())
+    });
+}
+
+pub fn remove_dead_code(ir: &mut Ir, bump: &Bump) {
+    ir.function_ids().for_each(|function| require_order(ir, function, bump));
+    let values = ir.count(Kind::Value);
+    ir.uses.rows[..values].fill(Uses(0));
+    let mut marker = Marker {
+        waiting: ir.table(bump, NOT_WAITING),
+        doubtful: Vec::with_capacity_in(64, bump),
+        revived: Vec::with_capacity_in(16, bump),
+        enclosing: ir.table(bump, BlockId::NONE),
+        live_blocks: ir.table(bump, false),
+        live_headers: ir.table(bump, false),
+        newly_live: Vec::with_capacity_in(16, bump),
+    };
+    marker.mark_globals(ir);
+    ir.function_ids().for_each(|function| marker.mark_function(ir, function));
+    marker.sweep_instructions(ir);
+    ir.function_ids().for_each(|function| marker.sweep_constructs(ir, function, bump));
+    if !ir.target.keeps_module {
+        remove_unread_globals(ir);
+    }
+}
+
+const NOT_WAITING: u32 = u32::MAX;
+
+/// An instruction that nothing needed when the marker passed it.
+#[derive(Clone, Copy)]
+struct Doubtful {
+    /// `NONE` once it is revived.
+    inst: InstId,
+    /// The next one that waits for the same value.
+    next: u32,
+}
+
+/// It walks backwards, so only a loop makes it return to an instruction. A block is live if something
+/// depends on reaching it, and then so are the branches of each construct around it.
+struct Marker<'b> {
+    /// The first row of `doubtful` that a use of the value revives: its producer, or a store to it.
+    waiting: Column<'b, ValueId, u32>,
+    doubtful: Vec<'b, Doubtful>,
+    revived: Vec<'b, InstId>,
+    enclosing: Column<'b, BlockId, BlockId>,
+    live_blocks: Column<'b, BlockId, bool>,
+    live_headers: Column<'b, BlockId, bool>,
+    newly_live: Vec<'b, BlockId>,
+}
+
+impl Marker<'_> {
+    fn mark_globals(&mut self, ir: &mut Ir) {
+        let Some(globals) = ir.shader.globals.get() else { return };
+        let mut insts = ir.walk(globals);
+        while let Some(inst) = insts.next(ir) {
+            self.count_uses(ir, inst);
+        }
+    }
+
+    fn mark_function(&mut self, ir: &mut Ir, function: FunctionId) {
+        find_enclosing_headers(ir, function, &mut self.enclosing);
+        let mut blocks = ir.walk_blocks_back(function);
+        while let Some(block) = blocks.previous(ir) {
+            let mut insts = ir.walk_back(block);
+            let end = insts.previous(ir).expect("a block ends in a terminator");
+            let mut is_live = self.mark_terminator(ir, block, end);
+            while let Some(inst) = insts.previous(ir) {
+                is_live |= self.visit(ir, inst);
+            }
+            if is_live {
+                self.mark_block(ir, block);
+            }
+            self.follow_revivals(ir);
+        }
+    }
+
+    /// Returns whether the terminator is needed whatever else is.
+    fn mark_terminator(&mut self, ir: &mut Ir, block: BlockId, end: InstId) -> bool {
+        match ir.op(end) {
+            Op::Branch | Op::BranchIf | Op::Switch => {
+                let merge = ir.structure[block].merge;
+                if merge.is_some() && !ir.flow[merge].reachable {
+                    self.mark_header(block);
+                }
+                self.enclosing[block].is_none() && merge.is_none()
+            }
+            Op::Unreachable => false,
+            _ => {
+                self.count_uses(ir, end);
+                true
+            }
+        }
+    }
+
+    /// Returns whether the instruction is live so far.
+    #[inline]
+    fn visit(&mut self, ir: &mut Ir, inst: InstId) -> bool {
+        let result = ir.result(inst);
+        if result.is_none() || ir.uses[result].0 == 0 {
+            let Operation { op, flags, .. } = ir.operation[inst];
+            let awaited = match op {
+                _ if flags.contains(Flags::VOLATILE) => None,
+                Op::Store | Op::StoreAt => awaited_by_store(ir, inst),
+                Op::Debug => Some(ValueId::NONE),
+                _ => (!op.is(Traits::EFFECT)).then_some(result),
+            };
+            if let Some(awaited) = awaited {
+                self.doubt(inst, awaited);
+                return false;
+            }
+        }
+        self.keep(ir, inst);
+        true
+    }
+
+    fn doubt(&mut self, inst: InstId, awaited: ValueId) {
+        let row = self.doubtful.len() as u32;
+        let next =
+            awaited.get().map_or(NOT_WAITING, |value| std::mem::replace(&mut self.waiting[value], row));
+        self.doubtful.push(Doubtful { inst, next });
+    }
+
+    #[inline]
+    fn keep(&mut self, ir: &mut Ir, inst: InstId) {
+        self.count_uses(ir, inst);
+        if ir.op(inst) == Op::Phi {
+            // The choice of an input depends on each edge into the block.
+            for id in ir.operand_ids(inst).skip(1).step_by(2) {
+                self.mark_edge(ir, ir.operand_rows[id].block());
+            }
+        }
+    }
+
+    #[inline]
+    fn count_uses(&mut self, ir: &mut Ir, inst: InstId) {
+        for operand in &ir.operand_rows.rows[ir.signature[inst].operands.range()] {
+            let Some(value) = operand.as_value() else { continue };
+            ir.uses[value].0 += 1;
+            if self.waiting[value] != NOT_WAITING {
+                self.revive(value);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn revive(&mut self, value: ValueId) {
+        let mut row = std::mem::replace(&mut self.waiting[value], NOT_WAITING);
+        while let Some(doubtful) = self.doubtful.get_mut(row as usize) {
+            self.revived.push(std::mem::take(&mut doubtful.inst));
+            row = doubtful.next;
+        }
+    }
+
+    fn follow_revivals(&mut self, ir: &mut Ir) {
+        loop {
+            if let Some(inst) = self.revived.pop() {
+                self.keep(ir, inst);
+                self.mark_block(ir, ir.block_of(inst));
+            } else if let Some(header) = self.newly_live.pop() {
+                self.keep_construct(ir, header);
+            } else {
+                return;
+            }
+        }
+    }
+
+    fn mark_edge(&mut self, ir: &mut Ir, from: BlockId) {
+        if ir.structure[from].merge.is_some() {
+            self.mark_header(from);
+        }
+        self.mark_block(ir, from);
+    }
+
+    #[inline]
+    fn mark_block(&mut self, ir: &mut Ir, block: BlockId) {
+        if std::mem::replace(&mut self.live_blocks[block], true) {
+            return;
+        }
+        if ir.structure[block].is_loop() {
+            self.mark_header(block);
+        } else if ir.structure[block].merge.is_none() && ir.op(ir.terminator(block)) == Op::BranchIf {
+            self.count_uses(ir, ir.terminator(block));
+        }
+        if let Some(header) = self.enclosing[block].get() {
+            self.mark_header(header);
+        }
+    }
+
+    fn mark_header(&mut self, header: BlockId) {
+        if !std::mem::replace(&mut self.live_headers[header], true) {
+            self.newly_live.push(header);
+        }
+    }
+
+    /// A construct that stays needs its condition, and each break, continue and back edge.
+    fn keep_construct(&mut self, ir: &mut Ir, header: BlockId) {
+        self.count_uses(ir, ir.terminator(header));
+        self.mark_block(ir, header);
+        let Structure { merge, continue_target, .. } = ir.structure[header];
+        self.mark_edges_within(ir, header, merge);
+        if continue_target.is_some() {
+            self.mark_edges_within(ir, header, continue_target);
+            self.mark_edges_within(ir, header, header);
+        } else if ir.op(ir.terminator(header)) == Op::Switch {
+            // One case may fall into another.
+            let mut case = ir.blocks[header].next;
+            while case != merge && case.is_some() {
+                if ir.structure[case].merge.is_none() {
+                    self.mark_block(ir, case);
+                }
+                case = ir.structure[case].merge.get().unwrap_or(ir.blocks[case].next);
+            }
+        }
+    }
+
+    fn mark_edges_within(&mut self, ir: &mut Ir, header: BlockId, target: BlockId) {
+        let inside = ir.flow[header].index..ir.flow[ir.structure[header].merge].index;
+        for row in ir.flow[target].predecessors.range() {
+            let from = ir.operand_rows.rows[row].block();
+            if inside.contains(&ir.flow[from].index) {
+                self.mark_edge(ir, from);
+            }
+        }
+    }
+
+    fn sweep_instructions(&mut self, ir: &mut Ir) {
+        let mut has_debug = false;
+        for inst in self.doubtful.iter().filter_map(|doubtful| doubtful.inst.get()) {
+            if ir.op(inst) == Op::Debug {
+                has_debug = true;
+            } else {
+                ir.remove(inst);
+            }
+        }
+        for row in (0..if has_debug { self.doubtful.len() } else { 0 }).rev() {
+            if let Some(inst) = self.doubtful[row].inst.get().filter(|&inst| ir.op(inst) == Op::Debug) {
+                self.sweep_debug(ir, inst);
+            }
+        }
+    }
+
+    fn sweep_debug(&mut self, ir: &mut Ir, inst: InstId) {
+        let is_gone =
+            |operand: &Operand| operand.as_value().and_then(|value| ir.produced_by(value, Op::Nop)).is_some();
+        let in_dead_construct =
+            self.enclosing[ir.block_of(inst)].get().is_some_and(|header| !self.live_headers[header]);
+        if in_dead_construct || ir.operands(inst).iter().any(is_gone) {
+            ir.remove(inst);
+        } else {
+            self.count_uses(ir, inst);
+        }
+    }
+
+    /// The header of each dead construct goes straight to its merge block.
+    fn sweep_constructs(&mut self, ir: &mut Ir, function: FunctionId, bump: &Bump) {
+        let mut block = ir.functions[function].first_block;
+        while block.is_some() {
+            let (merge, end) = (ir.structure[block].merge, ir.terminator(block));
+            if merge.is_some() && !self.live_headers[block] {
+                ir.rewrite(end, Op::Branch, &[merge.into()]);
+                ir.structure[block] = Structure::default();
+                ir.invalidate(function);
+                block = merge;
+            } else {
+                block = ir.blocks[block].next;
+            }
+        }
+        require_order(ir, function, bump);
+    }
+}
+
+/// What must be read for a store to matter: `NONE` if nothing can, and `None` if it matters already.
+fn awaited_by_store(ir: &Ir, store: InstId) -> Option<ValueId> {
+    let base = chain_base(ir, ir.argument(store, 0));
+    ir.produced_by(base, Op::Variable).filter(|&variable| is_unshared(ir, variable))?;
+    let stored = ir.argument(store, if ir.op(store) == Op::Store { 1 } else { 3 });
+    if ir.is_undef(stored) { Some(ValueId::NONE) } else { (ir.uses[base].0 == 0).then_some(base) }
+}
+
+/// Whether only this shader can read a variable, and only through its own pointer.
+fn is_unshared(ir: &Ir, variable: InstId) -> bool {
+    match ir.types.as_pointer(ir.result_type(variable)) {
+        Some((StorageClass::Function | StorageClass::Private, _)) => true,
+        // Workgroup blocks with an explicit layout all alias.
+        Some((StorageClass::Workgroup, pointee)) => {
+            !matches!(ir.types.get(pointee), Type::Struct { attributes, .. } if attributes.contains(Attributes::BLOCK))
+        }
+        _ => false,
+    }
+}
+
+fn remove_unread_globals(ir: &mut Ir) {
+    let Some(globals) = ir.shader.globals.get() else { return };
+    let mut insts = ir.walk(globals);
+    while let Some(inst) = insts.next(ir) {
+        if ir.op(inst) == Op::Variable && ir.uses[ir.result(inst)].0 == 0 && is_unshared(ir, inst) {
+            if let Some(initialiser) = ir.operands(inst).first().map(|operand| operand.value()) {
+                ir.uses[initialiser].0 -= 1;
+            }
+            ir.remove(inst);
+        }
+    }
+}

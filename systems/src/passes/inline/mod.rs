@@ -1,0 +1,51 @@
+//! Inlining.
+//!
+//! Gives entry points without calls, and removes the functions that they called. A target that keeps
+//! the module also keeps the calls of a function that is marked `DontInline`, or that can end the
+//! invocation and is called from a continue construct. Preserves the analyses of a function that
+//! calls nothing.
+
+mod call_graph;
+mod returns;
+mod splice;
+
+use bumpalo::Bump;
+use shoal_components::storage::Code;
+use shoal_components::*;
+
+pub use call_graph::MAX_INLINED_INSTRUCTIONS;
+use call_graph::{CallGraph, Role};
+pub use returns::merge_returns;
+use splice::Splicer;
+
+pub fn inline(mut code: Code) {
+    code.each_shader(Analyses::CONTROL_FLOW, inline_calls);
+}
+
+fn inline_calls(ir: &mut Ir, bump: &Bump) -> Result<(), Failure> {
+    if ir.count(Kind::Function) < 2 && !call_graph::entry_has_calls(ir) {
+        return Ok(());
+    }
+    let graph = CallGraph::new(ir, bump)?;
+    for function in ir.function_ids() {
+        if graph.nodes[function].role == Role::Inlined {
+            if graph.nodes[function].in_continue {
+                returns::return_after_kills(ir, function);
+            }
+            merge_returns(ir, function, bump);
+        }
+    }
+    let mut splicer = Splicer::new(ir, &graph, bump);
+    for function in ir.function_ids() {
+        if graph.nodes[function].role == Role::Kept && graph.nodes[function].calls.count > 0 {
+            splicer.inline_into(ir, function);
+        }
+    }
+    for function in ir.function_ids() {
+        if graph.nodes[function].role != Role::Kept && ir.has_body(function) {
+            ir.functions[function].first_block = BlockId::NONE;
+            ir.functions[function].last_block = BlockId::NONE;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,181 @@
+//! Gives a function one return, in its last block.
+//!
+//! The body becomes a loop that never repeats, and a return breaks out of it. From inside another loop
+//! it breaks out of that one first, with a flag. The clean-up pass turns most of these loops into `if`s.
+
+use bumpalo::Bump;
+use bumpalo::collections::Vec;
+use shoal_components::*;
+
+use crate::analysis::{require_dominance, require_order};
+use crate::passes::edit::*;
+
+/// An edge that is on its way to the function's exit.
+#[derive(Clone, Copy)]
+struct Leaving {
+    from: BlockId,
+    /// `NONE` in a void function.
+    value: ValueId,
+}
+
+/// Stands for the target of a [`Leaving`] edge until that is known.
+const PENDING: BlockId = BlockId::NONE;
+
+pub fn merge_returns(ir: &mut Ir, function: FunctionId, bump: &Bump) {
+    require_order(ir, function, bump);
+    let is_return = |&block: &BlockId| ir.op(ir.terminator(block)) == Op::Return;
+    let returns = Vec::from_iter_in(ir.blocks_of(function).filter(is_return), bump);
+    if returns[..] == [ir.functions[function].last_block] {
+        return;
+    }
+    let leaves_loops = returns.iter().any(|&block| ir.flow[block].loop_header.is_some());
+    // The last list is for the edges that are in no loop.
+    let mut by_loop = Vec::new_in(bump);
+    by_loop.resize(1 + if leaves_loops { ir.count(Kind::Block) } else { 0 }, Vec::new_in(bump));
+    let outermost = by_loop.len() - 1;
+    for &from in &returns {
+        let ret = ir.terminator(from);
+        let value = ir.operands(ret).first().map_or(ValueId::NONE, |operand| operand.value());
+        ir.rewrite(ret, Op::Branch, &[PENDING.into()]);
+        by_loop[ir.flow[from].loop_header.index().min(outermost)].push(Leaving { from, value });
+    }
+    let mut blocks = ir.walk_blocks_back(function);
+    while let Some(header) = blocks.previous(ir).filter(|_| leaves_loops) {
+        if header.index() < outermost && !by_loop[header.index()].is_empty() {
+            let onward = leave_loop(ir, header, &by_loop[header.index()], bump);
+            by_loop[ir.flow[header].outer_loop.index().min(outermost)].push(onward);
+        }
+    }
+    add_exit(ir, function, &by_loop[outermost], bump);
+    ir.invalidate(function);
+    if leaves_loops {
+        repair_dominance(ir, function, bump);
+    }
+    require_order(ir, function, bump);
+}
+
+/// Gives a loop a new merge block, which goes on towards the exit if the loop returned.
+fn leave_loop(ir: &mut Ir, header: BlockId, leaving: &[Leaving], bump: &Bump) -> Leaving {
+    let old_merge = ir.structure[header].merge;
+    let breaks = ir.predecessors(old_merge).filter(|&block| ir.loop_contains(header, block));
+    let breaks = Vec::from_iter_in(breaks, bump);
+    let merge = ir.add_block_after(header);
+    let mut pairs = Vec::new_in(bump);
+    let mut phis = ir.walk(old_merge);
+    while let Some(phi) = next_phi(ir, &mut phis) {
+        let (ty, mut outer) = (ir.result_type(phi), Vec::new_in(bump));
+        pairs.clear();
+        for pair in ir.operands(phi).chunks_exact(2) {
+            if ir.loop_contains(header, pair[1].block()) { &mut pairs } else { &mut outer }
+                .extend_from_slice(pair);
+        }
+        let undef = ir.undef(ty);
+        pairs.extend(leaving.iter().flat_map(|edge| [Operand::from(undef), edge.from.into()]));
+        let inner = add_phi(ir, merge, ty, ir.flags(phi), &pairs);
+        outer.extend([Operand::from(inner), merge.into()]);
+        ir.set_operands(phi, &outer);
+    }
+    breaks.iter().for_each(|&block| ir.retarget(ir.terminator(block), old_merge, merge));
+    let value = join(ir, merge, leaving, &breaks, bump);
+    let (yes, no) = (ir.boolean(true), ir.boolean(false));
+    pairs.clear();
+    pairs.extend(breaks.iter().flat_map(|&block| [Operand::from(no), block.into()]));
+    pairs.extend(leaving.iter().flat_map(|edge| [Operand::from(yes), edge.from.into()]));
+    let returned = add_phi(ir, merge, TypeId::BOOL, Flags::empty(), &pairs);
+    terminate(ir, merge, Op::BranchIf, &[returned.into(), PENDING.into(), old_merge.into()]);
+    ir.structure[header].merge = merge;
+    Leaving { from: merge, value }
+}
+
+/// Leads edges to a block that `others` reach too, and returns the function's value there.
+fn join(ir: &mut Ir, block: BlockId, leaving: &[Leaving], others: &[BlockId], bump: &Bump) -> ValueId {
+    leaving.iter().for_each(|edge| ir.retarget(ir.terminator(edge.from), PENDING, block));
+    let ty = ir.functions[ir.blocks[block].function].return_type;
+    if ty == TypeId::VOID {
+        return ValueId::NONE;
+    }
+    let undef = ir.undef(ty);
+    if leaving.is_empty() {
+        return undef;
+    }
+    let inputs = others.iter().map(|&from| Leaving { from, value: undef }).chain(leaving.iter().copied());
+    let pairs =
+        Vec::from_iter_in(inputs.flat_map(|edge| [Operand::from(edge.value), edge.from.into()]), bump);
+    add_phi(ir, block, ty, Flags::empty(), &pairs)
+}
+
+fn add_exit(ir: &mut Ir, function: FunctionId, leaving: &[Leaving], bump: &Bump) {
+    let Function { first_block: entry, last_block, .. } = ir.functions[function];
+    let exit = ir.add_block_after(last_block);
+    let value = join(ir, exit, leaving, &[], bump);
+    terminate(ir, exit, Op::Return, value.get().map(Operand::from).as_slice());
+    let body = ir.split_block(first_statement(ir, function));
+    let header = ir.add_block_after(entry);
+    jump(ir, entry, header);
+    jump(ir, header, body);
+    declare_one_trip_loop(ir, header, exit);
+}
+
+/// New exits from a loop can bypass the definition of a value that is read after it. Such a value
+/// goes through a variable; a pointer or handle is computed again where it is read.
+fn repair_dominance(ir: &mut Ir, function: FunctionId, bump: &Bump) {
+    require_dominance(ir, function, bump);
+    let mut homes: Column<ValueId, ValueId> = ir.table(bump, ValueId::NONE);
+    let mut blocks = ir.walk_blocks(function);
+    while let Some(block) = blocks.next(ir) {
+        // Backwards, so that what is inserted ahead of a reader is repaired in its turn.
+        let mut reader = ir.terminator(block);
+        while reader.is_some() {
+            for id in ir.operand_ids(reader) {
+                let Some(value) = ir.operand_rows[id].as_value() else { continue };
+                let place = match ir.op(reader) {
+                    Op::Phi => ir.terminator(ir.operand_rows[OperandId(id.0 + 1)].block()),
+                    _ => reader,
+                };
+                if let Some(producer) = bypassed_producer(ir, value, ir.block_of(place)) {
+                    ir.operand_rows[id].payload = carry(ir, producer, place, &mut homes).0;
+                }
+            }
+            reader = ir.links[reader].previous;
+        }
+    }
+}
+
+fn bypassed_producer(ir: &Ir, value: ValueId, reader: BlockId) -> Option<InstId> {
+    let producer = ir.producer(value)?;
+    let block = ir.block_of(producer).get().filter(|&block| block != ir.shader.globals)?;
+    (ir.flow[reader].reachable && !ir.dominates(block, reader)).then_some(producer)
+}
+
+fn carry(ir: &mut Ir, producer: InstId, place: InstId, homes: &mut Column<ValueId, ValueId>) -> ValueId {
+    let (value, ty, block) = (ir.result(producer), ir.result_type(producer), ir.block_of(producer));
+    if !is_data(ir, ty) && ir.op(producer) != Op::Phi {
+        let clone = clone_inst(ir, producer);
+        ir.link(ir.block_of(place), place, clone);
+        return ir.result(clone);
+    }
+    if homes[value].is_none() {
+        homes[value] = add_local(ir, ir.blocks[block].function, ty);
+        ir.insert_before(ir.terminator(block));
+        ir.emit_inst(Op::Store, 0, None, &[homes[value].into(), value.into()]);
+    }
+    ir.insert_before(place);
+    ir.emit(Op::Load, ty, &[homes[value]])
+}
+
+/// Makes each block that ends the invocation return as well, so that the function can be part of a
+/// continue construct.
+pub fn return_after_kills(ir: &mut Ir, function: FunctionId) {
+    let return_type = ir.functions[function].return_type;
+    let mut blocks = ir.walk_blocks(function);
+    while let Some(block) = blocks.next(ir) {
+        let end = ir.terminator(block);
+        if ir.op(end) == Op::Kill {
+            let always = ir.boolean(true);
+            ir.insert_before(end);
+            ir.emit_inst(Op::KillIf, ir.immediate(end), None, &[always.into()]);
+            let value = (return_type != TypeId::VOID).then(|| Operand::from(ir.undef(return_type)));
+            ir.rewrite(end, Op::Return, value.as_slice());
+        }
+    }
+}

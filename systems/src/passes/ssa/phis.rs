@@ -1,0 +1,259 @@
+//! Where phis may be needed: the iterated dominance frontiers of each node's stores. These candidates
+//! are only rows of a table. One becomes an instruction when a load or another phi reads it.
+
+use bumpalo::Bump;
+use bumpalo::collections::Vec;
+use shoal_components::*;
+
+use super::variables::{Fate, Home, Variables};
+use crate::passes::edit::add_phi;
+
+/// What a node holds at some point: a value, a candidate phi, or nothing yet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Holding(u32);
+
+impl Holding {
+    pub const NOTHING: Self = Self(u32::MAX);
+    const CANDIDATE: u32 = 1 << 31;
+
+    #[inline]
+    pub fn value(value: ValueId) -> Self {
+        Self(value.0)
+    }
+
+    #[inline]
+    pub fn candidate(row: u32) -> Self {
+        Self(row | Self::CANDIDATE)
+    }
+}
+
+const END: u32 = u32::MAX;
+
+/// Lists of blocks that share one vector. A list is the row of its first link, or `END`.
+struct BlockLists<'b>(Vec<'b, (BlockId, u32)>);
+
+impl BlockLists<'_> {
+    /// Returns false if the block heads the list already.
+    #[inline]
+    fn push(&mut self, list: &mut u32, block: BlockId) -> bool {
+        let is_new = self.blocks(*list).next() != Some(block);
+        if is_new {
+            self.0.push((block, *list));
+            *list = self.0.len() as u32 - 1;
+        }
+        is_new
+    }
+
+    #[inline]
+    fn blocks(&self, mut list: u32) -> impl Iterator<Item = BlockId> {
+        std::iter::from_fn(move || {
+            let (block, next) = *self.0.get(list as usize)?;
+            list = next;
+            Some(block)
+        })
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Stores {
+    /// The blocks with a store, the latest first.
+    list: u32,
+    /// Some load has no store ahead of it in its block.
+    read_across_blocks: bool,
+    /// There are stores in several blocks, or a load that the only one does not dominate.
+    may_meet: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Candidate {
+    pub node: u32,
+    /// The next candidate of the same block.
+    pub next: u32,
+    block: BlockId,
+    first_input: u32,
+    phi: ValueId,
+}
+
+pub struct Phis<'b> {
+    pub candidates: Vec<'b, Candidate>,
+    pub first_of_block: Column<'b, BlockId, u32>,
+    /// Each candidate's, in the order of its block's predecessors.
+    inputs: Vec<'b, Holding>,
+    /// Candidates that have become phis, which have no operands yet.
+    unfilled: Vec<'b, u32>,
+    bump: &'b Bump,
+}
+
+struct StoreFinder<'b, 'v> {
+    variables: &'v Variables<'b>,
+    stores: &'b mut [Stores],
+    lists: BlockLists<'b>,
+}
+
+impl StoreFinder<'_, '_> {
+    fn find(&mut self, ir: &Ir, entry: BlockId) {
+        for (row, variable) in (0..).zip(&self.variables.list) {
+            if variable.fate == Fate::Promoted && !ir.operands(variable.inst).is_empty() {
+                self.note(ir, row, entry, false, true);
+            }
+        }
+        for access in &self.variables.accesses {
+            let variable = &self.variables.list[access.variable as usize];
+            let (block, is_store) = (ir.block_of(access.inst), ir.op(access.inst) == Op::Store);
+            if variable.fate != Fate::Promoted {
+                continue;
+            }
+            if ir.argument(access.inst, 0) == ir.result(variable.inst) {
+                self.note(ir, access.variable, block, !is_store, is_store);
+            } else if let Some(path) = self.variables.path(ir, access.inst, access.variable)
+                && let Some((node, levels)) = self.variables.locate(ir, access.variable, &path)
+            {
+                self.note(ir, node, block, !is_store || levels < path.len(), is_store);
+            }
+        }
+    }
+
+    #[inline]
+    fn note(&mut self, ir: &Ir, node: u32, block: BlockId, reads: bool, writes: bool) {
+        if let Home::Parts(parts) = self.variables.nodes[node as usize].home {
+            return self.note_parts(ir, parts, block, reads, writes);
+        }
+        let stores = &mut self.stores[node as usize];
+        let latest = self.lists.blocks(stores.list).next();
+        if latest == Some(block) {
+            return;
+        }
+        if reads {
+            stores.read_across_blocks = true;
+            stores.may_meet |= !latest.is_some_and(|latest| ir.dominates(latest, block));
+        }
+        if writes {
+            stores.may_meet |= latest.is_some();
+            self.lists.push(&mut stores.list, block);
+        }
+    }
+
+    #[inline(never)]
+    fn note_parts(&mut self, ir: &Ir, parts: Run, block: BlockId, reads: bool, writes: bool) {
+        parts.range().for_each(|part| self.note(ir, part as u32, block, reads, writes));
+    }
+}
+
+fn dominance_frontiers<'b>(
+    ir: &Ir,
+    function: FunctionId,
+    lists: &mut BlockLists,
+    bump: &'b Bump,
+) -> Column<'b, BlockId, u32> {
+    let mut frontiers = ir.table(bump, END);
+    for join in ir.blocks_of(function).filter(|&block| ir.predecessors(block).len() > 1) {
+        for mut block in ir.predecessors(join).filter(|&block| ir.flow[block].reachable) {
+            while block != ir.dominance[join].immediate && lists.push(&mut frontiers[block], join) {
+                block = ir.dominance[block].immediate;
+            }
+        }
+    }
+    frontiers
+}
+
+impl<'b> Phis<'b> {
+    pub fn place(ir: &Ir, function: FunctionId, variables: &Variables<'b>, bump: &'b Bump) -> Self {
+        let (candidates, inputs, unfilled) = (Vec::new_in(bump), Vec::new_in(bump), Vec::new_in(bump));
+        let mut phis = Self { candidates, first_of_block: ir.table(bump, END), inputs, unfilled, bump };
+        if ir.blocks_of(function).all(|block| ir.predecessors(block).len() < 2) {
+            return phis;
+        }
+        let unwritten = Stores { list: END, read_across_blocks: false, may_meet: false };
+        let stores = bump.alloc_slice_fill_copy(variables.nodes.len(), unwritten);
+        let lists = BlockLists(Vec::with_capacity_in(variables.accesses.len() + ir.count(Kind::Block), bump));
+        let mut finder = StoreFinder { variables, stores, lists };
+        finder.find(ir, ir.functions[function].first_block);
+        let StoreFinder { stores, mut lists, .. } = finder;
+        let frontiers = dominance_frontiers(ir, function, &mut lists, bump);
+        let mut pending = Vec::with_capacity_in(16, bump);
+        for (node, stores) in
+            (0..).zip(&*stores).filter(|(_, stores)| stores.read_across_blocks && stores.may_meet)
+        {
+            pending.extend(lists.blocks(stores.list));
+            while let Some(block) = pending.pop() {
+                pending.extend(lists.blocks(frontiers[block]).filter(|&join| phis.propose(ir, node, join)));
+            }
+        }
+        phis
+    }
+
+    /// Returns false if the block has a candidate for the node already.
+    #[inline]
+    fn propose(&mut self, ir: &Ir, node: u32, block: BlockId) -> bool {
+        let next = self.first_of_block[block];
+        if self.candidates.get(next as usize).is_some_and(|latest| latest.node == node) {
+            return false;
+        }
+        let first_input = self.inputs.len();
+        self.inputs.resize(first_input + ir.predecessors(block).len(), Holding::NOTHING);
+        self.first_of_block[block] = self.candidates.len() as u32;
+        self.candidates.push(Candidate {
+            node,
+            next,
+            block,
+            first_input: first_input as u32,
+            phi: ValueId::NONE,
+        });
+        true
+    }
+
+    /// Records what each node holds on the edge from one block to another.
+    #[inline]
+    pub fn note_edge(&mut self, ir: &Ir, from: BlockId, to: BlockId, holdings: &[Holding]) {
+        let mut row = self.first_of_block[to];
+        if row == END {
+            return;
+        }
+        let predecessors = &ir.operand_rows.rows[ir.flow[to].predecessors.range()];
+        let position =
+            predecessors.partition_point(|other| ir.flow[other.block()].index < ir.flow[from].index);
+        while let Some(candidate) = self.candidates.get(row as usize) {
+            self.inputs[candidate.first_input as usize + position] = holdings[candidate.node as usize];
+            row = candidate.next;
+        }
+    }
+
+    /// The value of what a node holds.
+    #[inline]
+    pub fn demand(&mut self, ir: &mut Ir, variables: &Variables, node: u32, holding: Holding) -> ValueId {
+        if holding.0 < Holding::CANDIDATE {
+            ValueId(holding.0)
+        } else {
+            self.materialise(ir, variables, node, holding)
+        }
+    }
+
+    fn materialise(&mut self, ir: &mut Ir, variables: &Variables, node: u32, holding: Holding) -> ValueId {
+        let node = variables.nodes[node as usize];
+        let ty = if let Home::Wide(flat) = node.home { flat } else { node.ty };
+        let row = holding.0 - Holding::CANDIDATE;
+        let Some(candidate) = self.candidates.get_mut(row as usize) else { return ir.undef(ty) };
+        if candidate.phi.is_none() {
+            let cursor = ir.cursor;
+            let flags = ir.flags(variables.list[node.variable as usize].inst);
+            candidate.phi = add_phi(ir, candidate.block, ty, flags, &[]);
+            ir.cursor = cursor;
+            self.unfilled.push(row);
+        }
+        candidate.phi
+    }
+
+    /// Gives the demanded phis their inputs, which may demand more.
+    pub fn fill(&mut self, ir: &mut Ir, variables: &Variables) {
+        let mut pairs = Vec::with_capacity_in(8, self.bump);
+        while let Some(row) = self.unfilled.pop() {
+            let Candidate { node, block, first_input, phi, .. } = self.candidates[row as usize];
+            pairs.clear();
+            for (input, from) in (first_input as usize..).zip(ir.flow[block].predecessors.range()) {
+                pairs.push(self.demand(ir, variables, node, self.inputs[input]).into());
+                pairs.push(ir.operand_rows.rows[from]);
+            }
+            ir.set_operands(ir.producer(phi).expect("a phi is an instruction"), &pairs);
+        }
+    }
+}
