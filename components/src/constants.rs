@@ -57,6 +57,10 @@ impl Ir<'_> {
         value
     }
 
+    pub fn existing_constant(&self, ty: TypeId, bits: u64) -> Option<ValueId> {
+        self.constants.scalars.get(&(ty, bits)).copied()
+    }
+
     #[inline]
     pub fn word(&mut self, word: u32) -> ValueId {
         self.constant(TypeId::U32, u64::from(word))

@@ -65,6 +65,8 @@ pub struct ModuleOptions {
     pub strip_non_semantic: bool,
     pub remove_unused_bindings: bool,
     pub remove_unused_spec_constants: bool,
+    /// Number the ids from 1. Otherwise what remains of the input keeps its ids.
+    pub compact_ids: bool,
 }
 
 /// The same for every shader of a worker.

@@ -3,7 +3,9 @@
 mod grammar;
 mod preamble;
 mod reader;
+mod restore_branches;
 mod words;
+mod writer;
 
 use bevy_ecs::bundle::Bundle;
 use shoal_components::job::Options;
@@ -23,5 +25,9 @@ pub fn reading_pipeline<Extra: Bundle + Default>(options: &Options) -> Pipeline 
 }
 
 pub fn pipeline(options: &Options) -> Pipeline {
-    reading_pipeline::<()>(options)
+    let mut pipeline = reading_pipeline::<()>(options);
+    pipeline.required("restore-branches", restore_branches::restore_branches);
+    pipeline.emit_ir_here();
+    pipeline.required("write", writer::write);
+    pipeline
 }

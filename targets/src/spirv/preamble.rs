@@ -4,13 +4,22 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::Failure;
-use spirv::Op as Spv;
+use shoal_components::{Failure, Flags};
+use spirv::{Capability, FPFastMathMode, Op as Spv};
 
 use super::words::{Entry, HEADER_WORDS, Header, Raw, at_word};
 
 /// The most decorations that a module may have once its groups are expanded.
 pub const MAX_DECORATIONS: usize = 1 << 22;
+
+/// Each permission with the bit of `FPFastMathMode` that grants it.
+pub const FAST_MATH_BITS: [(Flags, FPFastMathMode); 5] = [
+    (Flags::NO_NAN, FPFastMathMode::NOT_NAN),
+    (Flags::NO_INFINITY, FPFastMathMode::NOT_INF),
+    (Flags::NO_SIGNED_ZERO, FPFastMathMode::NSZ),
+    (Flags::CONTRACT, FPFastMathMode::ALLOW_CONTRACT),
+    (Flags::REASSOCIATE, FPFastMathMode::ALLOW_REASSOC),
+];
 
 /// A decoration, with the opcode that spells it.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +43,7 @@ pub struct Preamble<'w> {
     pub header: Header,
     /// The offset of the first instruction behind it.
     pub end: usize,
+    capabilities: Vec<'w, u32>,
     pub entries: Vec<'w, Entry<'w>>,
     pub modes: Vec<'w, Raw<'w>>,
     /// Each `OpExtInstImport` and `OpString`.
@@ -51,6 +61,7 @@ impl<'w> Preamble<'w> {
         let mut preamble = Self {
             header,
             end: HEADER_WORDS,
+            capabilities: Vec::with_capacity_in(8, bump),
             entries: Vec::new_in(bump),
             modes: Vec::new_in(bump),
             definitions: Vec::new_in(bump),
@@ -74,7 +85,8 @@ impl<'w> Preamble<'w> {
         let Some(opcode) = Spv::from_u32(raw.opcode) else { return Ok(false) };
         match opcode {
             Spv::Name | Spv::MemberName | Spv::Source | Spv::SourceContinued | Spv::SourceExtension => {}
-            Spv::Capability | Spv::Extension | Spv::MemoryModel | Spv::ModuleProcessed => {}
+            Spv::Capability => self.capabilities.push(raw.exactly::<1>()?[0]),
+            Spv::Extension | Spv::MemoryModel | Spv::ModuleProcessed => {}
             Spv::DecorationGroup | Spv::SamplerImageAddressingModeNV | Spv::Nop => {}
             Spv::EntryPoint => self.entries.push(Entry::read(raw)?),
             Spv::ExecutionMode | Spv::ExecutionModeId => self.modes.push(raw),
@@ -145,6 +157,10 @@ impl<'w> Preamble<'w> {
     pub fn number(&self, id: u32, decoration: spirv::Decoration) -> Result<Option<u32>, Failure> {
         let mut notes = self.notes(id);
         notes.find(|note| note.decoration == decoration as u32).map(Note::number).transpose()
+    }
+
+    pub fn declares(&self, capability: Capability) -> bool {
+        self.capabilities.contains(&(capability as u32))
     }
 
     /// Whether anything has this decoration.

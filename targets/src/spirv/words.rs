@@ -1,7 +1,7 @@
 //! A module's words: its header, its instructions and their strings.
 
 use shoal_components::job::EntryPoint;
-use shoal_components::{Failure, Stage};
+use shoal_components::{Failure, Scalar, Stage, TypeId, sign_extend};
 use spirv::Op as Spv;
 
 pub const HEADER_WORDS: usize = 5;
@@ -111,6 +111,13 @@ fn cut_short(module: &[u32], at: usize) -> Failure {
 #[cold]
 pub fn at_word(failure: Failure, at: usize) -> Failure {
     failure.at(format!("at byte {:#x}", at * 4))
+}
+
+/// A number as SPIR-V spells it: a narrow signed one fills its word with its sign.
+pub fn literal_words(ty: TypeId, bits: u64) -> impl ExactSizeIterator<Item = u32> {
+    let bits = if ty.kind() == Scalar::Signed { sign_extend(bits, ty.bits()) as u64 } else { bits };
+    let count = if ty.is_bool() { 0 } else { ty.bits().div_ceil(32) };
+    (0..count).map(move |word| (bits >> (32 * word)) as u32)
 }
 
 /// A literal string, in whole words.

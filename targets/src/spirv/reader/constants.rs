@@ -9,7 +9,7 @@ use spirv::{BuiltIn, Decoration, Op as Spv};
 use super::Reader;
 use super::operands::Ids;
 use crate::spirv::grammar::Form;
-use crate::spirv::words::Raw;
+use crate::spirv::words::{Raw, literal_words};
 
 /// The longest constant that is expanded from one replicated part.
 const MAX_REPLICATED_PARTS: u32 = 256;
@@ -160,13 +160,6 @@ impl<'r> Reader<'r, '_> {
             _ => Err(Failure::invalid("the workgroup size is not a vector of three constants")),
         }
     }
-}
-
-/// A number as SPIR-V spells it: a narrow signed one fills its word with its sign.
-pub fn literal_words(ty: TypeId, bits: u64) -> impl ExactSizeIterator<Item = u32> {
-    let bits = if ty.kind() == Scalar::Signed { sign_extend(bits, ty.bits()) as u64 } else { bits };
-    let count = if ty.is_bool() { 0 } else { ty.bits().div_ceil(32) };
-    (0..count).map(move |word| (bits >> (32 * word)) as u32)
 }
 
 fn scalar_bits(raw: Raw, ty: TypeId) -> Result<u64, Failure> {

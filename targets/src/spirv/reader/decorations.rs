@@ -4,16 +4,7 @@ use shoal_components::*;
 use spirv::{Decoration, FPFastMathMode};
 
 use super::Reader;
-use crate::spirv::preamble::Note;
-
-/// Each permission with the bit of `FPFastMathMode` that grants it.
-pub const FAST_MATH_BITS: [(Flags, FPFastMathMode); 5] = [
-    (Flags::NO_NAN, FPFastMathMode::NOT_NAN),
-    (Flags::NO_INFINITY, FPFastMathMode::NOT_INF),
-    (Flags::NO_SIGNED_ZERO, FPFastMathMode::NSZ),
-    (Flags::CONTRACT, FPFastMathMode::ALLOW_CONTRACT),
-    (Flags::REASSOCIATE, FPFastMathMode::ALLOW_REASSOC),
-];
+use crate::spirv::preamble::{FAST_MATH_BITS, Note};
 
 pub fn fast_math_permissions(mask: u32) -> Flags {
     let mode = FPFastMathMode::from_bits_retain(mask);

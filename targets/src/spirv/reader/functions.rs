@@ -11,6 +11,9 @@ use crate::spirv::words::Raw;
 impl<'r> Reader<'r, '_> {
     /// Reads from the first `OpFunction` to the end of the module.
     pub(super) fn read_functions(&mut self, start: usize) -> Result<(), Failure> {
+        if self.keeps_module && self.preamble.uses(spirv::Decoration::LinkageAttributes) {
+            return Err(self.unknown("imports and exports".into()));
+        }
         let trailing_globals = self.find_functions(start)?;
         let all_entries = &self.preamble.entries[..];
         let chosen = self.entry;

@@ -23,7 +23,7 @@ const SUBGROUP_FORMS: [(Spv, Op); 6] = [
     (Spv::SubgroupAllEqualKHR, Op::VoteEqual),
 ];
 
-/// Debug instructions that only mark a place. The writer finds them again by origin.
+/// Debug instructions that only mark a place. They stay out of the blocks, for the writer to find.
 const MARKERS: [DebugOp; 5] = [
     DebugOp::DebugLine,
     DebugOp::DebugNoLine,
@@ -54,6 +54,12 @@ impl<'r> Reader<'r, '_> {
                 }
                 if self.has_opaque_types && op != Op::Copy {
                     self.hide_if_opaque(inst, raw);
+                }
+                // Folding it would give a constant or a phi of a type that may have neither.
+                if op.is_between(Op::UConvert, Op::FConvert)
+                    && self.storage_only.contains(&self.ir.result_type(inst).component())
+                {
+                    self.hide(inst, raw);
                 }
                 Ok(())
             }
@@ -210,13 +216,24 @@ impl<'r> Reader<'r, '_> {
             }
         };
         if hidden {
-            self.ir.operation[inst].op = if op.is(Traits::PURE) { Op::OpaquePure } else { Op::Opaque };
-            self.ir.operation[inst].immediate = raw.opcode;
+            self.hide(inst, raw);
         }
+    }
+
+    fn hide(&mut self, inst: InstId, raw: Raw) {
+        let operation = &mut self.ir.operation[inst];
+        operation.op = if operation.op.is(Traits::PURE) { Op::OpaquePure } else { Op::Opaque };
+        operation.immediate = raw.opcode;
     }
 
     fn read_unmodelled(&mut self, raw: Raw<'r>, form: &Form) -> Result<(), Failure> {
         match form.opcode {
+            Spv::Line | Spv::NoLine if self.keeps_module && !self.ir.options.module.strip_debug => {
+                let operands = self.decode(raw, raw.words, form.operands, Ids::Anything)?;
+                let marker = self.ir.emit_run(Op::Debug, raw.opcode, None, operands);
+                self.ir.unlink(marker);
+                Ok(())
+            }
             Spv::Line | Spv::NoLine | Spv::Nop => Ok(()),
             Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR => self.read_extended(raw),
             Spv::SelectionMerge | Spv::LoopMerge => self.read_merge(raw),
@@ -305,7 +322,10 @@ impl<'r> Reader<'r, '_> {
                 return Err(misplaced(raw, "outside a function"));
             }
             Meaning::GlslSet => return self.read_glsl(raw, number, arguments),
-            Meaning::DebugInfoSet if dropped || strip.strip_debug || is_marker() => None,
+            Meaning::DebugInfoSet if dropped || strip.strip_debug => None,
+            Meaning::DebugInfoSet if is_marker() => {
+                return self.read_opaque_extended(raw, Op::Debug).map(|marker| self.ir.unlink(marker));
+            }
             Meaning::NonSemanticSet | Meaning::PrintSet if dropped => None,
             Meaning::DebugInfoSet | Meaning::NonSemanticSet => Some(Op::Debug),
             Meaning::PrintSet | Meaning::IdOperandSet => Some(Op::Opaque),
@@ -316,19 +336,19 @@ impl<'r> Reader<'r, '_> {
             _ => return Err(self.is_not(set, "an imported instruction set")),
         };
         match op {
-            Some(op) => self.read_opaque_extended(raw, op),
+            Some(op) => self.read_opaque_extended(raw, op).map(drop),
             None => self.define(id, Meaning::Nothing, 0),
         }
     }
 
-    fn read_opaque_extended(&mut self, raw: Raw<'r>, op: Op) -> Result<(), Failure> {
+    fn read_opaque_extended(&mut self, raw: Raw<'r>, op: Op) -> Result<InstId, Failure> {
         let ([_, _, set, number], arguments) = raw.split()?;
         let set = self.any_operand(set)?;
         self.operands.clear();
         self.operands.extend(set.into_iter().chain([Operand::literal(number)]));
         let ids = if op == Op::Debug && self.function.is_none() { Ids::Forward } else { Ids::Anything };
         let operands = self.decode_more(raw, arguments, ANY_IDS, ids)?;
-        self.add_typed(op, raw.opcode, raw, operands).map(drop)
+        self.add_typed(op, raw.opcode, raw, operands)
     }
 
     #[inline]

@@ -19,12 +19,17 @@ use bumpalo::collections::Vec;
 use shoal_components::job::Source;
 use shoal_components::storage::Code;
 use shoal_components::*;
-use spirv::Op as Spv;
+use shoal_systems::verify;
+use spirv::{Capability, Op as Spv};
 
 use self::ids::{Forward, Id, Meaning};
 use super::grammar::{Form, GRAMMAR, Grammar};
 use super::preamble::Preamble;
 use super::words::{Entry, Raw, Text, at_word};
+
+/// These change what the rest of a module means.
+const UNMODELLED_CAPABILITIES: [Capability; 3] =
+    [Capability::Kernel, Capability::UntypedPointersKHR, Capability::DescriptorHeapEXT];
 
 pub fn read(mut code: Code) {
     code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
@@ -32,18 +37,22 @@ pub fn read(mut code: Code) {
         match &job.source {
             Source::Spirv(words) => read_module(ir, words, bump),
             Source::Text(source) => text::parse(ir, source),
-        }
+        }?;
+        if ir.finished { Ok(()) } else { verify::input(ir, bump) }
     });
 }
 
 fn read_module(ir: &mut Ir, words: &[u32], bump: &Bump) -> Result<(), Failure> {
     let mut reader = Reader::new(ir, words, bump)?;
     let Err(failure) = reader.read_all() else { return Ok(()) };
-    let failure = at_word(failure, reader.ir.cursor.origin.0 as usize);
+    let failure = match reader.ir.cursor.origin {
+        Origin(0) => failure,
+        Origin(at) => at_word(failure, at as usize),
+    };
     if !(reader.past_grammar && reader.keeps_module) {
         return Err(failure);
     }
-    reader.ir.product.warnings.push(format!("copied unchanged: {failure}"));
+    reader.ir.product.warnings.push(format!("copied unchanged, since Shoal does not know {failure}"));
     reader.ir.product.bytes = words.iter().flat_map(|word| word.to_le_bytes()).collect();
     reader.ir.finished = true;
     Ok(())
@@ -77,6 +86,8 @@ struct Reader<'r, 'a> {
     inner_access_flags: Vec<'r, Flags>,
     keeps_module: bool,
     has_opaque_types: bool,
+    /// The 8- and 16-bit types that the module may only convert, load and store.
+    storage_only: &'r [TypeId],
     has_invariant: bool,
     has_frozen_constants: bool,
     /// The failure is that the module is newer than the grammar.
@@ -110,6 +121,7 @@ impl<'r, 'a> Reader<'r, 'a> {
             inner_access_flags: Vec::new_in(bump),
             keeps_module: ir.target.keeps_module,
             has_opaque_types: false,
+            storage_only: storage_only_types(ir, preamble, bump),
             has_invariant: false,
             has_frozen_constants: false,
             past_grammar: false,
@@ -118,6 +130,9 @@ impl<'r, 'a> Reader<'r, 'a> {
     }
 
     fn read_all(&mut self) -> Result<(), Failure> {
+        if let Some(capability) = UNMODELLED_CAPABILITIES.iter().find(|&&own| self.preamble.declares(own)) {
+            return Err(self.unknown(format!("the {capability:?} capability")));
+        }
         for &raw in &self.preamble.definitions {
             self.ir.cursor.origin = Origin(raw.at as u32);
             self.read_string_or_import(raw)?;
@@ -155,7 +170,7 @@ impl<'r, 'a> Reader<'r, 'a> {
     #[cold]
     fn unknown(&mut self, what: String) -> Failure {
         self.past_grammar = true;
-        Failure::unsupported(format!("{what}, which Shoal does not know"))
+        Failure::unsupported(what)
     }
 
     fn read_global(&mut self, raw: Raw<'r>, form: &Form) -> Result<(), Failure> {
@@ -166,7 +181,7 @@ impl<'r, 'a> Reader<'r, 'a> {
             Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR => self.read_extended(raw),
             opcode if opcode.is_type() => self.read_type(raw, form),
             opcode if opcode.is_constant() => self.read_constant(raw, form),
-            Spv::UntypedVariableKHR => Err(self.unknown("an untyped variable".into())),
+
             _ => Err(misplaced(raw, "among the types and globals")),
         }
     }
@@ -188,6 +203,18 @@ impl<'r, 'a> Reader<'r, 'a> {
         };
         self.define(id, meaning, raw.at as u32)
     }
+}
+
+fn storage_only_types<'b>(ir: &Ir, preamble: &Preamble, bump: &'b Bump) -> &'b [TypeId] {
+    let narrow = [
+        (Capability::Float16, Scalar::Float, 16),
+        (Capability::Int16, Scalar::Unsigned, 16),
+        (Capability::Int16, Scalar::Signed, 16),
+        (Capability::Int8, Scalar::Unsigned, 8),
+        (Capability::Int8, Scalar::Signed, 8),
+    ];
+    let limited = narrow.iter().filter(|row| ir.target.keeps_module && !preamble.declares(row.0));
+    Vec::from_iter_in(limited.map(|&(_, kind, bits)| TypeId::scalar(kind, bits)), bump).into_bump_slice()
 }
 
 /// Sets the shader's stage before anything can fail for another reason.

@@ -47,8 +47,10 @@ impl<'r> Reader<'r, '_> {
                 parameters.iter().try_for_each(|&parameter| self.part_type(parameter).map(drop))?;
                 return self.define(id, Meaning::FunctionType, raw.at as u32);
             }
-            Spv::TypeUntypedPointerKHR => return Err(self.unknown("an untyped pointer".into())),
-            _ if !form.has_result => return Err(self.unknown(raw.name())),
+
+            _ if !form.has_result || form.opcode == Spv::TypeUntypedPointerKHR => {
+                return Err(self.unknown(raw.name()));
+            }
             _ => None,
         };
         let ty = modelled.map_or_else(|| self.opaque_type(raw, form), Ok)?;

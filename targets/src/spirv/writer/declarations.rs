@@ -1,0 +1,353 @@
+//! Types, constants and globals, each written when it is first named and behind what it names.
+
+use bumpalo::collections::Vec;
+use shoal_components::*;
+use spirv::{Decoration, Op as Spv};
+
+use super::{NUMERIC_TYPES, Writer};
+use crate::spirv::words::{Raw, literal_words};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Node {
+    Type(TypeId),
+    Value(ValueId),
+}
+
+/// A type's id. The top bit marks a pointer that is only declared forward so far.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Declared(u32);
+
+impl Declared {
+    pub const NOT_YET: Self = Self(0);
+    const FORWARD: u32 = 1 << 31;
+
+    #[inline]
+    fn complete(self) -> Option<u32> {
+        (self.0.cast_signed() > 0).then_some(self.0)
+    }
+
+    fn id(self) -> u32 {
+        self.0 & !Self::FORWARD
+    }
+}
+
+#[inline]
+fn slot(ty: TypeId) -> usize {
+    ty.interned_index().map_or(ty.0 as usize, |index| NUMERIC_TYPES + index)
+}
+
+impl Writer<'_, '_> {
+    #[inline(always)]
+    pub(super) fn type_id(&mut self, ty: TypeId) -> u32 {
+        self.types[slot(ty)].complete().unwrap_or_else(|| {
+            self.declare(Node::Type(ty));
+            self.types[slot(ty)].id()
+        })
+    }
+
+    /// Gives a value its id, and declares it if that is not left to a block or to the preamble.
+    #[inline(never)]
+    pub(super) fn first_mention(&mut self, value: ValueId) -> u32 {
+        let source = self.ir.source_id[value].0;
+        if self.needs_declaration(value) {
+            self.declare(Node::Value(value));
+        } else if self.ir.producer(value).is_some_and(|inst| is_in_preamble(self.ir, inst)) {
+            self.value_ids[value] = self.shared_id(source);
+        } else {
+            self.value_ids[value] = self.claim_id(source);
+        }
+        self.value_ids[value]
+    }
+
+    fn needs_declaration(&self, value: ValueId) -> bool {
+        let ir = self.ir;
+        ir.producer(value).is_none_or(|inst| match ir.op(inst) {
+            Op::Composite | Op::Specialized => true,
+            Op::Variable => ir.block_of(inst) == ir.shader.globals,
+            // Debug information may still name a private variable that now lives in values.
+            Op::Nop => matches!(ir.types.as_pointer(ir.ty(value)), Some((StorageClass::Private, _))),
+            _ => false,
+        })
+    }
+
+    fn declare(&mut self, root: Node) {
+        let floor = self.waiting.len();
+        self.waiting.push((root, 0));
+        while let Some(&(node, position)) = self.waiting[floor..].last() {
+            let top = self.waiting.len() - 1;
+            self.waiting[top].1 += 1;
+            match self.dependency(node, position) {
+                Some(Some(needed)) if !self.is_available(needed, node) => self.waiting.push((needed, 0)),
+                Some(_) => {}
+                None => {
+                    self.waiting.pop();
+                    match node {
+                        Node::Type(ty) => self.write_type(ty),
+                        Node::Value(value) => self.write_global(value),
+                    }
+                }
+            }
+        }
+    }
+
+    /// What a declaration names at a position, if anything. `None` past its last position.
+    fn dependency(&self, node: Node, position: u32) -> Option<Option<Node>> {
+        let ir = self.ir;
+        let operand = |value: ValueId, position: u32| {
+            let operand = *ir.operands(ir.producer(value)?).get(position as usize)?;
+            let ty = (operand.kind == OperandKind::Type).then_some(Node::Type(TypeId(operand.payload)));
+            Some(ty.or(operand.as_value().map(Node::Value)))
+        };
+        let ty = match node {
+            Node::Value(value) if position == 0 => return Some(Some(Node::Type(ir.ty(value)))),
+            Node::Value(value) => return operand(value, position - 1),
+            Node::Type(ty) => ty,
+        };
+        let named = match (ir.types.get(ty), position) {
+            (Type::Opaque { declaration, .. }, _) => return operand(declaration, position),
+            (Type::Array { length: Length::Specialized(length), .. }, 1) => {
+                return Some(Some(Node::Value(length)));
+            }
+            (Type::Struct { .. }, _) | (Type::Array { .. } | Type::Plain, 0) => {
+                ir.types.part(ty, position)?
+            }
+            (Type::Pointer { pointee, .. }, 0) => pointee,
+            (Type::Image(image), 0) => image.sampled_type,
+            (Type::SampledImage(image), 0) => image,
+            _ => return None,
+        };
+        Some(Some(Node::Type(named)))
+    }
+
+    /// Every cycle of types has a pointer that is older than its pointee. Another type makes do with
+    /// a forward declaration of that pointer.
+    fn is_available(&mut self, needed: Node, user: Node) -> bool {
+        let ty = match needed {
+            Node::Value(value) => return self.value_ids[value] != 0 || !self.needs_declaration(value),
+            Node::Type(ty) if self.types[slot(ty)].complete().is_some() => return true,
+            Node::Type(ty) => ty,
+        };
+        let pointer = self.ir.types.as_pointer(ty).filter(|&(_, pointee)| pointee.0 > ty.0);
+        let (Node::Type(_), Some((class, _))) = (user, pointer) else { return false };
+        if self.types[slot(ty)] == Declared::NOT_YET {
+            let id = self.claim_id(self.source_of(ty));
+            self.globals.put(Spv::TypeForwardPointer, &[id, class as u32], &[]);
+            self.types[slot(ty)] = Declared(id | Declared::FORWARD);
+            self.forward_pointers.push(ty);
+        }
+        true
+    }
+
+    pub(super) fn complete_forward_pointers(&mut self) {
+        while let Some(pointer) = self.forward_pointers.pop() {
+            self.type_id(pointer);
+        }
+    }
+
+    fn source_of(&self, ty: TypeId) -> u32 {
+        self.ir.types.row(ty).map_or(0, |row| row.source_id)
+    }
+
+    fn write_type(&mut self, ty: TypeId) {
+        let (ir, source) = (self.ir, self.source_of(ty));
+        let length = match ir.types.get(ty) {
+            Type::Array { length: Length::Fixed(length), .. } => self.length_id(length),
+            Type::Array { length: Length::Specialized(length), .. } => self.value_id(length),
+            _ => 0,
+        };
+        let id = match self.types[slot(ty)] {
+            Declared::NOT_YET => self.claim_id(source),
+            forward => forward.id(),
+        };
+        let id_of = |ty| self.types[slot(ty)].id();
+        let globals = &mut self.globals;
+        match ir.types.get(ty) {
+            Type::Plain if ty.is_matrix() => {
+                globals.put(Spv::TypeMatrix, &[id, id_of(ty.column()), ty.columns()], &[])
+            }
+            Type::Plain if ty.is_vector() => {
+                globals.put(Spv::TypeVector, &[id, id_of(ty.component()), ty.lanes()], &[])
+            }
+            Type::Plain => match ty.kind() {
+                Scalar::Void => globals.put(Spv::TypeVoid, &[id], &[]),
+                Scalar::Bool => globals.put(Spv::TypeBool, &[id], &[]),
+                Scalar::Float => globals.put(Spv::TypeFloat, &[id, ty.bits()], &[]),
+                kind => globals.put(Spv::TypeInt, &[id, ty.bits(), u32::from(kind == Scalar::Signed)], &[]),
+            },
+            Type::Array { element, length: Length::Runtime, .. } => {
+                globals.put(Spv::TypeRuntimeArray, &[id, id_of(element)], &[])
+            }
+            Type::Array { element, .. } => globals.put(Spv::TypeArray, &[id, id_of(element), length], &[]),
+            Type::Struct { .. } => {
+                let members = ir.types.members(ty).iter().map(|member| id_of(member.ty));
+                globals.put(Spv::TypeStruct, &[id], self.bump.alloc_slice_fill_iter(members));
+            }
+            Type::Pointer { class, pointee, .. } => {
+                globals.put(Spv::TypePointer, &[id, class as u32, id_of(pointee)], &[])
+            }
+            Type::Image(image) => {
+                let ImageType { depth, sampled, format, arrayed, multisampled, .. } = image;
+                let [depth, arrayed, multisampled, sampled, format] =
+                    [depth, arrayed.into(), multisampled.into(), sampled, format].map(u32::from);
+                let words = [
+                    id,
+                    id_of(image.sampled_type),
+                    image.dim as u32,
+                    depth,
+                    arrayed,
+                    multisampled,
+                    sampled,
+                    format,
+                ];
+                globals.put(Spv::TypeImage, &words, image.access.map(u32::from).as_slice());
+            }
+            Type::Sampler => globals.put(Spv::TypeSampler, &[id], &[]),
+            Type::SampledImage(image) => globals.put(Spv::TypeSampledImage, &[id, id_of(image)], &[]),
+            Type::Opaque { opcode, declaration } => {
+                let operands = ir.producer(declaration).map_or(&[][..], |inst| ir.operands(inst));
+                self.put_global(u32::from(opcode), &[id], operands);
+            }
+        }
+        self.types[slot(ty)] = Declared(id);
+        if let Type::Array { stride: Some(stride), .. } | Type::Pointer { stride: Some(stride), .. } =
+            ir.types.get(ty)
+        {
+            self.decorations.put(Spv::Decorate, &[id, Decoration::ArrayStride as u32, stride], &[]);
+        }
+        self.copy_decorations(source, id, |decoration| decoration != Decoration::ArrayStride as u32);
+    }
+
+    fn length_id(&mut self, length: u32) -> u32 {
+        let constant = self.ir.existing_constant(TypeId::U32, u64::from(length));
+        self.value_id(constant.expect("each array length was made a constant"))
+    }
+
+    /// The operands are declared already, or need no declaration.
+    fn put_global(&mut self, opcode: u32, head: &[u32], operands: &[Operand]) {
+        let start = self.globals.begin(opcode);
+        self.globals.words.extend_from_slice_copy(head);
+        for &operand in operands {
+            let word = self.operand_word(operand);
+            self.globals.push(word);
+        }
+        self.globals.end(start);
+    }
+
+    fn write_global(&mut self, value: ValueId) {
+        let ir = self.ir;
+        let (ty, source) = (ir.ty(value), ir.source_id[value].0);
+        let head = [self.type_id(ty), self.claim_id(source)];
+        self.value_ids[value] = head[1];
+        let inst = match ir.definition[value] {
+            Definition::Undef => return self.globals.put(Spv::Undef, &head, &[]),
+            Definition::Constant(bits) => return self.write_constant(&head, ty, bits),
+            Definition::Inst(inst) => inst,
+        };
+        match (ir.op(inst), ir.types.as_pointer(ty)) {
+            (Op::Composite, _) => {
+                return self.put_global(Spv::ConstantComposite as u32, &head, ir.operands(inst));
+            }
+            (Op::Variable | Op::Nop, Some((class, _))) => {
+                self.put_global(Spv::Variable as u32, &[head[0], head[1], class as u32], ir.operands(inst));
+                self.copy_decorations(source, head[1], |_| true);
+                self.is_global[source as usize] = true;
+            }
+            _ => {
+                self.put_global(ir.immediate(inst), &head, ir.operands(inst));
+                // The workgroup size is decorated by a global of its own.
+                self.copy_decorations(source, head[1], |decoration| decoration != Decoration::BuiltIn as u32);
+            }
+        }
+    }
+
+    fn write_constant(&mut self, head: &[u32], ty: TypeId, bits: u64) {
+        let opcode = match (ty.is_scalar(), ty.is_bool(), bits) {
+            (false, _, _) => return self.globals.put(Spv::ConstantNull, head, &[]),
+            (true, true, 0) => Spv::ConstantFalse,
+            (true, true, _) => Spv::ConstantTrue,
+            (true, false, _) => Spv::Constant,
+        };
+        let words: arrayvec::ArrayVec<u32, 2> = literal_words(ty, bits).collect();
+        self.globals.put(opcode, head, &words);
+    }
+
+    pub(super) fn function_type_id(&mut self, function: FunctionId) -> u32 {
+        let ir = self.ir;
+        let Function { first_block, return_type, .. } = ir.functions[function];
+        let parameters = ir.insts(first_block).take_while(|&inst| ir.op(inst) == Op::Parameter);
+        let types = std::iter::once(return_type).chain(parameters.map(|inst| ir.result_type(inst)));
+        let bump = self.bump;
+        let signature = Vec::from_iter_in(types.map(|ty| self.type_id(ty)), bump).into_bump_slice();
+        if let Some(&id) = self.function_types.get(signature) {
+            return id;
+        }
+        let id = self.claim_id(0);
+        self.globals.put(Spv::TypeFunction, &[id], signature);
+        self.function_types.insert(signature, id);
+        id
+    }
+
+    /// Debug information, and the modes and decorations that name ids.
+    pub(super) fn write_side_globals(&mut self) -> Result<(), Failure> {
+        let ir = self.ir;
+        let mut first_function = None;
+        for inst in ir.insts(ir.shader.globals).filter(|&inst| matches!(ir.op(inst), Op::Debug | Op::Opaque))
+        {
+            let (opcode, operands) = (ir.immediate(inst), ir.operands(inst));
+            if opcode == Spv::DecorateId as u32 && !self.keeps_id_decoration(operands) {
+                continue;
+            }
+            let mut words = Vec::with_capacity_in(operands.len() + 2, self.bump);
+            if let Some(result) = ir.result(inst).get() {
+                words.extend([self.type_id(ir.ty(result)), self.value_id(result)]);
+            }
+            words.extend(operands.iter().map(|&operand| self.operand_word(operand)));
+            if ir.op(inst) == Op::Debug && first_function.is_none() {
+                first_function = Some(self.first_function_offset()?);
+            }
+            let section = match ir.op(inst) {
+                // What names a function must follow the functions, and so must all that may name it.
+                Op::Debug if Some(ir.origin[inst].0 as usize) > first_function => &mut self.code,
+                Op::Debug => &mut self.globals,
+                _ if opcode == Spv::ExecutionModeId as u32 => &mut self.modes,
+                _ => &mut self.decorations,
+            };
+            let start = section.begin(opcode);
+            section.words.extend_from_slice_copy(&words);
+            section.end(start);
+        }
+        Ok(())
+    }
+
+    fn first_function_offset(&self) -> Result<usize, Failure> {
+        let mut at = self.preamble.end;
+        while at < self.words.len() && !Raw::read(self.words, at)?.is(Spv::Function) {
+            at = Raw::read(self.words, at)?.end();
+        }
+        Ok(at)
+    }
+
+    fn keeps_id_decoration(&self, operands: &[Operand]) -> bool {
+        let target = operands[0];
+        let is_written = match target.kind {
+            OperandKind::Value => self.value_ids[target.value()] != 0,
+            OperandKind::Type => self.types[slot(TypeId(target.payload))] != Declared::NOT_YET,
+            _ => self.function_ids[target.function()] != 0,
+        };
+        is_written && !self.is_stripped(operands[1].payload)
+    }
+}
+
+fn is_in_preamble(ir: &Ir, inst: InstId) -> bool {
+    ir.op(inst) == Op::OpaquePure
+        && [Spv::String as u32, Spv::ExtInstImport as u32].contains(&ir.immediate(inst))
+}
+
+/// The writer adds no rows, so it needs each array's length as a constant beforehand.
+pub fn intern_lengths(ir: &mut Ir) {
+    for index in 0..ir.types.interned_count() {
+        if let Type::Array { length: Length::Fixed(length), .. } = ir.types.get(Types::interned_id(index)) {
+            ir.word(length);
+        }
+    }
+}

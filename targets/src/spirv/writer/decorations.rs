@@ -1,0 +1,109 @@
+//! Decorations: from an instruction's flags where the IR models them, and otherwise from the input.
+
+use shoal_components::*;
+use spirv::{Decoration, FPFastMathMode, Op as Spv};
+
+use super::Writer;
+use crate::spirv::preamble::FAST_MATH_BITS;
+
+const FLAG_DECORATIONS: [(Flags, Decoration); 4] = [
+    (Flags::RELAXED_PRECISION, Decoration::RelaxedPrecision),
+    (Flags::NON_UNIFORM, Decoration::NonUniform),
+    (Flags::NO_SIGNED_WRAP, Decoration::NoSignedWrap),
+    (Flags::NO_UNSIGNED_WRAP, Decoration::NoUnsignedWrap),
+];
+
+const DECORATED_FLAGS: Flags = Flags::RELAXED_PRECISION
+    .union(Flags::NON_UNIFORM)
+    .union(Flags::NO_SIGNED_WRAP)
+    .union(Flags::NO_UNSIGNED_WRAP);
+
+/// Only reflection reads these.
+const NON_SEMANTIC: [Decoration; 3] =
+    [Decoration::CounterBuffer, Decoration::UserSemantic, Decoration::UserTypeGOOGLE];
+
+impl Writer<'_, '_> {
+    pub(super) fn is_stripped(&self, decoration: u32) -> bool {
+        self.options.strip_non_semantic && NON_SEMANTIC.iter().any(|&own| own as u32 == decoration)
+    }
+
+    /// Gives `id` the wanted decorations of a source id and of its members, in their order.
+    #[inline]
+    pub(super) fn copy_decorations(&mut self, source: u32, id: u32, is_wanted: impl Fn(u32) -> bool) {
+        if !self.preamble.is_decorated(source) {
+            return;
+        }
+        let notes = bumpalo::collections::Vec::from_iter_in(self.preamble.notes(source), self.bump);
+        for note in notes.iter().rev() {
+            if (note.member.is_none() && !is_wanted(note.decoration)) || self.is_stripped(note.decoration) {
+                continue;
+            }
+            self.wrote_string_decoration |=
+                matches!(note.opcode, Spv::DecorateString | Spv::MemberDecorateString);
+            match note.member {
+                Some(member) => {
+                    self.decorations.put(note.opcode, &[id, member, note.decoration], note.parameters)
+                }
+                None => self.decorations.put(note.opcode, &[id, note.decoration], note.parameters),
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn decorate_result(&mut self, inst: InstId, result: ValueId, id: u32) {
+        let (Operation { flags, immediate, .. }, source) =
+            (self.ir.operation[inst], self.ir.source_id[result].0);
+        let limits_floats = self.uses_no_contraction || self.uses_fast_math;
+        if flags.intersects(DECORATED_FLAGS)
+            || limits_floats
+            || immediate != 0
+            || self.preamble.is_decorated(source)
+        {
+            self.write_result_decorations(inst, source, id);
+        }
+    }
+
+    #[inline(never)]
+    fn write_result_decorations(&mut self, inst: InstId, source: u32, id: u32) {
+        let Operation { op, mut flags, immediate, .. } = self.ir.operation[inst];
+        if op.is_between(Op::Opaque, Op::Debug) || op == Op::Parameter || (op == Op::Variable && source != 0)
+        {
+            return self.copy_decorations(source, id, |_| true);
+        }
+        if !matches!(op, Op::IAdd | Op::ISub | Op::IMul | Op::Shl | Op::INeg) {
+            flags -= Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP;
+        }
+        for (_, decoration) in FLAG_DECORATIONS.iter().filter(|(flag, _)| flags.contains(*flag)) {
+            self.decorations.put(Spv::Decorate, &[id, *decoration as u32], &[]);
+        }
+        if op == Op::FConvert && immediate != 0 {
+            self.decorations.put(Spv::Decorate, &[id, Decoration::FPRoundingMode as u32, immediate - 1], &[]);
+        }
+        let is_float = op.is(Traits::FLOAT);
+        if is_float {
+            self.write_permissions(flags, source, id);
+        }
+        self.copy_decorations(source, id, |decoration| match Decoration::from_u32(decoration) {
+            Some(Decoration::NoContraction | Decoration::FPFastMathMode) => !is_float,
+            Some(Decoration::FPRoundingMode) => false,
+            _ => FLAG_DECORATIONS.iter().all(|row| row.1 as u32 != decoration),
+        });
+    }
+
+    /// What an execution mode or `Invariant` forbids needs no decoration, since those stay.
+    fn write_permissions(&mut self, flags: Flags, source: u32, id: u32) {
+        let stated = self.preamble.number(source, Decoration::FPFastMathMode).ok().flatten();
+        if self.uses_fast_math && (stated.is_some() || !flags.contains(Flags::PERMISSIONS)) {
+            let granted = FAST_MATH_BITS.iter().filter(|(permission, _)| flags.contains(*permission));
+            let mut mask: FPFastMathMode = granted.map(|&(_, bit)| bit).collect();
+            let stated = FPFastMathMode::from_bits_retain(stated.unwrap_or(0));
+            mask |= stated & FPFastMathMode::ALLOW_RECIP;
+            if flags.contains(Flags::CONTRACT | Flags::REASSOCIATE) {
+                mask |= stated & FPFastMathMode::ALLOW_TRANSFORM;
+            }
+            self.decorations.put(Spv::Decorate, &[id, Decoration::FPFastMathMode as u32, mask.bits()], &[]);
+        } else if self.uses_no_contraction && !flags.contains(Flags::CONTRACT) {
+            self.decorations.put(Spv::Decorate, &[id, Decoration::NoContraction as u32], &[]);
+        }
+    }
+}
