@@ -38,6 +38,7 @@ pub struct Scoreboard {
     scalar_tickets: [u64; 128],
     pub vectors: Vec<Use>,
     pub now: Moment,
+    /// Zero once another unit has overwritten the register.
     pub valu_wrote_scalar: [Moment; 128],
     pub salu_wrote_m0: Moment,
     pub mode_was_set: Moment,

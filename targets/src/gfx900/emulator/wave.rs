@@ -160,6 +160,7 @@ impl Wave {
         self.check_scalar_tuple(first, count)?;
         for half in 0..count {
             self.scoreboard.check_scalar_write(first + half)?;
+            self.scoreboard.valu_wrote_scalar[usize::from(first + half)] = 0;
             self.scalars[usize::from(first + half)] = value.map(|bits| (bits >> (32 * half)) & 0xffff_ffff);
         }
         Ok(())

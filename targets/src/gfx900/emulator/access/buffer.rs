@@ -46,7 +46,8 @@ impl BufferInstruction {
                 let typed = Typed { format: None, stores, channels: 1, half: Half::High, registers };
                 (Kind::Typed(typed), format!("{}_format_d16_hi_x", if stores { "store" } else { "load" }))
             }
-            62 | 63 => (Kind::InvalidateCache, "wbinvl1".into()),
+            62 => (Kind::InvalidateCache, "wbinvl1".into()),
+            63 => (Kind::InvalidateCache, "wbinvl1_vol".into()),
             opcode => {
                 let decoded = Transfer::decode(opcode, data, data, flag(word, 14));
                 let (transfer, name) = decoded.ok_or_else(|| unknown_opcode("MUBUF", opcode))?;
