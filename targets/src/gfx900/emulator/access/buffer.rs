@@ -7,7 +7,7 @@ use super::super::memory::Memory;
 use super::super::operand::{Operand, Type};
 use super::super::scoreboard::Queue;
 use super::super::wave::Wave;
-use super::transfer::{Half, Registers, Span, Transfer, consecutive, in_lane, note_store};
+use super::transfer::{Half, Locator, Registers, Transfer, consecutive, in_lane, note_store};
 use super::{BufferDescriptor, Format};
 
 struct Typed {
@@ -105,10 +105,7 @@ impl BufferInstruction {
         Ok(())
     }
 
-    fn locator(
-        &self,
-        wave: &Wave,
-    ) -> Checked<(BufferDescriptor, impl Fn(usize, u32, usize) -> Checked<Span> + use<>)> {
+    fn locator(&self, wave: &Wave) -> Checked<(BufferDescriptor, impl Locator + use<>)> {
         let active = wave.active_lanes()?;
         let descriptor = BufferDescriptor(wave.send_address_words(self.descriptor)?).check()?;
         let [scalar_offset] = match self.scalar_offset {
@@ -156,7 +153,7 @@ impl Typed {
         wave: &mut Wave,
         memory: &mut Memory,
         descriptor: BufferDescriptor,
-        locate: impl Fn(usize, u32, usize) -> Checked<Span>,
+        locate: impl Locator,
     ) -> Checked {
         let format = self.format.unwrap_or(descriptor.format()).check()?;
         wave.scoreboard.issue(Queue::VectorMemory);

@@ -26,6 +26,11 @@ impl Span {
     }
 }
 
+/// Takes a lane, a byte offset within the lane's data, and a size.
+pub trait Locator: Fn(usize, u32, usize) -> Checked<Span> {}
+
+impl<F: Fn(usize, u32, usize) -> Checked<Span>> Locator for F {}
+
 /// What of a register takes part.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Half {
@@ -138,14 +143,7 @@ impl Transfer {
         Some((transfer, format!("atomic_{name}{}", if wide { "_x2" } else { "" })))
     }
 
-    /// `locate` takes a lane, a byte offset within the lane's data, and a size.
-    pub fn run(
-        &self,
-        wave: &mut Wave,
-        memory: &mut Memory,
-        queue: Queue,
-        locate: impl Fn(usize, u32, usize) -> Checked<Span>,
-    ) -> Checked {
+    pub fn run(&self, wave: &mut Wave, memory: &mut Memory, queue: Queue, locate: impl Locator) -> Checked {
         let active = wave.active_lanes()?;
         self.sources.iter().try_for_each(|&source| wave.read_vector(source).map(drop))?;
         wave.scoreboard.issue(queue);
