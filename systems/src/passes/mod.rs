@@ -1,9 +1,11 @@
 //! The passes that every target shares.
 
 pub mod cleanup;
+pub mod contract;
 pub mod dead_code;
 mod edit;
 pub mod expand_division;
+pub mod fold;
 pub mod inline;
 pub mod middle;
 pub mod scalarize;

@@ -1,0 +1,261 @@
+//! Repeated loads, loads of what was just stored, and stores that are overwritten.
+//!
+//! Each space of memory has a history: a chain of the writes on every path to here. A load follows
+//! it back to the first write that may touch its place, and two loads that stop at the same write
+//! are equal. Paths with different histories meet in a write of everything.
+
+use bumpalo::Bump;
+use bumpalo::collections::Vec;
+use shoal_components::*;
+
+use super::Folder;
+
+/// How many writes an access looks past.
+const LONGEST_LOOK: u32 = 24;
+/// Accesses that others observe, and which stay as they are.
+const SHARED: Flags = Flags::VOLATILE.union(Flags::COHERENT);
+
+/// No access to one space touches another.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Space {
+    Invocation,
+    Workgroup,
+    Output,
+    Buffers,
+}
+
+const SPACES: [Space; 4] = [Space::Invocation, Space::Workgroup, Space::Output, Space::Buffers];
+
+#[derive(Clone, Copy)]
+struct Write {
+    /// `NONE` for a write of anything in the space.
+    store: InstId,
+    previous: u32,
+}
+
+#[derive(PartialEq, Eq)]
+enum Overlap {
+    Apart,
+    Unknown,
+    Same,
+}
+
+/// The last write of each space.
+type State = [u32; SPACES.len()];
+
+pub(super) struct Memory<'b> {
+    writes: Vec<'b, Write>,
+    state: State,
+    /// Writes from these on are in the current block, and nothing has read them.
+    unread_from: State,
+    state_after: Column<'b, BlockId, State>,
+}
+
+impl<'b> Memory<'b> {
+    pub fn new(ir: &Ir, bump: &'b Bump) -> Self {
+        let (writes, state) = (Vec::with_capacity_in(64, bump), State::default());
+        Self { writes, state, unread_from: state, state_after: ir.table(bump, state) }
+    }
+
+    pub fn enter(&mut self, ir: &Ir, block: BlockId) {
+        let mut predecessors = ir.predecessors(block).filter(|&other| ir.flow[other].reachable);
+        let unknown = self.add_write(InstId::NONE, 0);
+        self.state = [unknown; SPACES.len()];
+        if let Some(first) = predecessors.next().filter(|_| !ir.structure[block].is_loop()) {
+            self.state = self.state_after[first];
+            for other in predecessors {
+                for (own, others) in self.state.iter_mut().zip(self.state_after[other]) {
+                    *own = if *own == others { others } else { unknown };
+                }
+            }
+        }
+        self.note_unknown_read();
+    }
+
+    pub fn leave(&mut self, block: BlockId) {
+        self.state_after[block] = self.state;
+    }
+
+    fn add_write(&mut self, store: InstId, previous: u32) -> u32 {
+        self.writes.push(Write { store, previous });
+        self.writes.len() as u32 - 1
+    }
+
+    pub fn note_unknown_read(&mut self) {
+        self.unread_from = [self.writes.len() as u32; SPACES.len()];
+    }
+
+    /// For anything with an effect, other than a plain store.
+    pub fn note_effect(&mut self, ir: &Ir, inst: InstId) {
+        let op = ir.op(inst);
+        let is_ordering = op.is_between(Op::ControlBarrier, Op::AtomicFMax) || op == Op::AtomicAt;
+        let spaces = match op {
+            Op::KillIf | Op::Demote | Op::DemoteIf => &SPACES[1..],
+            Op::ImageWrite => &[Space::Buffers][..],
+            Op::ControlBarrier | Op::MemoryBarrier => &SPACES[1..],
+            _ if is_ordering && space_of(ir, inst) != Space::Invocation => &SPACES[1..],
+            _ => &SPACES[..],
+        };
+        let unknown = self.add_write(InstId::NONE, 0);
+        spaces.iter().for_each(|&space| self.state[space as usize] = unknown);
+    }
+
+    /// The last write that may touch the place of an access, and whether it is to just that place.
+    fn last_write(&self, ir: &Ir, access: InstId, space: Space) -> (u32, Overlap) {
+        let mut position = self.state[space as usize];
+        for _ in 0..LONGEST_LOOK {
+            let Write { store, previous } = self.writes[position as usize];
+            match store.get() {
+                None => break,
+                Some(removed) if ir.op(removed) == Op::Nop => {}
+                Some(store) => match overlap(ir, store, access, space) {
+                    Overlap::Apart => {}
+                    found => return (position, found),
+                },
+            }
+            position = previous;
+        }
+        (position, Overlap::Unknown)
+    }
+}
+
+fn space_of(ir: &Ir, access: InstId) -> Space {
+    match ir.types.as_pointer(ir.ty(ir.argument(access, 0))) {
+        Some((StorageClass::Function | StorageClass::Private, _)) => Space::Invocation,
+        Some((StorageClass::Workgroup, _)) => Space::Workgroup,
+        Some((StorageClass::Output, _)) => Space::Output,
+        _ => Space::Buffers,
+    }
+}
+
+/// What a store writes, or a load gives.
+fn data(ir: &Ir, access: InstId) -> ValueId {
+    match ir.op(access) {
+        Op::Store => ir.argument(access, 1),
+        Op::StoreAt => ir.argument(access, 3),
+        _ => ir.result(access),
+    }
+}
+
+fn is_by_pointer(ir: &Ir, access: InstId) -> bool {
+    matches!(ir.op(access), Op::Load | Op::Store)
+}
+
+/// The pointer that an access starts from, and the indices that it applies.
+fn path<'i>(ir: &'i Ir, access: InstId) -> (ValueId, &'i [Operand]) {
+    let pointer = ir.argument(access, 0);
+    match ir.produced_by(pointer, Op::AccessChain) {
+        Some(chain) => (ir.argument(chain, 0), &ir.operands(chain)[1..]),
+        None => (pointer, &[]),
+    }
+}
+
+fn overlap(ir: &Ir, store: InstId, access: InstId, space: Space) -> Overlap {
+    let ((stored_root, stored_path), (root, indices)) = (path(ir, store), path(ir, access));
+    if stored_root != root {
+        return if are_separate(ir, [stored_root, root], space) { Overlap::Apart } else { Overlap::Unknown };
+    }
+    if is_by_pointer(ir, store) != is_by_pointer(ir, access) {
+        return Overlap::Unknown;
+    }
+    if !is_by_pointer(ir, access) {
+        return byte_overlap(ir, store, access);
+    }
+    if stored_path == indices {
+        return Overlap::Same;
+    }
+    // Two descriptors of one array may name the same buffer, and an address may have any stride.
+    let indexes_descriptors = space == Space::Buffers && !has_struct_pointee(ir, root);
+    if indexes_descriptors && stored_path.first() != indices.first() {
+        return Overlap::Unknown;
+    }
+    let differ = |(left, right): (&Operand, &Operand)| {
+        let [left, right] = [left, right].map(|index| ir.as_constant(index.value()));
+        left.zip(right).is_some_and(|(left, right)| left != right)
+    };
+    if stored_path.iter().zip(indices).any(differ) { Overlap::Apart } else { Overlap::Unknown }
+}
+
+fn has_struct_pointee(ir: &Ir, pointer: ValueId) -> bool {
+    ir.types.as_pointer(ir.ty(pointer)).is_some_and(|(_, pointee)| !ir.types.members(pointee).is_empty())
+}
+
+fn byte_overlap(ir: &Ir, store: InstId, access: InstId) -> Overlap {
+    if ir.operands(store)[1..3] != ir.operands(access)[1..3] {
+        return Overlap::Unknown;
+    }
+    let [stored_bytes, bytes] = [store, access].map(|inst| component_bytes(ir.ty(data(ir, inst))));
+    match ir.immediate(access).wrapping_sub(ir.immediate(store)) {
+        0 if bytes == stored_bytes => Overlap::Same,
+        distance if distance >= stored_bytes && distance.wrapping_neg() >= bytes => Overlap::Apart,
+        _ => Overlap::Unknown,
+    }
+}
+
+/// Whether two different pointers are variables that share no memory.
+fn are_separate(ir: &Ir, roots: [ValueId; 2], space: Space) -> bool {
+    let [Some(first), Some(second)] = roots.map(|root| ir.produced_by(root, Op::Variable)) else {
+        return false;
+    };
+    let has = |variable, attribute| ir.variable_decorations(variable).attributes.contains(attribute);
+    let is_block = |root: ValueId| {
+        let pointee = ir.types.as_pointer(ir.ty(root)).map(|(_, pointee)| ir.types.get(pointee));
+        matches!(pointee, Some(Type::Struct { attributes, .. }) if attributes.contains(Attributes::BLOCK))
+    };
+    match space {
+        Space::Invocation | Space::Output => true,
+        // Blocks of workgroup memory all start at its first byte.
+        Space::Workgroup => !roots.into_iter().all(is_block) && !has(first, Attributes::ALIASED),
+        Space::Buffers => has(first, Attributes::RESTRICT) || has(second, Attributes::RESTRICT),
+    }
+}
+
+impl Folder<'_, '_, '_> {
+    #[inline]
+    pub(super) fn visit_load(&mut self, load: InstId) {
+        let flags = self.ir.flags(load);
+        if flags & (Flags::READ_ONLY | SHARED) == Flags::READ_ONLY {
+            return self.number(load, 0);
+        }
+        if flags.intersects(SHARED) {
+            return self.memory.note_unknown_read();
+        }
+        let space = space_of(self.ir, load);
+        let (position, overlap) = self.memory.last_write(self.ir, load, space);
+        if overlap == Overlap::Same {
+            let stored = data(self.ir, self.memory.writes[position as usize].store);
+            let (stored_type, ty) = (self.ir.ty(stored), self.ir.result_type(load));
+            if stored_type == ty {
+                return self.replace(load, stored);
+            }
+            if ty.is_scalar() && stored_type.bits() == ty.bits() {
+                let cast = self.build(load, Op::Bitcast, ty, &[stored]);
+                return self.replace(load, cast);
+            }
+        }
+        let unread = &mut self.memory.unread_from[space as usize];
+        *unread = (*unread).max(position + 1);
+        self.number(load, position + 1);
+    }
+
+    pub(super) fn visit_store(&mut self, store: InstId) {
+        if self.ir.flags(store).intersects(SHARED) {
+            return self.memory.note_effect(self.ir, store);
+        }
+        if self.ir.is_undef(data(self.ir, store)) {
+            return self.ir.remove(store);
+        }
+        let space = space_of(self.ir, store);
+        let (position, overlap) = self.memory.last_write(self.ir, store, space);
+        if overlap == Overlap::Same {
+            let earlier = self.memory.writes[position as usize].store;
+            if data(self.ir, earlier) == data(self.ir, store) {
+                return self.ir.remove(store);
+            }
+            if position >= self.memory.unread_from[space as usize] {
+                self.ir.remove(earlier);
+            }
+        }
+        self.memory.state[space as usize] = self.memory.add_write(store, self.memory.state[space as usize]);
+    }
+}

@@ -1,0 +1,431 @@
+//! Folding, copy propagation, value numbering and the removal of redundant memory accesses.
+//!
+//! One sweep in block order. Each instruction is simplified until nothing applies, and then looked up
+//! among those that dominate it. What it no longer reads is left to dead code removal.
+//!
+//! Modifiers and saturation are first spelled out as instructions, so that no rule can lose or double
+//! one; [`contract`](super::contract) puts them back. An instruction with a result factor is only evaluated.
+//!
+//! Needs dominance, and preserves the control flow. For a target that keeps the module, no rewrite
+//! adds to the instructions that stay alive.
+
+mod addresses;
+mod composites;
+mod conversions;
+mod division;
+mod facts;
+mod memory;
+mod numbering;
+mod rules;
+mod vectors;
+
+use arrayvec::ArrayVec;
+use bumpalo::Bump;
+use bumpalo::collections::Vec;
+use shoal_components::storage::Code;
+use shoal_components::*;
+
+use self::facts::Facts;
+use self::memory::Memory;
+use self::numbering::Numbering;
+use self::rules::{Rules, Shape};
+use crate::analysis::require_dominance;
+use crate::evaluate;
+
+/// How often one instruction is rewritten, and how deeply new ones are, before it is left as it is.
+const MOST_REWRITES: u32 = 12;
+const DEEPEST_BUILD: u32 = 8;
+
+pub fn fold(mut code: Code) {
+    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
+        fold_shader(ir, bump);
+        Ok(())
+    });
+}
+
+pub fn fold_shader(ir: &mut Ir, bump: &Bump) {
+    let mut folder = Folder {
+        numbering: Numbering::new(ir, bump),
+        memory: Memory::new(ir, bump),
+        facts: Facts::new(bump),
+        rules: Rules::get(),
+        revisited: Vec::with_capacity_in(32, bump),
+        function: FunctionId::NONE,
+        depth: 0,
+        bump,
+        ir,
+    };
+    for function in folder.ir.function_ids() {
+        if folder.ir.has_body(function) {
+            folder.sweep(function);
+        }
+    }
+}
+
+struct Folder<'i, 'a, 'b> {
+    ir: &'i mut Ir<'a>,
+    bump: &'b Bump,
+    rules: &'static Rules,
+    numbering: Numbering<'b>,
+    memory: Memory<'b>,
+    facts: Facts<'b>,
+    /// Instructions that may read a value from later in the sweep.
+    revisited: Vec<'b, InstId>,
+    function: FunctionId,
+    depth: u32,
+}
+
+enum Folded {
+    /// The instruction computes the same in another way now.
+    Rewritten,
+    /// Its result is this value.
+    Into(ValueId),
+}
+
+/// What one look at an instruction's operands tells.
+struct Survey {
+    shapes: [Shape; 3],
+    all_constant: bool,
+    has_modifiers: bool,
+}
+
+impl Folder<'_, '_, '_> {
+    fn sweep(&mut self, function: FunctionId) {
+        require_dominance(self.ir, function, self.bump);
+        self.function = function;
+        self.facts.forget_uses();
+        let mut blocks = self.ir.walk_blocks(function);
+        while let Some(block) = blocks.next(self.ir) {
+            if !self.ir.flow[block].reachable {
+                self.revisited.extend(self.ir.insts(block));
+                continue;
+            }
+            self.numbering.start_epoch();
+            self.memory.enter(self.ir, block);
+            let mut insts = self.ir.walk(block);
+            while let Some(inst) = insts.next(self.ir) {
+                self.visit(inst);
+            }
+            self.memory.leave(block);
+        }
+        self.revisit();
+    }
+
+    fn revisit(&mut self) {
+        let mut replaced_any = false;
+        for position in 0..self.revisited.len() {
+            let inst = self.revisited[position];
+            self.ir.resolve_operands(inst);
+            if self.ir.op(inst) == Op::Phi
+                && self.ir.flow[self.ir.block_of(inst)].reachable
+                && let Some(value) = self.only_input(inst)
+            {
+                self.replace(inst, value);
+                replaced_any = true;
+            }
+        }
+        self.revisited.clear();
+        if replaced_any {
+            self.ir.resolve_copies(self.function);
+        }
+    }
+
+    #[inline]
+    fn visit(&mut self, inst: InstId) {
+        let mut survey = self.survey(inst);
+        if survey.has_modifiers || self.ir.flags(inst).contains(Flags::SATURATE) {
+            self.spell_out_modifiers(inst);
+            survey = self.survey(inst);
+        }
+        if !self.ir.op(inst).is(Traits::PURE) {
+            return self.visit_impure(inst);
+        }
+        for _ in 0..MOST_REWRITES {
+            match self.simplify(inst, &mut survey) {
+                None => break,
+                Some(Folded::Rewritten) => survey = self.survey(inst),
+                Some(Folded::Into(value)) => return self.replace(inst, value),
+            }
+        }
+        // SPIR-V wants a sampled image made in the block that uses it.
+        let is_local = self.ir.op(inst) == Op::SampledImage && self.ir.target.keeps_module;
+        self.number(inst, if is_local { self.numbering.epoch() } else { 0 });
+    }
+
+    /// Also makes the instruction read past copies.
+    #[inline(always)]
+    fn survey(&mut self, inst: InstId) -> Survey {
+        let mut survey = Survey { shapes: [Shape::OTHER; 3], all_constant: true, has_modifiers: false };
+        for (position, id) in self.ir.operand_ids(inst).enumerate() {
+            let operand = self.ir.operand_rows[id];
+            let Some(mut value) = operand.as_value() else { continue };
+            survey.has_modifiers |= !operand.modifiers.is_empty();
+            let shape = loop {
+                let producer = match self.ir.definition[value] {
+                    Definition::Inst(producer) => producer,
+                    Definition::Constant(_) => break Shape::CONSTANT,
+                    Definition::Undef => break Shape::OTHER,
+                };
+                match self.ir.op(producer) {
+                    Op::Composite => break Shape::CONSTANT,
+                    Op::Copy => {
+                        value = self.ir.argument(producer, 0);
+                        self.ir.operand_rows[id].payload = value.0;
+                    }
+                    op => {
+                        survey.all_constant = false;
+                        break self.rules.shape(op);
+                    }
+                }
+            };
+            if let Some(slot) = survey.shapes.get_mut(position) {
+                *slot = shape;
+            }
+        }
+        survey
+    }
+
+    #[inline]
+    fn simplify(&mut self, inst: InstId, survey: &mut Survey) -> Option<Folded> {
+        let operation = self.ir.operation[inst];
+        let op = operation.op;
+        if survey.all_constant
+            && let Some(value) = self.evaluate(inst)
+        {
+            return Some(Folded::Into(value));
+        }
+        if operation.factor != 0 {
+            return None;
+        }
+        match op {
+            Op::Copy => Some(Folded::Into(self.ir.argument(inst, 0))),
+            Op::AccessChain => self.fold_access_chain(inst),
+            Op::Extract => self.fold_extract(inst),
+            Op::Insert => self.fold_insert(inst),
+            Op::Construct => self.fold_construct(inst),
+            Op::Shuffle => self.fold_vector(inst),
+            Op::ExtractDynamic | Op::InsertDynamic | Op::IndexedRead | Op::IndexedWrite => {
+                self.fold_indexed(inst)
+            }
+            Op::Bitcast | Op::CopyLogical => self.fold_cast(inst),
+            Op::Join => self.fold_join(inst),
+            Op::Part => self.fold_part(inst),
+            _ if op.is(Traits::COMPONENTWISE) => self.fold_arithmetic(inst, op, survey),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn fold_arithmetic(&mut self, inst: InstId, mut op: Op, survey: &mut Survey) -> Option<Folded> {
+        if survey.shapes[0] == Shape::CONSTANT
+            && survey.shapes[1] != Shape::CONSTANT
+            && let Some(mirrored) = mirrored(op)
+        {
+            self.ir.operands_mut(inst).swap(0, 1);
+            survey.shapes.swap(0, 1);
+            (op, self.ir.operation[inst].op) = (mirrored, mirrored);
+        }
+        if op == Op::Select
+            && let Some(folded) = self.fold_select(inst)
+        {
+            return Some(folded);
+        }
+        if survey.shapes[0] == Shape::SELECT
+            && let Some(folded) = self.apply_to_selected_constants(inst)
+        {
+            return Some(folded);
+        }
+        if let Some(folded) = self.apply_rules(inst, survey.shapes) {
+            return Some(folded);
+        }
+        match op {
+            Op::UConvert | Op::SConvert => self.fold_resize(inst),
+            Op::FConvert => self.fold_float_resize(inst),
+            Op::UDiv | Op::SDiv | Op::UMod | Op::SRem | Op::SMod => self.expand_division(inst),
+            Op::FMul if self.ir.target.keeps_module => self.scale_by_scalar(inst),
+            _ => None,
+        }
+    }
+
+    fn evaluate(&mut self, inst: InstId) -> Option<ValueId> {
+        let (operation, ty) = (self.ir.operation[inst], self.ir.result_type(inst));
+        // A back end expects its vectors and arrays to be built by instructions.
+        if self.ir.shader.phase == Phase::Scalar && !ty.is_scalar() {
+            return None;
+        }
+        let operands = self.operands_of(inst);
+        let value = evaluate::constant(self.ir, operation, ty, operands)?;
+        // Drivers differ outside a function's domain, and programs come to rely on theirs.
+        let is_nan = |bits| ty.is_float() && float_from_bits(bits, ty.bits()).is_nan();
+        let is_left_to_driver = self.ir.target.keeps_module
+            && operation.op.is_between(Op::FDiv, Op::Log2)
+            && (0..ty.lanes()).any(|lane| facts::constant_lane(self.ir, value, lane).is_some_and(is_nan));
+        (!is_left_to_driver).then_some(value)
+    }
+
+    fn visit_impure(&mut self, inst: InstId) {
+        let op = self.ir.op(inst);
+        match op {
+            Op::Phi => self.visit_phi(inst),
+            Op::Load => self.visit_load(inst),
+            Op::Store => self.visit_store(inst),
+            Op::LoadAt => {
+                self.fold_offset(inst);
+                self.visit_load(inst);
+            }
+            Op::StoreAt => {
+                self.fold_offset(inst);
+                self.visit_store(inst);
+            }
+            Op::BranchIf if self.ir.target.keeps_module => self.branch_on_opposite(inst),
+            Op::KillIf | Op::DemoteIf if self.ir.as_constant(self.ir.argument(inst, 0)) == Some(0) => {
+                self.ir.remove(inst)
+            }
+            Op::Variable | Op::Specialized | Op::Parameter | Op::Debug => {}
+            _ if op.is(Traits::TERMINATOR) => {}
+            _ if op.is(Traits::EFFECT) => {
+                if op == Op::AtomicAt {
+                    self.fold_offset(inst);
+                }
+                self.memory.note_effect(self.ir, inst);
+                self.numbering.start_epoch();
+            }
+            _ if op.is(Traits::READS) => self.memory.note_unknown_read(),
+            _ if self.ir.flags(inst).intersects(Flags::VOLATILE | Flags::COHERENT) => {}
+            _ if op.is(Traits::CONVERGENT) => self.number(inst, self.numbering.epoch()),
+            _ => self.number(inst, 0),
+        }
+    }
+
+    fn visit_phi(&mut self, phi: InstId) {
+        match self.only_input(phi) {
+            Some(value) => self.replace(phi, value),
+            None => self.number(phi, self.numbering.epoch()),
+        }
+        if self.ir.op(phi) == Op::Phi {
+            self.revisited.push(phi);
+        }
+    }
+
+    /// The value of a phi whose inputs are that value, itself or undef.
+    fn only_input(&mut self, phi: InstId) -> Option<ValueId> {
+        let (own, ir) = (self.ir.result(phi), &mut *self.ir);
+        let inputs = ir.operands(phi).iter().step_by(2).map(|input| input.value());
+        let mut inputs = inputs.filter(|&input| input != own && !ir.is_undef(input));
+        let Some(first) = inputs.next() else { return Some(ir.undef(ir.ty(own))) };
+        let block = ir.block_of(phi);
+        let is_available = |producer: InstId| {
+            ir.block_of(producer).get().is_none_or(|home| {
+                ir.blocks[home].function.is_none() || home != block && ir.dominates(home, block)
+            })
+        };
+        (inputs.all(|input| input == first) && ir.producer(first).is_none_or(is_available)).then_some(first)
+    }
+
+    fn branch_on_opposite(&mut self, branch: InstId) {
+        let Some(not) = self.ir.produced_by(self.ir.argument(branch, 0), Op::LogicalNot) else { return };
+        let condition = self.ir.operand(not, 0);
+        let operands = self.ir.operands_mut(branch);
+        operands[0] = condition;
+        // The targets, and their weights if there are any.
+        operands[1..].chunks_exact_mut(2).for_each(<[Operand]>::reverse);
+    }
+
+    #[cold]
+    fn spell_out_modifiers(&mut self, inst: InstId) {
+        for id in self.ir.operand_ids(inst) {
+            let operand = self.ir.operand_rows[id];
+            let Some(mut value) = operand.as_value() else { continue };
+            let ty = self.ir.ty(value);
+            let (absolute, negate) = if ty.is_float() { (Op::FAbs, Op::FNeg) } else { (Op::IAbs, Op::INeg) };
+            let steps =
+                [(Modifiers::ABSOLUTE, absolute), (Modifiers::NEGATE, negate), (Modifiers::NOT, Op::Not)];
+            for (modifier, op) in steps {
+                if operand.modifiers.contains(modifier) {
+                    value = self.build(inst, op, ty, &[value]);
+                }
+            }
+            self.ir.operand_rows[id] = value.into();
+        }
+        let operation = self.ir.operation[inst];
+        if operation.flags.contains(Flags::SATURATE) && operation.factor == 0 {
+            let ty = self.ir.result_type(inst);
+            self.ir.operation[inst].flags -= Flags::SATURATE;
+            let arguments: ArrayVec<ValueId, 3> =
+                self.ir.operands(inst).iter().map(|each| each.value()).collect();
+            let unclamped = self.build(inst, operation.op, ty, &arguments);
+            let [zero, one] = [0.0, 1.0].map(|number| self.ir.float(ty, number));
+            let raised = self.build(inst, Op::NMax, ty, &[unclamped, zero]);
+            self.rewrite(inst, Op::NMin, &[raised.into(), one.into()]);
+        }
+    }
+}
+
+/// Changing the IR.
+impl<'b> Folder<'_, '_, 'b> {
+    /// A copy that outlives changes to the IR.
+    fn operands_of(&self, inst: InstId) -> &'b mut [Operand] {
+        self.bump.alloc_slice_copy(self.ir.operands(inst))
+    }
+
+    fn replace(&mut self, inst: InstId, value: ValueId) {
+        if self.ir.flags(inst).contains(Flags::NON_UNIFORM)
+            && let Some(producer) = self.ir.producer(value)
+            && self.ir.block_of(producer).get().is_some_and(|block| block != self.ir.shader.globals)
+        {
+            self.ir.operation[producer].flags |= Flags::NON_UNIFORM;
+        }
+        self.facts.merge(self.ir.result(inst), value);
+        self.ir.replace(inst, value);
+    }
+
+    fn rewrite(&mut self, inst: InstId, op: Op, operands: &[Operand]) -> Folded {
+        self.ir.operation[inst].flags -= Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP;
+        self.ir.rewrite(inst, op, operands);
+        Folded::Rewritten
+    }
+
+    /// `value` has the result's bits, but perhaps another signedness.
+    fn reinterpret(&mut self, inst: InstId, value: ValueId) -> Folded {
+        if self.ir.ty(value) == self.ir.result_type(inst) {
+            return Folded::Into(value);
+        }
+        self.rewrite(inst, Op::Bitcast, &[value.into()])
+    }
+
+    /// A new operation ahead of `user`, folded in its turn.
+    fn build(&mut self, user: InstId, op: Op, ty: TypeId, arguments: &[ValueId]) -> ValueId {
+        self.ir.insert_before(user);
+        let value = self.ir.emit(op, ty, arguments);
+        self.facts.inherit(self.ir.result(user), value);
+        if self.depth < DEEPEST_BUILD {
+            self.depth += 1;
+            self.visit_new(self.ir.links[user].previous);
+            self.depth -= 1;
+        }
+        self.ir.resolve(value)
+    }
+
+    #[inline(never)]
+    fn visit_new(&mut self, inst: InstId) {
+        self.visit(inst);
+    }
+}
+
+/// The opcode that computes the same with the first two operands swapped.
+fn mirrored(op: Op) -> Option<Op> {
+    const PAIRS: [(Op, Op); 8] = [
+        (Op::UGt, Op::ULt),
+        (Op::SGt, Op::SLt),
+        (Op::UGe, Op::ULe),
+        (Op::SGe, Op::SLe),
+        (Op::FGt, Op::FLt),
+        (Op::FGe, Op::FLe),
+        (Op::FUnordGt, Op::FUnordLt),
+        (Op::FUnordGe, Op::FUnordLe),
+    ];
+    if op.is(Traits::COMMUTATIVE) {
+        return Some(op);
+    }
+    PAIRS.iter().find_map(|&(left, right)| (op == left).then_some(right).or((op == right).then_some(left)))
+}

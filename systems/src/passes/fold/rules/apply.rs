@@ -1,0 +1,306 @@
+//! Matches rules against an instruction, and builds the replacement.
+
+use arrayvec::ArrayVec;
+use shoal_components::*;
+
+use super::{Needs, Rule, Shape, Term, VARIABLES};
+use crate::evaluate::{self, FloatModes, Number};
+use crate::passes::fold::facts::{constant_lane, uniform_constant};
+use crate::passes::fold::{Folded, Folder};
+
+/// Gives terms their meaning: the IR's values in the pass, and plain numbers in the tests.
+pub(super) trait Bindings {
+    fn ty(&self, variable: u8) -> TypeId;
+    fn bits(&mut self, variable: u8, lane: u32) -> Option<u64>;
+    fn possible_bits(&mut self, variable: u8) -> u64;
+    fn modes(&self) -> FloatModes;
+
+    /// Sees each operation's result.
+    fn observe(&mut self, _result: Number) {}
+
+    /// `None` for a term of numbers alone, which takes its type from its place.
+    fn type_of(&self, term: &Term) -> Option<TypeId> {
+        match term {
+            &Term::Variable(variable) | &Term::Constant(variable) | &Term::Bits(variable) => {
+                Some(self.ty(variable))
+            }
+            Term::Number(_) | Term::Width => None,
+            Term::Truth(_) | Term::Normal(_) => Some(TypeId::BOOL),
+            Term::Apply { op, operands, .. } => {
+                let mut data = (0..operands.len()).filter(|&position| role(*op, position) == Role::Data);
+                let own = data.find_map(|position| self.type_of(&operands[position]));
+                if is_compare(*op) {
+                    Some(own.unwrap_or(self.ty(0)).with_component(TypeId::BOOL))
+                } else {
+                    own
+                }
+            }
+        }
+    }
+
+    /// The type of an operand, in an operation whose result has type `result`.
+    fn operand_type(&self, op: Op, operands: &[Term], position: usize, result: TypeId) -> TypeId {
+        match role(op, position) {
+            Role::Amount => result.with_component(TypeId::U32),
+            Role::Scale => result.component(),
+            Role::Condition => self.type_of(&operands[0]).unwrap_or(result.with_component(TypeId::BOOL)),
+            Role::Data if is_compare(op) => {
+                operands.iter().find_map(|each| self.type_of(each)).unwrap_or(self.ty(0))
+            }
+            Role::Data => result,
+        }
+    }
+
+    /// One lane of a term, computed in its own type or else in `place`.
+    fn evaluate(&mut self, term: &Term, place: TypeId, lane: u32) -> Option<Number> {
+        let ty = self.type_of(term).unwrap_or(place).component();
+        let bits = match term {
+            &Term::Variable(variable) | &Term::Constant(variable) => self.bits(variable, lane)?,
+            &Term::Number(number) => number_bits(number, ty),
+            &Term::Truth(truth) => truth.into(),
+            &Term::Bits(variable) => self.possible_bits(variable),
+            Term::Width => self.ty(0).bits().into(),
+            Term::Normal(inner) => {
+                let Number { ty, bits } = self.evaluate(inner, self.ty(0), lane)?;
+                let least_normal = libm::scalbn(1.0, [-14, -126, -1022][ty.bits() as usize / 32]);
+                (least_normal..f64::INFINITY).contains(&float_from_bits(bits, ty.bits()).abs()).into()
+            }
+            &Term::Apply { op, ref operands, .. } => {
+                let mut numbers = ArrayVec::<Number, 4>::new();
+                for (position, operand) in operands.iter().enumerate() {
+                    let place = self.operand_type(op, operands, position, ty);
+                    numbers.push(self.evaluate(operand, place, lane)?);
+                }
+                let bits =
+                    evaluate::scalar(Operation { op, ..Operation::default() }, ty, &numbers, &self.modes())?;
+                self.observe(Number { ty, bits });
+                bits
+            }
+        };
+        Some(Number { ty, bits })
+    }
+
+    fn holds(&mut self, condition: &Term, lanes: u32) -> bool {
+        (0..lanes)
+            .all(|lane| self.evaluate(condition, TypeId::BOOL, lane).is_some_and(|truth| truth.bits != 0))
+    }
+}
+
+#[derive(PartialEq, Eq)]
+enum Role {
+    Data,
+    Condition,
+    Amount,
+    Scale,
+}
+
+fn role(op: Op, position: usize) -> Role {
+    match (op, position) {
+        (Op::Select, 0) => Role::Condition,
+        (Op::Shl | Op::UShr | Op::SShr | Op::UBitExtract | Op::SBitExtract, 1..) => Role::Amount,
+        (Op::VectorTimesScalar, 1) => Role::Scale,
+        _ => Role::Data,
+    }
+}
+
+fn is_compare(op: Op) -> bool {
+    op.is_between(Op::IEq, Op::IsInf)
+}
+
+#[inline]
+fn number_bits(number: f64, ty: TypeId) -> u64 {
+    if ty.is_float() { float_bits(number, ty.bits()) } else { number as i64 as u64 & ty.mask() }
+}
+
+/// Whether a constant starts with 0, 1 or -1.
+#[inline]
+fn is_small(ir: &Ir, value: ValueId) -> bool {
+    let (ty, bits) = (ir.ty(value), constant_lane(ir, value, 0).unwrap_or(0));
+    if !ty.is_float() {
+        return bits <= 1 || bits == ty.mask();
+    }
+    let one = [0x3c00, 0x3f80_0000, 0x3ff0 << 48][ty.bits() as usize / 32 % 3];
+    [0, one].contains(&(bits & ty.mask() >> 1))
+}
+
+struct Match<'f, 'i, 'a, 'b> {
+    folder: &'f mut Folder<'i, 'a, 'b>,
+    root: InstId,
+    values: [ValueId; VARIABLES.len()],
+    /// What every matched instruction allows.
+    allowed: Flags,
+    /// The width of the floats that were matched.
+    float_width: u32,
+    used_once: ArrayVec<ValueId, 4>,
+}
+
+impl Folder<'_, '_, '_> {
+    #[inline]
+    pub(in crate::passes::fold) fn apply_rules(
+        &mut self,
+        inst: InstId,
+        shapes: [Shape; 3],
+    ) -> Option<Folded> {
+        let family = self.rules.families[self.ir.op(inst).0 as usize].as_deref()?;
+        let operands = self.ir.operands(inst);
+        let mut candidates = if operands.get(1) == operands.first() { u64::MAX } else { !family.repeating };
+        for ((masks, mut shape), operand) in family.accepting.iter().zip(shapes).zip(operands) {
+            if shape == Shape::CONSTANT && is_small(self.ir, operand.value()) {
+                shape = Shape::SMALL_CONSTANT;
+            }
+            candidates &= masks[shape.0 as usize % Shape::COUNT];
+        }
+        while candidates != 0 {
+            if let Some(folded) = self.try_rule(inst, &family.rules[candidates.trailing_zeros() as usize]) {
+                return Some(folded);
+            }
+            candidates &= candidates - 1;
+        }
+        None
+    }
+
+    fn try_rule(&mut self, root: InstId, rule: &Rule) -> Option<Folded> {
+        let (result, ty) = (self.ir.result(root), self.ir.result_type(root));
+        let other_phase =
+            if self.ir.shader.phase == Phase::Scalar { Needs::VECTOR_PHASE } else { Needs::SCALAR_PHASE };
+        if rule.needs.contains(other_phase) || !(ty.is_scalar() || ty.is_vector()) {
+            return None;
+        }
+        let values = [ValueId::NONE; VARIABLES.len()];
+        let mut found = Match {
+            folder: self,
+            root,
+            values,
+            allowed: Flags::all(),
+            float_width: 32,
+            used_once: ArrayVec::new(),
+        };
+        let flushes = |found: &Match| {
+            found.folder.ir.shader.float_mode(found.float_width).denormals == Denormals::Flush
+        };
+        let applies = found.matches(&rule.pattern, result)
+            && found.allowed.contains(rule.permissions)
+            && !(rule.needs.contains(Needs::UNFLUSHED) && flushes(&found))
+            && (!rule.needs.contains(Needs::ADDRESS) || found.folder.feeds_address(result))
+            && rule.conditions.iter().all(|condition| found.holds(condition, ty.lanes()))
+            && found.used_once.iter().all(|&value| found.folder.has_one_use(value))
+            && found.fits(&rule.replacement, ty, false);
+        applies.then(|| found.replace_root(&rule.replacement, ty))?
+    }
+}
+
+impl Match<'_, '_, '_, '_> {
+    fn matches(&mut self, term: &Term, value: ValueId) -> bool {
+        let ir = &*self.folder.ir;
+        match *term {
+            Term::Constant(_) if !ir.is_constant(value) => false,
+            Term::Variable(variable) | Term::Constant(variable) => {
+                let earlier = std::mem::replace(&mut self.values[variable as usize], value);
+                earlier.is_none() || earlier == value
+            }
+            Term::Number(number) => uniform_constant(ir, value)
+                .is_some_and(|bits| !ir.ty(value).is_bool() && bits == number_bits(number, ir.ty(value))),
+            Term::Truth(truth) => ir.ty(value).is_bool() && uniform_constant(ir, value) == Some(truth.into()),
+            Term::Apply { op, once, ref operands } => {
+                let Some(inst) = ir.produced_by(value, op) else { return false };
+                let Operation { factor, flags, .. } = ir.operation[inst];
+                if op.is(Traits::FLOAT) {
+                    self.float_width = ir.ty(ir.argument(inst, 0)).bits();
+                    self.allowed &= flags;
+                }
+                self.allowed &= flags | !Flags::RELAXED_PRECISION;
+                if once {
+                    self.used_once.push(value);
+                }
+                let matches_operand =
+                    |(position, operand)| self.matches(operand, self.folder.ir.argument(inst, position));
+                factor == 0 && operands.iter().enumerate().all(matches_operand)
+            }
+            Term::Width | Term::Bits(_) | Term::Normal(_) => false,
+        }
+    }
+
+    /// Whether a term can be built with this type. Most integer operations ignore signedness; `exact` is for the others.
+    fn fits(&mut self, term: &Term, ty: TypeId, exact: bool) -> bool {
+        match *term {
+            Term::Variable(variable) => {
+                let own = self.ty(variable);
+                own == ty || !exact && own.is_integer() && ty.is_integer() && own.0 >> 3 == ty.0 >> 3
+            }
+            Term::Apply { op, ref operands, .. } if !term.is_constant() => {
+                let exact =
+                    matches!(op, Op::Select | Op::UDiv | Op::UMod | Op::UBitExtract | Op::SBitExtract);
+                let keeps_lanes = !is_compare(op) || self.type_of(term) == Some(ty);
+                keeps_lanes
+                    && operands.iter().enumerate().all(|(position, operand)| {
+                        let is_any_amount =
+                            role(op, position) == Role::Amount && matches!(operand, Term::Variable(_));
+                        is_any_amount
+                            || self.fits(operand, self.operand_type(op, operands, position, ty), exact)
+                    })
+            }
+            _ => (0..ty.lanes()).all(|lane| self.evaluate(term, ty, lane).is_some()),
+        }
+    }
+
+    fn replace_root(&mut self, replacement: &Term, ty: TypeId) -> Option<Folded> {
+        let kept = self.allowed | !(Flags::PERMISSIONS | Flags::RELAXED_PRECISION);
+        let flags = &mut self.folder.ir.operation[self.root].flags;
+        // A select has no permissions of its own, but a float operation in its place needs some.
+        *flags = (*flags | Flags::PERMISSIONS) & kept;
+        match *replacement {
+            Term::Apply { op, ref operands, .. } if !replacement.is_constant() => {
+                let operands: ArrayVec<Operand, 4> =
+                    self.build_operands(op, operands, ty)?.into_iter().map(Into::into).collect();
+                Some(self.folder.rewrite(self.root, op, &operands))
+            }
+            _ => {
+                let value = self.build(replacement, ty)?;
+                Some(self.folder.reinterpret(self.root, value))
+            }
+        }
+    }
+
+    fn build_operands(&mut self, op: Op, operands: &[Term], ty: TypeId) -> Option<ArrayVec<ValueId, 4>> {
+        let build = |(position, operand)| self.build(operand, self.operand_type(op, operands, position, ty));
+        operands.iter().enumerate().map(build).collect()
+    }
+
+    fn build(&mut self, term: &Term, ty: TypeId) -> Option<ValueId> {
+        match *term {
+            Term::Variable(variable) => Some(self.values[variable as usize]),
+            Term::Constant(variable) if self.ty(variable) == ty => Some(self.values[variable as usize]),
+            Term::Apply { op, ref operands, .. } if !term.is_constant() => {
+                let arguments = self.build_operands(op, operands, ty)?;
+                Some(self.folder.build(self.root, op, ty, &arguments))
+            }
+            _ => {
+                let mut parts = ArrayVec::<ValueId, 8>::new();
+                for lane in 0..ty.lanes() {
+                    let bits = self.evaluate(term, ty, lane)?.bits;
+                    parts.push(self.folder.ir.constant(ty.component(), bits));
+                }
+                Some(if ty.is_scalar() { parts[0] } else { self.folder.ir.composite(ty, &parts) })
+            }
+        }
+    }
+}
+
+impl Bindings for Match<'_, '_, '_, '_> {
+    /// Void for a variable that the rule lacks.
+    fn ty(&self, variable: u8) -> TypeId {
+        self.values[variable as usize].get().map_or(TypeId::VOID, |value| self.folder.ir.ty(value))
+    }
+
+    fn bits(&mut self, variable: u8, lane: u32) -> Option<u64> {
+        constant_lane(self.folder.ir, self.values[variable as usize], lane)
+    }
+
+    fn possible_bits(&mut self, variable: u8) -> u64 {
+        self.folder.possible_bits(self.values[variable as usize])
+    }
+
+    fn modes(&self) -> FloatModes {
+        self.folder.ir.shader.float_modes
+    }
+}
