@@ -12,6 +12,8 @@ pub fn add(pipeline: &mut Pipeline, name: &str) -> bool {
         "ssa-indexed" => pipeline.required("ssa-indexed", passes::ssa::ssa_with_indexed_arrays),
         "cleanup" => pipeline.required("cleanup", passes::cleanup::cleanup),
         "dead-code" => pipeline.required("dead-code", passes::dead_code::dead_code),
+        "fold" => pipeline.required("fold", passes::fold::fold),
+        "contract" => pipeline.required("contract", passes::contract::contract),
         _ => return false,
     }
     true
