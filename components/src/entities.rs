@@ -91,6 +91,19 @@ pub struct Dominance {
     pub subtree: u32,
 }
 
+/// How a wave passes through a block while some of its lanes wait elsewhere. Set by the divergence analysis.
+#[derive(Component, Clone, Copy, Debug, Default)]
+pub struct Reconvergence {
+    /// The nearest later block at which lanes may be waiting while this one runs.
+    pub next_waiting: BlockId,
+    /// The block's branch narrows the lane mask, rather than jumping with the whole wave.
+    pub masked: bool,
+    /// Set if lanes may wait here: the last block that every path to them passes, once for each arrival here.
+    pub anchor: BlockId,
+    /// Every lane that passes the anchor arrives here.
+    pub closed: bool,
+}
+
 // Instructions.
 
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -178,12 +191,23 @@ pub struct Uniformity {
     pub outlives_loop: bool,
 }
 
-/// Set by the register allocator.
+/// Instruction selection states the constraint of each machine value, and the allocator fills in the rest.
 #[derive(Component, Clone, Copy, Debug, Default)]
 pub struct Placement {
     /// The first register, counted within the value's file.
     pub register: u16,
+    pub constraint: Constraint,
     pub slot: SlotId,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Constraint {
+    #[default]
+    Free,
+    /// It lives briefly, and may not be spilled.
+    Pinned,
+    /// It lives in the register that is already set.
+    Fixed,
 }
 
 // Operands.
@@ -243,6 +267,36 @@ impl Operand {
     #[inline]
     pub fn with_modifiers(self, modifiers: Modifiers) -> Self {
         Self { modifiers, ..self }
+    }
+
+    /// All the registers of a machine value.
+    #[inline]
+    pub fn registers(value: ValueId, ty: TypeId) -> Self {
+        Self { width: ty.register_count() as u8, ..value.into() }
+    }
+
+    #[inline]
+    pub fn written(self) -> Self {
+        self.with_modifiers(Modifiers::WRITTEN)
+    }
+
+    /// Some of the registers that the operand names.
+    #[inline]
+    pub fn part(self, offset: u32, width: u32) -> Self {
+        match self.kind {
+            OperandKind::Register => Self { payload: self.payload + offset, width: width as u8, ..self },
+            _ => Self { offset: self.offset + offset as u8, width: width as u8, ..self },
+        }
+    }
+
+    #[inline]
+    pub fn is_written(self) -> bool {
+        self.modifiers.contains(Modifiers::WRITTEN)
+    }
+
+    #[inline]
+    pub fn is_read(self) -> bool {
+        !self.is_written() || self.modifiers.contains(Modifiers::MODIFIED)
     }
 
     #[inline]

@@ -476,6 +476,9 @@ opcodes! {
     Reload "reload" [own] 2, READS;
     /// Machine phase. The opposite of `Reload`.
     Spill "spill" [own] 2, EFFECT;
+    /// Machine phase. Ends a block with the blocks that its lanes go to, as many as the immediate
+    /// says, and then those that the wave may run next.
+    Edges "edges" [own] 0 or more, END;
 }
 
 impl Op {

@@ -27,6 +27,10 @@ impl Attached for Placement {
     type Handle = ValueId;
 }
 
+impl Attached for Reconvergence {
+    type Handle = BlockId;
+}
+
 impl Attached for SpillSlot {
     type Handle = SlotId;
 }
@@ -38,7 +42,7 @@ pub fn spawn_rows(world: &mut World, kind: Kind, count: usize) {
     }
     match kind {
         Kind::Function => spawn::<Function>(world, count),
-        Kind::Block => spawn::<(Block, Structure, Flow, Dominance)>(world, count),
+        Kind::Block => spawn::<(Block, Structure, Flow, Dominance, Reconvergence)>(world, count),
         Kind::Inst => spawn::<(Operation, Links, Signature, Origin)>(world, count),
         Kind::Value => spawn::<(Typed, Definition, Uses, SourceId, Uniformity, Placement)>(world, count),
         Kind::Operand => spawn::<Operand>(world, count),

@@ -25,6 +25,7 @@ pub struct TargetDescription {
     /// The most instructions that unrolling may turn a loop into without a hint, and with one.
     pub unroll_limit: u32,
     pub hinted_unroll_limit: u32,
+    pub registers: RegisterFiles,
     /// The rows of the opcodes from [`Op::FIRST_TARGET`](crate::Op::FIRST_TARGET) on.
     pub opcodes: &'static [OpInfo],
 }
@@ -43,6 +44,68 @@ impl TargetDescription {
         select_cost_limit: 16,
         unroll_limit: 256,
         hinted_unroll_limit: 16_384,
+        registers: RegisterFiles {
+            wave_registers: 0,
+            lane_registers: 0,
+            wave_alignment: 1,
+            preferred_mask: None,
+            lanes: 1,
+            direct_spill_slots: 0,
+        },
         opcodes: &[],
     };
+}
+
+/// The `file` of [`TypeId::registers`](crate::TypeId::registers).
+pub mod file {
+    /// One value for the wave, written whatever the lane mask holds.
+    pub const WAVE: u32 = 0;
+    /// One value for each lane.
+    pub const LANE: u32 = 1;
+    /// Wave registers that hold one bit for each lane.
+    pub const MASK: u32 = 2;
+}
+
+/// What the allocator may hand out.
+#[derive(Clone, Copy, Debug)]
+pub struct RegisterFiles {
+    pub wave_registers: u32,
+    pub lane_registers: u32,
+    /// Tuples of wave registers start at a multiple of their size, up to this.
+    pub wave_alignment: u32,
+    /// Registers past the wave file that make short-lived masks cheaper.
+    pub preferred_mask: Option<u16>,
+    /// Wave registers spill to the lanes of lane registers, this many to each.
+    pub lanes: u32,
+    /// Past this many spilled lane registers, one more is needed to address them.
+    pub direct_spill_slots: u32,
+}
+
+/// What instruction selection tells the allocator about a shader, and what it answers.
+#[derive(bevy_ecs::component::Component, Clone, Copy, Debug, Default)]
+pub struct RegisterUse {
+    /// The wave registers that address scratch memory, as a bit mask. They are kept if it is used.
+    pub scratch_registers: u64,
+    pub uses_scratch: bool,
+    /// Lane registers that are written in inactive lanes too. They follow the allocated ones.
+    pub whole_wave_registers: u32,
+    pub wave_registers: u32,
+    pub lane_registers: u32,
+    /// The sizes of the spill areas, in registers.
+    pub wave_slots: u32,
+    pub lane_slots: u32,
+}
+
+impl RegisterUse {
+    /// How many lane registers hold spilled wave registers. They follow the whole-wave ones.
+    pub fn holder_registers(&self, files: &RegisterFiles) -> u32 {
+        self.wave_slots.div_ceil(files.lanes)
+    }
+
+    /// All the lane registers past the allocated ones. The last may be for addressing spills.
+    pub fn reserved_registers(&self, files: &RegisterFiles) -> u32 {
+        self.whole_wave_registers
+            + self.holder_registers(files)
+            + u32::from(self.lane_slots > files.direct_spill_slots)
+    }
 }

@@ -1,5 +1,6 @@
 //! Analyses and passes. Internal to `shoal-compiler`: nothing here is a stable API.
 
+pub mod allocate;
 pub mod analysis;
 pub mod batch;
 pub mod environment;

@@ -3,10 +3,12 @@
 pub mod cleanup;
 pub mod contract;
 pub mod dead_code;
+pub mod divergence;
 mod edit;
 pub mod expand_division;
 pub mod fold;
 pub mod inline;
+pub mod linearize;
 pub mod middle;
 pub mod scalarize;
 pub mod ssa;

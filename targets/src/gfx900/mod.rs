@@ -23,7 +23,7 @@ pub fn description(options: &Options) -> TargetDescription {
         select_cost_limit: 16,
         unroll_limit: 800,
         hinted_unroll_limit: 16_384,
-        opcodes: &[],
+        ..TargetDescription::PLAIN
     }
 }
 

@@ -1,0 +1,71 @@
+//! The register allocator.
+//!
+//! Needs [`Phase::Machine`], with phis and ties already spelled as moves. Gives each value a
+//! [`Placement`], and adds the spills and reloads that this takes. Liveness is by single register,
+//! so the parts of a tuple die one by one. Lane registers are live along each lane's own path;
+//! wave registers along the wave's, which runs through both arms of a divergent branch.
+
+mod assign;
+mod coalesce;
+mod liveness;
+mod occupancy;
+mod spill;
+
+use bumpalo::Bump;
+use shoal_components::storage::{Code, PerShader, Writes};
+use shoal_components::target::{RegisterUse, file};
+use shoal_components::*;
+
+use coalesce::Bundles;
+use liveness::Liveness;
+use spill::Spiller;
+
+/// The two sets of registers that values compete for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Bank {
+    Wave,
+    Lane,
+}
+
+impl Bank {
+    #[inline]
+    fn of(ty: TypeId) -> Self {
+        if ty.register_file() == file::LANE { Self::Lane } else { Self::Wave }
+    }
+}
+
+pub fn allocate(
+    mut code: Code,
+    mut usage: PerShader<RegisterUse>,
+    mut placements: Writes<Placement>,
+    mut slots: Writes<SpillSlot>,
+) {
+    let mut round_memory = Bump::new();
+    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
+        let (usage, mut placements, mut slots) = (usage.of(ir), placements.of(ir), slots.of(ir));
+        let files = ir.target.registers;
+        // Tuples fragment a file, so each failure leaves more of it free.
+        let mut slack = [1; 2];
+        loop {
+            // Only a shader that spills has a second round, and needs memory that can be reused.
+            let bump = if slack == [1; 2] { bump } else { &round_memory };
+            let liveness = Liveness::compute(ir, bump);
+            let bundles = Bundles::coalesce(ir, &liveness, &placements, &files, bump);
+            let Some((bank, limit)) =
+                assign::assign(ir, &liveness, &bundles, &mut placements, &files, usage, bump)
+            else {
+                return Ok(());
+            };
+            let slack = &mut slack[bank as usize];
+            *slack *= 2;
+            let mut spiller = Spiller { ir, placements: &mut placements, slots: &mut slots, usage, bank };
+            if !spiller.reduce_pressure(&liveness, limit.saturating_sub(*slack), bump) && *slack > limit {
+                return Err(Failure::unsupported(format!(
+                    "an instruction that needs more than {limit} registers"
+                )));
+            }
+            drop((bundles, liveness));
+            round_memory.reset();
+        }
+    });
+}

@@ -1,0 +1,164 @@
+//! Shapes the control flow for a wave that runs blocks in order, under a lane mask.
+//!
+//! Needs [`Phase::Scalar`]. Gives only two-way branches, and one `Return`, in the last block.
+//! A killed lane is demoted; where it must really stop, it branches to that block. The result is
+//! reducible and ordered, but no longer structured by SPIR-V's rules.
+
+use bumpalo::Bump;
+use bumpalo::collections::Vec;
+use shoal_components::storage::Code;
+use shoal_components::*;
+
+use crate::analysis::{require_dominance, require_order};
+
+pub fn linearize(mut code: Code) {
+    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
+        let function = ir.shader.entry;
+        require_order(ir, function, bump);
+        if ir.shader.stage == Stage::Fragment {
+            lower_conditional_kills(ir, function);
+        }
+        let mut blocks = ir.walk_blocks(function);
+        while let Some(block) = blocks.next(ir) {
+            let terminator = ir.terminator(block);
+            match *ir.operands(terminator) {
+                _ if ir.op(terminator) == Op::Switch => lower_switch(ir, block, bump),
+                [_, then, otherwise, ..] if then == otherwise => ir.rewrite(terminator, Op::Branch, &[then]),
+                _ => {}
+            }
+        }
+        join_exits(ir, function);
+        require_order(ir, function, bump);
+        bypass_empty_blocks(ir, function, bump);
+        require_dominance(ir, function, bump);
+        Ok(())
+    });
+}
+
+/// A killed lane may run on as a helper, unless it could hang a loop or show in a subgroup operation.
+fn lower_conditional_kills(ir: &mut Ir, function: FunctionId) {
+    let mut must_stop = false;
+    let mut blocks = ir.walk_blocks_back(function);
+    while let Some(block) = blocks.previous(ir) {
+        must_stop |= ir.flow[block].loop_depth > 0;
+        let mut insts = ir.walk_back(block);
+        while let Some(inst) = insts.previous(ir) {
+            must_stop |= ir.op(inst).is_between(Op::Elect, Op::GroupLogicalXor);
+            if ir.op(inst) != Op::KillIf {
+                continue;
+            }
+            ir.rewrite(inst, Op::DemoteIf, &[ir.operand(inst, 0)]);
+            if must_stop {
+                let rest = ir.split_block(ir.links[inst].next);
+                let stop = ir.add_block_after(block);
+                ir.insert_at_end(block);
+                ir.emit_inst(Op::BranchIf, 0, None, &[ir.operand(inst, 0), stop.into(), rest.into()]);
+                ir.insert_at_end(stop);
+                ir.emit_inst(Op::Return, 0, None, &[]);
+            }
+        }
+    }
+}
+
+/// One test for each target, with all the values that lead there.
+fn lower_switch(ir: &mut Ir, header: BlockId, bump: &Bump) {
+    let switch = ir.terminator(header);
+    let (selector, default) = (ir.argument(switch, 0), ir.operand(switch, 1).block());
+    let cases = ir.operands(switch)[2..].chunks_exact(2).map(|case| (case[1].block(), case[0].value()));
+    let mut cases = Vec::from_iter_in(cases.filter(|case| case.0 != default), bump);
+    cases.sort_by_key(|case| (ir.flow[case.0].index, case.0));
+    ir.remove(switch);
+    let mut block = header;
+    let mut groups = cases.chunk_by(|left, right| left.0 == right.0).peekable();
+    while let Some(group) = groups.next() {
+        ir.insert_at_end(block);
+        let mut taken = None;
+        for &(_, label) in group {
+            let equal = ir.emit(Op::IEq, TypeId::BOOL, &[selector, label]);
+            ir.uses[equal].0 = 1;
+            taken =
+                Some(taken.map_or(equal, |earlier| ir.emit(Op::LogicalOr, TypeId::BOOL, &[earlier, equal])));
+        }
+        let next = if groups.peek().is_some() { ir.add_block_after(block) } else { default };
+        let taken = taken.expect("a group has a case");
+        ir.emit_inst(Op::BranchIf, 0, None, &[taken.into(), group[0].0.into(), next.into()]);
+        ir.rename_phi_predecessor(group[0].0, header, block);
+        if next == default {
+            ir.rename_phi_predecessor(default, header, block);
+        }
+        block = next;
+    }
+    if cases.is_empty() {
+        ir.insert_at_end(header);
+        ir.emit_inst(Op::Branch, 0, None, &[default.into()]);
+    }
+    ir.invalidate(ir.shader.entry);
+}
+
+fn join_exits(ir: &mut Ir, function: FunctionId) {
+    let leaves =
+        |ir: &Ir, block| matches!(ir.op(ir.terminator(block)), Op::Return | Op::Kill | Op::Unreachable);
+    let last = ir.functions[function].last_block;
+    let only_last = ir.blocks_of(function).all(|block| leaves(ir, block) == (block == last));
+    if only_last && ir.op(ir.terminator(last)) == Op::Return {
+        return;
+    }
+    let exit = ir.add_block();
+    let mut blocks = ir.walk_blocks(function);
+    while let Some(block) = blocks.next(ir) {
+        if leaves(ir, block) {
+            let terminator = ir.terminator(block);
+            if ir.op(terminator) == Op::Kill {
+                ir.insert_before(terminator);
+                ir.emit_inst(Op::Demote, 0, None, &[]);
+            }
+            ir.rewrite(terminator, Op::Branch, &[exit.into()]);
+        }
+    }
+    ir.append_block(function, exit);
+    ir.insert_at_end(exit);
+    ir.emit_inst(Op::Return, 0, None, &[]);
+    ir.invalidate(function);
+}
+
+/// Lanes need not wait at a block that only passes them on. It stays behind, unreachable, since
+/// a header may name it.
+fn bypass_empty_blocks(ir: &mut Ir, function: FunctionId, bump: &Bump) {
+    let mut blocks = ir.walk_blocks_back(function);
+    while let Some(block) = blocks.previous(ir) {
+        let branch = ir.terminator(block);
+        if ir.blocks[block].first != branch || ir.op(branch) != Op::Branch || ir.flow[block].index == 0 {
+            continue;
+        }
+        let target = ir.operand(branch, 0).block();
+        if ir.structure[block].is_loop() || ir.structure[target].is_loop() {
+            continue;
+        }
+        let has_phis = ir.phis(target).next().is_some();
+        for predecessor in Vec::from_iter_in(ir.predecessors(block), bump) {
+            let jump = ir.terminator(predecessor);
+            let is_other_arm = ir.successors(predecessor).any(|successor| successor == target);
+            if is_other_arm && has_phis || has_phis && ir.predecessors(block).len() > 1 {
+                continue;
+            }
+            match is_other_arm {
+                true => ir.rewrite(jump, Op::Branch, &[target.into()]),
+                false => ir.retarget(jump, block, target),
+            }
+            add_phi_inputs(ir, target, block, predecessor);
+            ir.invalidate(function);
+        }
+    }
+}
+
+/// Gives `new` the inputs that the phis of `block` take from `old`.
+fn add_phi_inputs(ir: &mut Ir, block: BlockId, old: BlockId, new: BlockId) {
+    let mut insts = ir.walk(block);
+    while let Some(phi) = insts.next(ir).filter(|&inst| ir.op(inst) == Op::Phi) {
+        let input = ir.phi_input(phi, old).expect("a phi has an input for each predecessor");
+        ir.signature[phi].operands = ir.copy_operands(ir.signature[phi].operands, 2);
+        let operands = ir.operands_mut(phi);
+        let added = operands.len() - 2;
+        operands[added..].copy_from_slice(&[input.into(), new.into()]);
+    }
+}
