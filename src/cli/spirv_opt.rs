@@ -115,8 +115,7 @@ impl Spellings {
             "--strip-debug" => self.asked.strip_debug = true,
             "--strip-nonsemantic" | "--strip-reflect" => self.asked.strip_non_semantic = true,
             "--freeze-spec-const" => self.asked.freeze_spec_constants = true,
-            // Ids always come out compact.
-            "--compact-ids" => {}
+            "--compact-ids" => self.asked.compact_ids = true,
             _ if is_listed(COVERED_PASSES, name) => self.optimises = true,
             _ => return false,
         }

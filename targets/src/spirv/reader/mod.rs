@@ -192,7 +192,7 @@ impl<'r, 'a> Reader<'r, 'a> {
         let meaning = match () {
             () if raw.is(Spv::String) => Meaning::String,
             () if text.is("GLSL.std.450") => Meaning::GlslSet,
-            () if text.is("NonSemantic.Shader.DebugInfo.100") => Meaning::DebugInfoSet,
+            () if text.starts_with("NonSemantic.Shader.DebugInfo.") => Meaning::DebugInfoSet,
             () if text.is("NonSemantic.DebugPrintf") || text.is("NonSemantic.DebugBreak") => {
                 Meaning::PrintSet
             }
