@@ -4,7 +4,7 @@
 use crate::{Attributes, Extent, Length, Type, TypeId, Types};
 
 /// A type in memory. A matrix's layout comes from the struct member around it, so it travels here.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Laid {
     pub ty: TypeId,
     /// 0 for the natural stride.

@@ -6,5 +6,6 @@ pub mod batch;
 pub mod environment;
 pub mod evaluate;
 pub mod passes;
+pub mod interpreter;
 pub mod pipeline;
 pub mod verify;

@@ -86,6 +86,15 @@ pub enum Output {
     SampleMask,
 }
 
+impl std::fmt::Display for Output {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Location { location, component } => write!(formatter, "location {location} component {component}"),
+            builtin => write!(formatter, "{builtin:?}"),
+        }
+    }
+}
+
 /// What one vertex or fragment invocation hands on.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Invocation {
