@@ -6,6 +6,7 @@
 mod fragments;
 mod images;
 mod memory;
+pub mod seeded;
 mod vertices;
 
 use std::collections::BTreeMap;

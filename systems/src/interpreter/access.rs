@@ -195,7 +195,7 @@ impl Machine<'_> {
                 distance += i128::from(index) * i128::from(declared.unwrap_or(types.extent(laid.ty).bytes));
                 continue;
             }
-            let is_beyond = types.part_count(laid.ty).is_some_and(|count| !(0..i64::from(count)).contains(&index));
+            let mut is_beyond = types.part_count(laid.ty).is_some_and(|count| !(0..i64::from(count)).contains(&index));
             let region = if is_physical { Region::Nothing } else { self.region(pointer.bits >> 32) };
             let offset;
             (laid, offset) = match types.laid_element(laid) {
@@ -203,7 +203,12 @@ impl Machine<'_> {
                 None => (types.laid_part(laid, index as u32).map(|(part, offset)| (part, offset.into())))
                     .ok_or_else(|| Stop::Unsupported(Failure::invalid("an access chain leaves its type")))?,
             };
-            if let Region::Binding { is_array: true, .. } = region {
+            if let Region::Binding { array_length: Some(length), .. } = region {
+                is_beyond |= index >= length.into();
+                if is_beyond || index < 0 || pointer.doubt != Doubt::None {
+                    // What lies there need not be a descriptor at all.
+                    self.refuse("the index of a descriptor", outside_doubt(pointer.doubt))?;
+                }
                 let descriptor = self.element(region, index as u64);
                 pointer.bits = u64::from(self.region_number(descriptor)) << 32;
             } else {

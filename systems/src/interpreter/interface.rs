@@ -63,12 +63,14 @@ impl Global {
         (self.decorations.set, self.decorations.binding.unwrap_or(0))
     }
 
-    /// Whether it is a storage buffer that the shader may write.
+    pub fn is_storage_buffer(&self, types: &Types) -> bool {
+        self.class == StorageClass::StorageBuffer
+            || matches!(types.get(self.ty), Type::Struct { attributes, .. } if attributes.contains(Attributes::BUFFER_BLOCK))
+    }
+
     pub fn is_writable_buffer(&self, types: &Types) -> bool {
-        let is_storage = self.class == StorageClass::StorageBuffer
-            || matches!(types.get(self.ty), Type::Struct { attributes, .. } if attributes.contains(Attributes::BUFFER_BLOCK));
         let is_read_only = |decorations: &Decorations| decorations.attributes.contains(Attributes::NON_WRITABLE);
-        is_storage && !is_read_only(&self.decorations) && !types.members(self.ty).iter().all(|member| is_read_only(&member.decorations))
+        self.is_storage_buffer(types) && !is_read_only(&self.decorations) && !types.members(self.ty).iter().all(|member| is_read_only(&member.decorations))
     }
 }
 

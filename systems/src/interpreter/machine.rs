@@ -11,7 +11,7 @@ use super::arithmetic::Arithmetic;
 use super::cell::{Cell, Doubt};
 use super::control::Frame;
 use super::interface::{self, Leaf};
-use super::observation::{Observation, Outputs};
+use super::observation::Outputs;
 use super::program::{Program, Region};
 use super::races::{History, Moment};
 use super::storage::Storage;
@@ -103,14 +103,13 @@ impl<'a> Machine<'a> {
         }
     }
 
-    pub fn run(mut self) -> Result<Observation, Stop> {
+    pub fn run(&mut self) -> Result<(), Stop> {
         match (&self.launch.work, self.ir.shader.stage) {
-            (&Work::Compute(counts), Stage::Compute) => self.dispatch(counts)?,
-            (Work::Vertex(vertices), Stage::Vertex) => self.draw(vertices.invocation_count())?,
-            (Work::Fragment(fragments), Stage::Fragment) => self.draw(4 * fragments.quads.len())?,
-            (_, stage) => return Err(Stop::unsupported(format_args!("this launch of a {stage} shader"))),
+            (&Work::Compute(counts), Stage::Compute) => self.dispatch(counts),
+            (Work::Vertex(vertices), Stage::Vertex) => self.draw(vertices.invocation_count()),
+            (Work::Fragment(fragments), Stage::Fragment) => self.draw(4 * fragments.quads.len()),
+            (_, stage) => Err(Stop::unsupported(format_args!("this launch of a {stage} shader"))),
         }
-        Ok(Observation::of(self))
     }
 
     fn dispatch(&mut self, [width, height, depth]: [u32; 3]) -> Result<(), Stop> {
@@ -274,11 +273,17 @@ impl<'a> Machine<'a> {
             return Ok(());
         }
         if self.program.has_side_effects && !self.is_helper(lane) {
-            return Err(Stop::indefinite(format!("{act} depends on {}", doubt.describe())));
+            return self.refuse(act, doubt);
         }
         let strayed = &mut self.subgroup.strayed[lane];
         *strayed = if *strayed == Doubt::None { doubt } else { *strayed };
         Ok(())
+    }
+
+    /// Ends a run under scrutiny.
+    pub fn refuse(&self, act: &str, doubt: Doubt) -> Result<(), Stop> {
+        let refusal = || Stop::indefinite(format!("{act} depends on {}", doubt.describe()));
+        if self.arithmetic.scrutinises { Err(refusal()) } else { Ok(()) }
     }
 
     #[inline]

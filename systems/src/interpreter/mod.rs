@@ -51,30 +51,27 @@ impl Stop {
     fn indefinite(cause: impl Into<String>) -> Self {
         Self::Indefinite(Failure::invalid(cause))
     }
-
-    /// Without the place, so that stops can be counted by it.
-    pub fn cause(&self) -> String {
-        match self {
-            Self::StepLimit => self.to_string(),
-            Self::Unsupported(failure) | Self::Indefinite(failure) => failure.cause().to_owned(),
-        }
-    }
 }
 
 /// One of the results that the shader may have. An undefined value is an arbitrary pattern.
 pub fn run(ir: &mut Ir, bump: &Bump, launch: &Launch) -> Result<Effects, Stop> {
-    Ok(execute(ir, bump, launch, false)?.effects)
+    Ok(execute(ir, bump, launch, false).1?.effects)
 }
 
-/// Runs under scrutiny, for a result that others can be compared with.
-pub fn observe(ir: &mut Ir, bump: &Bump, launch: &Launch) -> Result<Observation, Stop> {
+/// Runs under scrutiny, for a result that others can be compared with. Also counts the steps taken.
+pub fn observe(ir: &mut Ir, bump: &Bump, launch: &Launch) -> (u64, Result<Observation, Stop>) {
     execute(ir, bump, launch, true)
 }
 
-fn execute(ir: &mut Ir, bump: &Bump, launch: &Launch, scrutinises: bool) -> Result<Observation, Stop> {
+fn execute(ir: &mut Ir, bump: &Bump, launch: &Launch, scrutinises: bool) -> (u64, Result<Observation, Stop>) {
     for function in ir.function_ids() {
         crate::analysis::require_order(ir, function, bump);
     }
-    let program = Program::new(ir)?;
-    Machine::new(ir, &program, launch, scrutinises).run()
+    let program = match Program::new(ir) {
+        Ok(program) => program,
+        Err(stop) => return (0, Err(stop)),
+    };
+    let mut machine = Machine::new(ir, &program, launch, scrutinises);
+    let result = machine.run();
+    (machine.steps, result.map(|()| Observation::of(machine)))
 }

@@ -8,7 +8,7 @@ use super::cell::{Cell, Doubt};
 use super::estimate::distance;
 use super::machine::Machine;
 use super::storage::Mark;
-use crate::environment::*;
+use crate::environment::{Output, *};
 
 /// Error bounds are first-order, and a rewrite may round in other places, so twice the bound is allowed.
 const SLACK: f64 = 2.0;
@@ -44,7 +44,6 @@ pub struct Observation {
     pub effects: Effects,
     /// By block: whether any lane reached it.
     pub reached: Vec<bool>,
-    pub steps: u64,
     written: Vec<Written>,
     slots: Vec<Option<Slot>>,
 }
@@ -70,10 +69,10 @@ pub struct Difference {
 
 impl Observation {
     pub(super) fn of(machine: Machine) -> Self {
-        let Machine { launch, buffers, texels, outputs, reached, steps, .. } = machine;
+        let Machine { launch, buffers, texels, outputs, reached, .. } = machine;
         let mut slots = vec![None; buffers.len()];
         launch.buffers.iter().rev().for_each(|(&slot, buffer)| slots[buffer.0 as usize] = Some(slot));
-        let mut observation = Self { effects: Effects::default(), reached, steps, written: Vec::new(), slots };
+        let mut observation = Self { effects: Effects::default(), reached, written: Vec::new(), slots };
         for storage in buffers {
             let buffer = observation.effects.memory.add(storage.bytes);
             observation.add_buffer(buffer, &storage.marks);

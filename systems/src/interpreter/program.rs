@@ -9,6 +9,8 @@ use crate::environment::{BufferId, Slot, TexelPlace};
 
 /// The most bytes of variables that an invocation, or a workgroup, may have.
 const MAX_VARIABLE_BYTES: u32 = 1 << 18;
+/// What a layout that comes from reflection gives an unsized array.
+const UNSIZED_ARRAY_DESCRIPTORS: u32 = 1024;
 const MAX_CONSTANT_CELLS: usize = 1 << 22;
 
 /// What a pointer points into, or a handle stands for. A pointer's high half is a region's number, and
@@ -20,7 +22,7 @@ pub(super) enum Region {
     Shared { start: u32, size: u32 },
     PushConstants,
     /// A variable that is bound to descriptors. Unless it is an array of them, it is its first.
-    Binding { set: u32, binding: u32, is_array: bool, is_writable: bool },
+    Binding { set: u32, binding: u32, array_length: Option<u32>, is_writable: bool },
     Descriptor { slot: Slot, buffer: Option<BufferId>, is_writable: bool },
     Texel(TexelPlace),
 }
@@ -138,7 +140,9 @@ impl Program {
             StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::UniformConstant => {
                 let (set, binding) = variable.binding();
                 let is_writable = variable.is_writable_buffer(ir.types);
-                Region::Binding { set, binding, is_array: variable.descriptors.is_some(), is_writable }
+                let in_layout = ir.job.state.layout.iter().flatten().find(|known| (known.set, known.binding) == (set, binding));
+                let array_length = variable.descriptors.map(|_| in_layout.map_or(UNSIZED_ARRAY_DESCRIPTORS, |known| known.count));
+                Region::Binding { set, binding, array_length, is_writable }
             }
             _ => Region::Nothing,
         })

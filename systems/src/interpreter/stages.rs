@@ -10,7 +10,7 @@ use super::interface::{Port, Role};
 use super::machine::{Machine, Mask};
 use super::observation::Outputs;
 use super::program::Region;
-use crate::environment::*;
+use crate::environment::{Output, *};
 
 impl Machine<'_> {
     pub(super) fn provide_inputs(&mut self) -> Result<(), Stop> {

@@ -1,0 +1,133 @@
+//! Looks for inputs on which a shader has one right result, and which reach as much of it as they can.
+//!
+//! It tries each style of input in turn. Once one works, every other attempt changes a few of the
+//! parameters of the best launch so far. Only the unoptimised IR is run, so the target plays no part.
+
+use bumpalo::Bump;
+use shoal_components::{Failure, Ir, Kind};
+use shoal_systems::environment::Launch;
+use shoal_systems::environment::seeded::Recipe;
+use shoal_systems::interpreter::{self, Doubt, Evidence, Observation, Stop};
+
+use super::compiled_step_limit;
+
+const MAX_ATTEMPTS: usize = 4 * Recipe::STYLE_COUNT;
+/// The instructions that the subgroups of one launch may run, and those of all launches.
+const LAUNCH_STEPS: u64 = 400_000;
+const SEARCH_STEPS: u64 = 8 * LAUNCH_STEPS;
+/// After one launch has worked, no more are tried past this many steps.
+const CONTENT_STEPS: u64 = LAUNCH_STEPS / 2;
+/// Nor after this many attempts in a row that reached nothing new.
+const PATIENCE: usize = 8;
+/// This many launches are compared even if they reach the same blocks.
+const LEAST_TRIALS: usize = 3;
+
+pub struct Trial {
+    pub launch: Launch,
+    pub observation: Observation,
+}
+
+pub struct Search {
+    pub trials: Vec<Trial>,
+    /// Why none of the trials can show that the output is right.
+    pub obstacle: Option<Failure>,
+}
+
+/// Why a launch shows too little, with a rank: the highest says most about the shader.
+type Obstacle = (u8, Failure);
+
+fn obstacle_in(evidence: Evidence) -> Option<Obstacle> {
+    let writes = || Failure::invalid(format!("the shader writes {}", evidence.doubt.describe()));
+    match evidence {
+        Evidence { written: 0, .. } => Some((0, Failure::invalid("the shader writes nothing"))),
+        Evidence { doubt: Doubt::Order | Doubt::Undefined, .. } => Some((3, writes())),
+        Evidence { written, telling, .. } if 2 * telling < written => Some((2, writes())),
+        _ => None,
+    }
+}
+
+struct Searcher {
+    trials: Vec<Trial>,
+    obstacle: Option<Obstacle>,
+    /// With the blocks that it reached and the scalars that it showed.
+    best: Option<(Recipe, (usize, usize))>,
+    reached: Vec<bool>,
+    steps: u64,
+    fruitless: usize,
+}
+
+pub fn search(ir: &mut Ir, bump: &Bump, seed: u64) -> Search {
+    let reached = vec![false; ir.count(Kind::Block)];
+    let mut searcher = Searcher { trials: Vec::new(), obstacle: None, best: None, reached, steps: 0, fruitless: 0 };
+    let mut styles = 0..;
+    for attempt in 0..MAX_ATTEMPTS {
+        let recipe = match &searcher.best {
+            Some((best, _)) if attempt % 2 == 1 && searcher.trials.len() > 1 || attempt % 4 == 3 => best.mutated(attempt),
+            // Past the plain styles, one of them may work with a few changes.
+            _ if attempt >= Recipe::STYLE_COUNT => Recipe::new(seed, styles.next().unwrap_or(0)).mutated(attempt),
+            _ => Recipe::new(seed, styles.next().unwrap_or(0)),
+        };
+        let launch = Launch { step_limit: Some(LAUNCH_STEPS), ..recipe.launch(ir) };
+        let (steps, result) = interpreter::observe(ir, bump, &launch);
+        searcher.steps += steps;
+        searcher.fruitless += 1;
+        tracing::trace!(attempt, steps, result = ?result.as_ref().map(Observation::evidence), "launch");
+        match result {
+            Ok(observation) => {
+                let launch = Launch { step_limit: Some(compiled_step_limit(steps)), ..launch };
+                searcher.weigh(recipe, Trial { launch, observation });
+            }
+            Err(Stop::Unsupported(failure)) => {
+                searcher.note((4, failure));
+                break;
+            }
+            Err(Stop::Indefinite(failure)) => searcher.note((1, failure)),
+            Err(stop) => searcher.note((1, Failure::invalid(stop.to_string()))),
+        }
+        if searcher.is_done(ir) {
+            break;
+        }
+    }
+    let obstacle = searcher.obstacle.filter(|_| searcher.best.is_none());
+    Search { trials: searcher.trials, obstacle: obstacle.map(|(_, failure)| failure) }
+}
+
+impl Searcher {
+    fn note(&mut self, obstacle: Obstacle) {
+        if self.obstacle.as_ref().is_none_or(|known| known.0 < obstacle.0) {
+            self.obstacle = Some(obstacle);
+        }
+    }
+
+    fn weigh(&mut self, recipe: Recipe, trial: Trial) {
+        let (evidence, reached) = (trial.observation.evidence(), &trial.observation.reached);
+        let mut is_news = self.reached.iter().zip(reached).any(|(&before, &now)| now && !before);
+        match obstacle_in(evidence) {
+            Some(obstacle) => self.note(obstacle),
+            None => {
+                let score = (reached.iter().filter(|&&block| block).count(), evidence.telling);
+                if self.best.as_ref().is_none_or(|best| best.1 <= score) {
+                    is_news |= self.best.as_ref().is_none_or(|best| best.1 < score);
+                    self.best = Some((recipe, score));
+                }
+                self.reached.iter_mut().zip(reached).for_each(|(before, &now)| *before |= now);
+                self.fruitless = if is_news { 0 } else { self.fruitless };
+                if is_news || self.trials.len() < LEAST_TRIALS {
+                    self.trials.push(trial);
+                }
+                return;
+            }
+        }
+        // What it does define must still agree.
+        if is_news && self.trials.len() < LEAST_TRIALS {
+            self.trials.push(trial);
+        }
+    }
+
+    fn is_done(&self, ir: &Ir) -> bool {
+        let mut blocks = ir.function_ids().flat_map(|function| ir.blocks_of(function));
+        let has_reached_all = blocks.all(|block| self.reached[block.0 as usize] || !ir.flow[block].reachable);
+        let is_content = self.steps > CONTENT_STEPS || self.fruitless >= PATIENCE || has_reached_all && self.trials.len() >= LEAST_TRIALS;
+        self.steps > SEARCH_STEPS || self.best.is_some() && is_content
+    }
+}

@@ -1,0 +1,78 @@
+//! Seeded inputs for any vertex, fragment or compute shader, chosen by the types that it declares.
+
+mod numbers;
+mod resources;
+mod stages;
+
+use shoal_components::{Ir, Stage};
+
+use self::numbers::Numbers;
+pub use self::numbers::{Floats, Integers};
+use super::{Launch, Work, scramble};
+
+/// Everything that decides a launch, beside the shader.
+#[derive(Clone, Debug)]
+pub struct Recipe {
+    pub seed: u64,
+    pub floats: Floats,
+    /// For push constants and uniform buffers, whose integers are mostly sizes, strides and switches.
+    pub parameters: Integers,
+    /// For storage buffers, attributes and varyings.
+    pub data: Integers,
+    pub workgroups: [u32; 3],
+    pub has_helpers: bool,
+    /// Each gives new values to some of the parameters' integers.
+    pub mutations: Vec<u64>,
+}
+
+/// Those that show the most come first. Later ones make it ever harder for invocations to collide,
+/// for an index to leave its array, or for a loop to run long.
+const STYLES: [(Floats, Integers, Integers, [u32; 3]); 12] = {
+    use Floats::*;
+    use Integers::*;
+    [
+        (Signed, Between(1, 8), Any, [2, 2, 2]),
+        (Unit, Between(0, 3), Between(0, 3), [2, 1, 1]),
+        (Coarse, Between(256, 256), Between(0, 15), [2, 1, 1]),
+        (Unit, Between(1, 1), Between(0, 15), [2, 1, 1]),
+        (Wide, Between(4, 4), Between(0, 1), [1, 1, 1]),
+        (Coarse, Between(32, 32), Any, [1, 1, 1]),
+        (Unit, Between(2, 2), Between(1, 3), [1, 1, 1]),
+        (Coarse, Between(1, 1), Between(0, 0), [1, 1, 1]),
+        (Small, Between(0, 1), Between(0, 7), [1, 1, 1]),
+        (Coarse, Between(64, 64), Between(0, 3), [1, 1, 1]),
+        (Unit, Between(0, 0), Between(0, 0), [1, 1, 1]),
+        (Coarse, Between(8, 8), Between(1, 1), [1, 1, 1]),
+    ]
+};
+
+impl Recipe {
+    pub const STYLE_COUNT: usize = STYLES.len();
+
+    /// Attempts take the styles in turn, each time with new numbers.
+    pub fn new(seed: u64, attempt: usize) -> Self {
+        let (floats, parameters, data, workgroups) = STYLES[attempt % STYLES.len()];
+        let seed = scramble(scramble(seed) ^ attempt as u64);
+        Self { seed, floats, parameters, data, workgroups, has_helpers: attempt % 3 != 2, mutations: Vec::new() }
+    }
+
+    pub fn mutated(&self, attempt: usize) -> Self {
+        let mut recipe = self.clone();
+        recipe.mutations.push(scramble(self.seed ^ attempt as u64));
+        recipe
+    }
+
+    pub fn launch(&self, ir: &Ir) -> Launch {
+        let (mut launch, mut numbers) = (Launch::default(), Numbers::new(self));
+        resources::provide(ir, &mut numbers, &mut launch);
+        launch.view_index = numbers.below(2);
+        launch.work = match ir.shader.stage {
+            Stage::Vertex => Work::Vertex(stages::vertices(ir, &mut numbers, &mut launch.memory)),
+            Stage::Fragment => Work::Fragment(stages::fragments(ir, &mut numbers, self.has_helpers)),
+            // One invocation alone could hide a race.
+            _ if ir.shader.workgroup_size == [1; 3] => Work::Compute([4 * self.workgroups[0], self.workgroups[1], self.workgroups[2]]),
+            _ => Work::Compute(self.workgroups),
+        };
+        launch
+    }
+}

@@ -1,0 +1,85 @@
+//! The seeded numbers of one launch.
+
+use shoal_components::{Scalar, TypeId, float_bits};
+
+use super::Recipe;
+use crate::environment::scramble;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Floats {
+    /// From -2 to 2.
+    Signed,
+    /// From 0 to 1, as colours, weights and texture coordinates are.
+    Unit,
+    /// Eighths from -2 to 2 but for 0, whose sums and products are exact.
+    Coarse,
+    /// From 0 to 8.
+    Wide,
+    /// From 0 to 1/8.
+    Small,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Integers {
+    Any,
+    Between(u32, u32),
+}
+
+/// What a mutation may make of a parameter.
+const MUTATED_PARAMETERS: [u32; 16] = [0, 0, 1, 2, 2, 3, 3, 4, 5, 7, 8, 16, 32, 64, 100, 256];
+
+pub(super) struct Numbers<'a> {
+    recipe: &'a Recipe,
+    state: u64,
+}
+
+impl<'a> Numbers<'a> {
+    pub fn new(recipe: &'a Recipe) -> Self {
+        Self { recipe, state: recipe.seed }
+    }
+
+    pub fn bits(&mut self) -> u64 {
+        self.state = self.state.wrapping_add(1);
+        scramble(self.state)
+    }
+
+    pub fn below(&mut self, limit: u32) -> u32 {
+        (self.bits() % u64::from(limit)) as u32
+    }
+
+    pub fn between(&mut self, least: f64, most: f64) -> f64 {
+        least + (most - least) * (self.bits() >> 11) as f64 / (1u64 << 53) as f64
+    }
+
+    fn float(&mut self) -> f64 {
+        match self.recipe.floats {
+            Floats::Signed => self.between(-2.0, 2.0),
+            Floats::Unit => self.between(0.0, 1.0),
+            Floats::Coarse => (self.between(-16.0, 16.0).floor() + 0.5).round() / 8.0,
+            Floats::Wide => self.between(0.0, 8.0),
+            Floats::Small => self.between(0.0, 0.125),
+        }
+    }
+
+    fn scalar(&mut self, ty: TypeId, integers: Integers) -> u64 {
+        match (ty.kind(), integers) {
+            (Scalar::Float, _) => float_bits(self.float(), ty.bits()),
+            (_, Integers::Any) => self.bits() & ty.mask(),
+            (_, Integers::Between(least, most)) => u64::from(least + self.below(most - least + 1)) & ty.mask(),
+        }
+    }
+
+    pub fn datum(&mut self, ty: TypeId) -> u64 {
+        self.scalar(ty, self.recipe.data)
+    }
+
+    /// Each mutation changes a quarter of the integers, and leaves all other numbers as they were.
+    pub fn parameter(&mut self, ty: TypeId) -> u64 {
+        let original = self.scalar(ty, self.recipe.parameters);
+        let mut draws = self.recipe.mutations.iter().map(|mutation| scramble(mutation ^ self.state));
+        match draws.rfind(|draw| draw % 4 == 0).filter(|_| ty.is_integer()) {
+            Some(draw) => u64::from(MUTATED_PARAMETERS[(draw >> 8) as usize % MUTATED_PARAMETERS.len()]) & ty.mask(),
+            None => original,
+        }
+    }
+}
