@@ -6,6 +6,7 @@ pub mod archive;
 #[doc(hidden)]
 pub mod cli;
 
+mod check;
 mod console;
 mod digest;
 mod engine;

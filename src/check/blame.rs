@@ -19,7 +19,10 @@ impl Checker {
             let mut options = Options { pass_limit: Some(count), ..quiet.clone() };
             options.module.freeze_spec_constants = true;
             let mut worker = Worker::new(self.target, &options);
-            if !worker.inspect(job, |ir, _| ir.shader.phase <= Phase::Scalar && runs_the_right_entry(ir)).unwrap_or(false) {
+            if !worker
+                .inspect(job, |ir, _| ir.shader.phase <= Phase::Scalar && runs_the_right_entry(ir))
+                .unwrap_or(false)
+            {
                 break;
             }
             match interpret(&mut worker, job, &trial.launch, &trial.observation) {
@@ -31,10 +34,14 @@ impl Checker {
         let is_needed_for_fault = |pass: &&PassInfo| {
             let mut options = quiet.clone();
             options.skip_passes.push(pass.name.to_owned());
-            let compiled = compile(&mut Worker::new(self.target, &options), self.target, job, &mut String::new());
+            let compiled =
+                compile(&mut Worker::new(self.target, &options), self.target, job, &mut String::new());
             compiled.is_ok_and(|compiled| self.compare(&compiled, trial) == Ok(None))
         };
-        match (passes[innocent..].iter().filter(|pass| pass.optional).find(is_needed_for_fault), &passes[innocent..]) {
+        match (
+            passes[innocent..].iter().filter(|pass| pass.optional).find(is_needed_for_fault),
+            &passes[innocent..],
+        ) {
             (Some(pass), _) => format!("{}, without which the result is right", pass.name),
             (None, [only]) => only.name.to_owned(),
             (None, _) => format!("{} or a later one", numbered(&passes, innocent)),

@@ -7,21 +7,35 @@ use shoal_components::job::{Job, Options, Source};
 use shoal_components::{Failure, FailureKind, Stage};
 use shoal_systems::environment::{Effects, Launch};
 use shoal_systems::interpreter::{self, Doubt, Observation, Stop};
-use shoal_targets::gfx900::{abi, emulator, object};
+use shoal_targets::gfx900::{abi, emulator};
 use shoal_targets::{Target, Worker};
 
 use self::search::Trial;
 use crate::input::content::spirv_from_bytes;
 
+pub mod object {
+    use super::*;
+
+    /// The back end writes no object yet, so every object is foreign.
+    pub fn read(_: &[u8]) -> Result<Option<abi::Program>, Failure> {
+        Ok(None)
+    }
+}
+
 /// Compiled code may take this many steps for each of the unoptimised IR's, beside a fixed allowance.
-const STEP_GROWTH: u64 = 256;
+const STEP_GROWTH: u64 = 64;
 const STEP_ALLOWANCE: u64 = 1 << 20;
 
 #[derive(Clone, Debug)]
 pub enum Finding {
     /// With the number of scalars that agreed, of those that were known closely enough to tell.
-    Matched { compared: usize },
-    Mismatched { difference: String, pass: String },
+    Matched {
+        compared: usize,
+    },
+    Mismatched {
+        difference: String,
+        pass: String,
+    },
     NotRun(Failure),
     /// It did not compile, or its stage is not checked.
     Failed(Failure),
@@ -66,14 +80,18 @@ impl Checker {
         let compiled = compile(&mut self.compiler, self.target, job, &mut self.dumps)?;
         let search = match self.reader.inspect(job, |ir, bump| search::search(ir, bump, self.seed)) {
             Ok(search) => search,
-            Err(failure) if failure.kind() == FailureKind::Unsupported => return Ok(Finding::NotRun(failure)),
+            Err(failure) if failure.kind() == FailureKind::Unsupported => {
+                return Ok(Finding::NotRun(failure));
+            }
             Err(failure) => return Err(failure),
         };
         let mut compared = 0;
         for trial in &search.trials {
             match self.compare(&compiled, trial) {
                 Ok(None) => compared += trial.observation.evidence().telling,
-                Ok(Some(difference)) => return Ok(Finding::Mismatched { difference, pass: self.blame(job, trial) }),
+                Ok(Some(difference)) => {
+                    return Ok(Finding::Mismatched { difference, pass: self.blame(job, trial) });
+                }
                 Err(obstacle) => return Ok(Finding::NotRun(obstacle)),
             }
         }
@@ -81,19 +99,30 @@ impl Checker {
     }
 
     /// How compiled code differs from a trial, if it does. The error says why it cannot be run.
-    fn compare(&mut self, compiled: &Compiled, Trial { launch, observation }: &Trial) -> Result<Option<String>, Failure> {
+    fn compare(
+        &mut self,
+        compiled: &Compiled,
+        Trial { launch, observation }: &Trial,
+    ) -> Result<Option<String>, Failure> {
         match compiled {
             Compiled::Module(job) => match interpret(&mut self.reader, job, launch, observation) {
                 Ok(difference) => difference,
                 Err(failure) => Ok(Some(format!("the output cannot be read back: {failure}"))),
             },
-            Compiled::Gfx900(program) => match emulator::run(program, launch, emulator::UndefinedExports::Omit) {
-                Ok(effects) => Ok(describe(observation, &effects)),
-                Err(emulator::Error::Launch(cause)) => Err(Failure::unsupported(cause)),
-                // The source stores an undefined value too.
-                Err(error) if error.fault_kind() == Some(emulator::FaultKind::UndefinedData) && observation.evidence().doubt >= Doubt::Neighbours => Ok(None),
-                Err(error) => Ok(Some(error.to_string())),
-            },
+            Compiled::Gfx900(program) => {
+                match emulator::run(program, launch, emulator::UndefinedExports::Omit) {
+                    Ok(effects) => Ok(describe(observation, &effects)),
+                    Err(emulator::Error::Launch(cause)) => Err(Failure::unsupported(cause)),
+                    // The source stores an undefined value too.
+                    Err(error)
+                        if error.fault_kind() == Some(emulator::FaultKind::UndefinedData)
+                            && observation.evidence().doubt >= Doubt::Neighbours =>
+                    {
+                        Ok(None)
+                    }
+                    Err(error) => Ok(Some(error.to_string())),
+                }
+            }
         }
     }
 }
@@ -103,7 +132,12 @@ fn describe(observation: &Observation, effects: &Effects) -> Option<String> {
 }
 
 /// Compares the IR that a worker leaves. The outer error is the worker's.
-fn interpret(worker: &mut Worker, job: &Job, launch: &Launch, observation: &Observation) -> Result<Result<Option<String>, Failure>, Failure> {
+fn interpret(
+    worker: &mut Worker,
+    job: &Job,
+    launch: &Launch,
+    observation: &Observation,
+) -> Result<Result<Option<String>, Failure>, Failure> {
     worker.inspect(job, |ir, bump| match interpreter::run(ir, bump, launch) {
         Ok(effects) => Ok(describe(observation, &effects)),
         Err(Stop::Unsupported(failure)) => Err(failure),
@@ -111,15 +145,22 @@ fn interpret(worker: &mut Worker, job: &Job, launch: &Launch, observation: &Obse
     })
 }
 
-fn compile(compiler: &mut Worker, target: Target, job: &Job, dumps: &mut String) -> Result<Compiled, Failure> {
+fn compile(
+    compiler: &mut Worker,
+    target: Target,
+    job: &Job,
+    dumps: &mut String,
+) -> Result<Compiled, Failure> {
     // A module is optimised whole, and only then specialised, as it is on its way to a driver.
     let whole = Job { source: job.source.clone(), ..Job::default() };
-    let outcome = compiler.run(std::slice::from_ref(if target == Target::Spirv { &whole } else { job })).remove(0);
+    let outcome =
+        compiler.run(std::slice::from_ref(if target == Target::Spirv { &whole } else { job })).remove(0);
     dumps.push_str(&outcome.product.dumps);
     if let Some(failure) = outcome.failure {
         return Err(failure);
     }
-    let unreadable = |cause: &dyn std::fmt::Display| Failure::internal(format!("the output is unreadable: {cause}"));
+    let unreadable =
+        |cause: &dyn std::fmt::Display| Failure::internal(format!("the output is unreadable: {cause}"));
     if target == Target::Gfx900 {
         let program = object::read(&outcome.product.bytes).map_err(|failure| unreadable(&failure))?;
         return program.map(Compiled::Gfx900).ok_or_else(|| unreadable(&"it has no interface"));

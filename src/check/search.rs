@@ -58,13 +58,18 @@ struct Searcher {
 
 pub fn search(ir: &mut Ir, bump: &Bump, seed: u64) -> Search {
     let reached = vec![false; ir.count(Kind::Block)];
-    let mut searcher = Searcher { trials: Vec::new(), obstacle: None, best: None, reached, steps: 0, fruitless: 0 };
+    let mut searcher =
+        Searcher { trials: Vec::new(), obstacle: None, best: None, reached, steps: 0, fruitless: 0 };
     let mut styles = 0..;
     for attempt in 0..MAX_ATTEMPTS {
         let recipe = match &searcher.best {
-            Some((best, _)) if attempt % 2 == 1 && searcher.trials.len() > 1 || attempt % 4 == 3 => best.mutated(attempt),
+            Some((best, _)) if attempt % 2 == 1 && searcher.trials.len() > 1 || attempt % 4 == 3 => {
+                best.mutated(attempt)
+            }
             // Past the plain styles, one of them may work with a few changes.
-            _ if attempt >= Recipe::STYLE_COUNT => Recipe::new(seed, styles.next().unwrap_or(0)).mutated(attempt),
+            _ if attempt >= Recipe::STYLE_COUNT => {
+                Recipe::new(seed, styles.next().unwrap_or(0)).mutated(attempt)
+            }
             _ => Recipe::new(seed, styles.next().unwrap_or(0)),
         };
         let launch = Launch { step_limit: Some(LAUNCH_STEPS), ..recipe.launch(ir) };
@@ -127,7 +132,9 @@ impl Searcher {
     fn is_done(&self, ir: &Ir) -> bool {
         let mut blocks = ir.function_ids().flat_map(|function| ir.blocks_of(function));
         let has_reached_all = blocks.all(|block| self.reached[block.0 as usize] || !ir.flow[block].reachable);
-        let is_content = self.steps > CONTENT_STEPS || self.fruitless >= PATIENCE || has_reached_all && self.trials.len() >= LEAST_TRIALS;
+        let is_content = self.steps > CONTENT_STEPS
+            || self.fruitless >= PATIENCE
+            || has_reached_all && self.trials.len() >= LEAST_TRIALS;
         self.steps > SEARCH_STEPS || self.best.is_some() && is_content
     }
 }

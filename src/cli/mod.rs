@@ -1,10 +1,12 @@
 //! The command line.
 
 mod cache;
+mod check;
 mod compile;
 mod ledger;
 mod opt;
 mod options;
+mod run;
 mod spirv_opt;
 mod upkeep;
 
@@ -45,6 +47,10 @@ enum Command {
     Compile(compile::CompileArgs),
     /// Optimise SPIR-V modules and archives, as spirv-opt and fossilize-opt do
     Opt(opt::OptArgs),
+    /// Run a compute shader in the interpreter, or compiled in an emulator
+    Run(run::RunArgs),
+    /// Run shaders before and after compiling, and compare all that they write
+    Check(check::CheckArgs),
     /// List, extract, pack and merge Fossilize archives
     #[command(subcommand)]
     #[command(after_help = "Examples:
@@ -112,6 +118,8 @@ fn run(arguments: Vec<OsString>) -> Result<Verdict> {
     match &command {
         Command::Compile(arguments) => compile::run(arguments, &global),
         Command::Opt(arguments) => opt::run(arguments, &spellings, &global),
+        Command::Run(arguments) => run::run(arguments),
+        Command::Check(arguments) => check::run(arguments, &global),
         Command::Cache(command) => cache::run(command, &global),
         Command::Store(command) => upkeep::run_store(command),
         Command::Stats(command) => upkeep::run_stats(command),

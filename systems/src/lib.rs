@@ -5,7 +5,7 @@ pub mod analysis;
 pub mod batch;
 pub mod environment;
 pub mod evaluate;
-pub mod passes;
 pub mod interpreter;
+pub mod passes;
 pub mod pipeline;
 pub mod verify;

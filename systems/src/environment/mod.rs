@@ -90,7 +90,9 @@ pub enum Output {
 impl std::fmt::Display for Output {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Location { location, component } => write!(formatter, "location {location} component {component}"),
+            Self::Location { location, component } => {
+                write!(formatter, "location {location} component {component}")
+            }
             builtin => write!(formatter, "{builtin:?}"),
         }
     }

@@ -54,14 +54,21 @@ impl Machine<'_> {
                     }
                     Op::StoreAt => {
                         let (place, cell) = (machine.scalar_place(inst, lane), machine.single(inst, 3, lane));
-                        return machine.store(place, Leaf { offset: 0, ty: machine.operand_type(inst, 3) }, lane, cell);
+                        return machine.store(
+                            place,
+                            Leaf { offset: 0, ty: machine.operand_type(inst, 3) },
+                            lane,
+                            cell,
+                        );
                     }
                     Op::BufferSize => {
                         let place = machine.scalar_place(inst, lane);
                         Cell::exact(machine.buffer_size(place)).doubted(place.doubt)
                     }
                     Op::ArrayLength => machine.array_length(inst, lane),
-                    Op::PointerToInteger => Cell { layout: 0, ..machine.single(inst, 0, lane) }.resized(TypeId::U64, ty),
+                    Op::PointerToInteger => {
+                        Cell { layout: 0, ..machine.single(inst, 0, lane) }.resized(TypeId::U64, ty)
+                    }
                     Op::IntegerToPointer => machine.single(inst, 0, lane),
                     _ => machine.access_chain(inst, lane)?,
                 });
@@ -82,7 +89,11 @@ impl Machine<'_> {
             }
             let leaves = known.as_ref().map_or(&[][..], |known| &known.1);
             match op {
-                Op::Load => return leaves.iter().try_for_each(|&leaf| machine.load(place, leaf, lane).map(|cell| out.push(cell))),
+                Op::Load => {
+                    return leaves
+                        .iter()
+                        .try_for_each(|&leaf| machine.load(place, leaf, lane).map(|cell| out.push(cell)));
+                }
                 Op::Store => out.extend_from_slice(machine.operand(inst, 1, lane)),
                 Op::Modf => machine.on_vectors(inst, (Op::ModfStruct, 1), lane, out),
                 _ => machine.on_vectors(inst, (Op::FrexpStruct, 1), lane, out),
@@ -98,7 +109,9 @@ impl Machine<'_> {
         let place = self.place(pointer, 0);
         let Some(initialiser) = self.ir.operands(variable).first().map(|operand| operand.value()) else {
             if let Some(Region::Private { start, size }) = place.region {
-                for start in lanes_of(mask).map(|lane| lane * self.program.private_bytes as usize + start as usize) {
+                for start in
+                    lanes_of(mask).map(|lane| lane * self.program.private_bytes as usize + start as usize)
+                {
                     self.subgroup.private.forget(start..start + size as usize);
                 }
             }
@@ -122,7 +135,9 @@ impl Machine<'_> {
     fn laid_at(&self, pointer: ValueId, lane: usize) -> Laid {
         match self.read(pointer, lane)[0].layout.checked_sub(1) {
             Some(number) => self.layouts[usize::from(number)],
-            None => Laid::new(self.ir.types.as_pointer(self.ir.ty(pointer)).map_or(TypeId::VOID, |(_, pointee)| pointee)),
+            None => Laid::new(
+                self.ir.types.as_pointer(self.ir.ty(pointer)).map_or(TypeId::VOID, |(_, pointee)| pointee),
+            ),
         }
     }
 
@@ -172,7 +187,8 @@ impl Machine<'_> {
     /// The place that the first operands of a scalar-phase access name.
     pub(super) fn scalar_place(&self, inst: InstId, lane: usize) -> Place {
         let (base, index) = (self.single(inst, 0, lane), self.single(inst, 1, lane));
-        let offset = if self.ir.op(inst) == Op::BufferSize { Cell::exact(0) } else { self.single(inst, 2, lane) };
+        let offset =
+            if self.ir.op(inst) == Op::BufferSize { Cell::exact(0) } else { self.single(inst, 2, lane) };
         let doubt = base.bit_doubt().max(index.bit_doubt()).max(offset.bit_doubt());
         let offset = u64::from((offset.bits as u32).wrapping_add(self.ir.immediate(inst)));
         if self.is_physical(self.operand_type(inst, 0)) {
@@ -191,11 +207,16 @@ impl Machine<'_> {
             let index = sign_extend(cell.bits, self.operand_type(inst, position).bits());
             pointer = pointer.doubted(cell.bit_doubt());
             if position == 1 && self.ir.op(inst) == Op::PointerAccessChain {
-                let declared = if let Type::Pointer { stride, .. } = types.get(self.ir.ty(base)) { stride } else { None };
+                let declared = if let Type::Pointer { stride, .. } = types.get(self.ir.ty(base)) {
+                    stride
+                } else {
+                    None
+                };
                 distance += i128::from(index) * i128::from(declared.unwrap_or(types.extent(laid.ty).bytes));
                 continue;
             }
-            let mut is_beyond = types.part_count(laid.ty).is_some_and(|count| !(0..i64::from(count)).contains(&index));
+            let mut is_beyond =
+                types.part_count(laid.ty).is_some_and(|count| !(0..i64::from(count)).contains(&index));
             let region = if is_physical { Region::Nothing } else { self.region(pointer.bits >> 32) };
             let offset;
             (laid, offset) = match types.laid_element(laid) {
@@ -220,7 +241,10 @@ impl Machine<'_> {
         }
         pointer.bits = match is_physical {
             true => pointer.bits.wrapping_add(distance as u64),
-            false => pointer.bits & !OUTSIDE | u32::try_from(i128::from(pointer.bits as u32) + distance).map_or(OUTSIDE, u64::from),
+            false => {
+                pointer.bits & !OUTSIDE
+                    | u32::try_from(i128::from(pointer.bits as u32) + distance).map_or(OUTSIDE, u64::from)
+            }
         };
         Ok(Cell { layout: self.layout_number(laid), ..pointer })
     }
@@ -236,7 +260,9 @@ impl Machine<'_> {
 
     pub(super) fn buffer_size(&self, place: Place) -> u64 {
         match place.region {
-            Some(Region::Descriptor { buffer: Some(buffer), .. }) => self.launch.memory.bytes(buffer).len() as u64,
+            Some(Region::Descriptor { buffer: Some(buffer), .. }) => {
+                self.launch.memory.bytes(buffer).len() as u64
+            }
             _ => 0,
         }
     }
@@ -244,9 +270,13 @@ impl Machine<'_> {
     fn array_length(&self, inst: InstId, lane: usize) -> Cell {
         let (block, types) = (self.ir.argument(inst, 0), &self.ir.types);
         let place = self.place(block, lane);
-        let length = types.laid_part(self.laid_at(block, lane), self.ir.operand(inst, 1).payload).and_then(|(array, offset)| {
-            self.buffer_size(place).saturating_sub(offset.into()).checked_div(types.laid_element(array)?.1.into())
-        });
+        let length = types.laid_part(self.laid_at(block, lane), self.ir.operand(inst, 1).payload).and_then(
+            |(array, offset)| {
+                self.buffer_size(place)
+                    .saturating_sub(offset.into())
+                    .checked_div(types.laid_element(array)?.1.into())
+            },
+        );
         length.map_or(Cell::UNDEFINED, |length| Cell::exact(length).doubted(place.doubt))
     }
 
@@ -255,14 +285,19 @@ impl Machine<'_> {
         let offset = place.offset.wrapping_add(leaf.offset.into());
         let fits = |size: u64| offset.saturating_add(leaf.bytes() as u64) <= size;
         Ok(match place.region {
-            Some(Region::Private { start, size }) if fits(size.into()) => {
-                Found::Bytes(Space::Private, lane * self.program.private_bytes as usize + start as usize + offset as usize)
+            Some(Region::Private { start, size }) if fits(size.into()) => Found::Bytes(
+                Space::Private,
+                lane * self.program.private_bytes as usize + start as usize + offset as usize,
+            ),
+            Some(Region::Shared { start, size }) if fits(size.into()) => {
+                Found::Bytes(Space::Shared, start as usize + offset as usize)
             }
-            Some(Region::Shared { start, size }) if fits(size.into()) => Found::Bytes(Space::Shared, start as usize + offset as usize),
-            Some(Region::PushConstants) => {
-                Found::Fixed(read_scalar(&self.launch.push_constants, offset as usize, leaf.bytes()).unwrap_or(0))
-            }
-            Some(Region::Descriptor { buffer: Some(buffer), is_writable, .. }) if fits(self.buffer_size(place)) => {
+            Some(Region::PushConstants) => Found::Fixed(
+                read_scalar(&self.launch.push_constants, offset as usize, leaf.bytes()).unwrap_or(0),
+            ),
+            Some(Region::Descriptor { buffer: Some(buffer), is_writable, .. })
+                if fits(self.buffer_size(place)) =>
+            {
                 Found::Bytes(Space::Buffer { buffer, is_writable }, offset as usize)
             }
             Some(Region::Descriptor { .. }) => Found::Fixed(0),
@@ -284,7 +319,13 @@ impl Machine<'_> {
     }
 
     #[inline]
-    fn record(&mut self, space: Space, (offset, size): (usize, usize), lane: usize, access: Access) -> Result<Conflict, Stop> {
+    fn record(
+        &mut self,
+        space: Space,
+        (offset, size): (usize, usize),
+        lane: usize,
+        access: Access,
+    ) -> Result<Conflict, Stop> {
         let memory = match space {
             Space::Shared => "shared memory",
             Space::Buffer { is_writable: true, .. } => "a buffer",
@@ -305,7 +346,9 @@ impl Machine<'_> {
             && self.ir.types.as_pointer(leaf.ty).is_none()
         {
             // A handle has its image in the low half, and its sampler in the high one.
-            return Ok(Cell::exact(u64::from(self.region_number(handle)) * (1 << 32 | 1)).doubted(place.doubt));
+            return Ok(
+                Cell::exact(u64::from(self.region_number(handle)) * (1 << 32 | 1)).doubted(place.doubt)
+            );
         }
         let mut cell = match self.find(place, leaf, lane)? {
             Found::Bytes(space, offset) => {
@@ -328,7 +371,9 @@ impl Machine<'_> {
         }
         self.stray(lane, place.doubt, "the address of a store")?;
         match self.find(place, leaf, lane)? {
-            Found::Bytes(Space::Private, offset) => self.subgroup.private.store(offset, leaf.bytes(), cell, false),
+            Found::Bytes(Space::Private, offset) => {
+                self.subgroup.private.store(offset, leaf.bytes(), cell, false)
+            }
             Found::Bytes(space, offset) => {
                 let changes = self.storage(space).load(offset, leaf.bytes()) != cell;
                 self.record(space, (offset, leaf.bytes()), lane, Access::Store { changes })?;
@@ -351,7 +396,9 @@ impl Machine<'_> {
         let (space, offset) = match self.find(place, leaf, lane)? {
             Found::Bytes(space, offset) => (space, offset),
             Found::Fixed(bits) => return Ok(Cell::exact(bits)),
-            Found::OutsideVariable => return self.stray(lane, Doubt::Undefined, "an atomic's address").map(|()| Cell::UNDEFINED),
+            Found::OutsideVariable => {
+                return self.stray(lane, Doubt::Undefined, "an atomic's address").map(|()| Cell::UNDEFINED);
+            }
         };
         let conflict = self.record(space, (offset, leaf.bytes()), lane, Access::Atomic(op))?;
         let storage = self.storage(space);
@@ -362,5 +409,9 @@ impl Machine<'_> {
 }
 
 pub(super) fn refuse_race(conflict: Conflict, memory: &str) -> Result<Conflict, Stop> {
-    if conflict == Conflict::Race { Err(Stop::indefinite(format!("invocations race on {memory}"))) } else { Ok(conflict) }
+    if conflict == Conflict::Race {
+        Err(Stop::indefinite(format!("invocations race on {memory}")))
+    } else {
+        Ok(conflict)
+    }
 }

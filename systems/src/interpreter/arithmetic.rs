@@ -31,7 +31,8 @@ impl Arithmetic {
 
     pub fn scalar(&self, operation: Operation, ty: TypeId, arguments: &[Argument]) -> Cell {
         let op = operation.op;
-        let bits = self.bits(operation, ty, arguments.iter().map(|argument| (argument.ty, argument.cell.bits)));
+        let bits =
+            self.bits(operation, ty, arguments.iter().map(|argument| (argument.ty, argument.cell.bits)));
         let is_float = op.is(Traits::FLOAT);
         let doubt_of = |argument: &Argument| match is_float && argument.ty.is_float() {
             true => argument.cell.doubt,
@@ -52,7 +53,12 @@ impl Arithmetic {
     }
 
     #[inline]
-    fn bits(&self, operation: Operation, ty: TypeId, operands: impl Iterator<Item = (TypeId, u64)>) -> Option<u64> {
+    fn bits(
+        &self,
+        operation: Operation,
+        ty: TypeId,
+        operands: impl Iterator<Item = (TypeId, u64)>,
+    ) -> Option<u64> {
         let numbers: ArrayVec<Number, 8> = operands.map(|(ty, bits)| Number { ty, bits }).collect();
         evaluate::scalar(operation, ty, &numbers, &self.modes)
     }
@@ -65,7 +71,11 @@ impl Arithmetic {
         }
         let estimate = Estimate::of(cell, ty);
         let is_denormal = estimate.value.abs() < least_normal(ty.bits());
-        if is_denormal && !self.preserves_denormals(ty) { estimate.widened(estimate.value.abs()) } else { estimate }
+        if is_denormal && !self.preserves_denormals(ty) {
+            estimate.widened(estimate.value.abs())
+        } else {
+            estimate
+        }
     }
 
     fn preserves_denormals(&self, ty: TypeId) -> bool {
@@ -74,14 +84,19 @@ impl Arithmetic {
 
     fn bounded(&self, operation: Operation, ty: TypeId, arguments: &[Argument], cell: Cell) -> Cell {
         let op = operation.op;
-        let estimates @ [x, y, _] =
-            std::array::from_fn(|position| arguments.get(position).map_or_else(Estimate::default, |&argument| self.estimate(argument)));
+        let estimates @ [x, y, _] = std::array::from_fn(|position| {
+            arguments.get(position).map_or_else(Estimate::default, |&argument| self.estimate(argument))
+        });
         let is_exact = estimates.iter().all(|estimate| estimate.error == 0.0);
         let is_loose = arguments.iter().any(|argument| argument.cell.loose_bits);
         let value = if ty.is_float() { cell.float(ty) } else { 0.0 };
         if value.is_nan() || estimates.iter().any(|estimate| estimate.value.is_nan()) {
             let is_defined = is_exact && !operation.flags.contains(Flags::NO_NAN) && defines_nan(op);
-            return if is_defined { Cell { loose_bits: value.is_nan(), ..cell } } else { cell.doubted(Doubt::Range) };
+            return if is_defined {
+                Cell { loose_bits: value.is_nan(), ..cell }
+            } else {
+                cell.doubted(Doubt::Range)
+            };
         }
         if is_loose && value.is_infinite() {
             return cell.doubted(Doubt::Range);
@@ -91,7 +106,9 @@ impl Arithmetic {
             _ if op.is_between(Op::FEq, Op::FUnordGe) => {
                 return if x.overlaps(y) { cell.doubted(Doubt::Rounding) } else { cell };
             }
-            Op::FToU | Op::FToS | Op::FrexpExponent => return self.converted(operation, ty, arguments[0], cell),
+            Op::FToU | Op::FToS | Op::FrexpExponent => {
+                return self.converted(operation, ty, arguments[0], cell);
+            }
             Op::FrexpMantissa if is_exact => return cell,
             Op::FrexpMantissa => {
                 let exponent = Operation { op: Op::FrexpExponent, ..operation };
@@ -99,7 +116,8 @@ impl Arithmetic {
                 return cell.with_error(x.error * (value / x.value).abs()).doubted(doubt);
             }
             _ if is_exact && self.is_rounded_once(operation, ty, value) => Estimate::of(cell, ty),
-            Op::SToF => Estimate::of(cell, ty).constant(sign_extend(arguments[0].cell.bits, arguments[0].ty.bits()) as f64),
+            Op::SToF => Estimate::of(cell, ty)
+                .constant(sign_extend(arguments[0].cell.bits, arguments[0].ty.bits()) as f64),
             Op::UToF => Estimate::of(cell, ty).constant(arguments[0].cell.bits as f64),
             Op::FConvert => Estimate::of(cell, ty).rounded(x.value, x.error, x.value),
             Op::Ldexp => {
@@ -108,9 +126,15 @@ impl Arithmetic {
             }
             _ => bounds::scalar(op, estimates),
         };
-        let scaled = if operation.factor == 0 { estimate } else { estimate * x.constant(libm::scalbn(1.0, operation.factor.into())) };
-        let estimate = if operation.flags.contains(Flags::SATURATE) { scaled.clamp(0.0, 1.0) } else { scaled };
-        let keeps_sign = !is_loose && !operation.flags.contains(Flags::NO_SIGNED_ZERO) && defines_zero_sign(op);
+        let scaled = if operation.factor == 0 {
+            estimate
+        } else {
+            estimate * x.constant(libm::scalbn(1.0, operation.factor.into()))
+        };
+        let estimate =
+            if operation.flags.contains(Flags::SATURATE) { scaled.clamp(0.0, 1.0) } else { scaled };
+        let keeps_sign =
+            !is_loose && !operation.flags.contains(Flags::NO_SIGNED_ZERO) && defines_zero_sign(op);
         settled(cell, ty, estimate, keeps_sign)
     }
 
@@ -129,7 +153,9 @@ impl Arithmetic {
     /// An integer made from a float is sure if both ends of the float's error give it.
     fn converted(&self, operation: Operation, ty: TypeId, source: Argument, cell: Cell) -> Cell {
         let estimate = self.estimate(source);
-        let agrees = |end: f64| self.bits(operation, ty, [(TypeId::F64, end.to_bits())].into_iter()) == Some(cell.bits);
+        let agrees = |end: f64| {
+            self.bits(operation, ty, [(TypeId::F64, end.to_bits())].into_iter()) == Some(cell.bits)
+        };
         let is_sure = estimate.error == 0.0 || agrees(estimate.low()) && agrees(estimate.high());
         if is_sure { cell } else { cell.doubted(Doubt::Rounding) }
     }
@@ -138,7 +164,8 @@ impl Arithmetic {
     fn vector(&self, operation: Operation, ty: TypeId, operands: &[(TypeId, &[Cell])], out: &mut Vec<Cell>) {
         let op = operation.op;
         let is_float = op.is(Traits::FLOAT) && operands[0].0.is_float();
-        let doubt_of = |&(_, cells): &(TypeId, &[Cell])| if is_float { gravest(cells) } else { gravest_in_bits(cells) };
+        let doubt_of =
+            |&(_, cells): &(TypeId, &[Cell])| if is_float { gravest(cells) } else { gravest_in_bits(cells) };
         let doubt = operands.iter().map(doubt_of).max().unwrap_or_default();
         let Some(results) = self.vector_bits(operation, ty, operands, |cell, _| cell.bits) else {
             return;
@@ -153,7 +180,8 @@ impl Arithmetic {
             // Scaling a number before it is rounded to an integer has an error of its own.
             let ulps = if op.is_between(Op::PackSnorm4x8, Op::PackUnorm2x16) { 1.0 } else { 0.0 };
             let agrees = |end: fn(Estimate) -> f64| {
-                let moved = |cell, ty: TypeId| float_bits(end(Estimate::of(cell, ty).within_ulps(ulps)), ty.bits());
+                let moved =
+                    |cell, ty: TypeId| float_bits(end(Estimate::of(cell, ty).within_ulps(ulps)), ty.bits());
                 self.vector_bits(operation, ty, operands, moved).as_ref() == Some(&results)
             };
             if !agrees(Estimate::low) || !agrees(Estimate::high) {
@@ -165,8 +193,14 @@ impl Arithmetic {
                 cells.iter().map(|&cell| self.estimate(Argument { cell, ty })).collect()
             });
             let component = operands[0].0.component();
-            let bounds = bounds::geometry(op, operands[0].0.lanes() as usize, estimates.each_ref().map(|each| &each[..]));
-            out.iter_mut().zip(bounds).for_each(|(cell, estimate)| *cell = settled(*cell, component, estimate, false));
+            let bounds = bounds::geometry(
+                op,
+                operands[0].0.lanes() as usize,
+                estimates.each_ref().map(|each| &each[..]),
+            );
+            out.iter_mut()
+                .zip(bounds)
+                .for_each(|(cell, estimate)| *cell = settled(*cell, component, estimate, false));
         }
     }
 
@@ -177,9 +211,12 @@ impl Arithmetic {
         operands: &[(TypeId, &[Cell])],
         bits_of: impl Fn(Cell, TypeId) -> u64,
     ) -> Option<Components> {
-        let bits: ArrayVec<Components, 8> =
-            operands.iter().map(|&(ty, cells)| cells.iter().take(16).map(|&cell| bits_of(cell, ty)).collect()).collect();
-        let vectors: ArrayVec<Vector, 8> = operands.iter().zip(&bits).map(|(&(ty, _), bits)| Vector { ty, bits }).collect();
+        let bits: ArrayVec<Components, 8> = operands
+            .iter()
+            .map(|&(ty, cells)| cells.iter().take(16).map(|&cell| bits_of(cell, ty)).collect())
+            .collect();
+        let vectors: ArrayVec<Vector, 8> =
+            operands.iter().zip(&bits).map(|(&(ty, _), bits)| Vector { ty, bits }).collect();
         let mut results = Components::new();
         evaluate::vector(operation, ty, &vectors, &self.modes, &mut results).map(|()| results)
     }
@@ -229,8 +266,13 @@ impl Machine<'_> {
     pub(super) fn componentwise(&self, inst: InstId, lane: usize, out: &mut Vec<Cell>) {
         let (operation, ty) = (self.ir.operation[inst], self.ir.result_type(inst));
         for component in 0..ty.lanes() as usize {
-            let arguments: ArrayVec<Argument, 8> =
-                self.ir.operands(inst).iter().take(8).map(|&operand| self.argument(operand, lane, component)).collect();
+            let arguments: ArrayVec<Argument, 8> = self
+                .ir
+                .operands(inst)
+                .iter()
+                .take(8)
+                .map(|&operand| self.argument(operand, lane, component))
+                .collect();
             out.push(self.arithmetic.scalar(operation, ty.component(), &arguments));
         }
     }
@@ -247,11 +289,18 @@ impl Machine<'_> {
     }
 
     /// Runs `op` on the first `count` value operands of an instruction, for a result of type `ty`.
-    pub(super) fn on_vectors(&self, inst: InstId, (op, count): (Op, usize), lane: usize, out: &mut Vec<Cell>) {
+    pub(super) fn on_vectors(
+        &self,
+        inst: InstId,
+        (op, count): (Op, usize),
+        lane: usize,
+        out: &mut Vec<Cell>,
+    ) {
         // A pointer that is cast is its address.
         let numeric = |ty: TypeId| if self.ir.types.as_pointer(ty).is_some() { TypeId::U64 } else { ty };
         let values = self.ir.operands(inst).iter().filter_map(|operand| operand.as_value()).take(count);
-        let operands: ArrayVec<_, 8> = values.map(|value| (numeric(self.ir.ty(value)), self.read(value, lane))).collect();
+        let operands: ArrayVec<_, 8> =
+            values.map(|value| (numeric(self.ir.ty(value)), self.read(value, lane))).collect();
         let ty = numeric(self.ir.result_type(inst));
         match op {
             Op::Bitcast if operands[0].0.bits() == ty.bits() => out.extend(operands[0].1),

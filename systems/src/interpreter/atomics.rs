@@ -23,19 +23,29 @@ impl Machine<'_> {
     pub(super) fn atomic(&mut self, inst: InstId, lane: usize) -> Result<Cell, Stop> {
         let (place, op, value_position) = match self.ir.op(inst) {
             Op::AtomicAt => (self.scalar_place(inst, lane), Op(self.ir.operand(inst, 3).payload as u16), 4),
-            op => (self.place(self.ir.argument(inst, 0), lane), op, 3 + usize::from(op == Op::AtomicCompareExchange)),
+            op => (
+                self.place(self.ir.argument(inst, 0), lane),
+                op,
+                3 + usize::from(op == Op::AtomicCompareExchange),
+            ),
         };
         let operand = |position: usize| Some(self.argument(*self.ir.operands(inst).get(position)?, lane, 0));
         let (value, comparator) = (operand(value_position), operand(value_position + 1));
-        let ty = Some(self.ir.result_type(inst)).filter(|ty| ty.is_scalar()).or(value.map(|value| value.ty)).unwrap_or(TypeId::U32);
-        let [value, comparator] = [value, comparator].map(|operand| operand.map_or(Cell::UNDEFINED, |operand| operand.cell));
+        let ty = Some(self.ir.result_type(inst))
+            .filter(|ty| ty.is_scalar())
+            .or(value.map(|value| value.ty))
+            .unwrap_or(TypeId::U32);
+        let [value, comparator] =
+            [value, comparator].map(|operand| operand.map_or(Cell::UNDEFINED, |operand| operand.cell));
         let (atomic, arithmetic) = (Atomic { op, ty, value, comparator }, self.arithmetic);
         if self.is_helper(lane) {
             return Ok(Cell::exact(0).doubted(Doubt::Neighbours));
         }
         self.stray(lane, place.doubt, "an atomic's address")?;
         let Some(Region::Texel(texel_place)) = place.region else {
-            return self.modify((place, Leaf { offset: 0, ty }), lane, op, |old, conflict| atomic.apply(&arithmetic, old, conflict));
+            return self.modify((place, Leaf { offset: 0, ty }), lane, op, |old, conflict| {
+                atomic.apply(&arithmetic, old, conflict)
+            });
         };
         let conflict = self.record_texel(texel_place, lane, Access::Atomic(op))?;
         let mut texel = self.read_texel(&texel_place)?;

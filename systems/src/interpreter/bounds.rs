@@ -71,7 +71,11 @@ fn mix(x: Estimate, y: Estimate, z: Estimate) -> Estimate {
 pub(super) fn fraction(x: Estimate, whole: fn(f64) -> f64) -> Estimate {
     let fraction = x - x.map(whole);
     let widest = if whole(-0.5) == 0.0 { 2.0 } else { 1.0 };
-    if fraction.error.is_finite() { Estimate { error: fraction.error.min(widest), ..fraction } } else { fraction }
+    if fraction.error.is_finite() {
+        Estimate { error: fraction.error.min(widest), ..fraction }
+    } else {
+        fraction
+    }
 }
 
 fn transcendental(op: Op, x: Estimate, y: Estimate) -> Estimate {
@@ -110,7 +114,11 @@ fn transcendental(op: Op, x: Estimate, y: Estimate) -> Estimate {
 fn wave(angle: Estimate, function: fn(f64) -> f64) -> Estimate {
     let own = if angle.width == 16 { 1.0 / 128.0 } else { 1.0 / 2048.0 };
     let error = angle.within_ulps(2.0).error + own;
-    Estimate { value: function(angle.value), error: if error.is_finite() { error.min(2.0) } else { error }, ..angle }
+    Estimate {
+        value: function(angle.value),
+        error: if error.is_finite() { error.min(2.0) } else { error },
+        ..angle
+    }
 }
 
 fn angle(rise: Estimate, run: Estimate) -> Estimate {
@@ -146,7 +154,8 @@ fn length(vector: &[Estimate]) -> Estimate {
 
 /// The result of an operation on whole vectors and matrices. The first operand has `rows` rows.
 pub(super) fn geometry(op: Op, rows: usize, [x, y, z]: [&[Estimate]; 3]) -> Estimates {
-    let each = |function: &dyn Fn(Estimate) -> Estimate| x.iter().map(|&x| function(x)).collect::<Estimates>();
+    let each =
+        |function: &dyn Fn(Estimate) -> Estimate| x.iter().map(|&x| function(x)).collect::<Estimates>();
     let each_pair = |function: &dyn Fn(Estimate, Estimate) -> Estimate| -> Estimates {
         x.iter().zip(y).map(|(&x, &y)| function(x, y)).collect()
     };
@@ -166,7 +175,10 @@ pub(super) fn geometry(op: Op, rows: usize, [x, y, z]: [&[Estimate]; 3]) -> Esti
             .flat_map(|column| (0..rows).map(move |row| dot(x.iter().skip(row).step_by(rows), column)))
             .collect(),
         Op::OuterProduct => y.iter().flat_map(|&y| each(&|x| x * y)).collect(),
-        Op::Cross => [(1, 2), (2, 0), (0, 1)].iter().map(|&(next, last)| x[next] * y[last] - x[last] * y[next]).collect(),
+        Op::Cross => [(1, 2), (2, 0), (0, 1)]
+            .iter()
+            .map(|&(next, last)| x[next] * y[last] - x[last] * y[next])
+            .collect(),
         Op::FaceForward => match dot(z, y) {
             side if side.overlaps(number(0.0)) => each(&Estimate::unknown),
             side => each(&|x| if side.value < 0.0 { x } else { -x }),
@@ -179,9 +191,13 @@ pub(super) fn geometry(op: Op, rows: usize, [x, y, z]: [&[Estimate]; 3]) -> Esti
             let (ratio, cosine) = (Estimate { width: x[0].width, ..z[0] }, dot(y, x));
             let rest = number(1.0) - ratio * ratio * (number(1.0) - cosine * cosine);
             let scale = ratio * cosine + square_root(rest);
-            each_pair(&|incident, normal| if rest.high() < 0.0 { number(0.0) } else { ratio * incident - scale * normal })
+            each_pair(&|incident, normal| {
+                if rest.high() < 0.0 { number(0.0) } else { ratio * incident - scale * normal }
+            })
         }
-        Op::ModfStruct => each(&|x| fraction(x, f64::trunc)).into_iter().chain(each(&|x| x.map(f64::trunc))).collect(),
+        Op::ModfStruct => {
+            each(&|x| fraction(x, f64::trunc)).into_iter().chain(each(&|x| x.map(f64::trunc))).collect()
+        }
         Op::Determinant => only(determinant(x, rows)),
         Op::MatrixInverse => {
             let whole = determinant(x, rows);
@@ -200,7 +216,8 @@ fn determinant(matrix: &[Estimate], size: usize) -> Estimate {
 
 fn signed_minor(matrix: &[Estimate], size: usize, column: usize, row: usize) -> Estimate {
     let columns = matrix.chunks(size).enumerate().filter(|&(other, _)| other != column);
-    let rest: Estimates = columns.flat_map(|(_, entries)| entries[..row].iter().chain(&entries[row + 1..])).copied().collect();
+    let rest: Estimates =
+        columns.flat_map(|(_, entries)| entries[..row].iter().chain(&entries[row + 1..])).copied().collect();
     let minor = determinant(&rest, size - 1);
     if (column ^ row) & 1 == 0 { minor } else { -minor }
 }

@@ -102,7 +102,11 @@ impl Cell {
         }
         if !from.is_float() {
             let is_signed = from.kind() == shoal_components::Scalar::Signed;
-            let wide = if is_signed { shoal_components::sign_extend(self.bits, from.bits()) as u64 } else { self.bits };
+            let wide = if is_signed {
+                shoal_components::sign_extend(self.bits, from.bits()) as u64
+            } else {
+                self.bits
+            };
             return Self::exact(wide & to.mask()).doubted(self.bit_doubt());
         }
         let resized = Self { bits: float_bits(self.float(from), to.bits()), ..self };

@@ -24,12 +24,14 @@ impl Machine<'_> {
                 out.iter_mut().skip(start).zip(cells(0)).for_each(|(old, new)| *old = *new);
             }
             Op::Shuffle => {
-                let chosen = |index: &Operand| cells(0).iter().chain(cells(1)).nth(index.payload as usize).copied();
+                let chosen =
+                    |index: &Operand| cells(0).iter().chain(cells(1)).nth(index.payload as usize).copied();
                 out.extend(operands[2..].iter().map(|index| chosen(index).unwrap_or(Cell::UNDEFINED)));
             }
             Op::ExtractDynamic | Op::IndexedRead => {
                 let (index, doubt) = self.dynamic_index(inst, 1, lane);
-                let outside = Cell { doubt: outside_doubt(doubt), ..Cell::undefined(self.ir.result_type(inst)) };
+                let outside =
+                    Cell { doubt: outside_doubt(doubt), ..Cell::undefined(self.ir.result_type(inst)) };
                 out.push(cells(0).get(index).map_or(outside, |cell| cell.doubted(doubt)));
             }
             Op::InsertDynamic | Op::IndexedWrite => {
@@ -37,12 +39,19 @@ impl Machine<'_> {
                 let (index, doubt) = self.dynamic_index(inst, index_position, lane);
                 let doubt = if index < cells(0).len() { doubt } else { outside_doubt(doubt) };
                 let new = self.single(inst, new_position, lane);
-                out.extend(cells(0).iter().enumerate().map(|(at, &old)| if at == index { new } else { old }.doubted(doubt)));
+                out.extend(
+                    cells(0)
+                        .iter()
+                        .enumerate()
+                        .map(|(at, &old)| if at == index { new } else { old }.doubted(doubt)),
+                );
             }
             Op::Select => {
                 let ty = self.ir.result_type(inst);
                 let cell = |position: usize, leaf| self.argument(operands[position], lane, leaf).cell;
-                out.extend((0..cells(1).len()).map(|leaf| select(cell(0, leaf), ty, cell(1, leaf), cell(2, leaf))));
+                out.extend(
+                    (0..cells(1).len()).map(|leaf| select(cell(0, leaf), ty, cell(1, leaf), cell(2, leaf))),
+                );
             }
             Op::Transpose => {
                 let rows = self.operand_type(inst, 0).lanes() as usize;
@@ -72,7 +81,8 @@ impl Machine<'_> {
 
     fn dynamic_index(&self, inst: InstId, position: usize, lane: usize) -> (usize, Doubt) {
         let index = self.single(inst, position, lane);
-        let sum = u32::try_from(index.bits).map_or(u32::MAX, |index| index.wrapping_add(self.ir.immediate(inst)));
+        let sum =
+            u32::try_from(index.bits).map_or(u32::MAX, |index| index.wrapping_add(self.ir.immediate(inst)));
         (sum as usize, index.bit_doubt())
     }
 }

@@ -22,7 +22,8 @@ pub(super) struct Frame {
 
 impl Machine<'_> {
     pub(super) fn enter(&mut self, function: FunctionId, call: InstId, mask: Mask) -> Result<(), Stop> {
-        if !self.ir.has_body(function) || self.subgroup.frames.iter().any(|frame| frame.function == function) {
+        if !self.ir.has_body(function) || self.subgroup.frames.iter().any(|frame| frame.function == function)
+        {
             return Err(Stop::unsupported("recursive and imported functions"));
         }
         let entry = self.ir.functions[function].first_block;
@@ -31,7 +32,13 @@ impl Machine<'_> {
         for (parameter, argument) in parameters.zip(arguments) {
             self.copy(self.ir.result(parameter), argument.value(), mask)?;
         }
-        self.subgroup.frames.push(Frame { function, call, next: InstId::NONE, active: 0, waiting: vec![(entry, mask)] });
+        self.subgroup.frames.push(Frame {
+            function,
+            call,
+            next: InstId::NONE,
+            active: 0,
+            waiting: vec![(entry, mask)],
+        });
         Ok(())
     }
 
@@ -66,7 +73,9 @@ impl Machine<'_> {
             }
             if self.ir.op(inst) != Op::ControlBarrier {
                 self.step(inst, mask).map_err(|stop| self.located(inst, stop))?;
-            } else if self.single(inst, 0, mask.trailing_zeros() as usize).bits == spirv::Scope::Subgroup as u64 {
+            } else if self.single(inst, 0, mask.trailing_zeros() as usize).bits
+                == spirv::Scope::Subgroup as u64
+            {
                 self.moment.time += 1;
                 self.subgroup.last_barrier = self.moment.time;
             } else {
@@ -88,16 +97,23 @@ impl Machine<'_> {
         let op = self.ir.op(inst);
         match op {
             Op::Nop | Op::Debug | Op::Parameter | Op::Phi | Op::MemoryBarrier => Ok(()),
-            Op::Opaque | Op::OpaquePure | Op::OpaqueExit => Err(Stop::unsupported(opaque_name(self.ir.immediate(inst)))),
+            Op::Opaque | Op::OpaquePure | Op::OpaqueExit => {
+                Err(Stop::unsupported(opaque_name(self.ir.immediate(inst))))
+            }
             Op::Variable => self.initialise(inst, mask),
             Op::Call => self.enter(self.ir.operand(inst, 0).function(), inst, mask),
             _ if op.is_between(Op::Branch, Op::IsHelper) => self.change_flow(inst, mask),
             _ if op.is_between(Op::AtomicLoad, Op::AtomicFMax) || op == Op::AtomicAt => {
-                self.each_lane(inst, mask, |machine, lane, out| machine.atomic(inst, lane).map(|old| out.push(old)))
+                self.each_lane(inst, mask, |machine, lane, out| {
+                    machine.atomic(inst, lane).map(|old| out.push(old))
+                })
             }
             Op::Modf | Op::Frexp | Op::LoadAt | Op::StoreAt | Op::BufferSize => self.access(inst, mask),
             _ if op.is_between(Op::Load, Op::IntegerToPointer) => self.access(inst, mask),
-            Op::InterpolateAt | Op::InterpolateAtCentroid | Op::InterpolateAtSample | Op::InterpolateAtOffset => {
+            Op::InterpolateAt
+            | Op::InterpolateAtCentroid
+            | Op::InterpolateAtSample
+            | Op::InterpolateAtOffset => {
                 self.each_lane(inst, mask, |machine, lane, out| machine.interpolate_at(inst, lane, out))
             }
             _ if op.is_between(Op::SampledImage, Op::TexelsResident) => self.use_image(inst, mask),
@@ -131,7 +147,8 @@ impl Machine<'_> {
                 self.follow(block, operands[1].block(), rest)?;
             }
             Op::Return => {
-                let result = self.subgroup.frames.last().and_then(|frame| self.ir.result(frame.call.get()?).get());
+                let result =
+                    self.subgroup.frames.last().and_then(|frame| self.ir.result(frame.call.get()?).get());
                 if let (Some(result), Some(returned)) = (result, operands.first()) {
                     self.copy(result, returned.value(), mask)?;
                 }
@@ -179,8 +196,11 @@ impl Machine<'_> {
         let (ir, mut cells) = (self.ir, std::mem::take(&mut self.scratch));
         cells.clear();
         for phi in ir.phis(to) {
-            let input = ir.phi_input(phi, from).filter(|&input| ir.types.extent(ir.ty(input)).leaves == self.leaves(phi));
-            let input = input.ok_or_else(|| Stop::Unsupported(Failure::invalid("a phi lacks an input of its type")))?;
+            let input = ir
+                .phi_input(phi, from)
+                .filter(|&input| ir.types.extent(ir.ty(input)).leaves == self.leaves(phi));
+            let input = input
+                .ok_or_else(|| Stop::Unsupported(Failure::invalid("a phi lacks an input of its type")))?;
             lanes_of(mask).for_each(|lane| cells.extend_from_slice(self.read(input, lane)));
         }
         let mut rest = &cells[..];

@@ -100,7 +100,8 @@ impl Estimate {
     /// Whether rounding may decide how the two compare.
     pub fn overlaps(self, other: Self) -> bool {
         let error = self.error + other.error;
-        error != 0.0 && distance(self.value, other.value).partial_cmp(&error).is_none_or(|order| order.is_le())
+        error != 0.0
+            && distance(self.value, other.value).partial_cmp(&error).is_none_or(|order| order.is_le())
     }
 
     /// `scale` is the size of the largest number that some order of evaluation may round.
@@ -117,7 +118,11 @@ impl Estimate {
         }
         let nearest = if self.width == 64 { value } else { narrow };
         let rounding = ulp(scale.abs() + error, self.width).max(ulp(value, self.width));
-        Self { value: nearest, error: if nearest.is_finite() { error + rounding } else { f64::INFINITY }, ..self }
+        Self {
+            value: nearest,
+            error: if nearest.is_finite() { error + rounding } else { f64::INFINITY },
+            ..self
+        }
     }
 
     /// Applies a function that has no peak within the error, adding no error of its own.
@@ -203,7 +208,8 @@ impl Mul for Estimate {
         if value.is_infinite() && (self.may_be_zero() || other.may_be_zero()) {
             return self.unknown();
         }
-        let error = self.value.abs() * other.error + other.value.abs() * self.error + self.error * other.error;
+        let error =
+            self.value.abs() * other.error + other.value.abs() * self.error + self.error * other.error;
         self.rounded(value, error, value)
     }
 }

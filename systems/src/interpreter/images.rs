@@ -28,7 +28,9 @@ struct Optional {
 impl Optional {
     fn of(operands: &[Operand]) -> Self {
         let mut optional = Self::default();
-        let Some(mask_position) = operands.iter().position(|operand| !operand.is_value()) else { return optional };
+        let Some(mask_position) = operands.iter().position(|operand| !operand.is_value()) else {
+            return optional;
+        };
         let mut next = mask_position + 1;
         for bit in ImageOperands::from_bits_truncate(operands[mask_position].payload) {
             let position = Some(next);
@@ -61,16 +63,30 @@ struct ImageUse<'a, 'b> {
     doubt: Doubt,
 }
 
-const SPARSE_FORMS: [Op; 8] =
-    [Op::Sample, Op::SampleLod, Op::SampleCompare, Op::SampleCompareLod, Op::Fetch, Op::Gather, Op::GatherCompare, Op::ImageRead];
+const SPARSE_FORMS: [Op; 8] = [
+    Op::Sample,
+    Op::SampleLod,
+    Op::SampleCompare,
+    Op::SampleCompareLod,
+    Op::Fetch,
+    Op::Gather,
+    Op::GatherCompare,
+    Op::ImageRead,
+];
 
 impl Machine<'_> {
     pub(super) fn use_image(&mut self, inst: InstId, mask: Mask) -> Result<(), Stop> {
         let (types, optional) = (&*self.ir.types, Optional::of(self.ir.operands(inst)));
-        let sparse = self.ir.op(inst).0.checked_sub(Op::SparseSample.0).and_then(|form| SPARSE_FORMS.get(usize::from(form)));
+        let sparse = self
+            .ir
+            .op(inst)
+            .0
+            .checked_sub(Op::SparseSample.0)
+            .and_then(|form| SPARSE_FORMS.get(usize::from(form)));
         let op = sparse.copied().unwrap_or(self.ir.op(inst));
         let handle_type = self.operand_type(inst, 0);
-        let image_type = types.as_image(types.as_pointer(handle_type).map_or(handle_type, |(_, pointee)| pointee));
+        let image_type =
+            types.as_image(types.as_pointer(handle_type).map_or(handle_type, |(_, pointee)| pointee));
         let result_type = self.ir.result_type(inst);
         let channel = types.members(result_type).last().map_or(result_type, |texel| texel.ty).component();
         self.each_lane(inst, mask, |machine, lane, out| {
@@ -80,22 +96,35 @@ impl Machine<'_> {
                 Op::TexelsResident => out.push(Cell::truth(handle.bits == 0).doubted(handle.doubt)),
                 Op::SampledImage => {
                     let sampler = machine.single(inst, 1, lane);
-                    out.push(Cell { bits: handle.bits & 0xffff_ffff | sampler.bits >> 32 << 32, ..handle }.doubted(sampler.doubt));
+                    out.push(
+                        Cell { bits: handle.bits & 0xffff_ffff | sampler.bits >> 32 << 32, ..handle }
+                            .doubted(sampler.doubt),
+                    );
                 }
                 _ => {
-                    let ty = image_type.ok_or_else(|| Stop::Unsupported(Failure::invalid("an image operand is no image")))?;
-                    let mut image_use = ImageUse { machine, inst, op, ty, optional, lane, doubt: handle.doubt };
+                    let ty = image_type
+                        .ok_or_else(|| Stop::Unsupported(Failure::invalid("an image operand is no image")))?;
+                    let mut image_use =
+                        ImageUse { machine, inst, op, ty, optional, lane, doubt: handle.doubt };
                     let texel = match op {
                         Op::Fetch | Op::ImageRead | Op::ImageWrite | Op::TexelPointer => {
                             let (place, doubt) = (image_use.texel_place(), image_use.doubt);
                             machine.access_texel(inst, (op, ty), (place, doubt), lane)?
                         }
-                        Op::QuerySizeLod | Op::QuerySize | Op::QueryLevels | Op::QuerySamples => image_use.query()?,
+                        Op::QuerySizeLod | Op::QuerySize | Op::QueryLevels | Op::QuerySamples => {
+                            image_use.query()?
+                        }
                         _ => image_use.sample(mask)?,
                     };
                     out.extend(sparse.map(|_| Cell::exact(0)));
                     let wide = TypeId::scalar(channel.kind(), 32);
-                    out.extend(texel.map(|cell| if op == Op::TexelPointer || op == Op::ImageWrite { cell } else { cell.resized(wide, channel) }));
+                    out.extend(texel.map(|cell| {
+                        if op == Op::TexelPointer || op == Op::ImageWrite {
+                            cell
+                        } else {
+                            cell.resized(wide, channel)
+                        }
+                    }));
                 }
             }
             Ok(())
@@ -103,41 +132,64 @@ impl Machine<'_> {
     }
 
     fn image(&self, slot: Slot) -> Result<&Image, Stop> {
-        self.launch.images.get(&(slot.set, slot.binding)).ok_or_else(|| Stop::indefinite(format!("no image is bound to {slot}")))
+        self.launch
+            .images
+            .get(&(slot.set, slot.binding))
+            .ok_or_else(|| Stop::indefinite(format!("no image is bound to {slot}")))
     }
 
     /// The start of a texel buffer's element, and its format.
     fn element_of(&self, slot: Slot, index: i32) -> Result<(Place, TexelFormat), Stop> {
         let format = self.launch.texel_buffers.get(&(slot.set, slot.binding));
-        let format = *format.ok_or_else(|| Stop::indefinite(format!("no texel buffer is bound to {slot}")))?;
-        let region = Some(Region::Descriptor { slot, buffer: self.launch.buffers.get(&slot).copied(), is_writable: true });
+        let format =
+            *format.ok_or_else(|| Stop::indefinite(format!("no texel buffer is bound to {slot}")))?;
+        let region = Some(Region::Descriptor {
+            slot,
+            buffer: self.launch.buffers.get(&slot).copied(),
+            is_writable: true,
+        });
         let offset = (u64::from(index as u32) * 4 * format.channels as u64).min(u32::MAX.into());
         Ok((Place { region, offset, doubt: Doubt::None }, format))
     }
 
-    fn access_texel(&mut self, inst: InstId, (op, ty): (Op, ImageType), (place, doubt): (TexelPlace, Doubt), lane: usize) -> Result<[Cell; 4], Stop> {
+    fn access_texel(
+        &mut self,
+        inst: InstId,
+        (op, ty): (Op, ImageType),
+        (place, doubt): (TexelPlace, Doubt),
+        lane: usize,
+    ) -> Result<[Cell; 4], Stop> {
         if ty.sampled_type.bits() == 64 {
             return Err(Stop::unsupported("images with 64-bit channels"));
         }
-        let element = (ty.dim == Dim::DimBuffer).then(|| self.element_of(place.image, place.coordinates[0])).transpose()?;
-        let format = element.map_or_else(|| self.image(place.image).map(|image| image.format), |(_, format)| Ok(format))?;
+        let element = (ty.dim == Dim::DimBuffer)
+            .then(|| self.element_of(place.image, place.coordinates[0]))
+            .transpose()?;
+        let format = element
+            .map_or_else(|| self.image(place.image).map(|image| image.format), |(_, format)| Ok(format))?;
         let wide = TypeId::scalar(format.kind, 32);
         let leaf = |channel: usize| Leaf { offset: 4 * channel as u32, ty: wide };
         let mut texel = format.complete([0; 4]).map(Cell::word);
         match (op, element) {
             (Op::TexelPointer, _) => {
-                let (region, offset) = element.and_then(|(start, _)| Some((start.region?, start.offset))).unwrap_or((Region::Texel(place), 0));
+                let (region, offset) = element
+                    .and_then(|(start, _)| Some((start.region?, start.offset)))
+                    .unwrap_or((Region::Texel(place), 0));
                 texel[0] = Cell::exact(u64::from(self.region_number(region)) << 32 | offset);
             }
             (Op::ImageWrite, _) if self.is_helper(lane) => {}
             (Op::ImageWrite, _) => {
                 self.stray(lane, doubt, "the address of a store")?;
-                let (given, given_type) = (self.operand(inst, 2, lane), self.operand_type(inst, 2).component());
+                let (given, given_type) =
+                    (self.operand(inst, 2, lane), self.operand_type(inst, 2).component());
                 for (channel, cell) in texel.iter_mut().enumerate().take(format.channels) {
-                    *cell = given.get(channel).map_or(Cell::exact(0).doubted(Doubt::Range), |cell| cell.resized(given_type, wide));
+                    *cell = given
+                        .get(channel)
+                        .map_or(Cell::exact(0).doubted(Doubt::Range), |cell| cell.resized(given_type, wide));
                 }
                 if let Some((start, _)) = element {
-                    (0..format.channels).try_for_each(|channel| self.store(start, leaf(channel), lane, texel[channel]))?;
+                    (0..format.channels)
+                        .try_for_each(|channel| self.store(start, leaf(channel), lane, texel[channel]))?;
                 } else {
                     let changes = self.texels.insert(place, texel) != Some(texel);
                     self.record_texel(place, lane, Access::Store { changes })?;
@@ -160,10 +212,19 @@ impl Machine<'_> {
 
     pub(super) fn read_texel(&self, place: &TexelPlace) -> Result<[Cell; 4], Stop> {
         let image = self.image(place.image)?;
-        Ok(self.texels.get(place).copied().unwrap_or_else(|| image.read(place, &WrittenTexels::new()).map(Cell::word)))
+        Ok(self
+            .texels
+            .get(place)
+            .copied()
+            .unwrap_or_else(|| image.read(place, &WrittenTexels::new()).map(Cell::word)))
     }
 
-    pub(super) fn record_texel(&mut self, place: TexelPlace, lane: usize, access: Access) -> Result<Conflict, Stop> {
+    pub(super) fn record_texel(
+        &mut self,
+        place: TexelPlace,
+        lane: usize,
+        access: Access,
+    ) -> Result<Conflict, Stop> {
         if !self.arithmetic.scrutinises {
             return Ok(Conflict::None);
         }
@@ -193,7 +254,8 @@ const FACE_AXES: [[(usize, f32); 2]; 6] = [
 
 /// A direction as seen from a face: along `s`, along `t` and outwards.
 fn on_face(direction: [Estimate; 4], face: usize) -> [Estimate; 3] {
-    let [s, t] = FACE_AXES[face].map(|(axis, sign)| if sign < 0.0 { -direction[axis] } else { direction[axis] });
+    let [s, t] =
+        FACE_AXES[face].map(|(axis, sign)| if sign < 0.0 { -direction[axis] } else { direction[axis] });
     [s, t, if face % 2 == 1 { -direction[face / 2] } else { direction[face / 2] }]
 }
 
@@ -204,7 +266,11 @@ impl ImageUse<'_, '_> {
             Op::TexelPointer => self.machine.place(self.machine.ir.argument(self.inst, 0), self.lane).region,
             _ => Some(self.machine.region(if is_sampler { bits >> 32 } else { bits & 0xffff_ffff })),
         };
-        if let Some(Region::Descriptor { slot, .. }) = region { slot } else { Slot { set: u32::MAX, ..Slot::default() } }
+        if let Some(Region::Descriptor { slot, .. }) = region {
+            slot
+        } else {
+            Slot { set: u32::MAX, ..Slot::default() }
+        }
     }
 
     /// How many coordinates come before the layer.
@@ -234,8 +300,11 @@ impl ImageUse<'_, '_> {
         let mut floats = [Estimate::single(0.0); 4];
         let Some(position) = position else { return floats };
         let ty = self.machine.operand_type(self.inst, position);
-        for (float, &cell) in floats.iter_mut().zip(self.machine.operand(self.inst, position, lane)).take(count) {
-            (*float, self.doubt) = (Estimate { width: 32, ..Estimate::of(cell, ty) }, self.doubt.max(cell.doubt));
+        for (float, &cell) in
+            floats.iter_mut().zip(self.machine.operand(self.inst, position, lane)).take(count)
+        {
+            (*float, self.doubt) =
+                (Estimate { width: 32, ..Estimate::of(cell, ty) }, self.doubt.max(cell.doubt));
         }
         floats
     }
@@ -243,9 +312,11 @@ impl ImageUse<'_, '_> {
     fn texel_place(&mut self) -> TexelPlace {
         let is_cube = self.ty.dim == Dim::DimCube;
         let axes = self.axes() - usize::from(is_cube);
-        let (given, mut offset) = (self.integers(Some(1), 0, axes), self.integers(self.optional.offset, 0, axes));
+        let (given, mut offset) =
+            (self.integers(Some(1), 0, axes), self.integers(self.optional.offset, 0, axes));
         if let (Dim::DimSubpassData, Work::Fragment(fragments)) = (self.ty.dim, &self.machine.launch.work) {
-            [offset[0], offset[1]] = fragments.pixel(self.machine.subgroup.first + self.lane).map(|along| along as i32);
+            [offset[0], offset[1]] =
+                fragments.pixel(self.machine.subgroup.first + self.lane).map(|along| along as i32);
         }
         let sample = if self.op == Op::TexelPointer { Some(2) } else { self.optional.sample };
         TexelPlace {
@@ -261,35 +332,48 @@ impl ImageUse<'_, '_> {
         let slot = self.slot(false);
         if self.ty.dim == Dim::DimBuffer {
             let (start, format) = self.machine.element_of(slot, 0)?;
-            return Ok([Cell::exact(self.machine.buffer_size(start) / (4 * format.channels as u64)).doubted(self.doubt); 4]);
+            return Ok([Cell::exact(self.machine.buffer_size(start) / (4 * format.channels as u64))
+                .doubted(self.doubt); 4]);
         }
-        let (image, level) = (self.machine.image(slot)?, self.integers((self.op == Op::QuerySizeLod).then_some(1), 0, 1)[0] as u32);
+        let (image, level) = (
+            self.machine.image(slot)?,
+            self.integers((self.op == Op::QuerySizeLod).then_some(1), 0, 1)[0] as u32,
+        );
         let answer: [u32; 4] = std::array::from_fn(|axis| match self.op {
             Op::QueryLevels => image.levels,
             Op::QuerySamples => image.samples,
             _ if axis < image.shape.axes() => image.size_at(level)[axis],
             _ => image.layers,
         });
-        let doubt = if level < image.levels { self.doubt } else { super::composites::outside_doubt(self.doubt) };
+        let doubt =
+            if level < image.levels { self.doubt } else { super::composites::outside_doubt(self.doubt) };
         Ok(answer.map(|word| Cell::word(word).doubted(doubt)))
     }
 
     fn point(&mut self, lane: usize) -> Point {
-        let (axes, is_projective) = (self.axes(), self.op.is_between(Op::SampleProj, Op::SampleProjCompareLod));
+        let (axes, is_projective) =
+            (self.axes(), self.op.is_between(Op::SampleProj, Op::SampleProjCompareLod));
         let given = self.floats(Some(1), lane, axes + usize::from(is_projective));
         let divisor = if is_projective { given[axes] } else { Estimate::single(1.0) };
         if self.ty.dim != Dim::DimCube {
-            let coordinates = std::array::from_fn(|axis| if axis < axes { given[axis] / divisor } else { Estimate::single(0.0) });
+            let coordinates =
+                std::array::from_fn(
+                    |axis| if axis < axes { given[axis] / divisor } else { Estimate::single(0.0) },
+                );
             return Point { coordinates, face: 0, divisor };
         }
-        let major = (0..3).max_by(|&left, &right| given[left].value.abs().total_cmp(&given[right].value.abs())).unwrap_or(0);
+        let major = (0..3)
+            .max_by(|&left, &right| given[left].value.abs().total_cmp(&given[right].value.abs()))
+            .unwrap_or(0);
         if (0..3).any(|axis| axis != major && given[axis].abs().overlaps(given[major].abs())) {
             self.doubt = self.doubt.max(Doubt::Rounding);
         }
         let face = 2 * major + usize::from(given[major].value < 0.0);
         let [s, t, outwards] = on_face(given, face);
         // Hardware adds 1 to both, which rounds them more coarsely.
-        let within = |along: Estimate| along / outwards * Estimate::single(0.5) + Estimate::single(1.5) - Estimate::single(1.0);
+        let within = |along: Estimate| {
+            along / outwards * Estimate::single(0.5) + Estimate::single(1.5) - Estimate::single(1.0)
+        };
         Point { coordinates: [within(s), within(t), Estimate::single(0.0)], face, divisor }
     }
 
@@ -298,7 +382,8 @@ impl ImageUse<'_, '_> {
             self.doubt = self.doubt.max(self.machine.quad_doubt(mask, self.lane));
             let (corner, own) = (self.lane & !3, point.coordinates);
             let is_whole = mask >> corner & 15 == 15;
-            let [origin, right, below] = [0, 1, 2].map(|step| if is_whole { self.point(corner + step).coordinates } else { own });
+            let [origin, right, below] =
+                [0, 1, 2].map(|step| if is_whole { self.point(corner + step).coordinates } else { own });
             return Some([right, below].map(|moved| std::array::from_fn(|axis| moved[axis] - origin[axis])));
         }
         let first = self.optional.gradients?;
@@ -307,9 +392,11 @@ impl ImageUse<'_, '_> {
             if self.ty.dim != Dim::DimCube {
                 return [gradient[0], gradient[1], gradient[2]];
             }
-            let (at, change) = (on_face(self.floats(Some(1), self.lane, 3), point.face), on_face(gradient, point.face));
+            let (at, change) =
+                (on_face(self.floats(Some(1), self.lane, 3), point.face), on_face(gradient, point.face));
             let along = |axis: usize| {
-                (change[axis] / at[2] - change[2] / at[2] * (at[axis] / at[2]).widened(1e-6)) * Estimate::single(0.5)
+                (change[axis] / at[2] - change[2] / at[2] * (at[axis] / at[2]).widened(1e-6))
+                    * Estimate::single(0.5)
             };
             [along(0), along(1), Estimate::single(0.0)]
         }))
@@ -332,12 +419,17 @@ impl ImageUse<'_, '_> {
         let image = self.machine.image(self.slot(false))?;
         let compares = matches!(
             op,
-            Op::SampleCompare | Op::SampleCompareLod | Op::SampleProjCompare | Op::SampleProjCompareLod | Op::GatherCompare
+            Op::SampleCompare
+                | Op::SampleCompareLod
+                | Op::SampleProjCompare
+                | Op::SampleProjCompareLod
+                | Op::GatherCompare
         );
         let point = self.point(lane);
         let derivatives = self.derivatives(point, mask);
         let reference = compares.then(|| self.floats(Some(2), lane, 1)[0] / point.divisor);
-        let [lod, min_lod] = [optional.lod.or(optional.bias), optional.min_lod].map(|position| self.floats(position, lane, 1)[0]);
+        let [lod, min_lod] = [optional.lod.or(optional.bias), optional.min_lod]
+            .map(|position| self.floats(position, lane, 1)[0]);
         let mut error = 0.0;
         let mut settle = |estimate: Estimate| {
             error += estimate.error + estimate.value * 0.0;
@@ -382,7 +474,11 @@ fn channel_cell(kind: Scalar, channel: f64, error: f64) -> Cell {
         _ if error == 0.0 => cell,
         // No channel lies outside 0 to 1.
         Scalar::Float if error.is_finite() => cell.with_error((error + f64::from(f32::EPSILON)).min(1.0)),
-        _ if encode_channel(kind, channel - error) == encode_channel(kind, channel + error) && error.is_finite() => cell,
+        _ if encode_channel(kind, channel - error) == encode_channel(kind, channel + error)
+            && error.is_finite() =>
+        {
+            cell
+        }
         _ => cell.doubted(if error.is_finite() { Doubt::Rounding } else { Doubt::Range }),
     }
 }

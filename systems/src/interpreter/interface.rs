@@ -3,6 +3,8 @@
 use shoal_components::*;
 use spirv::BuiltIn;
 
+use crate::environment::{Launch, Slot};
+
 /// The most scalars that one value, or one input or output variable, may have.
 pub const MAX_LEAVES: u32 = 1 << 16;
 
@@ -32,7 +34,8 @@ pub fn visit_leaves(types: &Types, whole: Laid, mut visit: impl FnMut(Leaf) -> b
             None if !visit(Leaf { offset, ty: laid.ty }) => return,
             Some(count) if next < count => {
                 stack.push((laid, offset, next + 1));
-                stack.extend(types.laid_part(laid, next).map(|(part, at)| (part, offset.wrapping_add(at), 0)));
+                stack
+                    .extend(types.laid_part(laid, next).map(|(part, at)| (part, offset.wrapping_add(at), 0)));
             }
             _ => {}
         }
@@ -50,13 +53,23 @@ pub struct Global {
 
 impl Global {
     pub fn of(ir: &Ir, inst: InstId) -> Option<Self> {
-        let (class, pointee) = ir.types.as_pointer(ir.result_type(inst)).filter(|_| ir.op(inst) == Op::Variable)?;
-        let is_bound = matches!(class, StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::UniformConstant);
+        let (class, pointee) =
+            ir.types.as_pointer(ir.result_type(inst)).filter(|_| ir.op(inst) == Op::Variable)?;
+        let is_bound = matches!(
+            class,
+            StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::UniformConstant
+        );
         let (ty, descriptors) = match ir.types.get(pointee) {
             Type::Array { element, length, .. } if is_bound => (element, Some(length)),
             _ => (pointee, None),
         };
-        Some(Self { value: ir.result(inst), class, ty, descriptors, decorations: *ir.variable_decorations(inst) })
+        Some(Self {
+            value: ir.result(inst),
+            class,
+            ty,
+            descriptors,
+            decorations: *ir.variable_decorations(inst),
+        })
     }
 
     pub fn binding(&self) -> (u32, u32) {
@@ -69,13 +82,33 @@ impl Global {
     }
 
     pub fn is_writable_buffer(&self, types: &Types) -> bool {
-        let is_read_only = |decorations: &Decorations| decorations.attributes.contains(Attributes::NON_WRITABLE);
-        self.is_storage_buffer(types) && !is_read_only(&self.decorations) && !types.members(self.ty).iter().all(|member| is_read_only(&member.decorations))
+        let is_read_only =
+            |decorations: &Decorations| decorations.attributes.contains(Attributes::NON_WRITABLE);
+        self.is_storage_buffer(types)
+            && !is_read_only(&self.decorations)
+            && !types.members(self.ty).iter().all(|member| is_read_only(&member.decorations))
     }
 }
 
 pub fn globals<'a>(ir: &'a Ir) -> impl Iterator<Item = Global> + 'a {
-    ir.shader.globals.get().into_iter().flat_map(|block| ir.insts(block)).filter_map(|inst| Global::of(ir, inst))
+    ir.shader
+        .globals
+        .get()
+        .into_iter()
+        .flat_map(|block| ir.insts(block))
+        .filter_map(|inst| Global::of(ir, inst))
+}
+
+/// A buffer that the shader's code names, and the launch lacks.
+pub fn unbound(ir: &Ir, launch: &Launch) -> Option<Slot> {
+    let blocks = ir.function_ids().flat_map(|function| ir.blocks_of(function));
+    let operands = blocks.flat_map(|block| ir.insts(block)).flat_map(|inst| ir.operands(inst));
+    let variables = operands.filter_map(|operand| Global::of(ir, ir.producer(operand.as_value()?)?));
+    let buffers = variables
+        .filter(|variable| matches!(variable.class, StorageClass::Uniform | StorageClass::StorageBuffer));
+    let mut slots =
+        buffers.map(|buffer| buffer.binding()).map(|(set, binding)| Slot { set, binding, index: 0 });
+    slots.find(|slot| !launch.buffers.contains_key(slot))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,18 +133,28 @@ pub struct Port {
 /// The scalars of every variable of a class, which is `Input` or `Output`.
 pub fn ports(ir: &Ir, class: StorageClass) -> Vec<Port> {
     let mut ports = Vec::new();
-    for global in globals(ir).filter(|global| global.class == class && ir.types.extent(global.ty).leaves <= MAX_LEAVES) {
+    for global in
+        globals(ir).filter(|global| global.class == class && ir.types.extent(global.ty).leaves <= MAX_LEAVES)
+    {
         let whole = Laid::new(global.ty);
         let is_per_vertex = global.decorations.attributes.contains(Attributes::PER_VERTEX);
         for vertex in 0..if is_per_vertex { ir.types.part_count(global.ty).unwrap_or(0).min(3) } else { 1 } {
             let start = if is_per_vertex { ir.types.laid_part(whole, vertex) } else { Some((whole, 0)) };
-            start.into_iter().for_each(|start| add_ports(ir.types, &global, start, vertex as usize, &mut ports));
+            start
+                .into_iter()
+                .for_each(|start| add_ports(ir.types, &global, start, vertex as usize, &mut ports));
         }
     }
     ports
 }
 
-fn add_ports(types: &Types, global: &Global, (whole, start): (Laid, u32), vertex: usize, ports: &mut Vec<Port>) {
+fn add_ports(
+    types: &Types,
+    global: &Global,
+    (whole, start): (Laid, u32),
+    vertex: usize,
+    ports: &mut Vec<Port>,
+) {
     let mut location = 0;
     let mut stack = vec![(whole, start, global.decorations)];
     while let Some((laid, offset, decorations)) = stack.pop() {
@@ -120,9 +163,12 @@ fn add_ports(types: &Types, global: &Global, (whole, start): (Laid, u32), vertex
             let count = types.part_count(laid.ty).filter(|_| types.extent(laid.ty).leaves > 0).unwrap_or(0);
             for index in (0..count).rev() {
                 let member = types.members(laid.ty).get(index as usize);
-                let mut own = member.map_or(Decorations { location: None, ..decorations }, |member| member.decorations);
+                let mut own =
+                    member.map_or(Decorations { location: None, ..decorations }, |member| member.decorations);
                 own.attributes |= decorations.attributes;
-                stack.extend(types.laid_part(laid, index).map(|(part, at)| (part, offset.wrapping_add(at), own)));
+                stack.extend(
+                    types.laid_part(laid, index).map(|(part, at)| (part, offset.wrapping_add(at), own)),
+                );
             }
             continue;
         }
@@ -133,7 +179,13 @@ fn add_ports(types: &Types, global: &Global, (whole, start): (Laid, u32), vertex
                 None => Role::Location { location: location.wrapping_add(word / 4), component: word % 4 },
             };
             let leaf = Leaf { offset: offset.wrapping_add(leaf.offset), ..leaf };
-            ports.push(Port { variable: global.value, leaf, role, attributes: decorations.attributes, vertex });
+            ports.push(Port {
+                variable: global.value,
+                leaf,
+                role,
+                attributes: decorations.attributes,
+                vertex,
+            });
             (number, word) = (number + 1, word + leaf.ty.bits().div_ceil(32));
             number < MAX_LEAVES
         });

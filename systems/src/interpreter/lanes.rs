@@ -18,7 +18,9 @@ impl Machine<'_> {
         self.each_lane(inst, mask, |machine, lane, out| {
             match op {
                 _ if op.is_between(Op::Dx, Op::FwidthCoarse) => machine.derivative(inst, mask, lane, out),
-                _ if op.is_between(Op::InverseBallot, Op::BallotMsb) => out.push(machine.of_ballot(inst, lane)),
+                _ if op.is_between(Op::InverseBallot, Op::BallotMsb) => {
+                    out.push(machine.of_ballot(inst, lane))
+                }
                 _ if op >= Op::GroupIAdd => {
                     let members = Some(machine.reduced_lanes(inst, lane)? & mask);
                     if previous.0 != members {
@@ -26,7 +28,9 @@ impl Machine<'_> {
                     }
                     out.extend_from_slice(&previous.1);
                 }
-                Op::Elect | Op::VoteAll | Op::VoteAny | Op::VoteEqual | Op::Ballot => machine.vote(inst, mask, lane, out),
+                Op::Elect | Op::VoteAll | Op::VoteAny | Op::VoteEqual | Op::Ballot => {
+                    machine.vote(inst, mask, lane, out)
+                }
                 _ => machine.shuffle(inst, mask, lane, out),
             }
             if op.is_between(Op::Elect, Op::Ballot) || op >= Op::GroupIAdd {
@@ -47,7 +51,9 @@ impl Machine<'_> {
         let (op, ty) = (self.ir.op(inst), self.ir.result_type(inst));
         let (corner, doubt) = (lane & !3, self.quad_doubt(mask, lane));
         for component in 0..ty.lanes() as usize {
-            let at = |lane: usize| self.argument(self.ir.operand(inst, 0), lane.min(self.subgroup.width - 1), component).cell;
+            let at = |lane: usize| {
+                self.argument(self.ir.operand(inst, 0), lane.min(self.subgroup.width - 1), component).cell
+            };
             let difference = |from: usize, step: usize| {
                 self.arithmetic.binary(Op::FSub, ty.component(), at(from | step), at(from & !step))
             };
@@ -56,7 +62,11 @@ impl Machine<'_> {
                 Op::DxCoarse | Op::DyCoarse | Op::FwidthCoarse => difference(corner, step),
                 // The implementation chooses between the two.
                 _ => {
-                    let either = Cell::truth(true).doubted(if self.arithmetic.scrutinises { Doubt::Rounding } else { Doubt::None });
+                    let either = Cell::truth(true).doubted(if self.arithmetic.scrutinises {
+                        Doubt::Rounding
+                    } else {
+                        Doubt::None
+                    });
                     super::arithmetic::select(either, ty, difference(corner, step), difference(lane, step))
                 }
             };
@@ -76,16 +86,24 @@ impl Machine<'_> {
             return out.push(Cell::truth(lane == first));
         }
         let ty = self.operand_type(inst, 1);
-        let are_equal = |(left, right): (&Cell, &Cell)| if ty.is_float() { left.float(ty) == right.float(ty) } else { left.bits == right.bits };
+        let are_equal = |(left, right): (&Cell, &Cell)| {
+            if ty.is_float() { left.float(ty) == right.float(ty) } else { left.bits == right.bits }
+        };
         let (mut ballot, mut doubt) = (0, Doubt::None);
         for voter in lanes_of(mask) {
             let cells = self.operand(inst, 1, voter);
-            let agrees = if op == Op::VoteEqual { cells.iter().zip(self.operand(inst, 1, first)).all(are_equal) } else { cells[0].bits != 0 };
+            let agrees = if op == Op::VoteEqual {
+                cells.iter().zip(self.operand(inst, 1, first)).all(are_equal)
+            } else {
+                cells[0].bits != 0
+            };
             ballot |= Mask::from(agrees) << voter;
             doubt = doubt.max(gravest_in_bits(cells));
         }
         match op {
-            Op::Ballot => out.extend([ballot & 0xffff_ffff, ballot >> 32, 0, 0].map(|word| Cell::exact(word).doubted(doubt))),
+            Op::Ballot => out.extend(
+                [ballot & 0xffff_ffff, ballot >> 32, 0, 0].map(|word| Cell::exact(word).doubted(doubt)),
+            ),
             Op::VoteAny => out.push(Cell::truth(ballot != 0).doubted(doubt)),
             _ => out.push(Cell::truth(ballot == mask).doubted(doubt)),
         }
@@ -99,9 +117,13 @@ impl Machine<'_> {
             Op::InverseBallot => Some(Cell::exact(ballot >> lane & 1)),
             Op::BallotBit => {
                 let index = self.single(inst, 2, lane);
-                ballot.checked_shr(index.bits as u32).map(|rest| Cell::exact(rest & 1).doubted(index.bit_doubt()))
+                ballot
+                    .checked_shr(index.bits as u32)
+                    .map(|rest| Cell::exact(rest & 1).doubted(index.bit_doubt()))
             }
-            Op::BallotCount => self.reduced_lanes(inst, lane).ok().map(|counted| Cell::word((ballot & counted).count_ones())),
+            Op::BallotCount => {
+                self.reduced_lanes(inst, lane).ok().map(|counted| Cell::word((ballot & counted).count_ones()))
+            }
             Op::BallotLsb => (ballot != 0).then(|| Cell::word(ballot.trailing_zeros())),
             _ => ballot.checked_ilog2().map(Cell::word),
         };
@@ -110,7 +132,11 @@ impl Machine<'_> {
 
     fn shuffle(&self, inst: InstId, mask: Mask, lane: usize, out: &mut Vec<Cell>) {
         let op = self.ir.op(inst);
-        let selector = if op == Op::BroadcastFirst { Cell::word(mask.trailing_zeros()) } else { self.single(inst, 2, lane) };
+        let selector = if op == Op::BroadcastFirst {
+            Cell::word(mask.trailing_zeros())
+        } else {
+            self.single(inst, 2, lane)
+        };
         let (own, number) = (lane as u64, selector.bits);
         let source = match op {
             Op::LaneShuffleXor => own ^ number,
@@ -173,7 +199,9 @@ impl Machine<'_> {
         };
         let reduce_component = |component: usize| {
             let cells = lanes_of(members).map(|lane| self.operand(inst, 2, lane)[component]);
-            cells.reduce(|total, cell| self.arithmetic.binary(op, ty, total, cell)).unwrap_or(Cell::exact(identity))
+            cells
+                .reduce(|total, cell| self.arithmetic.binary(op, ty, total, cell))
+                .unwrap_or(Cell::exact(identity))
         };
         (0..whole.lanes() as usize).map(reduce_component).collect()
     }

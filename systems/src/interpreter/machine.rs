@@ -90,7 +90,12 @@ impl<'a> Machine<'a> {
             steps: 0,
             reached: vec![false; ir.count(Kind::Block)],
             shared: Storage::default(),
-            buffers: launch.memory.buffers.iter().map(|bytes| Storage::holding(bytes.clone(), scrutinises)).collect(),
+            buffers: launch
+                .memory
+                .buffers
+                .iter()
+                .map(|bytes| Storage::holding(bytes.clone(), scrutinises))
+                .collect(),
             texels: BTreeMap::new(),
             texel_histories: AHashMap::new(),
             outputs: Vec::new(),
@@ -113,7 +118,8 @@ impl<'a> Machine<'a> {
     }
 
     fn dispatch(&mut self, [width, height, depth]: [u32; 3]) -> Result<(), Stop> {
-        let size = self.ir.shader.workgroup_size.iter().fold(1, |size: u64, &side| size.saturating_mul(side.into()));
+        let size =
+            self.ir.shader.workgroup_size.iter().fold(1, |size: u64, &side| size.saturating_mul(side.into()));
         if !(1..=MAX_WORKGROUP_INVOCATIONS).contains(&size) {
             return Err(Stop::unsupported(format_args!("workgroups of {size} invocations")));
         }
@@ -138,7 +144,11 @@ impl<'a> Machine<'a> {
     }
 
     /// Runs each subgroup to its next barrier in turn, until all have ended.
-    fn run_together(&mut self, subgroups: &mut [Subgroup], invocations: std::ops::Range<usize>) -> Result<(), Stop> {
+    fn run_together(
+        &mut self,
+        subgroups: &mut [Subgroup],
+        invocations: std::ops::Range<usize>,
+    ) -> Result<(), Stop> {
         self.moment.time += 1;
         self.moment.workgroup_start = self.moment.time;
         let mut serial = subgroups.last().map_or(0, |last| last.serial);
@@ -162,7 +172,11 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn with(&mut self, subgroup: &mut Subgroup, action: fn(&mut Self) -> Result<(), Stop>) -> Result<(), Stop> {
+    fn with(
+        &mut self,
+        subgroup: &mut Subgroup,
+        action: fn(&mut Self) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
         std::mem::swap(&mut self.subgroup, subgroup);
         let result = action(self);
         std::mem::swap(&mut self.subgroup, subgroup);
@@ -231,7 +245,9 @@ impl<'a> Machine<'a> {
         let Subgroup { starts, cells, width, .. } = &mut self.subgroup;
         self.live_cells += leaves * *width;
         if self.live_cells > MAX_LIVE_CELLS {
-            return Err(Stop::unsupported(format_args!("room for more than {MAX_LIVE_CELLS} scalars in a workgroup")));
+            return Err(Stop::unsupported(format_args!(
+                "room for more than {MAX_LIVE_CELLS} scalars in a workgroup"
+            )));
         }
         starts[value.index()] = cells.len() as u32;
         cells.resize(cells.len() + leaves * *width, Cell::UNDEFINED);
@@ -264,7 +280,10 @@ impl<'a> Machine<'a> {
     #[inline]
     fn has_same_operands(&self, inst: InstId, lane: usize, other: usize) -> bool {
         let mut values = self.ir.operands(inst).iter().filter_map(|operand| operand.as_value());
-        values.all(|value| self.subgroup.starts[value.index()] == UNWRITTEN || self.read(value, lane) == self.read(value, other))
+        values.all(|value| {
+            self.subgroup.starts[value.index()] == UNWRITTEN
+                || self.read(value, lane) == self.read(value, other)
+        })
     }
 
     /// A lane has acted on a value that is in doubt, so nothing that it does from here on is sure.

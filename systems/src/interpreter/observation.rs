@@ -100,9 +100,15 @@ impl Observation {
             let is_whole = run.len().is_multiple_of(size);
             let bytes = if is_whole { size } else { 1 };
             for offset in (offset..offset + run.len()).step_by(bytes).filter(|_| size != 0) {
-                let cell = mark.cell(read_scalar(self.effects.memory.bytes(buffer), offset, bytes).unwrap_or(0));
+                let cell =
+                    mark.cell(read_scalar(self.effects.memory.bytes(buffer), offset, bytes).unwrap_or(0));
                 let cell = if is_whole { cell } else { Cell::exact(cell.bits).doubted(cell.bit_doubt()) };
-                self.written.push(Written { site: Site::Buffer { buffer, slot, offset }, cell, bytes, is_float: mark.is_float && is_whole });
+                self.written.push(Written {
+                    site: Site::Buffer { buffer, slot, offset },
+                    cell,
+                    bytes,
+                    is_float: mark.is_float && is_whole,
+                });
             }
             offset += run.len();
         }
@@ -128,7 +134,8 @@ impl Observation {
             let Written { cell, bytes, .. } = *written;
             let size = float_from_bits(cell.bits, 8 * bytes as u32).abs().max(SMALL_FLOAT);
             evidence.written += 1;
-            evidence.telling += usize::from(cell.doubt == Doubt::None && f64::from(cell.error) <= size * TELLING_SHARE);
+            evidence.telling +=
+                usize::from(cell.doubt == Doubt::None && f64::from(cell.error) <= size * TELLING_SHARE);
             evidence.doubt = evidence.doubt.max(cell.doubt);
         }
         evidence
@@ -164,10 +171,16 @@ impl Observation {
 impl Written {
     fn found_in(&self, effects: &Effects) -> Option<u64> {
         match self.site {
-            Site::Buffer { buffer, offset, .. } => read_scalar(effects.memory.buffers.get(buffer.0 as usize)?, offset, self.bytes),
+            Site::Buffer { buffer, offset, .. } => {
+                read_scalar(effects.memory.buffers.get(buffer.0 as usize)?, offset, self.bytes)
+            }
             Site::Texel(place, channel) => effects.texels.get(&place).map(|texel| texel[channel].into()),
-            Site::Output(number, output) => effects.invocations.get(number)?.outputs.get(&output).map(|&word| word.into()),
-            Site::Discarded(number) => effects.invocations.get(number).map(|invocation| invocation.discarded.into()),
+            Site::Output(number, output) => {
+                effects.invocations.get(number)?.outputs.get(&output).map(|&word| word.into())
+            }
+            Site::Discarded(number) => {
+                effects.invocations.get(number).map(|invocation| invocation.discarded.into())
+            }
         }
     }
 
@@ -176,10 +189,13 @@ impl Written {
     }
 
     fn admits(&self, found: u64) -> bool {
-        let [expected_float, found_float] = [self.cell.bits, found].map(|bits| float_from_bits(bits, 8 * self.bytes as u32));
+        let [expected_float, found_float] =
+            [self.cell.bits, found].map(|bits| float_from_bits(bits, 8 * self.bytes as u32));
         let is_close = distance(expected_float, found_float) <= SLACK * f64::from(self.cell.error);
         let are_both_nan = expected_float.is_nan() && found_float.is_nan();
-        found == self.cell.bits || self.compares_as_float() && is_close || (self.is_float || self.cell.loose_bits) && are_both_nan
+        found == self.cell.bits
+            || self.compares_as_float() && is_close
+            || (self.is_float || self.cell.loose_bits) && are_both_nan
     }
 
     fn show(&self, bits: u64) -> String {
@@ -196,7 +212,9 @@ impl fmt::Display for Difference {
         let expected = &self.expected;
         match expected.site {
             Site::Buffer { slot: Some(slot), offset, .. } => write!(formatter, "byte {offset} of {slot}")?,
-            Site::Buffer { buffer, offset, .. } => write!(formatter, "address {:#x}", buffer.address() + offset as u64)?,
+            Site::Buffer { buffer, offset, .. } => {
+                write!(formatter, "address {:#x}", buffer.address() + offset as u64)?
+            }
             Site::Texel(TexelPlace { image, coordinates, layer, .. }, channel) => {
                 write!(formatter, "channel {channel} of texel {coordinates:?} in layer {layer} of {image}")?;
             }
@@ -211,6 +229,10 @@ impl fmt::Display for Difference {
         }
         let found = self.found.map_or_else(|| "undefined".to_owned(), |found| expected.show(found));
         write!(formatter, " is {found}, and should be {}", expected.show(expected.cell.bits))?;
-        if expected.cell.error > 0.0 { write!(formatter, " within {:.1e}", SLACK * f64::from(expected.cell.error)) } else { Ok(()) }
+        if expected.cell.error > 0.0 {
+            write!(formatter, " within {:.1e}", SLACK * f64::from(expected.cell.error))
+        } else {
+            Ok(())
+        }
     }
 }

@@ -18,12 +18,27 @@ const MAX_CONSTANT_CELLS: usize = 1 << 22;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Region {
     Nothing,
-    Private { start: u32, size: u32 },
-    Shared { start: u32, size: u32 },
+    Private {
+        start: u32,
+        size: u32,
+    },
+    Shared {
+        start: u32,
+        size: u32,
+    },
     PushConstants,
     /// A variable that is bound to descriptors. Unless it is an array of them, it is its first.
-    Binding { set: u32, binding: u32, array_length: Option<u32>, is_writable: bool },
-    Descriptor { slot: Slot, buffer: Option<BufferId>, is_writable: bool },
+    Binding {
+        set: u32,
+        binding: u32,
+        array_length: Option<u32>,
+        is_writable: bool,
+    },
+    Descriptor {
+        slot: Slot,
+        buffer: Option<BufferId>,
+        is_writable: bool,
+    },
     Texel(TexelPlace),
 }
 
@@ -77,7 +92,8 @@ impl Program {
             program.add_constant(ir, value)?;
         }
         let blocks = ir.function_ids().flat_map(|function| ir.blocks_of(function));
-        program.has_side_effects = blocks.flat_map(|block| ir.insts(block)).any(|inst| is_side_effect(ir, inst));
+        program.has_side_effects =
+            blocks.flat_map(|block| ir.insts(block)).any(|inst| is_side_effect(ir, inst));
         Ok(program)
     }
 
@@ -92,7 +108,11 @@ impl Program {
         match ir.definition[value] {
             Definition::Constant(bits) => self.constants.resize(start + leaves, Cell::exact(bits)),
             Definition::Undef => visit_leaves(ir.types, Laid::new(ir.ty(value)), |leaf| {
-                self.constants.push(if leaf.ty.is_numeric() { Cell::undefined(leaf.ty) } else { Cell::UNDEFINED });
+                self.constants.push(if leaf.ty.is_numeric() {
+                    Cell::undefined(leaf.ty)
+                } else {
+                    Cell::UNDEFINED
+                });
                 self.constants.len() < start + leaves
             }),
             Definition::Inst(inst) if ir.op(inst) == Op::Composite => {
@@ -111,7 +131,9 @@ impl Program {
             Definition::Inst(_) => return Ok(()),
         }
         if start > MAX_CONSTANT_CELLS {
-            return Err(Stop::unsupported(format_args!("constants of more than {MAX_CONSTANT_CELLS} scalars")));
+            return Err(Stop::unsupported(format_args!(
+                "constants of more than {MAX_CONSTANT_CELLS} scalars"
+            )));
         }
         self.constants.resize(start + leaves, Cell::UNDEFINED);
         self.homes[value.index()].constant = Some(start as u32);
@@ -122,7 +144,8 @@ impl Program {
         let size = ir.types.extent(variable.ty).bytes;
         let take = |used: &mut u32, start: u32| {
             *used = (*used).max(start.saturating_add(size));
-            let too_large = || Stop::unsupported(format_args!("more than {MAX_VARIABLE_BYTES} bytes of variables"));
+            let too_large =
+                || Stop::unsupported(format_args!("more than {MAX_VARIABLE_BYTES} bytes of variables"));
             (*used <= MAX_VARIABLE_BYTES).then_some(start).ok_or_else(too_large)
         };
         Ok(match variable.class {
@@ -140,8 +163,16 @@ impl Program {
             StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::UniformConstant => {
                 let (set, binding) = variable.binding();
                 let is_writable = variable.is_writable_buffer(ir.types);
-                let in_layout = ir.job.state.layout.iter().flatten().find(|known| (known.set, known.binding) == (set, binding));
-                let array_length = variable.descriptors.map(|_| in_layout.map_or(UNSIZED_ARRAY_DESCRIPTORS, |known| known.count));
+                let in_layout = ir
+                    .job
+                    .state
+                    .layout
+                    .iter()
+                    .flatten()
+                    .find(|known| (known.set, known.binding) == (set, binding));
+                let array_length = variable
+                    .descriptors
+                    .map(|_| in_layout.map_or(UNSIZED_ARRAY_DESCRIPTORS, |known| known.count));
                 Region::Binding { set, binding, array_length, is_writable }
             }
             _ => Region::Nothing,

@@ -16,7 +16,8 @@ impl Machine<'_> {
     pub(super) fn provide_inputs(&mut self) -> Result<(), Stop> {
         for lane in 0..self.subgroup.width {
             if let Work::Fragment(fragments) = &self.launch.work {
-                self.subgroup.helpers |= Mask::from(fragments.coverage(self.subgroup.first + lane) == 0) << lane;
+                self.subgroup.helpers |=
+                    Mask::from(fragments.coverage(self.subgroup.first + lane) == 0) << lane;
             }
             for port in &self.program.inputs {
                 // An input that the interpreter lacks matters only if the shader uses it.
@@ -49,7 +50,8 @@ impl Machine<'_> {
     }
 
     fn common_builtin(&self, builtin: BuiltIn, index: usize, lane: usize) -> Option<u32> {
-        let (size, number) = (self.ir.shader.workgroup_size.map(|side| side.max(1)), (self.subgroup.first + lane) as u32);
+        let (size, number) =
+            (self.ir.shader.workgroup_size.map(|side| side.max(1)), (self.subgroup.first + lane) as u32);
         let local = [number % size[0], number / size[0] % size[1], number / size[0] / size[1]];
         let (own, below): (Mask, Mask) = (1 << lane, (1 << lane) - 1);
         let word_of = |mask: Mask| mask.checked_shr(32 * index as u32).unwrap_or(0) as u32;
@@ -58,7 +60,9 @@ impl Machine<'_> {
             (BuiltIn::WorkgroupSize, _) => *size.get(index)?,
             (BuiltIn::WorkgroupId, _) => *self.workgroup.get(index)?,
             (BuiltIn::LocalInvocationId, _) => *local.get(index)?,
-            (BuiltIn::GlobalInvocationId, _) => self.workgroup.get(index)?.wrapping_mul(size[index]).wrapping_add(local[index]),
+            (BuiltIn::GlobalInvocationId, _) => {
+                self.workgroup.get(index)?.wrapping_mul(size[index]).wrapping_add(local[index])
+            }
             (BuiltIn::LocalInvocationIndex, _) => number,
             (BuiltIn::NumSubgroups, _) => size.iter().product::<u32>().div_ceil(SUBGROUP_SIZE as u32),
             (BuiltIn::SubgroupId, _) => number / SUBGROUP_SIZE as u32,
@@ -78,7 +82,8 @@ impl Machine<'_> {
 
     fn vertex_input(&self, vertices: &Vertices, port: &Port, invocation: usize) -> Option<Cell> {
         let (vertex, instance) = vertices.numbers(invocation);
-        let (vertex_index, instance_index) = (vertex + vertices.base_vertex, instance + vertices.base_instance);
+        let (vertex_index, instance_index) =
+            (vertex + vertices.base_vertex, instance + vertices.base_instance);
         let (location, component) = match port.role {
             Role::Location { location, component } => (location, component),
             Role::BuiltIn(builtin, _) => {
@@ -100,7 +105,8 @@ impl Machine<'_> {
             None if ty.bits() == 64 => (at(location.checked_sub(1)?)?, component + 4),
             attribute => (attribute?, component),
         };
-        let (format, source) = (AttributeFormat::from_vulkan(attribute.format)?, vertices.buffers.get(&attribute.binding)?);
+        let (format, source) =
+            (AttributeFormat::from_vulkan(attribute.format)?, vertices.buffers.get(&attribute.binding)?);
         let index = if attribute.per_instance { instance_index } else { vertex_index };
         let start = index as usize * source.stride as usize + attribute.offset as usize;
         let element = self.launch.memory.bytes(source.buffer).get(start..)?;
@@ -113,8 +119,15 @@ impl Machine<'_> {
         Some(cell.resized(TypeId::scalar(ty.kind(), 32), ty))
     }
 
-    fn fragment_input(&self, fragments: &Fragments, port: &Port, invocation: usize, spot: Spot) -> Option<Cell> {
-        let (primitive, quad, ty) = (fragments.primitive(invocation), fragments.quad(invocation), port.leaf.ty);
+    fn fragment_input(
+        &self,
+        fragments: &Fragments,
+        port: &Port,
+        invocation: usize,
+        spot: Spot,
+    ) -> Option<Cell> {
+        let (primitive, quad, ty) =
+            (fragments.primitive(invocation), fragments.quad(invocation), port.leaf.ty);
         let float = |number: f32| Cell::word(number.to_bits());
         let distance = |number: u32| (Varying::Distances(number & !3), number % 4);
         let (varying, component) = match port.role {
@@ -131,16 +144,26 @@ impl Machine<'_> {
             Role::BuiltIn(builtin, index) => {
                 let (index, coordinates) = (index as usize, fragments.coordinates(invocation));
                 return Some(match builtin {
-                    BuiltIn::FragCoord if index == 3 => (Estimate::single(1.0) / Estimate::single(coordinates[3])).cell(),
-                    BuiltIn::FragCoord if index < 2 && self.ir.shader.pixel_center_integer => float(coordinates[index] - 0.5),
+                    BuiltIn::FragCoord if index == 3 => {
+                        (Estimate::single(1.0) / Estimate::single(coordinates[3])).cell()
+                    }
+                    BuiltIn::FragCoord if index < 2 && self.ir.shader.pixel_center_integer => {
+                        float(coordinates[index] - 0.5)
+                    }
                     BuiltIn::FragCoord => float(*coordinates.get(index)?),
                     BuiltIn::FrontFacing => Cell::truth(primitive.front_facing),
                     BuiltIn::HelperInvocation => Cell::truth(fragments.coverage(invocation) == 0),
                     BuiltIn::SampleId => Cell::word(quad.sample),
-                    BuiltIn::SamplePosition => float(*fragments.sample_positions[quad.sample as usize % 16].get(index)?),
-                    BuiltIn::SampleMask => Cell::word(if index == 0 { fragments.coverage(invocation) } else { 0 }),
+                    BuiltIn::SamplePosition => {
+                        float(*fragments.sample_positions[quad.sample as usize % 16].get(index)?)
+                    }
+                    BuiltIn::SampleMask => {
+                        Cell::word(if index == 0 { fragments.coverage(invocation) } else { 0 })
+                    }
                     BuiltIn::BaryCoordKHR | BuiltIn::BaryCoordNoPerspKHR => {
-                        let [i, j] = fragments.barycentrics(invocation, builtin == BuiltIn::BaryCoordKHR, spot).map(Estimate::single);
+                        let [i, j] = fragments
+                            .barycentrics(invocation, builtin == BuiltIn::BaryCoordKHR, spot)
+                            .map(Estimate::single);
                         [Estimate::single(1.0) - i - j, i, j].get(index)?.cell()
                     }
                     _ => return None,
@@ -148,23 +171,35 @@ impl Machine<'_> {
             }
         };
         let vertices = primitive.varyings.get(&varying).copied().unwrap_or_default();
-        let word = |vertex: usize, component: u32| vertices[vertex].get(component as usize).copied().unwrap_or(0);
+        let word =
+            |vertex: usize, component: u32| vertices[vertex].get(component as usize).copied().unwrap_or(0);
         let cell = if ty.bits() == 64 {
-            return Some(Cell::exact(u64::from(word(port.vertex, component)) | u64::from(word(port.vertex, component + 1)) << 32));
+            return Some(Cell::exact(
+                u64::from(word(port.vertex, component)) | u64::from(word(port.vertex, component + 1)) << 32,
+            ));
         } else if !ty.is_float() || port.attributes.intersects(Attributes::FLAT | Attributes::PER_VERTEX) {
             Cell::word(word(port.vertex, component))
         } else {
-            let [first, second, third] = [0, 1, 2].map(|vertex| Estimate::single(f32::from_bits(word(vertex, component))));
+            let [first, second, third] =
+                [0, 1, 2].map(|vertex| Estimate::single(f32::from_bits(word(vertex, component))));
             let perspective = !port.attributes.contains(Attributes::NO_PERSPECTIVE);
             // Barycentrics elsewhere in the pixel are made from differences of rounded ones.
-            let error = if matches!(spot, Spot::Sample(_) | Spot::Offset(_)) { 8.0 } else { 1.0 } * f64::from(f32::EPSILON);
-            let [i, j] = fragments.barycentrics(invocation, perspective, spot).map(|weight| Estimate::single(weight).widened(error));
+            let error = if matches!(spot, Spot::Sample(_) | Spot::Offset(_)) { 8.0 } else { 1.0 }
+                * f64::from(f32::EPSILON);
+            let [i, j] = fragments
+                .barycentrics(invocation, perspective, spot)
+                .map(|weight| Estimate::single(weight).widened(error));
             (first + i * (second - first) + j * (third - first)).cell()
         };
         Some(cell.resized(TypeId::scalar(ty.kind(), 32), ty))
     }
 
-    pub(super) fn interpolate_at(&mut self, inst: InstId, lane: usize, out: &mut Vec<Cell>) -> Result<(), Stop> {
+    pub(super) fn interpolate_at(
+        &mut self,
+        inst: InstId,
+        lane: usize,
+        out: &mut Vec<Cell>,
+    ) -> Result<(), Stop> {
         let Work::Fragment(fragments) = &self.launch.work else {
             return Err(Stop::unsupported("interpolation outside a fragment shader"));
         };
@@ -175,17 +210,23 @@ impl Machine<'_> {
         let extras = self.ir.operands(inst)[first_extra..].iter().flat_map(|&operand| {
             (0..self.ir.ty(operand.value()).lanes() as usize).map(move |component| (operand, component))
         });
-        let extras: Vec<_> = extras.map(|(operand, component)| self.argument(operand, lane, component)).collect();
+        let extras: Vec<_> =
+            extras.map(|(operand, component)| self.argument(operand, lane, component)).collect();
         let spot = match extras[..] {
             [] => Spot::Centroid,
             [sample] => Spot::Sample(sample.cell.bits as u32),
             [x, y, ..] => Spot::Offset([x, y].map(|along| along.cell.float(along.ty) as f32)),
         };
         let doubt = extras.iter().map(|extra| extra.cell.doubt).fold(place.doubt, Doubt::max);
-        let is_first = |port: &&Port| self.place(port.variable, lane).region == place.region && u64::from(port.leaf.offset) == place.offset;
+        let is_first = |port: &&Port| {
+            self.place(port.variable, lane).region == place.region
+                && u64::from(port.leaf.offset) == place.offset
+        };
         let ports = self.program.inputs.iter().skip_while(|port| !is_first(port));
         for port in ports.take(self.ir.result_type(inst).lanes() as usize) {
-            let cell = self.fragment_input(fragments, port, self.subgroup.first + lane, spot).unwrap_or(Cell::UNDEFINED);
+            let cell = self
+                .fragment_input(fragments, port, self.subgroup.first + lane, spot)
+                .unwrap_or(Cell::UNDEFINED);
             // No input changes by more than 1 across a pixel of a seeded launch.
             let error = extras.iter().map(|extra| extra.cell.error).sum::<f32>() + cell.error;
             out.push(cell.with_error(error.into()).doubted(doubt));
@@ -198,7 +239,9 @@ impl Machine<'_> {
             let discarded = (self.subgroup.killed | self.subgroup.helpers) >> lane & 1 != 0;
             let mut outputs = Outputs { cells: Vec::new(), discarded, strayed: self.subgroup.strayed[lane] };
             for port in self.program.outputs.iter().filter(|_| !discarded) {
-                let Some(Region::Private { start, .. }) = self.place(port.variable, lane).region else { continue };
+                let Some(Region::Private { start, .. }) = self.place(port.variable, lane).region else {
+                    continue;
+                };
                 let offset = lane * self.program.private_bytes as usize + (start + port.leaf.offset) as usize;
                 if self.subgroup.private.marks[offset].size != 0 {
                     add_output(&mut outputs, port, self.subgroup.private.load(offset, port.leaf.bytes()));
@@ -214,8 +257,14 @@ fn add_output(outputs: &mut Outputs, port: &Port, cell: Cell) {
     let ty = port.leaf.ty;
     let output = match port.role {
         Role::Location { location, component } if ty.bits() == 64 => {
-            for (component, word) in [(component, cell.bits as u32), (component + 1, (cell.bits >> 32) as u32)] {
-                outputs.cells.push((Output::Location { location, component }, Cell::word(word).doubted(cell.bit_doubt()), false));
+            for (component, word) in
+                [(component, cell.bits as u32), (component + 1, (cell.bits >> 32) as u32)]
+            {
+                outputs.cells.push((
+                    Output::Location { location, component },
+                    Cell::word(word).doubted(cell.bit_doubt()),
+                    false,
+                ));
             }
             return;
         }

@@ -16,7 +16,8 @@ pub(super) struct Mark {
 }
 
 impl Mark {
-    const UNWRITTEN: Self = Self { error: 0.0, doubt: Doubt::Undefined, loose_bits: false, is_float: false, size: 0 };
+    const UNWRITTEN: Self =
+        Self { error: 0.0, doubt: Doubt::Undefined, loose_bits: false, is_float: false, size: 0 };
 
     #[inline]
     pub fn cell(self, bits: u64) -> Cell {
@@ -52,8 +53,14 @@ impl Storage {
     pub fn load(&self, offset: usize, size: usize) -> Cell {
         let bits = read_scalar(&self.bytes, offset, size).unwrap_or(0);
         match self.marks.get(offset..self.marks.len().min(offset + size)).unwrap_or_default() {
-            [first, rest @ ..] if usize::from(first.size) == size && rest.iter().all(|mark| mark == first) => first.cell(bits),
-            marks => marks.iter().fold(Cell::exact(bits), |cell, mark| cell.doubted(mark.cell(0).bit_doubt())),
+            [first, rest @ ..]
+                if usize::from(first.size) == size && rest.iter().all(|mark| mark == first) =>
+            {
+                first.cell(bits)
+            }
+            marks => {
+                marks.iter().fold(Cell::exact(bits), |cell, mark| cell.doubted(mark.cell(0).bit_doubt()))
+            }
         }
     }
 
@@ -63,7 +70,13 @@ impl Storage {
         write_scalar(&mut self.bytes, offset, size, cell.bits);
         if self.keeps_marks {
             let Cell { error, doubt, loose_bits, .. } = cell;
-            grown(&mut self.marks, offset, size).fill(Mark { error, doubt, loose_bits, is_float, size: size as u8 });
+            grown(&mut self.marks, offset, size).fill(Mark {
+                error,
+                doubt,
+                loose_bits,
+                is_float,
+                size: size as u8,
+            });
         }
     }
 

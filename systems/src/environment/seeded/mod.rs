@@ -53,7 +53,15 @@ impl Recipe {
     pub fn new(seed: u64, attempt: usize) -> Self {
         let (floats, parameters, data, workgroups) = STYLES[attempt % STYLES.len()];
         let seed = scramble(scramble(seed) ^ attempt as u64);
-        Self { seed, floats, parameters, data, workgroups, has_helpers: attempt % 3 != 2, mutations: Vec::new() }
+        Self {
+            seed,
+            floats,
+            parameters,
+            data,
+            workgroups,
+            has_helpers: attempt % 3 != 2,
+            mutations: Vec::new(),
+        }
     }
 
     pub fn mutated(&self, attempt: usize) -> Self {
@@ -70,7 +78,9 @@ impl Recipe {
             Stage::Vertex => Work::Vertex(stages::vertices(ir, &mut numbers, &mut launch.memory)),
             Stage::Fragment => Work::Fragment(stages::fragments(ir, &mut numbers, self.has_helpers)),
             // One invocation alone could hide a race.
-            _ if ir.shader.workgroup_size == [1; 3] => Work::Compute([4 * self.workgroups[0], self.workgroups[1], self.workgroups[2]]),
+            _ if ir.shader.workgroup_size == [1; 3] => {
+                Work::Compute([4 * self.workgroups[0], self.workgroups[1], self.workgroups[2]])
+            }
             _ => Work::Compute(self.workgroups),
         };
         launch

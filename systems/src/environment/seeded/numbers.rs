@@ -65,7 +65,9 @@ impl<'a> Numbers<'a> {
         match (ty.kind(), integers) {
             (Scalar::Float, _) => float_bits(self.float(), ty.bits()),
             (_, Integers::Any) => self.bits() & ty.mask(),
-            (_, Integers::Between(least, most)) => u64::from(least + self.below(most - least + 1)) & ty.mask(),
+            (_, Integers::Between(least, most)) => {
+                u64::from(least + self.below(most - least + 1)) & ty.mask()
+            }
         }
     }
 
@@ -78,7 +80,9 @@ impl<'a> Numbers<'a> {
         let original = self.scalar(ty, self.recipe.parameters);
         let mut draws = self.recipe.mutations.iter().map(|mutation| scramble(mutation ^ self.state));
         match draws.rfind(|draw| draw % 4 == 0).filter(|_| ty.is_integer()) {
-            Some(draw) => u64::from(MUTATED_PARAMETERS[(draw >> 8) as usize % MUTATED_PARAMETERS.len()]) & ty.mask(),
+            Some(draw) => {
+                u64::from(MUTATED_PARAMETERS[(draw >> 8) as usize % MUTATED_PARAMETERS.len()]) & ty.mask()
+            }
             None => original,
         }
     }

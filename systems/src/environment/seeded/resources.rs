@@ -28,8 +28,11 @@ struct Provider<'a, 'b> {
 
 pub(super) fn provide(ir: &Ir, numbers: &mut Numbers, launch: &mut Launch) {
     let blocks = ir.function_ids().flat_map(|function| ir.blocks_of(function));
-    let casts = blocks.flat_map(|block| ir.insts(block)).filter(|&inst| matches!(ir.op(inst), Op::IntegerToPointer | Op::Bitcast));
-    let integer_pointee = casts.filter_map(|cast| ir.types.as_pointer(ir.result_type(cast))).map(|(_, pointee)| pointee).next();
+    let casts = blocks
+        .flat_map(|block| ir.insts(block))
+        .filter(|&inst| matches!(ir.op(inst), Op::IntegerToPointer | Op::Bitcast));
+    let integer_pointee =
+        casts.filter_map(|cast| ir.types.as_pointer(ir.result_type(cast))).map(|(_, pointee)| pointee).next();
     let mut provider = Provider { types: ir.types, numbers, launch, integer_pointee, pointees: Vec::new() };
     globals(ir).for_each(|global| provider.provide(&global));
     let mut filled = 0;
@@ -49,15 +52,21 @@ impl Provider<'_, '_> {
                 self.launch.push_constants.extend(bytes.iter().skip(known));
             }
             (StorageClass::Uniform | StorageClass::StorageBuffer, _) => {
-                let is_open = |member: &Member| matches!(self.types.get(member.ty), Type::Array { length: Length::Runtime, .. });
-                let room = if self.types.members(global.ty).iter().any(is_open) { RUNTIME_ARRAY_BYTES } else { 0 };
+                let is_open = |member: &Member| {
+                    matches!(self.types.get(member.ty), Type::Array { length: Length::Runtime, .. })
+                };
+                let room =
+                    if self.types.members(global.ty).iter().any(is_open) { RUNTIME_ARRAY_BYTES } else { 0 };
                 let are_parameters = !global.is_storage_buffer(self.types);
                 self.bind(global, |provider| provider.contents(global.ty, room, are_parameters));
             }
             (StorageClass::UniformConstant, Some(image)) if image.dim == Dim::DimBuffer => {
                 let format = *self.launch.texel_buffers.entry(binding).or_insert(texel_format(image));
-                let (channel, count) = (TypeId::scalar(format.kind, 32), TEXEL_BUFFER_ELEMENTS * format.channels);
-                self.bind(global, |provider| (0..count).flat_map(|_| (provider.numbers.datum(channel) as u32).to_le_bytes()).collect());
+                let (channel, count) =
+                    (TypeId::scalar(format.kind, 32), TEXEL_BUFFER_ELEMENTS * format.channels);
+                self.bind(global, |provider| {
+                    (0..count).flat_map(|_| (provider.numbers.datum(channel) as u32).to_le_bytes()).collect()
+                });
             }
             (StorageClass::UniformConstant, Some(image)) => {
                 let image = self.image(image);
@@ -76,7 +85,8 @@ impl Provider<'_, '_> {
         };
         let (set, binding) = global.binding();
         for slot in (0..count).map(|index| Slot { set, binding, index }) {
-            let has_room = self.launch.memory.buffers.len() < MAX_BUFFERS * if slot.index == 0 { 4 } else { 1 };
+            let has_room =
+                self.launch.memory.buffers.len() < MAX_BUFFERS * if slot.index == 0 { 4 } else { 1 };
             if has_room && !self.launch.buffers.contains_key(&slot) {
                 let bytes = contents(self);
                 let buffer = self.launch.memory.add(bytes);
@@ -105,7 +115,9 @@ impl Provider<'_, '_> {
     }
 
     fn address_of(&mut self, pointee: TypeId) -> u64 {
-        if self.launch.memory.buffers.len() < MAX_BUFFERS / 4 || self.pointees.iter().all(|known| known.0 != pointee) && self.pointees.len() < MAX_BUFFERS {
+        if self.launch.memory.buffers.len() < MAX_BUFFERS / 4
+            || self.pointees.iter().all(|known| known.0 != pointee) && self.pointees.len() < MAX_BUFFERS
+        {
             self.pointees.push((pointee, self.launch.memory.add(Vec::new())));
         }
         self.pointees.iter().rfind(|known| known.0 == pointee).map_or(0, |known| known.1.address())
@@ -118,7 +130,8 @@ impl Provider<'_, '_> {
             Dim::DimCube => Shape::Cube,
             _ => Shape::Plane,
         };
-        let mut size = std::array::from_fn(|axis| if axis < shape.axes() { 16 + self.numbers.below(49) } else { 1 });
+        let mut size =
+            std::array::from_fn(|axis| if axis < shape.axes() { 16 + self.numbers.below(49) } else { 1 });
         if shape == Shape::Cube {
             size[1] = size[0];
         }
@@ -141,7 +154,10 @@ fn texel_format(image: ImageType) -> TexelFormat {
     use ImageFormat::*;
     let channels = match ImageFormat::from_u32(image.format.into()) {
         Some(R32f | R16f | R16 | R8 | R16Snorm | R8Snorm | R32i | R16i | R8i | R32ui | R16ui | R8ui) => 1,
-        Some(Rg32f | Rg16f | Rg16 | Rg8 | Rg16Snorm | Rg8Snorm | Rg32i | Rg16i | Rg8i | Rg32ui | Rg16ui | Rg8ui) => 2,
+        Some(
+            Rg32f | Rg16f | Rg16 | Rg8 | Rg16Snorm | Rg8Snorm | Rg32i | Rg16i | Rg8i | Rg32ui | Rg16ui
+            | Rg8ui,
+        ) => 2,
         _ => 4,
     };
     TexelFormat { kind: image.sampled_type.kind(), channels }

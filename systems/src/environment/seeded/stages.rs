@@ -32,9 +32,14 @@ pub(super) fn vertices(ir: &Ir, numbers: &mut Numbers, memory: &mut Memory) -> V
         buffers: BTreeMap::new(),
     };
     let mut by_binding: BTreeMap<u32, Vec<(u32, AttributeFormat)>> = BTreeMap::new();
-    for attribute in vertices.attributes.iter().filter(|attribute| attribute.offset < MAX_STRIDE && attribute.binding < 32) {
+    for attribute in
+        vertices.attributes.iter().filter(|attribute| attribute.offset < MAX_STRIDE && attribute.binding < 32)
+    {
         let format = AttributeFormat::from_vulkan(attribute.format);
-        by_binding.entry(attribute.binding).or_default().extend(format.map(|format| (attribute.offset, format)));
+        by_binding
+            .entry(attribute.binding)
+            .or_default()
+            .extend(format.map(|format| (attribute.offset, format)));
     }
     for (binding, attributes) in by_binding {
         let end = attributes.iter().map(|(offset, format)| offset + format.bytes()).max().unwrap_or(0);
@@ -42,7 +47,9 @@ pub(super) fn vertices(ir: &Ir, numbers: &mut Numbers, memory: &mut Memory) -> V
         let size = stride * (vertices.base_vertex + vertex_count);
         let mut bytes: Vec<u8> = (0..size).map(|_| numbers.bits() as u8).collect();
         for element in bytes.chunks_mut(stride as usize) {
-            attributes.iter().for_each(|(offset, format)| fill_attribute(&mut element[*offset as usize..], format, numbers));
+            attributes.iter().for_each(|(offset, format)| {
+                fill_attribute(&mut element[*offset as usize..], format, numbers)
+            });
         }
         vertices.buffers.insert(binding, VertexBuffer { buffer: memory.add(bytes), stride });
     }
@@ -75,7 +82,8 @@ fn reflected_attributes(inputs: &[Port]) -> Vec<VertexAttribute> {
             kind => FOUR_WORDS + u32::from(kind == Scalar::Signed),
         };
         let offset = location.saturating_mul(16);
-        attributes.insert(location, VertexAttribute { location, binding: 0, offset, format, per_instance: false });
+        attributes
+            .insert(location, VertexAttribute { location, binding: 0, offset, format, per_instance: false });
     }
     attributes.into_values().collect()
 }
@@ -95,7 +103,8 @@ pub(super) fn fragments(ir: &Ir, numbers: &mut Numbers, has_helpers: bool) -> Fr
         let corner = [2 * numbers.below(SCREEN_SIDE / 2), 2 * (number as u32 * 13 % (SCREEN_SIDE / 2))];
         let covered = if has_helpers && numbers.below(2) == 0 { 1 + numbers.below(15) } else { 15 };
         let sample = numbers.below(4);
-        let coverage = std::array::from_fn(|pixel| (covered >> pixel & 1) * (1 << sample | numbers.below(16)));
+        let coverage =
+            std::array::from_fn(|pixel| (covered >> pixel & 1) * (1 << sample | numbers.below(16)));
         fragments.quads.push(Quad { primitive: number / quads_each, corner, coverage, sample });
     }
     fragments
@@ -106,7 +115,11 @@ fn primitive(inputs: &[Port], numbers: &mut Numbers) -> Primitive {
     let mut provide = |varying: Varying, component: u32, ty: TypeId| {
         let vertices: &mut [[u32; 4]; 3] = varyings.entry(varying).or_default();
         for vertex in vertices {
-            let bits = if ty.bits() == 16 && ty.is_float() { float_bits(float_from_bits(numbers.datum(ty), 16), 32) } else { numbers.datum(ty) };
+            let bits = if ty.bits() == 16 && ty.is_float() {
+                float_bits(float_from_bits(numbers.datum(ty), 16), 32)
+            } else {
+                numbers.datum(ty)
+            };
             let words = [bits as u32, (bits >> 32) as u32].into_iter().take(ty.bits().div_ceil(32) as usize);
             vertex.iter_mut().skip(component as usize).zip(words).for_each(|(place, word)| *place = word);
         }

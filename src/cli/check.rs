@@ -1,0 +1,286 @@
+//! `shoal check`: whether compiled shaders compute what their sources do.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fmt::Write;
+use std::sync::{Mutex, PoisonError};
+
+use ahash::AHashMap;
+use clap::{Args, ValueEnum};
+use serde::Serialize;
+use shoal_components::job::Options;
+use shoal_components::pipeline_state::SpecValue;
+use shoal_components::{Failure, FailureKind, Stage};
+use shoal_targets::Target;
+
+use super::Verdict;
+use super::options::{CompilerArgs, GlobalArgs, InputArgs, RegisterArgs, ShaderArgs};
+use crate::check::{Checker, Finding};
+use crate::console::{self, Progress};
+use crate::digest::Digest;
+use crate::engine::map_in_order;
+use crate::error::{Error, Result};
+use crate::input::{Label, Part, Plan, Task, TaskReader};
+
+const REASONS_SHOWN: usize = 8;
+
+#[derive(Args, Debug)]
+#[command(after_help = "Examples:
+  shoal check game.foz --max-regs 32
+  shoal check shaders/ --target spirv --seed 2 --json")]
+pub struct CheckArgs {
+    #[command(flatten)]
+    input: InputArgs,
+    /// The output to check
+    #[arg(long, value_enum, default_value_t)]
+    target: CheckedTarget,
+    /// Chooses the inputs that the shaders run on
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// Print the counts, and each shader's result, as JSON
+    #[arg(long)]
+    json: bool,
+    /// Check only the shader that the results call NAME
+    #[arg(long, value_name = "NAME")]
+    only: Option<String>,
+    #[command(flatten)]
+    registers: RegisterArgs,
+    #[command(flatten)]
+    shader: ShaderArgs,
+    #[command(flatten)]
+    compiler: CompilerArgs,
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+enum CheckedTarget {
+    /// Optimised SPIR-V, read back and interpreted
+    Spirv,
+    /// AMD Vega code, in the emulator
+    #[default]
+    Gfx900,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Status {
+    Matched,
+    Mismatched,
+    Failed,
+    NotRun,
+    Skipped,
+}
+
+impl Status {
+    fn name(self) -> &'static str {
+        ["matched", "mismatched", "failed", "not run", "skipped"][self as usize]
+    }
+}
+
+#[derive(Serialize)]
+struct Row {
+    name: String,
+    stage: Option<&'static str>,
+    status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    compared: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pass: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    command: Option<String>,
+    /// The reason without its place.
+    #[serde(skip)]
+    cause: Option<String>,
+    #[serde(skip)]
+    is_shader: bool,
+    #[serde(skip)]
+    dumps: String,
+}
+
+#[derive(Default, Serialize)]
+struct Results {
+    matched: usize,
+    mismatched: usize,
+    not_run: usize,
+    failed: usize,
+    skipped: usize,
+    seed: u64,
+    shaders: Vec<Row>,
+    #[serde(skip)]
+    causes: BTreeMap<(Status, String), usize>,
+    #[serde(skip)]
+    has_shader: bool,
+}
+
+pub fn run(arguments: &CheckArgs, global: &GlobalArgs) -> Result<Verdict> {
+    let target = match arguments.target {
+        CheckedTarget::Spirv => Target::Spirv,
+        CheckedTarget::Gfx900 => Target::Gfx900,
+    };
+    let base = Options { max_registers: arguments.registers.max_registers, ..Options::default() };
+    let options = arguments.compiler.options(target, base)?;
+    let (threads, selection) = (global.threads(), arguments.shader.selection());
+    let plan = Plan::of_pipelines(arguments.input.discover(None, &threads)?, &threads)?;
+    let session = Session { arguments, plan: &plan, known: Mutex::default() };
+    let (progress, mut done) = (Progress::new(plan.units.len()), 0);
+    let mut results = Results { seed: arguments.seed, ..Results::default() };
+    map_in_order(
+        &threads,
+        &plan.weights,
+        || (TaskReader::new(&plan, &selection), Checker::new(target, &options, arguments.seed)),
+        |(reader, checker), unit| {
+            let is_wanted = |task: &Task| arguments.only.as_ref().is_none_or(|name| task.label.name == *name);
+            let tasks = reader.tasks(unit).into_iter().filter(is_wanted);
+            Ok(tasks.map(|task| session.check(task, reader, checker)).collect::<Vec<_>>())
+        },
+        |rows| {
+            done += 1;
+            progress.set_done(done);
+            rows.into_iter().try_for_each(|row| results.record(row, arguments.json, global.verbose > 0))
+        },
+    )?;
+    drop(progress);
+    if !results.has_shader {
+        return Err(Error::usage("no usable input"));
+    }
+    if arguments.json {
+        console::print(serde_json::to_string_pretty(&results).expect("the results are plain data") + "\n")?;
+    } else if !console::is_quiet() {
+        console::print(results.summary())?;
+    }
+    Ok(Verdict::of(results.mismatched + results.failed > 0))
+}
+
+struct Session<'a> {
+    arguments: &'a CheckArgs,
+    plan: &'a Plan,
+    /// A duplicate gets the same inputs, so it need not run again.
+    known: Mutex<AHashMap<Digest, Finding>>,
+}
+
+impl Session<'_> {
+    fn check(&self, Task { label, shader }: Task, reader: &mut TaskReader, checker: &mut Checker) -> Row {
+        let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let finding = shader.and_then(|shader| {
+            let key = shader.digest(&Digest::of(&()));
+            if let Some(finding) = known().get(&key) {
+                return Ok(finding.clone());
+            }
+            let _span = tracing::trace_span!("check", shader = label.name).entered();
+            let finding = checker.check(&reader.job(shader)?);
+            known().insert(key, finding.clone());
+            Ok(finding)
+        });
+        let is_shader = finding.as_ref().map_or_else(|problem| problem.is_shader, |_| true);
+        let (status, compared, mismatch, failure) =
+            match finding.unwrap_or_else(|problem| Finding::Failed(problem.failure)) {
+                Finding::Matched { compared } => (Status::Matched, Some(compared), None, None),
+                Finding::Mismatched { difference, pass } => {
+                    (Status::Mismatched, None, Some((difference, pass)), None)
+                }
+                Finding::NotRun(reason) => (Status::NotRun, None, None, Some(reason)),
+                Finding::Failed(reason) if reason.kind() == FailureKind::Skipped => {
+                    (Status::Skipped, None, None, Some(reason))
+                }
+                Finding::Failed(reason) => (Status::Failed, None, None, Some(reason)),
+            };
+        let (difference, pass) = mismatch.unzip();
+        Row {
+            command: pass.as_ref().map(|_| self.repeating_command(&label)),
+            name: label.name,
+            stage: label.stage.map(Stage::name),
+            status,
+            compared,
+            reason: difference.or(failure.as_ref().map(Failure::to_string)),
+            pass,
+            cause: failure.map(|failure| failure.cause().to_owned()),
+            is_shader,
+            dumps: std::mem::take(&mut checker.dumps),
+        }
+    }
+
+    fn repeating_command(&self, label: &Label) -> String {
+        let CheckArgs { input, target, seed, registers, shader, compiler, .. } = self.arguments;
+        let file = self.plan.file(label.unit);
+        let target = target.to_possible_value().expect("no target is hidden");
+        let mut words: Vec<OsString> = vec!["shoal".into(), "check".into()];
+        // A pipeline may take its modules from other archives, and a variant its constants from the manifest.
+        if label.unit.part == Part::WholeFile && file.variant.is_none() {
+            words.push(file.path.clone().into());
+        } else {
+            words.extend(input.inputs.iter().map(OsString::from));
+            words.extend(input.manifest.iter().flat_map(|manifest| ["--manifest".into(), manifest.into()]));
+        }
+        let mut flag = |name: &str, value: Option<String>| {
+            words.extend(value.into_iter().flat_map(|value| [name.into(), value.into()]))
+        };
+        flag("--only", Some(label.name.clone()).filter(|name| *name != file.path.to_string_lossy()));
+        flag("--target", Some(target.get_name().to_owned()));
+        flag("--seed", Some(seed.to_string()));
+        flag("--max-regs", registers.max_registers.map(|count| count.to_string()));
+        shader
+            .spec
+            .constants
+            .iter()
+            .for_each(|(id, value)| flag("--spec", Some(format!("{id}={}", spec_text(value)))));
+        compiler.skip_passes.iter().for_each(|pass| flag("--skip-pass", Some(pass.clone())));
+        words.extend(compiler.strict_float.then(|| "--strict-float".into()));
+        shell_words::join(words.iter().map(|word| word.to_string_lossy()))
+    }
+}
+
+fn spec_text(value: &SpecValue) -> String {
+    match value {
+        SpecValue::Bits(bits) => bits.to_string(),
+        SpecValue::Text(text) => text.clone(),
+    }
+}
+
+impl Results {
+    fn record(&mut self, mut row: Row, keeps_rows: bool, verbose: bool) -> Result<()> {
+        *[&mut self.matched, &mut self.mismatched, &mut self.failed, &mut self.not_run, &mut self.skipped]
+            [row.status as usize] += 1;
+        self.has_shader |= row.is_shader;
+        if let Some(cause) = row.cause.take() {
+            *self.causes.entry((row.status, cause)).or_default() += 1;
+        }
+        let reason = row.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        let mut line = format!("{}: {}{reason}", row.name, row.status.name());
+        if let (Some(pass), Some(command)) = (&row.pass, &row.command) {
+            write!(line, "\n  first changed by: {pass}\n  repeat with: {command}").ok();
+        }
+        if row.status == Status::Failed {
+            console::error(&line);
+        }
+        if keeps_rows {
+            console::print_aside(std::mem::take(&mut row.dumps));
+            self.shaders.push(row);
+            return Ok(());
+        }
+        console::print(&row.dumps)?;
+        match row.status {
+            Status::Failed => Ok(()),
+            Status::NotRun if console::is_quiet() => Ok(()),
+            Status::Matched | Status::Skipped if !verbose => Ok(()),
+            _ => console::print(console::printable(&line) + "\n"),
+        }
+    }
+
+    fn summary(&self) -> String {
+        let Self { matched, mismatched, not_run, failed, skipped, .. } = self;
+        let mut text = format!("{matched} matched, {mismatched} mismatched, {not_run} not run");
+        for (count, status) in [(failed, Status::Failed), (skipped, Status::Skipped)] {
+            if *count > 0 {
+                write!(text, ", {count} {}", status.name()).ok();
+            }
+        }
+        let mut causes: Vec<_> = self.causes.iter().collect();
+        causes.sort_by_key(|&((status, _), &count)| (*status == Status::Skipped, Reverse(count)));
+        for ((status, cause), count) in causes.into_iter().take(REASONS_SHOWN) {
+            write!(text, "\n{count:>8}  {}: {}", status.name(), console::printable(cause)).ok();
+        }
+        text + "\n"
+    }
+}

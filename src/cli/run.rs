@@ -1,0 +1,223 @@
+//! `shoal run`: one dispatch of a compute shader, on buffers that are files.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::{Args, ValueEnum};
+use shoal_components::job::{EntryPoint, Job, Options, Source};
+use shoal_components::pipeline_state::PipelineState;
+use shoal_components::{Failure, Stage};
+use shoal_systems::environment::{Effects, Launch, Slot, Work};
+use shoal_systems::interpreter;
+use shoal_targets::gfx900::emulator::{self, CodeObject, UndefinedExports};
+use shoal_targets::{Target, Worker};
+
+use super::Verdict;
+use super::options::{CompilerArgs, RegisterArgs, ShaderArgs};
+use crate::check::object;
+use crate::error::{Error, IoContext, Result};
+use crate::input::{Problem, content};
+use crate::{console, output};
+
+const ELF_MAGIC: &[u8] = b"\x7fELF";
+const MAX_BUFFER_BYTES: u64 = 1 << 30;
+
+#[derive(Args, Debug)]
+#[command(after_help = "Example:
+  shoal run sum.spv --target gfx900 --groups 4 --buffer 0=in.bin --buffer 1=zero.bin --save 1=out.bin")]
+pub struct RunArgs {
+    /// A SPIR-V module, a text IR file or a gfx900 code object
+    #[arg(value_name = "FILE")]
+    file: PathBuf,
+    /// Where to run it [default: ir, or gfx900 for a code object]
+    #[arg(long, value_enum)]
+    target: Option<Runner>,
+    /// The number of workgroups
+    #[arg(long, value_name = "X[,Y,Z]", value_parser = parse_groups, default_value = "1")]
+    groups: [u32; 3],
+    /// A file with the push constants
+    #[arg(long, value_name = "PATH")]
+    push: Option<PathBuf>,
+    /// A file with a buffer's contents, which is only read; repeatable
+    #[arg(long = "buffer", value_name = "[SET:]BINDING=PATH", value_parser = parse_binding)]
+    buffers: Vec<(Slot, PathBuf)>,
+    /// Write a buffer's final contents to a file; repeatable
+    #[arg(long = "save", value_name = "[SET:]BINDING=PATH", value_parser = parse_binding)]
+    saves: Vec<(Slot, PathBuf)>,
+    /// Give up after this many instructions, counting one for a whole subgroup
+    #[arg(long, value_name = "N", default_value_t = 100_000_000)]
+    max_steps: u64,
+    #[command(flatten)]
+    registers: RegisterArgs,
+    #[command(flatten)]
+    shader: ShaderArgs,
+    #[command(flatten)]
+    compiler: CompilerArgs,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum Runner {
+    /// The interpreter, on unoptimised IR
+    Ir,
+    /// The emulator, on compiled code
+    Gfx900,
+}
+
+/// Why a run gave no result.
+enum Setback {
+    Shader(String),
+    Command(Error),
+}
+
+impl Setback {
+    fn of(cause: impl ToString) -> Self {
+        Self::Shader(cause.to_string())
+    }
+}
+
+impl From<Error> for Setback {
+    fn from(error: Error) -> Self {
+        Self::Command(error)
+    }
+}
+
+impl From<Failure> for Setback {
+    fn from(failure: Failure) -> Self {
+        Self::of(failure)
+    }
+}
+
+pub fn run(arguments: &RunArgs) -> Result<Verdict> {
+    let launch = arguments.launch()?;
+    let effects = match arguments.execute(&launch) {
+        Ok(effects) => effects,
+        Err(Setback::Command(error)) => return Err(error),
+        Err(Setback::Shader(cause)) => {
+            console::error(format_args!("{}: {cause}", arguments.file.display()));
+            return Ok(Verdict::SomeFailed);
+        }
+    };
+    for (slot, path) in &arguments.saves {
+        output::write_named_file(path, effects.memory.bytes(launch.buffers[slot]))?;
+    }
+    Ok(Verdict::Done)
+}
+
+impl RunArgs {
+    fn launch(&self) -> Result<Launch> {
+        let mut launch = Launch {
+            work: Work::Compute(self.groups),
+            step_limit: Some(self.max_steps),
+            ..Launch::default()
+        };
+        launch.push_constants = self.push.as_deref().map(read_buffer).transpose()?.unwrap_or_default();
+        for (slot, path) in &self.buffers {
+            if launch.buffers.insert(*slot, launch.memory.add(read_buffer(path)?)).is_some() {
+                return Err(Error::usage(format!("--buffer names {slot} twice")));
+            }
+        }
+        match self.saves.iter().find(|(slot, _)| !launch.buffers.contains_key(slot)) {
+            Some((slot, _)) => Err(Error::usage(format!("--save names {slot}, which no --buffer does"))),
+            None => Ok(launch),
+        }
+    }
+
+    fn execute(&self, launch: &Launch) -> std::result::Result<Effects, Setback> {
+        let refuse = |problem: Problem| match problem.is_shader {
+            true => Setback::of(problem),
+            false => Error::file(&self.file, problem).into(),
+        };
+        let bytes =
+            content::read_limited(File::open(&self.file).doing("read", &self.file)?, 0).map_err(refuse)?;
+        if bytes.starts_with(ELF_MAGIC) {
+            if self.target == Some(Runner::Ir) {
+                return Err(Error::file(&self.file, "a code object runs only with --target gfx900").into());
+            }
+            return self.run_object(&bytes, launch);
+        }
+        let job = self.job(content::source_from_bytes(&bytes, &self.file).map_err(refuse)?)?;
+        let target = if self.target == Some(Runner::Gfx900) { Target::Gfx900 } else { Target::Ir };
+        let options = self
+            .compiler
+            .options(target, Options { max_registers: self.registers.max_registers, ..Options::default() })?;
+        let reading = Options { strict_float: options.strict_float, ..Options::default() };
+        if let Some(slot) = Worker::new(Target::Ir, &reading)
+            .inspect(&job, |ir, _| interpreter::interface::unbound(ir, launch))?
+        {
+            return Err(Error::usage(format!("the shader uses {slot}, which no --buffer names")).into());
+        }
+        let mut worker = Worker::new(target, &options);
+        let outcome = worker.run(std::slice::from_ref(&job)).remove(0);
+        console::print(&outcome.product.dumps)?;
+        match (outcome.failure, target) {
+            (Some(failure), _) => Err(failure.into()),
+            (None, Target::Gfx900) => self.run_object(&outcome.product.bytes, launch),
+            (None, _) => {
+                worker.inspect(&job, |ir, bump| interpreter::run(ir, bump, launch))?.map_err(Setback::of)
+            }
+        }
+    }
+
+    fn job(&self, source: Source) -> std::result::Result<Job, Setback> {
+        let entries = match &source {
+            Source::Spirv(words) => shoal_targets::spirv::entry_points(words)?,
+            Source::Text(text) => vec![shoal_components::text::entry_point(text)],
+        };
+        let is_wanted =
+            |entry: &&EntryPoint| self.shader.entry.as_ref().is_none_or(|name| entry.name == *name);
+        let mut fitting = entries.iter().filter(|entry| entry.stage == Stage::Compute).filter(is_wanted);
+        let entry = match (fitting.next(), fitting.next()) {
+            (Some(entry), None) => Some(entry.clone()),
+            (first, _) => {
+                let names: Vec<_> =
+                    entries.iter().take(8).map(|entry| format!("{} ({})", entry.name, entry.stage)).collect();
+                let need =
+                    if first.is_some() { "--entry must choose one" } else { "no compute entry point fits" };
+                return Err(Error::file(&self.file, format!("{need}; it has: {}", names.join(", "))).into());
+            }
+        };
+        let state =
+            PipelineState { specialization: self.shader.spec.constants.clone(), ..PipelineState::default() };
+        Ok(Job { source, entry, state: Arc::new(state) })
+    }
+
+    fn run_object(&self, bytes: &[u8], launch: &Launch) -> std::result::Result<Effects, Setback> {
+        let effects = match object::read(bytes)? {
+            Some(program) => emulator::run(&program, launch, UndefinedExports::Fault),
+            None => {
+                CodeObject::parse(bytes, self.shader.entry.as_deref()).and_then(|object| object.run(launch))
+            }
+        };
+        effects.map_err(Setback::of)
+    }
+}
+
+fn read_buffer(path: &Path) -> Result<Vec<u8>> {
+    let (file, mut bytes) = (File::open(path).doing("read", path)?, Vec::new());
+    let stated_size = file.metadata().doing("read", path)?.len();
+    if stated_size > MAX_BUFFER_BYTES
+        || file.take(MAX_BUFFER_BYTES + 1).read_to_end(&mut bytes).doing("read", path)? as u64
+            > MAX_BUFFER_BYTES
+    {
+        return Err(Error::file(path, "a buffer may hold at most 1 GiB"));
+    }
+    Ok(bytes)
+}
+
+fn parse_groups(text: &str) -> std::result::Result<[u32; 3], &'static str> {
+    let counts: Option<Vec<u32>> = text.split(',').map(|count| count.trim().parse().ok()).collect();
+    let counts =
+        counts.filter(|counts| counts.len() <= 3).ok_or("expected up to three numbers, such as 4,2,1")?;
+    Ok(std::array::from_fn(|axis| counts.get(axis).copied().unwrap_or(1)))
+}
+
+fn parse_binding(text: &str) -> std::result::Result<(Slot, PathBuf), &'static str> {
+    let parse = || {
+        let (name, path) = text.split_once('=').filter(|(_, path)| !path.is_empty())?;
+        let (set, binding) = name.split_once(':').unwrap_or(("0", name));
+        Some((Slot { set: set.parse().ok()?, binding: binding.parse().ok()?, index: 0 }, path.into()))
+    };
+    parse().ok_or("expected [SET:]BINDING=PATH, such as 0=input.bin")
+}
