@@ -1,0 +1,3 @@
+//! Intel Gen9, from Skylake to Comet Lake.
+
+pub mod abi;
