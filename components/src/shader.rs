@@ -1,6 +1,7 @@
 //! The components of a shader entity.
 
 use bevy_ecs::component::Component;
+use bitflags::bitflags;
 
 use crate::job::{Failure, Job, Product};
 use crate::{BlockId, FunctionId, Kind, Stage};
@@ -31,6 +32,18 @@ pub struct FloatMode {
     pub round_to_zero: bool,
 }
 
+bitflags! {
+    /// The shared passes that run more than once. A shader's settled ones would find nothing new.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Passes: u8 {
+        const SSA = 1;
+        const FOLD = 1 << 1;
+        const CLEANUP = 1 << 2;
+        const DEAD_CODE = 1 << 3;
+        const UNROLL = 1 << 4;
+    }
+}
+
 #[derive(Component, Clone, Copy, Debug, Default)]
 pub struct Shader {
     pub stage: Stage,
@@ -46,6 +59,7 @@ pub struct Shader {
     pub float_modes: [FloatMode; 3],
     pub pixel_center_integer: bool,
     pub early_fragment_tests: bool,
+    pub settled: Passes,
 }
 
 impl Shader {

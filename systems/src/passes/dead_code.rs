@@ -8,20 +8,12 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::storage::Code;
 use shoal_components::*;
 
 use super::edit::chain_base;
 use crate::analysis::{find_enclosing_headers, require_order};
 
-pub fn dead_code(mut code: Code) {
-    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
-        remove_dead_code(ir, bump);
-        Ok(())
-    });
-}
-
-pub fn remove_dead_code(ir: &mut Ir, bump: &Bump) {
+pub fn dead_code(ir: &mut Ir, bump: &Bump) -> Passes {
     ir.function_ids().for_each(|function| require_order(ir, function, bump));
     let values = ir.count(Kind::Value);
     ir.uses.rows[..values].fill(Uses(0));
@@ -33,6 +25,7 @@ pub fn remove_dead_code(ir: &mut Ir, bump: &Bump) {
         live_blocks: ir.table(bump, false),
         live_headers: ir.table(bump, false),
         newly_live: Vec::with_capacity_in(16, bump),
+        empties_a_block: false,
     };
     marker.mark_globals(ir);
     ir.function_ids().for_each(|function| marker.mark_function(ir, function));
@@ -41,6 +34,7 @@ pub fn remove_dead_code(ir: &mut Ir, bump: &Bump) {
     if !ir.target.keeps_module {
         remove_unread_globals(ir);
     }
+    if marker.empties_a_block { Passes::CLEANUP } else { Passes::empty() }
 }
 
 const NOT_WAITING: u32 = u32::MAX;
@@ -65,6 +59,7 @@ struct Marker<'b> {
     live_blocks: Column<'b, BlockId, bool>,
     live_headers: Column<'b, BlockId, bool>,
     newly_live: Vec<'b, BlockId>,
+    empties_a_block: bool,
 }
 
 impl Marker<'_> {
@@ -121,6 +116,9 @@ impl Marker<'_> {
                 _ if flags.contains(Flags::VOLATILE) => None,
                 Op::Store | Op::StoreAt => awaited_by_store(ir, inst),
                 Op::Debug => Some(ValueId::NONE),
+                Op::KillIf | Op::DemoteIf if ir.as_constant(ir.argument(inst, 0)) == Some(0) => {
+                    Some(ValueId::NONE)
+                }
                 _ => (!op.is(Traits::EFFECT)).then_some(result),
             };
             if let Some(awaited) = awaited {
@@ -248,7 +246,9 @@ impl Marker<'_> {
             if ir.op(inst) == Op::Debug {
                 has_debug = true;
             } else {
+                let block = ir.block_of(inst);
                 ir.remove(inst);
+                self.empties_a_block |= ir.blocks[block].first == ir.blocks[block].last;
             }
         }
         for row in (0..if has_debug { self.doubtful.len() } else { 0 }).rev() {
@@ -279,6 +279,7 @@ impl Marker<'_> {
                 ir.rewrite(end, Op::Branch, &[merge.into()]);
                 ir.structure[block] = Structure::default();
                 ir.invalidate(function);
+                self.empties_a_block = true;
                 block = merge;
             } else {
                 block = ir.blocks[block].next;

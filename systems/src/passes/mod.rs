@@ -2,6 +2,7 @@
 
 pub mod cleanup;
 pub mod contract;
+mod cost;
 pub mod dead_code;
 pub mod divergence;
 mod edit;
@@ -11,4 +12,6 @@ pub mod inline;
 pub mod linearize;
 pub mod middle;
 pub mod scalarize;
+pub mod select_conversion;
 pub mod ssa;
+pub mod unroll;

@@ -31,6 +31,7 @@ pub fn pipeline(options: &Options) -> Pipeline {
     let mut pipeline = crate::spirv::reading_pipeline::<()>(options);
     middle::add_early_passes(&mut pipeline);
     pipeline.required("scalarize", scalarize::scalarize);
+    pipeline.optional("fold", middle::FOLD.always());
     pipeline.required("expand-division", expand_division::expand_division);
     middle::add_late_passes(&mut pipeline);
     pipeline

@@ -10,7 +10,7 @@ mod writer;
 use bevy_ecs::bundle::Bundle;
 use shoal_components::job::Options;
 use shoal_components::target::TargetDescription;
-use shoal_systems::passes::middle::add_early_passes;
+use shoal_systems::passes::middle::add_module_passes;
 use shoal_systems::pipeline::Pipeline;
 
 pub use self::words::entry_points;
@@ -28,7 +28,7 @@ pub fn reading_pipeline<Extra: Bundle + Default>(options: &Options) -> Pipeline 
 pub fn pipeline(options: &Options) -> Pipeline {
     let mut pipeline = reading_pipeline::<()>(options);
     if !options.module.keep_code {
-        add_early_passes(&mut pipeline);
+        add_module_passes(&mut pipeline);
         pipeline.required("restore-branches", restore_branches::restore_branches);
     }
     pipeline.emit_ir_here();

@@ -1,6 +1,6 @@
 //! The passes that a file test can name.
 
-use shoal_systems::passes;
+use shoal_systems::passes::{self, middle};
 use shoal_systems::pipeline::Pipeline;
 
 /// False for an unknown name.
@@ -8,10 +8,12 @@ pub fn add(pipeline: &mut Pipeline, name: &str) -> bool {
     match name {
         "order" => pipeline.required("order", order),
         "inline" => pipeline.required("inline", passes::inline::inline),
-        "ssa" => pipeline.required("ssa", passes::ssa::ssa),
-        "ssa-indexed" => pipeline.required("ssa-indexed", passes::ssa::ssa_with_indexed_arrays),
-        "cleanup" => pipeline.required("cleanup", passes::cleanup::cleanup),
-        "dead-code" => pipeline.required("dead-code", passes::dead_code::dead_code),
+        "ssa" => pipeline.required("ssa", middle::SSA.always()),
+        "indexed-ssa" => pipeline.required("indexed-ssa", middle::INDEXED_SSA.always()),
+        "cleanup" => pipeline.required("cleanup", middle::CLEANUP.always()),
+        "dead-code" => pipeline.required("dead-code", middle::DEAD_CODE.always()),
+        "unroll" => pipeline.required("unroll", middle::UNROLL.always()),
+        "select-conversion" => pipeline.required("select-conversion", middle::SELECT_CONVERSION.always()),
         "fold" => pipeline.required("fold", passes::fold::fold),
         "contract" => pipeline.required("contract", passes::contract::contract),
         _ => return false,

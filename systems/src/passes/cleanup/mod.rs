@@ -11,19 +11,16 @@ mod prune;
 mod regions;
 
 use bumpalo::Bump;
-use shoal_components::storage::Code;
 use shoal_components::*;
 
 use crate::analysis::require_order;
+pub(super) use regions::continues_early;
 
 /// Real shaders settle in two or three. The bound keeps the pass linear.
 const MAX_ROUNDS: usize = 8;
 
-pub fn cleanup(mut code: Code) {
-    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
-        ir.function_ids().for_each(|function| clean_function(ir, function, bump));
-        Ok(())
-    });
+pub fn cleanup(ir: &mut Ir, bump: &Bump) -> Passes {
+    ir.function_ids().map(|function| clean_function(ir, function, bump)).collect()
 }
 
 /// What the steps of a round tell each other.
@@ -36,25 +33,34 @@ struct Progress {
 }
 
 /// It also accepts a selection header that ends in a plain branch, and leaves none.
-pub fn clean_function(ir: &mut Ir, function: FunctionId, bump: &Bump) {
-    let mut progress = Progress::default();
+pub fn clean_function(ir: &mut Ir, function: FunctionId, bump: &Bump) -> Passes {
+    let (mut progress, mut unsettled) = (Progress::default(), Passes::empty());
+    let mut refresh_order = |ir: &mut Ir| {
+        if !ir.functions[function].valid.contains(Analyses::ORDER) {
+            unsettled |= Passes::DEAD_CODE;
+            require_order(ir, function, bump);
+        }
+    };
+    refresh_order(ir);
     for _ in 0..MAX_ROUNDS {
         if ir.functions[function].first_block == ir.functions[function].last_block {
             break;
         }
-        require_order(ir, function, bump);
         prune::prune(ir, function, bump, &mut progress);
-        require_order(ir, function, bump);
+        refresh_order(ir);
         regions::dissolve_regions(ir, function, bump, &mut progress);
-        require_order(ir, function, bump);
+        refresh_order(ir);
         blocks::join_blocks(ir, function, bump, &mut progress);
+        refresh_order(ir);
         if !std::mem::take(&mut progress.again) {
             break;
         }
     }
     if progress.replaced_phis {
         ir.resolve_copies(function);
+        unsettled |= Passes::FOLD | Passes::DEAD_CODE;
     }
+    unsettled
 }
 
 /// Whether a block lies behind a header and ahead of `end`. Needs [`Analyses::ORDER`].
@@ -65,7 +71,7 @@ fn lies_between(ir: &Ir, header: BlockId, end: BlockId, block: BlockId) -> bool 
 
 /// The only block that a terminator can lead to, if there is one.
 #[inline]
-fn only_target(ir: &Ir, end: InstId) -> Option<BlockId> {
+pub(super) fn only_target(ir: &Ir, end: InstId) -> Option<BlockId> {
     let (selector, default, cases) = match (ir.op(end), ir.operands(end)) {
         (Op::Branch, [target]) => return Some(target.block()),
         (Op::BranchIf, [_, yes, no, ..]) if yes == no => return Some(yes.block()),

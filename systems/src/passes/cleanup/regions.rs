@@ -106,12 +106,17 @@ fn region_of(ir: &Ir, header: BlockId) -> Option<Region> {
     // SPIR-V grows by the new merge blocks, so there they must end the loop to be worth it.
     let back_edge = ir.terminator(ir.predecessors(header).next_back()?);
     let is_wanted = !ir.target.keeps_module || only_target(ir, back_edge) == Some(merge);
+    (is_wanted && continues_early(ir, header)).then_some(Region { header, end: continue_target })
+}
+
+/// Whether a loop's body jumps to the continue target from before its end. Needs [`Analyses::ORDER`].
+pub fn continues_early(ir: &Ir, header: BlockId) -> bool {
+    let continue_target = ir.structure[header].continue_target;
     let is_early = |from: BlockId| {
         let goes_on = |target| lies_between(ir, header, continue_target, target);
         from != header && (ir.blocks[from].next != continue_target || ir.successors(from).any(goes_on))
     };
-    let continues_early = continue_target != header && ir.predecessors(continue_target).any(is_early);
-    (is_wanted && continues_early).then_some(Region { header, end: continue_target })
+    continue_target != header && ir.predecessors(continue_target).any(is_early)
 }
 
 impl Dissolver<'_> {

@@ -15,7 +15,6 @@ mod variables;
 mod wide;
 
 use bumpalo::Bump;
-use shoal_components::storage::Code;
 use shoal_components::*;
 
 use crate::analysis::require_dominance;
@@ -23,18 +22,17 @@ use phis::Phis;
 use variables::Variables;
 
 /// Leaves dynamically indexed arrays in memory, since unrolling may yet make their indices constant.
-pub fn ssa(mut code: Code) {
-    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| promote_variables(ir, bump, 0));
+pub fn ssa(ir: &mut Ir, bump: &Bump) -> Passes {
+    promote_variables(ir, bump, 0)
 }
 
 /// The last run: a dynamically indexed array that fits the target's limit becomes one wide value.
-pub fn ssa_with_indexed_arrays(mut code: Code) {
-    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
-        promote_variables(ir, bump, ir.target.indexed_array_words)
-    });
+pub fn ssa_with_indexed_arrays(ir: &mut Ir, bump: &Bump) -> Passes {
+    promote_variables(ir, bump, ir.target.indexed_array_words)
 }
 
-fn promote_variables(ir: &mut Ir, bump: &Bump, wide_words: u32) -> Result<(), Failure> {
+fn promote_variables(ir: &mut Ir, bump: &Bump, wide_words: u32) -> Passes {
+    let mut unsettled = Passes::empty();
     for function in ir.function_ids() {
         let Some(mut variables) = Variables::declared_for(ir, function, bump) else { continue };
         require_dominance(ir, function, bump);
@@ -42,7 +40,8 @@ fn promote_variables(ir: &mut Ir, bump: &Bump, wide_words: u32) -> Result<(), Fa
         if variables.decide(ir, function, wide_words) {
             let phis = Phis::place(ir, function, &variables, bump);
             rename::rename(ir, function, &variables, phis, bump);
+            unsettled = Passes::all();
         }
     }
-    Ok(())
+    unsettled
 }

@@ -1,0 +1,188 @@
+//! Select conversion.
+//!
+//! Flattens each `if` whose arms hold only cheap work that is safe to speculate, innermost first, and
+//! turns its phis into selects. A kill at the top of an arm becomes a conditional kill ahead of the
+//! branch. A branch that stays, with an empty then-arm, is inverted.
+//!
+//! Needs clean control flow, and gives it. Preserves the analyses of a function in which no `if` changes.
+
+mod invert;
+mod kills;
+
+use bumpalo::Bump;
+use shoal_components::*;
+
+use super::cleanup::clean_function;
+use super::cost::cost;
+use super::edit::next_phi;
+use crate::analysis::require_order;
+
+/// From this version on, SPIR-V selects between vectors by one scalar.
+const SCALAR_CONDITION_VERSION: u32 = 0x0001_0400;
+/// Bounds the search through instructions that cost nothing.
+const FREE_INSTRUCTIONS: u32 = 128;
+
+pub fn select_conversion(ir: &mut Ir, bump: &Bump) -> Passes {
+    let mut unsettled = Passes::empty();
+    for function in ir.function_ids() {
+        require_order(ir, function, bump);
+        let mut changed = false;
+        let mut blocks = ir.walk_blocks_back(function);
+        while let Some(header) = blocks.previous(ir) {
+            if is_if(ir, header) {
+                changed |= kills::hoist_kills(ir, header);
+                changed |= is_if(ir, header) && flatten(ir, header);
+            }
+        }
+        if changed {
+            ir.resolve_copies(function);
+            ir.invalidate(function);
+            clean_function(ir, function, bump);
+            unsettled |= Passes::FOLD | Passes::DEAD_CODE;
+        }
+        if invert::invert_empty_then_arms(ir, function) {
+            unsettled |= Passes::DEAD_CODE;
+        }
+    }
+    unsettled
+}
+
+#[inline]
+fn is_if(ir: &Ir, block: BlockId) -> bool {
+    let structure = ir.structure[block];
+    structure.merge.is_some() && !structure.is_loop() && ir.op(ir.terminator(block)) == Op::BranchIf
+}
+
+/// A line of blocks from a header to its merge. An empty one ends in the header.
+#[derive(Clone, Copy)]
+struct Arm {
+    first: BlockId,
+    last: BlockId,
+}
+
+/// What both arms may still take.
+struct Budget {
+    cost: u32,
+    instructions: u32,
+}
+
+/// Chains the arms between the header and the merge. The blocks are merged once every `if` is done.
+fn flatten(ir: &mut Ir, header: BlockId) -> bool {
+    let Some([yes, no]) = flat_arms(ir, header) else { return false };
+    let (end, merge) = (ir.terminator(header), ir.structure[header].merge);
+    let condition = ir.operand(end, 0);
+    let mut phis = ir.walk(merge);
+    while let Some(phi) = next_phi(ir, &mut phis) {
+        let input = |arm: Arm| ir.phi_input(phi, arm.last).expect("a phi names each predecessor");
+        select(ir, phi, condition, input(yes), input(no));
+    }
+    let mut next = merge;
+    for arm in [no, yes].into_iter().filter(|arm| arm.first != merge) {
+        remove_debug_information(ir, arm);
+        ir.retarget(ir.terminator(arm.last), merge, next);
+        next = arm.first;
+    }
+    ir.rewrite(end, Op::Branch, &[next.into()]);
+    ir.structure[header] = Structure::default();
+    true
+}
+
+fn flat_arms(ir: &Ir, header: BlockId) -> Option<[Arm; 2]> {
+    let Structure { merge, control, .. } = ir.structure[header];
+    let is_selectable = |phi| ir.result_type(phi).is_scalar() || ir.result_type(phi).is_vector();
+    let refuses = control & spirv::SelectionControl::DONT_FLATTEN.bits() != 0;
+    if refuses || ir.predecessors(merge).len() != 2 || ir.structure[merge].is_loop() {
+        return None;
+    }
+    let limit = ir.target.select_cost_limit;
+    let mut budget = Budget { cost: limit, instructions: limit.saturating_add(FREE_INSTRUCTIONS) };
+    let mut arm =
+        |position| flat_arm(ir, header, ir.operand(ir.terminator(header), position).block(), &mut budget);
+    Some([arm(1)?, arm(2)?]).filter(|_| ir.phis(merge).all(is_selectable))
+}
+
+fn flat_arm(ir: &Ir, header: BlockId, first: BlockId, budget: &mut Budget) -> Option<Arm> {
+    let merge = ir.structure[header].merge;
+    let (mut last, mut block) = (header, first);
+    while block != merge {
+        let end = ir.terminator(block);
+        let is_inside = (ir.flow[header].index + 1..ir.flow[merge].index).contains(&ir.flow[block].index);
+        if !is_inside || ir.op(end) != Op::Branch || ir.structure[block].merge.is_some() {
+            return None;
+        }
+        for inst in ir.insts(block) {
+            budget.instructions = budget.instructions.checked_sub(1)?;
+            budget.cost =
+                budget.cost.checked_sub(cost(ir, inst)).filter(|_| inst == end || is_safe(ir, inst))?;
+        }
+        (last, block) = (block, ir.operand(end, 0).block());
+    }
+    Some(Arm { first, last })
+}
+
+/// Whether an instruction may run where the shader did not ask for it.
+fn is_safe(ir: &Ir, inst: InstId) -> bool {
+    match ir.op(inst) {
+        Op::Debug => true,
+        Op::UDiv | Op::UMod => every_lane(ir, ir.operand(inst, 1), |bits, _| bits != 0),
+        Op::SDiv | Op::SRem | Op::SMod => {
+            every_lane(ir, ir.operand(inst, 1), |bits, ones| bits != 0 && bits != ones)
+        }
+        Op::LoadAt => {
+            let is_fixed = ir.produced_by(ir.argument(inst, 0), Op::Variable).is_some()
+                && ir.as_constant(ir.argument(inst, 1)) == Some(0)
+                && ir.is_constant(ir.argument(inst, 2));
+            is_fixed && ir.flags(inst) & (Flags::READ_ONLY | Flags::VOLATILE) == Flags::READ_ONLY
+        }
+        op => op.is(Traits::PURE) && !op.is(Traits::TRAPS),
+    }
+}
+
+/// Whether an operand is a constant whose lanes all pass a test of their bits and their type's mask.
+fn every_lane(ir: &Ir, operand: Operand, test: impl Fn(u64, u64) -> bool) -> bool {
+    let passes = |lane: &Operand| {
+        ir.as_constant(lane.value()).is_some_and(|bits| test(bits, ir.ty(lane.value()).mask()))
+    };
+    match ir.produced_by(operand.value(), Op::Composite) {
+        Some(composite) => ir.operands(composite).iter().all(passes),
+        None => operand.modifiers.is_empty() && passes(&operand),
+    }
+}
+
+fn select(ir: &mut Ir, phi: InstId, mut condition: Operand, yes: ValueId, no: ValueId) {
+    let (yes, no, ty) = (ir.resolve(yes), ir.resolve(no), ir.result_type(phi));
+    if ir.is_undef(yes) || ir.is_undef(no) || yes == no {
+        return ir.replace(phi, if ir.is_undef(yes) { no } else { yes });
+    }
+    if ty.is_vector() && ir.target.keeps_module && ir.shader.version < SCALAR_CONDITION_VERSION {
+        condition = spread(ir, phi, condition.value(), ty.lanes()).into();
+    }
+    ir.rewrite(phi, Op::Select, &[condition, yes.into(), no.into()]);
+}
+
+fn spread(ir: &mut Ir, before: InstId, condition: ValueId, lanes: u32) -> ValueId {
+    ir.insert_before(before);
+    ir.cursor.flags = Flags::empty();
+    ir.emit(
+        Op::Construct,
+        TypeId::BOOL.with_lanes(lanes),
+        &[condition; TypeId::MAX_LANES as usize][..lanes as usize],
+    )
+}
+
+/// What it says of a variable would no longer hold.
+fn remove_debug_information(ir: &mut Ir, arm: Arm) {
+    let mut block = arm.first;
+    loop {
+        let mut insts = ir.walk(block);
+        while let Some(inst) = insts.next(ir) {
+            if ir.op(inst) == Op::Debug {
+                ir.remove(inst);
+            }
+        }
+        if block == arm.last {
+            return;
+        }
+        block = ir.operand(ir.terminator(block), 0).block();
+    }
+}

@@ -1,0 +1,267 @@
+//! Picks the loops of one round. None of them lies in another.
+
+use bumpalo::Bump;
+use bumpalo::collections::Vec;
+use shoal_components::*;
+use spirv::LoopControl;
+
+use super::trips::{Slice, TripCount, each_exit_test};
+use crate::analysis::{enclosing_headers, require_dominance};
+use crate::passes::cleanup::continues_early;
+use crate::passes::cost::cost;
+use crate::passes::edit::{chain_base, is_data};
+
+/// The most trips of a loop that nothing speaks for but its size.
+const MAX_PLAIN_TRIPS: u32 = 32;
+/// A loop whose counter indexes a local array may grow this many times as large.
+const INDEXING_FACTOR: u32 = 4;
+/// Nothing is unrolled that would take a shader past this many instructions, removed ones included.
+const MAX_UNROLLED_ROWS: usize = 1 << 18;
+
+pub struct Plan<'b> {
+    pub header: BlockId,
+    pub latch: BlockId,
+    pub count: TripCount,
+    /// Each trip needs a construct of its own, for its continues to leave.
+    pub wraps_trips: bool,
+    /// It holds a loop or lies in one.
+    pub is_in_nest: bool,
+    /// Its instructions whose results are read behind it, other than by the merge block's phis.
+    pub escaping: Vec<'b, InstId>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Facts {
+    /// With its inner loops', once those are judged.
+    cost: u32,
+    indexes_local_array: bool,
+    bounds_inner_loop: bool,
+    holds_loop: bool,
+    is_or_holds_chosen: bool,
+}
+
+struct Chooser<'b> {
+    function: FunctionId,
+    /// By loop header.
+    facts: Column<'b, BlockId, Facts>,
+    enclosing: Option<Column<'b, BlockId, BlockId>>,
+    rows: usize,
+    bump: &'b Bump,
+}
+
+fn has_control(ir: &Ir, header: BlockId, control: LoopControl) -> bool {
+    ir.structure[header].control & control.bits() != 0
+}
+
+/// SPIR-V output unrolls only on request: the driver knows its own limits better.
+fn may_unroll(ir: &Ir, block: BlockId) -> bool {
+    ir.structure[block].is_loop()
+        && !has_control(ir, block, LoopControl::DONT_UNROLL)
+        && (!ir.target.keeps_module || has_control(ir, block, LoopControl::UNROLL))
+}
+
+/// Only a loop with a constant to start from, or inside such a loop, can have a known trip count.
+fn starts_from_constant(ir: &Ir, header: BlockId) -> bool {
+    ir.phis(header).any(|phi| ir.operands(phi).iter().step_by(2).any(|input| ir.is_constant(input.value())))
+}
+
+pub fn choose_loops<'b>(ir: &mut Ir, function: FunctionId, bump: &'b Bump) -> Vec<'b, Plan<'b>> {
+    let mut plans = Vec::new_in(bump);
+    if !ir.blocks_of(function).any(|block| may_unroll(ir, block) && starts_from_constant(ir, block)) {
+        return plans;
+    }
+    require_dominance(ir, function, bump);
+    let facts = ir.table(bump, Facts::default());
+    let mut chooser = Chooser { function, facts, enclosing: None, rows: ir.count(Kind::Inst), bump };
+    chooser.measure(ir);
+    let mut blocks = ir.walk_blocks_back(function);
+    while let Some(header) = blocks.previous(ir) {
+        if ir.structure[header].is_loop() {
+            plans.extend(chooser.judge(ir, header));
+        }
+    }
+    if !plans.is_empty() {
+        find_escaping_values(ir, function, &mut plans, bump);
+        plans.retain(|plan| {
+            has_one_exit(ir, plan) || plan.escaping.iter().all(|&inst| is_data(ir, ir.result_type(inst)))
+        });
+    }
+    plans
+}
+
+fn has_one_exit(ir: &Ir, plan: &Plan) -> bool {
+    let merge = ir.structure[plan.header].merge;
+    let is_own_exit =
+        |from| ir.dominates(plan.count.test.block, from) && !ir.dominates(onward(ir, plan), from);
+    let mut exits = ir.predecessors(merge);
+    plan.count.is_exact
+        && exits.len() == 1
+        && exits.all(|from| from == plan.count.test.block || is_own_exit(from))
+}
+
+/// Where the exit test leads while the loop goes on.
+fn onward(ir: &Ir, plan: &Plan) -> BlockId {
+    ir.operand(ir.terminator(plan.count.test.block), if plan.count.test.stays_if { 1 } else { 2 }).block()
+}
+
+impl<'b> Chooser<'b> {
+    fn measure(&mut self, ir: &Ir) {
+        // For a value that is made of constants and counters, the innermost of those counters' loops.
+        let mut counted: Column<ValueId, BlockId> = ir.table(self.bump, BlockId::NONE);
+        for block in ir.blocks_of(self.function) {
+            let Some(header) = ir.flow[block].loop_header.get() else { continue };
+            for inst in ir.insts(block) {
+                self.facts[header].cost += cost(ir, inst).max(1);
+                match ir.op(inst) {
+                    Op::Phi if block == header => counted[ir.result(inst)] = header,
+                    Op::AccessChain if is_local(ir, chain_base(ir, ir.argument(inst, 0))) => {
+                        let counters =
+                            ir.operands(inst)[1..].iter().filter_map(|index| counted[index.value()].get());
+                        counters.for_each(|counter| self.facts[counter].indexes_local_array = true);
+                    }
+                    op if op.is(Traits::PURE) && ir.result_type(inst).is_integer() => {
+                        counted[ir.result(inst)] = innermost_counter(ir, inst, &counted).unwrap_or_default();
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    /// Inner loops are judged first.
+    fn judge(&mut self, ir: &Ir, header: BlockId) -> Option<Plan<'b>> {
+        let plan = self.plan(ir, header);
+        self.facts[header].is_or_holds_chosen |= plan.is_some();
+        let facts = self.facts[header];
+        if let Some(outer) = ir.flow[header].outer_loop.get() {
+            let outer = &mut self.facts[outer];
+            outer.cost += facts.cost;
+            outer.holds_loop = true;
+            outer.is_or_holds_chosen |= facts.is_or_holds_chosen;
+        }
+        plan
+    }
+
+    fn plan(&mut self, ir: &Ir, header: BlockId) -> Option<Plan<'b>> {
+        let (facts, merge) = (self.facts[header], ir.structure[header].merge);
+        let latch = ir.predecessors(header).next_back()?;
+        let is_simple = ir.predecessors(header).len() == 2 && ir.flow[latch].reachable;
+        // A merge block that heads a chosen loop is about to change.
+        let waits = facts.is_or_holds_chosen || self.facts[merge].is_or_holds_chosen;
+        if !may_unroll(ir, header) || !is_simple || waits {
+            return None;
+        }
+        let count = self.count_trips(ir, header, latch, self.most_trips(ir, header))?;
+        let wraps_trips = continues_early(ir, header)
+            || ir.predecessors(ir.structure[header].continue_target).len() > 1 && latch != header;
+        let is_in_nest = facts.holds_loop || ir.flow[header].outer_loop.is_some();
+        let plan = Plan { header, latch, count, wraps_trips, is_in_nest, escaping: Vec::new_in(self.bump) };
+        // Jumps that survive would leave SPIR-V larger, and the driver no better off.
+        let is_refused =
+            ir.target.keeps_module && (wraps_trips || facts.holds_loop || !has_one_exit(ir, &plan));
+        if is_refused || wraps_trips && self.continues_from_switch(ir, header) {
+            return None;
+        }
+        self.rows += (facts.cost * (count.repeats + 1)) as usize;
+        Some(plan)
+    }
+
+    fn most_trips(&self, ir: &Ir, header: BlockId) -> u32 {
+        let Facts { cost, indexes_local_array, bounds_inner_loop, holds_loop, .. } = self.facts[header];
+        let trips = match has_control(ir, header, LoopControl::UNROLL) {
+            true => ir.target.hinted_unroll_limit / cost,
+            false if indexes_local_array => ir.target.unroll_limit.saturating_mul(INDEXING_FACTOR) / cost,
+            false if holds_loop && !bounds_inner_loop => 0,
+            false => (ir.target.unroll_limit / cost).min(MAX_PLAIN_TRIPS),
+        };
+        // One trip is never larger than the loop.
+        trips.min(MAX_UNROLLED_ROWS.saturating_sub(self.rows) as u32 / cost).max(1)
+    }
+
+    fn count_trips(
+        &mut self,
+        ir: &Ir,
+        header: BlockId,
+        latch: BlockId,
+        most_trips: u32,
+    ) -> Option<TripCount> {
+        let mut best: Option<TripCount> = None;
+        each_exit_test(ir, header, latch, |test| {
+            let Some(slice) = Slice::new(ir, header, latch, test) else { return };
+            if let Some(outer) = slice.outer_loop.get() {
+                self.facts[outer].bounds_inner_loop = true;
+            }
+            // A test in the header ends the last pass before it does any work.
+            let limit = best.map_or(most_trips - u32::from(test.block == latch), |best| best.repeats);
+            best = slice.count(ir, test, limit).or(best);
+        });
+        best
+    }
+
+    /// From there, a continue could not leave the switch that wraps its trip.
+    fn continues_from_switch(&mut self, ir: &Ir, header: BlockId) -> bool {
+        let enclosing = self.enclosing.get_or_insert_with(|| enclosing_headers(ir, self.function, self.bump));
+        ir.predecessors(ir.structure[header].continue_target).any(|from| {
+            let mut around = std::iter::successors(Some(from), |&block| enclosing[block].get())
+                .take_while(|&block| block != header);
+            around.any(|block| ir.op(ir.terminator(block)) == Op::Switch)
+        })
+    }
+}
+
+fn is_local(ir: &Ir, pointer: ValueId) -> bool {
+    matches!(ir.types.as_pointer(ir.ty(pointer)), Some((StorageClass::Function | StorageClass::Private, _)))
+}
+
+fn innermost_counter(ir: &Ir, inst: InstId, counted: &Column<ValueId, BlockId>) -> Option<BlockId> {
+    let mut innermost = None;
+    for value in ir
+        .operands(inst)
+        .iter()
+        .filter_map(|operand| operand.as_value())
+        .filter(|&value| !ir.is_constant(value))
+    {
+        let header = counted[value].get()?;
+        innermost = innermost
+            .filter(|&other: &BlockId| ir.flow[other].index > ir.flow[header].index)
+            .or(Some(header));
+    }
+    innermost
+}
+
+fn find_escaping_values(ir: &Ir, function: FunctionId, plans: &mut [Plan], bump: &Bump) {
+    const NO_PLAN: u32 = u32::MAX;
+    let mut plan_of_block: Column<BlockId, u32> = ir.table(bump, NO_PLAN);
+    let mut plan_of_value: Column<ValueId, u32> = ir.table(bump, NO_PLAN);
+    for (row, plan) in (0..).zip(&*plans) {
+        for block in loop_blocks(ir, plan.header) {
+            plan_of_block[block] = row;
+            ir.insts(block)
+                .filter_map(|inst| ir.result(inst).get())
+                .for_each(|value| plan_of_value[value] = row);
+        }
+    }
+    for block in ir.blocks_of(function) {
+        for inst in ir.insts(block) {
+            for (position, operand) in ir.operands(inst).iter().enumerate() {
+                let Some(value) = operand.as_value().filter(|&value| plan_of_value[value] != NO_PLAN) else {
+                    continue;
+                };
+                let reader =
+                    if ir.op(inst) == Op::Phi { ir.operand(inst, position + 1).block() } else { block };
+                if plan_of_block[reader] != plan_of_value[value] {
+                    let row = std::mem::replace(&mut plan_of_value[value], NO_PLAN);
+                    plans[row as usize].escaping.extend(ir.producer(value));
+                }
+            }
+        }
+    }
+}
+
+/// In structured order.
+pub fn loop_blocks(ir: &Ir, header: BlockId) -> impl Iterator<Item = BlockId> {
+    let merge = ir.structure[header].merge;
+    std::iter::successors(Some(header), move |&block| {
+        Some(ir.blocks[block].next).filter(|&next| next != merge)
+    })
+}
