@@ -1,5 +1,6 @@
 //! Front and back ends. Internal to `shoal-compiler`: nothing here is a stable API.
 
+mod emulation;
 pub mod gen9;
 pub mod gfx900;
 pub mod spirv;

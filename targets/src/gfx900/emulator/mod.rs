@@ -3,10 +3,8 @@
 //! It is written from the manual and shares only the ABI with the back end, so that it can judge it.
 
 mod access;
-mod bits;
 mod control;
 mod export;
-mod fault;
 mod float;
 mod image;
 mod instruction;
@@ -21,5 +19,6 @@ mod tests;
 mod vector;
 mod wave;
 
+use crate::emulation::{bits, fault};
 pub use fault::{Error, Fault, FaultKind};
 pub use launch::{CodeObject, UndefinedExports, run};

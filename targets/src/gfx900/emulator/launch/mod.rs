@@ -14,7 +14,7 @@ pub use outputs::UndefinedExports;
 
 use super::access::BufferDescriptor;
 use super::bits::LANES;
-use super::fault::Error;
+use super::fault::{Error, require};
 use super::float::Mode;
 use super::image::ImageUnit;
 use super::machine::Machine;
@@ -27,10 +27,6 @@ const MAX_LDS_BYTES: u32 = 64 << 10;
 const MAX_SCRATCH_BYTES_PER_LANE: u32 = 8191 * 1024 / LANES as u32;
 /// Leaves a gap after the largest scratch slice, so that running past one's own shows.
 const SCRATCH_SPACING: u32 = 16 << 20;
-
-fn require(condition: bool, problem: impl FnOnce() -> String) -> Result<(), Error> {
-    if condition { Ok(()) } else { Err(Error::Launch(problem())) }
-}
 
 /// What a launch needs of a program, whoever compiled it.
 #[derive(Clone, Copy)]

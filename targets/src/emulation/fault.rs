@@ -11,6 +11,11 @@ pub enum FaultKind {
     RegisterOutOfRange,
     MisalignedRegister,
     ConstantBus,
+    IllegalRegion,
+    /// Its lengths, header or payload do not suit its descriptor.
+    BadMessage,
+    /// Channels are left behind by a jump, or threads wait at a barrier for ever.
+    BadControlFlow,
     BadAddress,
     BadDescriptor,
     BadExport,
@@ -23,24 +28,24 @@ pub enum FaultKind {
 }
 
 impl FaultKind {
-    pub(super) fn because(self, detail: impl fmt::Display) -> Cause {
+    pub(crate) fn because(self, detail: impl fmt::Display) -> Cause {
         Cause { kind: self, detail: detail.to_string().into() }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Cause {
+pub(crate) struct Cause {
     pub kind: FaultKind,
     pub detail: Box<str>,
 }
 
-pub(super) type Checked<T = ()> = Result<T, Cause>;
+pub(crate) type Checked<T = ()> = Result<T, Cause>;
 
-pub(super) fn illegal(detail: impl fmt::Display) -> Cause {
+pub(crate) fn illegal(detail: impl fmt::Display) -> Cause {
     FaultKind::IllegalInstruction.because(detail)
 }
 
-pub(super) fn unknown_opcode(encoding: &str, opcode: u32) -> Cause {
+pub(crate) fn unknown_opcode(encoding: &str, opcode: u32) -> Cause {
     illegal(format_args!("{encoding} opcode {opcode} is unknown or not modelled"))
 }
 
@@ -70,4 +75,8 @@ impl Error {
             Self::Launch(_) => None,
         }
     }
+}
+
+pub(crate) fn require(condition: bool, problem: impl FnOnce() -> String) -> Result<(), Error> {
+    if condition { Ok(()) } else { Err(Error::Launch(problem())) }
 }

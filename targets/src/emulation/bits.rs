@@ -96,7 +96,7 @@ pub type IntegerFunction = fn(i64, i64, i64) -> i64;
 
 impl Flow {
     /// Finds the result's undefined bits by trying each source's undefined bits as zeros and as ones.
-    pub fn undefined(self, function: IntegerFunction, sources: [Tracked; 3]) -> u64 {
+    pub fn undefined(self, function: impl Fn(i64, i64, i64) -> i64, sources: [Tracked; 3]) -> u64 {
         if sources.iter().all(|source| source.undefined == 0) {
             return 0;
         }

@@ -1,0 +1,5 @@
+//! What the emulators share. No back end uses it.
+
+pub mod bits;
+pub mod fault;
+pub mod float;
