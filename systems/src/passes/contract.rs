@@ -127,6 +127,9 @@ fn absorb_modifiers(ir: &mut Ir, inst: InstId, supported: Modifiers) {
     if ir.op(inst) == Op::FSub && supported.contains(Modifiers::NEGATE) {
         ir.operation[inst].op = Op::FAdd;
         modify(ir, inst, 1, Modifiers::NEGATE);
+        if ir.is_constant(ir.argument(inst, 0)) {
+            ir.operands_mut(inst).swap(0, 1);
+        }
     }
     for id in ir.operand_ids(inst) {
         while let Some(producer) = ir.producer(ir.operand_rows[id].value()) {

@@ -6,13 +6,13 @@ use super::facts::uniform_constant;
 use super::{Folded, Folder};
 
 /// The least `multiplier` and `shift`, from `least_shift` on, for which `x * multiplier >> shift` is
-/// `x / divisor` for each `x` up to `largest`.
-fn reciprocal(divisor: u64, largest: u64, least_shift: u32) -> Option<(u128, u32)> {
+/// `x / divisor` for each `x` below `limit`.
+fn reciprocal(divisor: u64, limit: u128, least_shift: u32) -> Option<(u128, u32)> {
     let divisor = u128::from(divisor);
     (least_shift..128).find_map(|shift| {
         let multiplier = (1u128 << shift).div_ceil(divisor);
         let excess = multiplier.wrapping_mul(divisor).wrapping_sub(1 << shift);
-        (excess * u128::from(largest) < 1 << shift).then_some((multiplier, shift))
+        (excess * limit <= 1 << shift).then_some((multiplier, shift))
     })
 }
 
@@ -76,7 +76,7 @@ impl Sequence<'_, '_, '_, '_> {
 
     fn unsigned_quotient(&mut self, dividend: ValueId, divisor: u64) -> Option<ValueId> {
         let (width, mask) = (self.ty.bits(), u128::from(self.ty.mask()));
-        let largest = self.folder.possible_bits(dividend);
+        let largest = u128::from(self.folder.possible_bits(dividend));
         if divisor.is_power_of_two() {
             return Some(self.shift(Op::UShr, dividend, divisor.trailing_zeros()));
         }
@@ -85,12 +85,12 @@ impl Sequence<'_, '_, '_, '_> {
             let reaches = self.folder.build(self.user, Op::UGe, TypeId::BOOL, &[dividend, bound]);
             return Some(self.folder.build(self.user, Op::Select, self.ty, &[reaches, one, zero]));
         }
-        let (multiplier, shift) = reciprocal(divisor, largest, 0)?;
-        if shift < width && multiplier * u128::from(largest) <= mask {
+        let (multiplier, shift) = reciprocal(divisor, largest + 1, 0)?;
+        if shift < width && multiplier * largest <= mask {
             let product = self.with_constant(Op::IMul, dividend, multiplier as u64);
             return Some(self.shift(Op::UShr, product, shift));
         }
-        let (multiplier, shift) = reciprocal(divisor, largest, width)?;
+        let (multiplier, shift) = reciprocal(divisor, largest + 1, width)?;
         if multiplier > mask && divisor.is_multiple_of(2) {
             let halved = self.shift(Op::UShr, dividend, divisor.trailing_zeros());
             return self.unsigned_quotient(halved, divisor >> divisor.trailing_zeros());

@@ -17,6 +17,8 @@ mod facts;
 mod memory;
 mod numbering;
 mod rules;
+#[cfg(test)]
+mod tests;
 mod vectors;
 
 use arrayvec::ArrayVec;
@@ -194,7 +196,7 @@ impl Folder<'_, '_, '_> {
         {
             return Some(Folded::Into(value));
         }
-        if operation.factor != 0 {
+        if operation.factor != 0 || survey.all_constant && op.is(Traits::FLOAT) {
             return None;
         }
         match op {
