@@ -123,5 +123,5 @@ fn chains_of_integer_operations_keep_their_value() {
         let (_, defined) = BENCH.with_borrow_mut(|bench| bench.compare(32, &body, &inputs));
         if defined == 0 { TestResult::discard() } else { TestResult::passed() }
     }
-    QuickCheck::new().rng(Gen::from_size_and_seed(8, 1)).tests(5000).quickcheck(property as fn(_, _) -> _);
+    QuickCheck::new().rng(Gen::from_size_and_seed(8, 1)).tests(5000).min_tests_passed(4000).quickcheck(property as fn(_, _) -> _);
 }
