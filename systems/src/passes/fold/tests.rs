@@ -55,12 +55,21 @@ impl Bench {
         );
         let job = Job { source: Source::Text(source.into()), ..Job::default() };
         let inspected = self.0.inspect(&job, |ir, bump| {
-            let defined: Vec<_> = inputs.iter().filter_map(|&input| Some((input, stored(ir, input)?))).collect();
+            let defined: Vec<_> =
+                inputs.iter().filter_map(|&input| Some((input, stored(ir, input)?))).collect();
             fold_shader(ir, bump);
             for &(input, expected) in &defined {
-                assert_eq!(stored(ir, input), Some(expected), "{input:#x} in\n{body}\nbecame\n{}", text::print(ir));
+                assert_eq!(
+                    stored(ir, input),
+                    Some(expected),
+                    "{input:#x} in\n{body}\nbecame\n{}",
+                    text::print(ir)
+                );
             }
-            (ir.insts(ir.functions[ir.shader.entry].first_block).map(|inst| ir.op(inst)).collect(), defined.len())
+            (
+                ir.insts(ir.functions[ir.shader.entry].first_block).map(|inst| ir.op(inst)).collect(),
+                defined.len(),
+            )
         });
         inspected.unwrap()
     }
@@ -71,17 +80,42 @@ fn division_by_constants_is_exact() {
     let mut bench = Bench::new();
     for width in [8, 16, 32, 64] {
         let mask = u64::MAX >> (64 - width);
-        let edges = [1, 2, 3, 5, 6, 7, 10, 14, 16, 19, 100, 127, 641, 1000, 6_700_417, mask / 3, mask / 2, mask / 2 + 1];
+        let edges = [
+            1,
+            2,
+            3,
+            5,
+            6,
+            7,
+            10,
+            14,
+            16,
+            19,
+            100,
+            127,
+            641,
+            1000,
+            6_700_417,
+            mask / 3,
+            mask / 2,
+            mask / 2 + 1,
+        ];
         for divisor in edges.into_iter().flat_map(|bits| [bits & mask, bits.wrapping_neg() & mask]) {
             let last_multiples = [mask, mask / 2, 1023].map(|most| most / divisor * divisor);
             let centres = [0, divisor, mask / 2, 0x1234_5678_9abc_def0].into_iter().chain(last_multiples);
             let around = |centre: u64| (0..5).map(move |step| centre.wrapping_add(step).wrapping_sub(2));
-            let inputs: Vec<_> = centres.flat_map(around).flat_map(|bits| [bits, bits.wrapping_neg()]).collect();
+            let inputs: Vec<_> =
+                centres.flat_map(around).flat_map(|bits| [bits, bits.wrapping_neg()]).collect();
             for op in ["udiv", "umod", "sdiv", "srem", "smod"] {
                 for range in [mask, 1023 & mask] {
-                    let body = format!("%y = and %x, u{width}({range:#x})\n%result = {op} %y, u{width}({divisor:#x})");
+                    let body = format!(
+                        "%y = and %x, u{width}({range:#x})\n%result = {op} %y, u{width}({divisor:#x})"
+                    );
                     let (left, defined) = bench.compare(width, &body, &inputs);
-                    assert!(defined > 0 && !left.iter().any(|op| op.is_between(Op::UDiv, Op::SMod)), "{body}");
+                    assert!(
+                        defined > 0 && !left.iter().any(|op| op.is_between(Op::UDiv, Op::SMod)),
+                        "{body}"
+                    );
                 }
             }
         }
@@ -93,14 +127,31 @@ fn division_by_constants_is_exact() {
 fn chains_of_integer_operations_keep_their_value() {
     fn property(steps: Vec<(u8, u8, u8)>, mut inputs: Vec<u64>) -> TestResult {
         const OPS: [&str; 18] = [
-            "iadd", "isub", "imul", "and", "and", "or", "xor", "shl", "ushr", "ushr", "sshr", "umin", "smax", "umax",
-            "udiv", "umod", "sdiv", "umul_high",
+            "iadd",
+            "isub",
+            "imul",
+            "and",
+            "and",
+            "or",
+            "xor",
+            "shl",
+            "ushr",
+            "ushr",
+            "sshr",
+            "umin",
+            "smax",
+            "umax",
+            "udiv",
+            "umod",
+            "sdiv",
+            "umul_high",
         ];
         const CONSTANTS: [u32; 12] = [0, 1, 2, 3, 4, 7, 8, 15, 24, 255, 0xff00, u32::MAX];
         let mut body = String::from("%v0 = copy %x\n");
         for (last, &(op, constant, choice)) in steps.iter().enumerate() {
             let (next, earlier) = (last + 1, usize::from(constant) % (last + 1));
-            let (name, bits) = (OPS[usize::from(op) % OPS.len()], CONSTANTS[usize::from(constant) % CONSTANTS.len()]);
+            let (name, bits) =
+                (OPS[usize::from(op) % OPS.len()], CONSTANTS[usize::from(constant) % CONSTANTS.len()]);
             let extension = |bit: u8| if constant >> bit & 1 == 0 { "uconvert" } else { "sconvert" };
             body += &match choice % 10 {
                 0 | 1 => format!("%v{next} = {name} %v{earlier}, %v{last}\n"),
@@ -123,5 +174,9 @@ fn chains_of_integer_operations_keep_their_value() {
         let (_, defined) = BENCH.with_borrow_mut(|bench| bench.compare(32, &body, &inputs));
         if defined == 0 { TestResult::discard() } else { TestResult::passed() }
     }
-    QuickCheck::new().rng(Gen::from_size_and_seed(8, 1)).tests(5000).min_tests_passed(4000).quickcheck(property as fn(_, _) -> _);
+    QuickCheck::new()
+        .rng(Gen::from_size_and_seed(8, 1))
+        .tests(5000)
+        .min_tests_passed(4000)
+        .quickcheck(property as fn(_, _) -> _);
 }
