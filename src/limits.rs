@@ -1,5 +1,7 @@
 //! Limits on sizes. Those on input are checked before anything of that size is read or allocated.
 
+use shoal_components::Failure;
+
 const MIB: u64 = 1 << 20;
 
 /// The largest SPIR-V module or text IR file.
@@ -17,25 +19,22 @@ pub const DESCRIPTOR_SETS: usize = 256;
 /// The lowest cap on vector registers.
 pub const MIN_REGISTERS: u32 = 24;
 
-/// A batch is full at this many words of SPIR-V, a few thousand instructions, so that its world stays in L2.
-pub const BATCH_WORDS: usize = 12_000;
-pub const BATCH_JOBS: usize = 64;
+/// A batch has a few thousand instructions, so that its world stays in L2.
+pub fn is_batch_full(jobs: usize, words: usize) -> bool {
+    jobs >= 64 || words >= 12_000
+}
 
 #[derive(Debug, thiserror::Error)]
-#[error("{} ({})", self.cause(), self.size())]
+#[error("{what} is larger than the limit of {} MiB", limit / MIB)]
 pub struct OverLimit {
     what: &'static str,
     size: u64,
     limit: u64,
 }
 
-impl OverLimit {
-    pub fn cause(&self) -> String {
-        format!("{} is larger than the limit of {} MiB", self.what, self.limit / MIB)
-    }
-
-    pub fn size(&self) -> String {
-        format!("{} bytes", self.size)
+impl From<OverLimit> for Failure {
+    fn from(error: OverLimit) -> Self {
+        Self::unsupported(error.to_string()).at(format!("{} bytes", error.size))
     }
 }
 

@@ -1,15 +1,18 @@
 //! Files that are written whole or not at all: under another name first, and then renamed.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::SystemTime;
 
+use same_file::Handle;
+
+use crate::digest::Digest;
 use crate::error::{IoContext, Result};
 
 const PARTIAL_EXTENSION: &str = "shoal-partial";
+
+/// How many processes may write one file at the same time.
+const MAX_WRITERS: u32 = 1024;
 
 /// What a user writes for standard input or standard output.
 pub fn is_standard_stream(path: &Path) -> bool {
@@ -26,10 +29,8 @@ pub fn is_partial_file(path: &Path) -> bool {
 
 /// Writes a file whose name Shoal chose. A link of that name is replaced, never followed.
 pub fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
-    let (mut file, partial) = Partial::create(path).doing("write", path)?;
-    file.write_all(bytes).doing("write", path)?;
-    drop(file);
-    partial.rename().doing("write", path)
+    let partial = Partial::create(path).doing("write", path)?;
+    partial.file.as_file().write_all(bytes).and_then(|()| partial.rename()).doing("write", path)
 }
 
 /// A file written bit by bit, which appears on `commit` and is removed if dropped before.
@@ -42,8 +43,7 @@ pub struct OutputFile {
 impl OutputFile {
     /// For a name that Shoal chose.
     pub fn create(path: &Path) -> Result<Self> {
-        let (file, partial) = Partial::create(path).doing("write", path)?;
-        Ok(Self::new(path, Box::new(file), Some(partial)))
+        Partial::create(path).and_then(|partial| Self::from_partial(path, partial)).doing("write", path)
     }
 
     /// For a name that the user gave, which may be `-`, a link, a device or a pipe.
@@ -51,19 +51,20 @@ impl OutputFile {
         if is_standard_output(path) {
             return Ok(Self::new(Path::new("to standard output"), Box::new(io::stdout()), None));
         }
+        let Ok(metadata) = fs::metadata(path) else { return Self::create(path) };
         let open = || {
-            let Ok(metadata) = fs::metadata(path) else {
-                return Partial::create(path).map(|(file, partial)| (file, Some(partial)));
-            };
             if !metadata.is_file() {
-                return Ok((File::create(path)?, None));
+                return Ok(Self::new(path, Box::new(File::create(path)?), None));
             }
-            let (file, partial) = Partial::create(&fs::canonicalize(path)?)?;
-            file.set_permissions(metadata.permissions())?;
-            Ok((file, Some(partial)))
+            let partial = Partial::create(&fs::canonicalize(path)?)?;
+            partial.file.as_file().set_permissions(metadata.permissions())?;
+            Self::from_partial(path, partial)
         };
-        let (file, partial) = open().doing("write", path)?;
-        Ok(Self::new(path, Box::new(file), partial))
+        open().doing("write", path)
+    }
+
+    fn from_partial(path: &Path, partial: Partial) -> io::Result<Self> {
+        Ok(Self::new(path, Box::new(partial.file.as_file().try_clone()?), Some(partial)))
     }
 
     fn new(path: &Path, writer: Box<dyn Write + Send>, partial: Option<Partial>) -> Self {
@@ -104,40 +105,28 @@ pub fn write_named_file(path: &Path, bytes: &[u8]) -> Result<()> {
     file.commit()
 }
 
-/// The temporary name of a file that is being written.
+/// A file under its temporary name.
+///
+/// That name follows from the destination's, so a rerun takes over what a killed run left. A lock,
+/// held until the rename, tells such a file from one that another process is still writing.
 struct Partial {
+    file: Handle,
     temporary: Option<PathBuf>,
     destination: PathBuf,
 }
 
 impl Partial {
-    /// The temporary name follows from the destination's, so that a rerun finds what a killed run left.
-    fn create(destination: &Path) -> io::Result<(File, Self)> {
-        static FIRST_WRITE: LazyLock<SystemTime> = LazyLock::new(SystemTime::now);
-        static COUNTER: AtomicU64 = AtomicU64::new(0);
-
-        let first_write = *FIRST_WRITE;
+    fn create(destination: &Path) -> io::Result<Self> {
         let name = destination.file_name().ok_or(ErrorKind::IsADirectory)?;
-        let digest = blake3::hash(name.as_encoded_bytes()).to_hex();
-        let mut temporary = destination.with_file_name(format!(".{}.{PARTIAL_EXTENSION}", &digest[..16]));
-        let file = match File::create_new(&temporary) {
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                fs::create_dir_all(destination.parent().ok_or(error)?)?;
-                File::create(&temporary)?
+        let digest = Digest::of(&name.as_encoded_bytes()).prefix();
+        for attempt in 0..MAX_WRITERS {
+            let temporary =
+                destination.with_file_name(format!(".{digest:016x}-{attempt}.{PARTIAL_EXTENSION}"));
+            if let Some(file) = take_temporary(&temporary)? {
+                return Ok(Self { file, temporary: Some(temporary), destination: destination.to_owned() });
             }
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                let modified = fs::symlink_metadata(&temporary).and_then(|metadata| metadata.modified());
-                if modified.is_ok_and(|modified| modified < first_write) {
-                    fs::remove_file(&temporary).ok();
-                }
-                // Another process may still be writing under the usual name.
-                let (process, count) = (std::process::id(), COUNTER.fetch_add(1, Ordering::Relaxed));
-                temporary.set_extension(format!("{process}-{count}.{PARTIAL_EXTENSION}"));
-                File::create(&temporary)?
-            }
-            result => result?,
-        };
-        Ok((file, Self { temporary: Some(temporary), destination: destination.to_owned() }))
+        }
+        Err(ErrorKind::ResourceBusy.into())
     }
 
     fn rename(mut self) -> io::Result<()> {
@@ -155,4 +144,36 @@ impl Drop for Partial {
             fs::remove_file(temporary).ok();
         }
     }
+}
+
+/// An empty, locked file at `path`, unless another process has that name.
+fn take_temporary(path: &Path) -> io::Result<Option<Handle>> {
+    let mut created = File::create_new(path);
+    if created.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        created = File::create_new(path);
+    }
+    let (file, is_new) = match created {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+            let is_plain_file = fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_file());
+            let Some(Ok(file)) = is_plain_file.then(|| File::options().write(true).open(path)) else {
+                return Ok(None);
+            };
+            (file, false)
+        }
+        result => (result?, true),
+    };
+    // Any other error means a file system without locks, where one writer at a time is all that works.
+    if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        return Ok(None);
+    }
+    // Whoever held the lock before may have renamed the file since it was opened.
+    let file = Handle::from_file(file)?;
+    if !Handle::from_path(path).is_ok_and(|current| current == file) {
+        return Ok(None);
+    }
+    if !is_new {
+        file.as_file().set_len(0)?;
+    }
+    Ok(Some(file))
 }

@@ -11,7 +11,7 @@ use shoal_targets::gfx900::{abi, emulator};
 use shoal_targets::{Target, Worker};
 
 use self::search::Trial;
-use crate::input::content::spirv_from_bytes;
+use crate::words;
 
 pub mod object {
     use super::*;
@@ -165,7 +165,7 @@ fn compile(
         let program = object::read(&outcome.product.bytes).map_err(|failure| unreadable(&failure))?;
         return program.map(Compiled::Gfx900).ok_or_else(|| unreadable(&"it has no interface"));
     }
-    let source: Source = spirv_from_bytes(&outcome.product.bytes).map_err(|failure| unreadable(&failure))?;
+    let source: Source = words::from_bytes(&outcome.product.bytes).map_err(|failure| unreadable(&failure))?;
     Ok(Compiled::Module(Job { source, ..job.clone() }))
 }
 

@@ -15,11 +15,10 @@ use self::sequencer::{Claim, Finished, Sequencer, Ticket};
 use crate::digest::Digest;
 use crate::error::Result;
 use crate::input::{Label, Plan, Problem, Selection, Task, TaskReader};
-use crate::limits::{BATCH_JOBS, BATCH_WORDS};
 use crate::statistics::Status;
 use crate::store::{Store, StoreReader};
 use crate::threads::Threads;
-use crate::{console, interrupt};
+use crate::{console, interrupt, limits};
 
 /// Results that needed no compiling are delivered this many at a time.
 const DELIVERY_SIZE: usize = 64;
@@ -156,7 +155,7 @@ impl<C: Consumer> Lane<'_, C> {
         }
         for (index, task) in tasks.into_iter().enumerate() {
             self.take_task(Ticket::new(unit, index, count), task)?;
-            if self.batch.words >= BATCH_WORDS || self.batch.jobs.len() >= BATCH_JOBS {
+            if limits::is_batch_full(self.batch.jobs.len(), self.batch.words) {
                 self.compile_batch(sequencer)?;
                 interrupt::check()?;
             }

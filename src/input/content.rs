@@ -9,11 +9,10 @@ use shoal_components::{Failure, text};
 
 use super::discover::has_extension;
 use crate::archive::{self, ArchiveError};
-use crate::limits::{self, OverLimit};
+use crate::limits;
+use crate::words;
 
 pub const TEXT_IR_EXTENSION: &str = "sir";
-
-const SPIRV_MAGIC: u32 = 0x0723_0203;
 
 /// Why an input gives no job.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -44,16 +43,10 @@ impl From<Failure> for Problem {
     }
 }
 
-impl From<OverLimit> for Problem {
-    fn from(error: OverLimit) -> Self {
-        Failure::unsupported(error.cause()).at(error.size()).into()
-    }
-}
-
 impl From<ArchiveError> for Problem {
     fn from(error: ArchiveError) -> Self {
         match error {
-            ArchiveError::OverLimit(error) => error.into(),
+            ArchiveError::OverLimit(error) => Failure::from(error).into(),
             ArchiveError::InReference { tag, hash, cause } => {
                 Self::from(*cause).failure.at(format!("{} {hash}", tag.name())).into()
             }
@@ -63,10 +56,6 @@ impl From<ArchiveError> for Problem {
             _ => Failure::invalid(error.to_string()).into(),
         }
     }
-}
-
-pub fn is_spirv(start: &[u8]) -> bool {
-    start.starts_with(&SPIRV_MAGIC.to_le_bytes()) || start.starts_with(&SPIRV_MAGIC.to_be_bytes())
 }
 
 /// Reads a SPIR-V module or a text IR file.
@@ -82,21 +71,21 @@ pub fn read_sized_source(path: &Path, size: u64) -> Result<Source, Problem> {
 
 /// `expected_size` may be zero if it is not known.
 pub fn read_limited(input: impl Read, expected_size: u64) -> Result<Vec<u8>, Problem> {
-    limits::check_module_size(expected_size)?;
+    limits::check_module_size(expected_size).map_err(Failure::from)?;
     // The spare room lets the read that finds the end need no new allocation.
     let mut bytes = Vec::with_capacity(expected_size as usize + 1);
     input
         .take(limits::MODULE_BYTES + 1)
         .read_to_end(&mut bytes)
         .map_err(|error| Problem::unreadable(&error))?;
-    limits::check_module_size(bytes.len() as u64)?;
+    limits::check_module_size(bytes.len() as u64).map_err(Failure::from)?;
     Ok(bytes)
 }
 
 /// `path` serves only to word the message for a file that is neither SPIR-V nor text IR.
 pub fn source_from_bytes(bytes: &[u8], path: &Path) -> Result<Source, Problem> {
-    if is_spirv(bytes) {
-        return Ok(spirv_from_bytes(bytes)?);
+    if words::is_spirv(bytes) {
+        return Ok(words::from_bytes(bytes)?);
     }
     if !text::is_text(bytes) {
         return Err(Problem::not_a_shader(describe_other(bytes, path)));
@@ -106,20 +95,6 @@ pub fn source_from_bytes(bytes: &[u8], path: &Path) -> Result<Source, Problem> {
             .map_err(|error| Failure::invalid(format!("text IR must be UTF-8: {error}")))?
             .into(),
     ))
-}
-
-/// Takes either byte order.
-pub fn spirv_from_bytes(bytes: &[u8]) -> Result<Source, Failure> {
-    let (words, rest) = bytes.as_chunks();
-    if !rest.is_empty() {
-        let cause = "the module is cut off or damaged: its size is not a whole number of 32-bit words";
-        return Err(Failure::invalid(cause).at(format!("{} bytes", bytes.len())));
-    }
-    Ok(Source::Spirv(if bytes.starts_with(&SPIRV_MAGIC.to_be_bytes()) {
-        words.iter().map(|&word| u32::from_be_bytes(word)).collect()
-    } else {
-        words.iter().map(|&word| u32::from_le_bytes(word)).collect()
-    }))
 }
 
 fn describe_other(bytes: &[u8], path: &Path) -> &'static str {

@@ -15,7 +15,7 @@ use super::manifest::Variant;
 use crate::archive::{Archive, ArchiveSet, MAGIC};
 use crate::error::Result;
 use crate::threads::Threads;
-use crate::{console, output};
+use crate::{console, output, words};
 
 /// Looking at fewer files than this takes less time than starting a thread.
 const FILES_PER_THREAD: usize = 128;
@@ -224,7 +224,7 @@ fn look_at(file: &InputFile, claims_to_be_input: bool) -> std::result::Result<Pr
     opened.take(PROBED_BYTES as u64).read_to_end(&mut start).map_err(unreadable)?;
     Ok(if start.starts_with(MAGIC) {
         Probed::Archive(Box::new(Archive::open(path).map_err(|error| Problem::from(error).unrecognised())?))
-    } else if claims_to_be_input || content::is_spirv(&start) || text::is_text(&start) {
+    } else if claims_to_be_input || words::is_spirv(&start) || text::is_text(&start) {
         Probed::File(FileKind::Module { bytes: metadata.len() })
     } else {
         Probed::Foreign

@@ -3,7 +3,8 @@
 use shoal_components::job::{Outcome, Product};
 use shoal_components::{Failure, Stage};
 
-use crate::statistics::{self, METRICS, Status};
+use crate::metrics::{self, METRICS};
+use crate::statistics::Status;
 
 /// The stage, the statistics, the warnings, and a failure's status, cause and place.
 type Header = (String, [u32; METRICS.len()], Vec<String>, Option<(String, String, Option<String>)>);
@@ -14,7 +15,7 @@ pub fn encode(outcome: &Outcome) -> Vec<u8> {
         .failure
         .as_ref()
         .map(|failure| (Status::of(outcome).name(), failure.cause(), failure.place()));
-    let header = (outcome.stage.name(), statistics::values(*statistics), warnings, failure);
+    let header = (outcome.stage.name(), metrics::values(*statistics), warnings, failure);
     let mut record = Vec::with_capacity(bytes.len() + 128);
     serde_json::to_writer(&mut record, &header).expect("strings and numbers serialise");
     record.push(b'\n');
@@ -32,7 +33,7 @@ pub fn decode(record: &[u8]) -> Option<Outcome> {
         }
         None => None,
     };
-    let (bytes, statistics) = (record[header_end + 1..].to_vec(), statistics::from_values(values));
+    let (bytes, statistics) = (record[header_end + 1..].to_vec(), metrics::from_values(values));
     let product = Product { bytes, statistics, warnings, ..Product::default() };
     Some(Outcome { stage: Stage::from_name(&stage)?, product, failure })
 }
@@ -50,7 +51,7 @@ mod tests {
             seed: u32,
         ) -> bool {
             let statistics =
-                statistics::from_values(std::array::from_fn(|index| seed.rotate_left(index as u32)));
+                metrics::from_values(std::array::from_fn(|index| seed.rotate_left(index as u32)));
             let failure = failure
                 .map(|(cause, place)| place.into_iter().fold(Failure::unsupported(cause), Failure::at));
             let product = Product { bytes, statistics, warnings, ..Product::default() };

@@ -1,3 +1,6 @@
 //! The end-to-end tests, in one binary so that they link once.
 
+mod command_line;
 mod filetests;
+mod library;
+mod support;

@@ -62,7 +62,10 @@ impl Folder {
 
     pub fn tree(&self, name: &str) -> Tree {
         let root = self.path(name);
-        let files = walkdir::WalkDir::new(&root).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file());
+        let files = walkdir::WalkDir::new(&root)
+            .into_iter()
+            .map(Result::unwrap)
+            .filter(|entry| entry.file_type().is_file());
         let relative = |path: &Path| path.strip_prefix(&root).unwrap().to_string_lossy().replace('\\', "/");
         files.map(|entry| (relative(entry.path()), fs::read(entry.path()).unwrap())).collect()
     }
@@ -100,7 +103,8 @@ pub struct Printed {
 impl Printed {
     #[track_caller]
     pub fn expect(output: Output, code: i32) -> Self {
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         assert_eq!(output.status.code(), Some(code), "stdout:\n{stdout}\nstderr:\n{stderr}");
         Self { stdout, stderr }
     }

@@ -1,6 +1,8 @@
 use serde_json::{Value, json};
 
-use super::fossil::{self, FRAGMENT, VERTEX, archive, buffer_layout, compute_pipeline, module, name, raw_entry, stage};
+use super::fossil::{
+    self, FRAGMENT, VERTEX, archive, buffer_layout, compute_pipeline, module, name, raw_entry, stage,
+};
 use crate::support::{Folder, Row, column, example, repository_file};
 
 fn folder_with_example_archive() -> Folder {
@@ -11,7 +13,8 @@ fn folder_with_example_archive() -> Folder {
 
 /// The part of each name behind `#`, without the hash's leading zeros, and the status.
 fn outline(rows: &[Row]) -> Vec<String> {
-    let short = |name: &str| name.split_once('#').map_or("", |(_, job)| job.trim_start_matches('0')).to_owned();
+    let short =
+        |name: &str| name.split_once('#').map_or("", |(_, job)| job.trim_start_matches('0')).to_owned();
     rows.iter().map(|row| format!("{} {}", short(&row["name"]), row["status"])).collect()
 }
 
@@ -20,7 +23,10 @@ fn each_stage_is_compiled_with_its_pipelines_constants() {
     let folder = folder_with_example_archive();
     folder.shoal("compile example.foz -o out --stats s.csv", 0).reports("7 ok (1 duplicate)");
     let rows = folder.rows("s.csv");
-    assert_eq!(column(&rows, "stage"), ["vertex", "fragment", "vertex", "fragment", "compute", "compute", "compute"]);
+    assert_eq!(
+        column(&rows, "stage"),
+        ["vertex", "fragment", "vertex", "fragment", "compute", "compute", "compute"]
+    );
     for (row, radius) in rows[4..].iter().zip([1, 4]) {
         folder.shoal(&format!("compile in/blur.comp.spv --spec 0={radius} -o {radius}"), 0);
         assert_eq!(folder.read(&row["file"]), folder.read(&format!("{radius}/blur.comp.o")));
@@ -34,12 +40,16 @@ fn references_lead_to_the_nearest_archive_that_has_them() {
     let pipelines = [compute_pipeline(0xa, 1, 5), compute_pipeline(0xb, 1, 6), compute_pipeline(0xc, 9, 5)];
     folder.write("cache/game/pipelines.foz", archive(&pipelines));
     let layouts = [buffer_layout(5, &[1, 1]), buffer_layout(6, &[4, 1])].concat();
-    let modules = [module(1, &example("reduce.comp")), module(2, &example("mesh.vert")), module(1, b"repeated")];
+    let modules =
+        [module(1, &example("reduce.comp")), module(2, &example("mesh.vert")), module(1, b"repeated")];
     folder.write("cache/game/state.foz", archive(&[layouts, modules.concat()]));
     folder.write("cache/another/state.foz", archive(&[module(1, &example("blur.comp"))]));
 
     let rows = folder.statistics("compile cache -o out", 1);
-    assert_eq!(outline(&rows), ["1.compute ok", "a.compute ok", "b.compute ok", "c.compute invalid", "2.vertex ok"]);
+    assert_eq!(
+        outline(&rows),
+        ["1.compute ok", "a.compute ok", "b.compute ok", "c.compute invalid", "2.vertex ok"]
+    );
     assert_eq!(column(&rows[..3], "lds_bytes"), ["0", "512", "512"]);
     assert_ne!(folder.read(&rows[1]["file"]), folder.read(&rows[2]["file"]), "the layouts differ");
     assert!(rows[3]["message"].starts_with("module 0000000000000009 is in none of the archives"));
@@ -47,11 +57,10 @@ fn references_lead_to_the_nearest_archive_that_has_them() {
 
 #[test]
 fn a_linked_pipeline_takes_its_stages_and_vertex_input_from_its_libraries() {
-    let attribute = |location: u32| json!({ "location": location, "binding": 0, "offset": 16 * location, "format": 97 });
+    let attribute =
+        |location: u32| json!({ "location": location, "binding": 0, "offset": 16 * location, "format": 97 });
     let input = json!({ "attributes": (0..4).map(attribute).collect::<Vec<Value>>() });
-    let linking = |libraries: &[u64]| {
-        json!({ "pNext": [{ "sType": 1000290000, "libraries": libraries.iter().copied().map(name).collect::<Vec<_>>() }] })
-    };
+    let linking = |libraries: &[u64]| json!({ "pNext": [{ "sType": 1000290000, "libraries": libraries.iter().copied().map(name).collect::<Vec<_>>() }] });
     let folder = Folder::new();
     let entries = [
         fossil::graphics_pipeline(0xa, linking(&[0xb, 0xc, 0xd, 0xa])),
@@ -64,7 +73,10 @@ fn a_linked_pipeline_takes_its_stages_and_vertex_input_from_its_libraries() {
     ];
     folder.write("linked.foz", archive(&entries));
     let rows = folder.statistics("compile linked.foz -o out", 0);
-    assert_eq!(outline(&rows), ["a.vertex ok", "a.fragment ok", "c.vertex ok", "d.fragment ok", "e.vertex ok"]);
+    assert_eq!(
+        outline(&rows),
+        ["a.vertex ok", "a.fragment ok", "c.vertex ok", "d.fragment ok", "e.vertex ok"]
+    );
     assert_eq!(folder.read(&rows[0]["file"]), folder.read(&rows[4]["file"]));
     assert_ne!(folder.read(&rows[0]["file"]), folder.read(&rows[2]["file"]));
 }
@@ -118,7 +130,8 @@ fn a_bad_entry_fails_alone() {
 fn a_cut_archive_gives_a_warning_and_its_whole_entries() {
     let (whole, folder) = (fossil::distinct_modules(2), Folder::new());
     let second = 16 + fossil::entries(&whole)[0].len();
-    for content in [&whole[..whole.len() - 1], &whole[..second + 20], &[&whole[..second], &[0; 500]].concat()] {
+    for content in [&whole[..whole.len() - 1], &whole[..second + 20], &[&whole[..second], &[0; 500]].concat()]
+    {
         folder.write("cut", content);
         folder.shoal("compile cut", 0).complains(&format!("at byte {second}, is cut off")).reports("1 ok");
     }
@@ -134,9 +147,15 @@ fn extracting_and_packing_keep_the_code_and_fossilizes_hashes() {
     folder.shoal("cache pack in -o packed.foz", 0).reports("4 entries");
     folder.shoal("cache extract packed.foz -o second", 0);
     assert_eq!(folder.tree("first"), folder.tree("second"));
-    assert!(folder.tree("in").values().all(|code| folder.tree("first").values().any(|extracted| extracted == code)));
+    assert!(
+        folder
+            .tree("in")
+            .values()
+            .all(|code| folder.tree("first").values().any(|extracted| extracted == code))
+    );
 
-    let listed: Vec<Value> = serde_json::from_str(&folder.shoal("cache list example.foz --json", 0).stdout).unwrap();
+    let listed: Vec<Value> =
+        serde_json::from_str(&folder.shoal("cache list example.foz --json", 0).stdout).unwrap();
     let count = |kind: &str| listed.iter().filter(|entry| entry["kind"] == kind).count();
     assert_eq!([count("module"), count("graphics-pipeline"), count("compute-pipeline")], [4, 2, 3]);
     folder.shoal("cache extract example.foz -o all --all", 0).reports(&format!("{} files", listed.len()));
@@ -144,7 +163,8 @@ fn extracting_and_packing_keep_the_code_and_fossilizes_hashes() {
 
 #[test]
 fn merging_keeps_the_first_sound_entry_of_each_name() {
-    let [one, two, other_one] = [(1, "blur.comp"), (2, "mesh.vert"), (1, "reduce.comp")].map(|(hash, shader)| module(hash, &example(shader)));
+    let [one, two, other_one] = [(1, "blur.comp"), (2, "mesh.vert"), (1, "reduce.comp")]
+        .map(|(hash, shader)| module(hash, &example(shader)));
     let (mut bad_two, future) = (two.clone(), raw_entry(77, 1, b"future"));
     bad_two[70] ^= 1;
     let folder = Folder::new();

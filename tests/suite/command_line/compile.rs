@@ -30,7 +30,9 @@ fn each_entry_point_is_a_job_whose_name_stays_inside_the_output() {
     assert!(folder.tree("a").keys().eq(files));
 
     assert_eq!(column(&folder.statistics("compile all.spv --entry main", 0), "name"), names[..2]);
-    folder.shoal("compile all.spv --entry absent", 2).complains("no entry point is named absent (it has main");
+    folder
+        .shoal("compile all.spv --entry absent", 2)
+        .complains("no entry point is named absent (it has main");
 }
 
 #[test]
@@ -40,7 +42,8 @@ fn duplicates_are_compiled_once_and_keep_their_rows_and_files() {
     folder.write("b/x.spv", example("blur.comp"));
     folder.write("c/X.spv", example("reduce.comp"));
     folder.shoal("compile a/x.spv b/x.spv c/X.spv -o out --stats s.csv", 0).reports("3 ok (1 duplicate)");
-    let objects: Vec<_> = column(&folder.rows("s.csv"), "file").into_iter().map(|file| folder.read(file)).collect();
+    let objects: Vec<_> =
+        column(&folder.rows("s.csv"), "file").into_iter().map(|file| folder.read(file)).collect();
     assert_eq!(folder.tree("out").len(), 3);
     assert_eq!(objects[0], objects[1]);
     assert_ne!(objects[0], objects[2]);
@@ -52,9 +55,14 @@ fn a_bad_module_costs_no_other_its_result() {
     folder.write("in/cut.spv", &example("blur.comp")[..1000]);
     folder.write("in/odd.spv", &example("blur.comp")[..1001]);
     let printed = folder.shoal("compile in missing.spv --stats s.csv", 1);
-    printed.complains("odd.spv: invalid: the module is cut off").complains("missing.spv: invalid: cannot read it");
+    printed
+        .complains("odd.spv: invalid: the module is cut off")
+        .complains("missing.spv: invalid: cannot read it");
     printed.reports("7 shaders").reports("4 ok, 3 invalid");
-    assert_eq!(column(&folder.rows("s.csv"), "status"), ["ok", "invalid", "ok", "ok", "invalid", "ok", "invalid"]);
+    assert_eq!(
+        column(&folder.rows("s.csv"), "status"),
+        ["ok", "invalid", "ok", "ok", "invalid", "ok", "invalid"]
+    );
     folder.shoal("compile in/cut.spv", 1);
 }
 
@@ -101,7 +109,8 @@ fn shards_are_even_and_together_give_every_row() {
 
     folder.write("in/added.spv", example("blur.comp"));
     let is_old = |row: &Row| !row["name"].contains("added");
-    let second: Vec<Row> = folder.statistics("compile in --shard 2/3", 0).into_iter().filter(is_old).collect();
+    let second: Vec<Row> =
+        folder.statistics("compile in --shard 2/3", 0).into_iter().filter(is_old).collect();
     assert_eq!(second, folder.rows("2.csv"));
     folder.shoal("compile in/added.spv --shard 5/1000", 0).reports("0 shaders");
 }
@@ -110,8 +119,13 @@ fn shards_are_even_and_together_give_every_row() {
 fn a_manifest_gives_each_variant_its_constants() {
     let folder = Folder::new();
     folder.write("project/shaders/blur.spv", example("blur.comp"));
-    let item = |variant: &str, radius| format!(r#"{{"path":"shaders/blur.spv","variant":"{variant}","spec":{{"0":{radius}}}}}"#);
-    folder.write("project/all.json", format!("\u{feff}{{\"modules\":[{},{}]}}", item("narrow", 1), item("../wide", 6)));
+    let item = |variant: &str, radius| {
+        format!(r#"{{"path":"shaders/blur.spv","variant":"{variant}","spec":{{"0":{radius}}}}}"#)
+    };
+    folder.write(
+        "project/all.json",
+        format!("\u{feff}{{\"modules\":[{},{}]}}", item("narrow", 1), item("../wide", 6)),
+    );
     let rows = folder.statistics("compile --manifest project/all.json -o out", 0);
     assert!(rows[0]["name"].ends_with("blur.spv@narrow"));
     folder.shoal("compile project/shaders/blur.spv --spec 0=6 -o direct", 0);

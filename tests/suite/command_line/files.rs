@@ -73,7 +73,14 @@ fn loops_of_links_end() {
     let folder = Folder::with_examples();
     folder.write("outside.spv", example("blur.comp"));
     folder.write("linked/inner.spv", example("blur.comp"));
-    let links = [(".", "in/self"), ("..", "in/up"), ("b", "in/a"), ("a", "in/b"), ("../linked", "in/more"), ("../in", "linked/back")];
+    let links = [
+        (".", "in/self"),
+        ("..", "in/up"),
+        ("b", "in/a"),
+        ("a", "in/b"),
+        ("../linked", "in/more"),
+        ("../in", "linked/back"),
+    ];
     for (target, link) in links {
         std::os::unix::fs::symlink(target, folder.path(link)).unwrap();
     }
@@ -86,7 +93,11 @@ fn loops_of_links_end() {
 #[test]
 fn a_failed_write_leaves_the_earlier_output_whole() {
     let folder = Folder::with_examples();
-    for (arguments, earlier) in [("compile in -o out", "out/blur.comp.o"), ("opt in/blur.comp.spv -o out/a.spv", "out/a.spv"), ("compile in --stats out/s.csv", "out/s.csv")] {
+    for (arguments, earlier) in [
+        ("compile in -o out", "out/blur.comp.o"),
+        ("opt in/blur.comp.spv -o out/a.spv", "out/a.spv"),
+        ("compile in --stats out/s.csv", "out/s.csv"),
+    ] {
         folder.write(earlier, "earlier");
         let before = folder.tree("out");
         let script = format!("trap '' XFSZ; ulimit -f 0; exec \"$0\" {arguments}");

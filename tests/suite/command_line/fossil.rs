@@ -23,7 +23,8 @@ pub fn archive(entries: &[Vec<u8>]) -> Vec<u8> {
 
 fn stored_entry(tag: u64, hash: u64, format: u32, stored: &[u8], inflated_size: usize) -> Vec<u8> {
     let numbers = [stored.len() as u32, format, crc32fast::hash(stored), inflated_size as u32];
-    [format!("{tag:024x}{hash:016x}").as_bytes(), numbers.map(u32::to_le_bytes).as_flattened(), stored].concat()
+    [format!("{tag:024x}{hash:016x}").as_bytes(), numbers.map(u32::to_le_bytes).as_flattened(), stored]
+        .concat()
 }
 
 pub fn raw_entry(tag: u64, hash: u64, payload: &[u8]) -> Vec<u8> {
@@ -57,7 +58,8 @@ pub fn graphics_pipeline(hash: u64, fields: Value) -> Vec<u8> {
 
 /// A set layout and a pipeline layout, both named `hash`, of storage buffers with these counts.
 pub fn buffer_layout(hash: u64, counts: &[u32]) -> Vec<u8> {
-    let binding = |(binding, count)| json!({ "binding": binding, "descriptorType": 7, "descriptorCount": count });
+    let binding =
+        |(binding, count)| json!({ "binding": binding, "descriptorType": 7, "descriptorCount": count });
     let bindings: Vec<Value> = counts.iter().enumerate().map(binding).collect();
     let set = object(2, "setLayouts", hash, json!({ "bindings": bindings }));
     [set, object(3, "pipelineLayouts", hash, json!({ "setLayouts": [name(hash)] }))].concat()
@@ -66,7 +68,7 @@ pub fn buffer_layout(hash: u64, counts: &[u32]) -> Vec<u8> {
 /// A compute shader that differs from that of every other `number`, in its generator's version.
 pub fn distinct_module(number: u64) -> Vec<u8> {
     let mut code = example(if number.is_multiple_of(2) { "blur.comp" } else { "reduce.comp" });
-    code[8..10].copy_from_slice(&(number as u16).to_le_bytes());
+    code[8..10].copy_from_slice(&(1000 + number as u16).to_le_bytes());
     code
 }
 

@@ -72,8 +72,17 @@ fn flags_remove_only_what_they_name() {
 #[test]
 fn other_flags_are_refused_by_name() {
     let folder = Folder::with_examples();
-    for flag in ["--loop-fusion", "--convert-relaxed-to-half", "--switch-descriptorset=0:1", "--made-up", "-O3", "--target-env=metal"] {
-        folder.shoal(&format!("opt -O {flag} in/blur.comp.spv -o out.spv"), 2).complains(flag.split('=').next().unwrap());
+    for flag in [
+        "--loop-fusion",
+        "--convert-relaxed-to-half",
+        "--switch-descriptorset=0:1",
+        "--made-up",
+        "-O3",
+        "--target-env=metal",
+    ] {
+        folder
+            .shoal(&format!("opt -O {flag} in/blur.comp.spv -o out.spv"), 2)
+            .complains(flag.split('=').next().unwrap());
     }
     let mut newer = example("mesh.vert");
     newer[5] = 3;
@@ -143,7 +152,8 @@ fn the_program_answers_to_the_names_of_the_tools_it_replaces() {
     assert_eq!(spirv_opt("-o -"), UNTOUCHED);
     assert_eq!(spirv_opt("-O -o -"), Left { bindings: 3, ..OPTIMISED });
 
-    let mut fossilize_opt = folder.command(folder.path("fossilize-opt"), "--input-db a.foz --output-db b.foz --optimize-size");
+    let mut fossilize_opt =
+        folder.command(folder.path("fossilize-opt"), "--input-db a.foz --output-db b.foz --optimize-size");
     Printed::expect(fossilize_opt.output().unwrap(), 0);
     folder.shoal("cache extract b.foz -o out", 0);
     assert_eq!(left_in(&folder.read("out/0000000000000001.spv")), Left { bindings: 3, ..OPTIMISED });

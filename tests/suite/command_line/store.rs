@@ -27,7 +27,10 @@ fn a_rerun_compiles_only_what_changed_and_still_writes_everything() {
 fn an_archives_hashes_do_not_stand_for_its_content() {
     let folder = Folder::new();
     for (shader, shared_memory) in [("blur.comp", "0"), ("reduce.comp", "512")] {
-        folder.write("a.foz", fossil::archive(&[fossil::module(1, &example(shader)), fossil::compute_pipeline(2, 1, 0)]));
+        folder.write(
+            "a.foz",
+            fossil::archive(&[fossil::module(1, &example(shader)), fossil::compute_pipeline(2, 1, 0)]),
+        );
         assert_eq!(folder.statistics("compile a.foz --store s.db", 0)[0]["lds_bytes"], shared_memory);
     }
 }
@@ -76,7 +79,8 @@ fn start(folder: &Folder, arguments: &str) -> Child {
 fn processes_can_share_a_new_store() {
     let folder = Folder::new();
     folder.write("a.foz", fossil::distinct_modules(100));
-    let children = [1, 2, 3, 1].map(|shard| start(&folder, &format!("compile a.foz --shard {shard}/3 --store s.db -o out")));
+    let children = [1, 2, 3, 1]
+        .map(|shard| start(&folder, &format!("compile a.foz --shard {shard}/3 --store s.db -o out")));
     for child in children {
         Printed::expect(child.wait_with_output().unwrap(), 0);
     }

@@ -1,0 +1,270 @@
+//! The public API. Everything here is a promise, so no type of the inner crates shows through.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use rayon::prelude::*;
+use shoal_components::job::{self, EntryPoint, Job, Outcome, Product, Source};
+use shoal_components::pipeline_state::{PipelineState, SpecValue};
+use shoal_components::{Failure, FailureKind};
+use shoal_targets::Worker;
+
+use crate::limits::{self, MIN_REGISTERS};
+use crate::{metrics, words};
+
+/// How many batches [`Compiler::compile_all`] reads ahead for each thread.
+const BATCHES_PER_THREAD: usize = 16;
+
+/// What a [`Compiler`] produces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Target {
+    /// The whole module again, optimised, as from `shoal opt`.
+    Spirv,
+    /// One entry point as an ELF object for AMD Vega, as from `shoal compile`.
+    Gfx900,
+}
+
+/// The settings of a [`Compiler`]. Each is off at first, and is named after its command-line flag.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Options {
+    target: shoal_targets::Target,
+    inner: job::Options,
+}
+
+impl Options {
+    /// The default settings for a target.
+    pub fn new(target: Target) -> Self {
+        let target = match target {
+            Target::Spirv => shoal_targets::Target::Spirv,
+            Target::Gfx900 => shoal_targets::Target::Gfx900,
+        };
+        Self { target, inner: job::Options::default() }
+    }
+
+    /// Rewrites no floating-point arithmetic in a way that could change its result.
+    pub fn strict_float(mut self, on: bool) -> Self {
+        self.inner.strict_float = on;
+        self
+    }
+
+    /// Caps the vector registers of machine code. A cap below 24 counts as 24.
+    pub fn max_registers(mut self, count: u32) -> Self {
+        self.inner.max_registers = Some(count.max(MIN_REGISTERS));
+        self
+    }
+
+    /// Freezes and folds the specialisation constants in SPIR-V output. Machine code always has them folded.
+    pub fn specialize(mut self, on: bool) -> Self {
+        self.inner.module.freeze_spec_constants = on;
+        self
+    }
+
+    /// Removes debug and reflection information from SPIR-V output.
+    pub fn strip(mut self, on: bool) -> Self {
+        (self.inner.module.strip_debug, self.inner.module.strip_non_semantic) = (on, on);
+        self
+    }
+
+    /// Removes resource variables that no code uses from SPIR-V output.
+    pub fn remove_unused_bindings(mut self, on: bool) -> Self {
+        self.inner.module.remove_unused_bindings = on;
+        self
+    }
+}
+
+/// A SPIR-V module, with the choices that differ from one variant of it to the next. Clones share the code.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Shader {
+    source: Result<Source, Failure>,
+    entry_point: Option<String>,
+    constants: Vec<(u32, SpecValue)>,
+}
+
+impl Shader {
+    /// Takes a module in either byte order. A fault in it shows when it is compiled.
+    pub fn new(spirv: &[u8]) -> Self {
+        let size = limits::check_module_size(spirv.len() as u64).map_err(Failure::from);
+        Self {
+            source: size.and_then(|()| words::from_bytes(spirv)),
+            entry_point: None,
+            constants: Vec::new(),
+        }
+    }
+
+    /// Chooses the entry point for machine code, which is needed if the module has several.
+    ///
+    /// Where stages share a name, add the stage, as in `main.fragment`.
+    pub fn entry_point(mut self, name: &str) -> Self {
+        self.entry_point = Some(name.to_owned());
+        self
+    }
+
+    /// Sets a specialisation constant to a number or a Boolean, which is read as the constant's own type.
+    pub fn constant(mut self, id: u32, value: impl fmt::Display) -> Self {
+        self.constants.push((id, SpecValue::Text(value.to_string())));
+        self
+    }
+
+    fn job(&self, target: shoal_targets::Target) -> Result<Job, Failure> {
+        let source = self.source.clone()?;
+        let entry = match &source {
+            Source::Spirv(words) if target != shoal_targets::Target::Spirv => {
+                self.choose_entry_point(words)?
+            }
+            _ => None,
+        };
+        let state =
+            Arc::new(PipelineState { specialization: self.constants.clone(), ..PipelineState::default() });
+        Ok(Job { source, entry, state })
+    }
+
+    fn choose_entry_point(&self, words: &[u32]) -> Result<Option<EntryPoint>, Failure> {
+        let entries = shoal_targets::spirv::entry_points(words)?;
+        let full_name = |entry: &EntryPoint| format!("{}.{}", entry.name, entry.stage);
+        let is_wanted = |entry: &&EntryPoint| {
+            self.entry_point
+                .as_ref()
+                .is_none_or(|wanted| *wanted == entry.name || *wanted == full_name(entry))
+        };
+        let mut wanted = entries.iter().filter(is_wanted);
+        match (wanted.next(), wanted.next()) {
+            (only, None) if only.is_some() || entries.is_empty() => Ok(only.cloned()),
+            _ => {
+                let names: Vec<String> = entries.iter().map(full_name).collect();
+                Err(Failure::invalid(format!("choose one entry point of {}", names.join(", "))))
+            }
+        }
+    }
+}
+
+/// A compiled shader.
+#[derive(Clone, Debug)]
+pub struct Output(Product);
+
+impl Output {
+    /// The object file, or the SPIR-V module in little-endian order.
+    pub fn bytes(&self) -> &[u8] {
+        &self.0.bytes
+    }
+
+    /// A number by the name of its column in a statistics file, such as `instructions` or `vgprs`.
+    pub fn statistic(&self, name: &str) -> Option<u64> {
+        let place = metrics::METRICS.iter().position(|metric| metric.0 == name)?;
+        Some(metrics::values(self.0.statistics)[place].into())
+    }
+
+    /// What a user should be told, such as that the module was left as it was.
+    pub fn warnings(&self) -> &[String] {
+        &self.0.warnings
+    }
+}
+
+/// Why a shader has no output. Its message names the cause and the place.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(Failure);
+
+/// The kinds of [`Error`], as in the `status` column of a statistics file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The target lacks the shader's stage.
+    Skipped,
+    /// The shader needs a feature that Shoal lacks, or is past a limit.
+    Unsupported,
+    /// The module is damaged, or breaks SPIR-V's rules.
+    Invalid,
+    /// A fault in Shoal.
+    Internal,
+}
+
+impl Error {
+    /// What kind of failure it is.
+    pub fn kind(&self) -> ErrorKind {
+        match self.0.kind() {
+            FailureKind::Skipped => ErrorKind::Skipped,
+            FailureKind::Unsupported => ErrorKind::Unsupported,
+            FailureKind::Invalid => ErrorKind::Invalid,
+            FailureKind::Internal => ErrorKind::Internal,
+        }
+    }
+}
+
+/// Compiles shaders. Keep one for many, since it reuses its memory; threads may share it.
+///
+/// It relies on unwinding, so it does not work with `panic = "abort"`.
+pub struct Compiler {
+    options: Options,
+    idle_workers: Mutex<Vec<Worker>>,
+}
+
+impl fmt::Debug for Compiler {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Compiler").field("options", &self.options).finish_non_exhaustive()
+    }
+}
+
+impl Compiler {
+    /// Starts no threads, and allocates little until it is used.
+    pub fn new(options: Options) -> Self {
+        Self { options, idle_workers: Mutex::default() }
+    }
+
+    /// Compiles one shader on the calling thread.
+    pub fn compile(&self, shader: &Shader) -> Result<Output, Error> {
+        self.compile_batch(std::slice::from_ref(shader)).remove(0)
+    }
+
+    /// Compiles a stream of shaders on the current rayon pool, and yields a result for each in order.
+    ///
+    /// It reads only a bounded way ahead, so the stream may be larger than memory.
+    pub fn compile_all(
+        &self,
+        shaders: impl IntoIterator<Item = Shader>,
+    ) -> impl Iterator<Item = Result<Output, Error>> {
+        let mut shaders = shaders.into_iter().fuse();
+        let next_round = move || {
+            let count = rayon::current_num_threads() * BATCHES_PER_THREAD;
+            let batches: Vec<Vec<Shader>> =
+                std::iter::from_fn(|| next_batch(&mut shaders)).take(count).collect();
+            let results: Vec<_> =
+                batches.par_iter().with_max_len(1).map(|batch| self.compile_batch(batch)).collect();
+            (!results.is_empty()).then_some(results)
+        };
+        std::iter::from_fn(next_round).flatten().flatten()
+    }
+
+    fn compile_batch(&self, shaders: &[Shader]) -> Vec<Result<Output, Error>> {
+        let Options { target, inner } = &self.options;
+        let prepared: Vec<_> = shaders.iter().map(|shader| shader.job(*target)).collect();
+        let jobs: Vec<Job> = prepared.iter().flatten().cloned().collect();
+        let idle_worker = self.idle_workers().pop();
+        let mut worker = idle_worker.unwrap_or_else(|| Worker::new(*target, inner));
+        let mut outcomes = worker.run(&jobs).into_iter();
+        self.idle_workers().push(worker);
+        let result = |job: Result<Job, Failure>| {
+            job.map_err(Error)?;
+            let Outcome { product, failure, .. } = outcomes.next().expect("each job has an outcome");
+            failure.map_or(Ok(Output(product)), |failure| Err(Error(failure)))
+        };
+        prepared.into_iter().map(result).collect()
+    }
+
+    fn idle_workers(&self) -> MutexGuard<'_, Vec<Worker>> {
+        self.idle_workers.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn next_batch(shaders: &mut impl Iterator<Item = Shader>) -> Option<Vec<Shader>> {
+    let (mut batch, mut words) = (Vec::new(), 0);
+    while !limits::is_batch_full(batch.len(), words)
+        && let Some(shader) = shaders.next()
+    {
+        words += shader.source.as_ref().map_or(0, Source::weight);
+        batch.push(shader);
+    }
+    (!batch.is_empty()).then_some(batch)
+}
