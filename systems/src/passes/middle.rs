@@ -9,7 +9,7 @@ use shoal_components::*;
 
 use super::cleanup::cleanup;
 use super::dead_code::dead_code;
-use super::fold::fold_shader;
+use super::fold::fold;
 use super::inline::inline;
 use super::select_conversion::select_conversion;
 use super::ssa::{ssa, ssa_with_indexed_arrays};
@@ -33,11 +33,6 @@ pub const DEAD_CODE: Pass = Pass { name: "dead-code", settles: Passes::DEAD_CODE
 pub const UNROLL: Pass = Pass { name: "unroll", settles: Passes::UNROLL, run: unroll };
 pub const SELECT_CONVERSION: Pass =
     Pass { name: "select-conversion", settles: Passes::empty(), run: select_conversion };
-
-fn fold(ir: &mut Ir, bump: &Bump) -> Passes {
-    fold_shader(ir, bump);
-    Passes::FOLD.complement()
-}
 
 impl Pass {
     /// The pass as a system, for every shader.

@@ -14,7 +14,7 @@ pub fn add(pipeline: &mut Pipeline, name: &str) -> bool {
         "dead-code" => pipeline.required("dead-code", middle::DEAD_CODE.always()),
         "unroll" => pipeline.required("unroll", middle::UNROLL.always()),
         "select-conversion" => pipeline.required("select-conversion", middle::SELECT_CONVERSION.always()),
-        "fold" => pipeline.required("fold", passes::fold::fold),
+        "fold" => pipeline.required("fold", passes::middle::FOLD.always()),
         "contract" => pipeline.required("contract", passes::contract::contract),
         _ => return false,
     }

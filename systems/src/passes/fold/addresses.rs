@@ -50,6 +50,7 @@ impl Folder<'_, '_, '_> {
         self.ir.operation[inst].immediate = i32::try_from(total).ok()? as u32;
         let rest = rest.unwrap_or_else(|| self.ir.constant(ty, 0));
         self.ir.operands_mut(inst)[position] = rest.into();
+        self.note_change();
         Some(Folded::Rewritten)
     }
 }

@@ -243,17 +243,17 @@ impl Folder<'_, '_, '_> {
             return self.memory.note_effect(self.ir, store);
         }
         if self.ir.is_undef(data(self.ir, store)) {
-            return self.ir.remove(store);
+            return self.remove(store);
         }
         let space = space_of(self.ir, store);
         let (position, overlap) = self.memory.last_write(self.ir, store, space);
         if overlap == Overlap::Same {
             let earlier = self.memory.writes[position as usize].store;
             if data(self.ir, earlier) == data(self.ir, store) {
-                return self.ir.remove(store);
+                return self.remove(store);
             }
             if position >= self.memory.unread_from[space as usize] {
-                self.ir.remove(earlier);
+                self.remove(earlier);
             }
         }
         self.memory.state[space as usize] = self.memory.add_write(store, self.memory.state[space as usize]);

@@ -24,7 +24,7 @@ mod vectors;
 use arrayvec::ArrayVec;
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::storage::Code;
+
 use shoal_components::*;
 
 use self::facts::Facts;
@@ -38,14 +38,8 @@ use crate::evaluate;
 const MOST_REWRITES: u32 = 12;
 const DEEPEST_BUILD: u32 = 8;
 
-pub fn fold(mut code: Code) {
-    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
-        fold_shader(ir, bump);
-        Ok(())
-    });
-}
-
-pub fn fold_shader(ir: &mut Ir, bump: &Bump) {
+/// Returns the passes that it may have given more to do.
+pub fn fold(ir: &mut Ir, bump: &Bump) -> Passes {
     let mut folder = Folder {
         numbering: Numbering::new(ir, bump),
         memory: Memory::new(ir, bump),
@@ -54,6 +48,7 @@ pub fn fold_shader(ir: &mut Ir, bump: &Bump) {
         revisited: Vec::with_capacity_in(32, bump),
         function: FunctionId::NONE,
         depth: 0,
+        unsettled: Passes::empty(),
         bump,
         ir,
     };
@@ -62,6 +57,7 @@ pub fn fold_shader(ir: &mut Ir, bump: &Bump) {
             folder.sweep(function);
         }
     }
+    folder.unsettled
 }
 
 struct Folder<'i, 'a, 'b> {
@@ -75,6 +71,7 @@ struct Folder<'i, 'a, 'b> {
     revisited: Vec<'b, InstId>,
     function: FunctionId,
     depth: u32,
+    unsettled: Passes,
 }
 
 enum Folded {
@@ -129,6 +126,7 @@ impl Folder<'_, '_, '_> {
         self.revisited.clear();
         if replaced_any {
             self.ir.resolve_copies(self.function);
+            self.unsettled |= Passes::FOLD;
         }
     }
 
@@ -145,7 +143,10 @@ impl Folder<'_, '_, '_> {
         for _ in 0..MOST_REWRITES {
             match self.simplify(inst, &mut survey) {
                 None => break,
-                Some(Folded::Rewritten) => survey = self.survey(inst),
+                Some(Folded::Rewritten) => {
+                    self.note_change();
+                    survey = self.survey(inst);
+                }
                 Some(Folded::Into(value)) => return self.replace(inst, value),
             }
         }
@@ -281,7 +282,7 @@ impl Folder<'_, '_, '_> {
             }
             Op::BranchIf if self.ir.target.keeps_module => self.branch_on_opposite(inst),
             Op::KillIf | Op::DemoteIf if self.ir.as_constant(self.ir.argument(inst, 0)) == Some(0) => {
-                self.ir.remove(inst)
+                self.remove(inst)
             }
             Op::Variable | Op::Specialized | Op::Parameter | Op::Debug => {}
             _ if op.is(Traits::TERMINATOR) => {}
@@ -326,6 +327,7 @@ impl Folder<'_, '_, '_> {
 
     fn branch_on_opposite(&mut self, branch: InstId) {
         let Some(not) = self.ir.produced_by(self.ir.argument(branch, 0), Op::LogicalNot) else { return };
+        self.note_change();
         let condition = self.ir.operand(not, 0);
         let operands = self.ir.operands_mut(branch);
         operands[0] = condition;
@@ -335,6 +337,7 @@ impl Folder<'_, '_, '_> {
 
     #[cold]
     fn spell_out_modifiers(&mut self, inst: InstId) {
+        self.note_change();
         for id in self.ir.operand_ids(inst) {
             let operand = self.ir.operand_rows[id];
             let Some(mut value) = operand.as_value() else { continue };
@@ -379,6 +382,17 @@ impl<'b> Folder<'_, '_, 'b> {
         }
         self.facts.merge(self.ir.result(inst), value);
         self.ir.replace(inst, value);
+        self.note_change();
+    }
+
+    fn remove(&mut self, inst: InstId) {
+        self.ir.remove(inst);
+        self.note_change();
+    }
+
+    #[inline]
+    fn note_change(&mut self) {
+        self.unsettled |= Passes::FOLD.complement();
     }
 
     fn rewrite(&mut self, inst: InstId, op: Op, operands: &[Operand]) -> Folded {

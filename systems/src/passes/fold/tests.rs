@@ -6,7 +6,7 @@ use shoal_components::storage::Code;
 use shoal_components::target::TargetDescription;
 use shoal_components::*;
 
-use super::fold_shader;
+use super::fold;
 use crate::batch::BatchRunner;
 use crate::evaluate::{Number, scalar};
 use crate::pipeline::Pipeline;
@@ -57,7 +57,7 @@ impl Bench {
         let inspected = self.0.inspect(&job, |ir, bump| {
             let defined: Vec<_> =
                 inputs.iter().filter_map(|&input| Some((input, stored(ir, input)?))).collect();
-            fold_shader(ir, bump);
+            fold(ir, bump);
             for &(input, expected) in &defined {
                 assert_eq!(
                     stored(ir, input),
