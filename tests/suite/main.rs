@@ -1,6 +1,8 @@
 //! The end-to-end tests, in one binary so that they link once.
 
+mod cases;
 mod command_line;
 mod filetests;
 mod library;
+mod properties;
 mod support;

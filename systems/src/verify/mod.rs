@@ -20,7 +20,7 @@ mod values;
 use bumpalo::Bump;
 use shoal_components::*;
 
-use crate::analysis::require_dominance;
+use crate::analysis::{require_dominance, require_order};
 
 /// Checks what a reader has built, so that no pass meets a damaged shader. It leaves block order and
 /// dominance valid, and an undef wherever unreachable code read a value from further on.
@@ -65,8 +65,9 @@ fn meaning(ir: &mut Ir, bump: &Bump) -> Verdict {
     for function in ir.function_ids() {
         if ir.has_body(function) {
             structure::check_edges(ir, function)?;
-            require_dominance(ir, function, bump);
+            require_order(ir, function, bump);
             structure.check(ir, function)?;
+            require_dominance(ir, function, bump);
             values.check_function(ir, function)?;
         }
     }

@@ -1,0 +1,196 @@
+//! Float arithmetic that no permitted rewrite can change.
+
+use shoal_components::{Scalar, Stage, TypeId, float_bits};
+use spirv::{Decoration, GlslStd450Op as Glsl, Op};
+
+use super::Generator;
+use super::values::Value;
+
+/// A float is a multiple of 2^-`fraction`, and at most 2^`whole` in magnitude.
+#[derive(Clone, Copy, Debug)]
+pub struct Size {
+    whole: u32,
+    fraction: u32,
+}
+
+impl Size {
+    /// What variables, parameters and phis hold. Even a 16-bit float holds a sum of two products of them.
+    pub const TAME: Self = Self { whole: 3, fraction: 2 };
+
+    pub fn either(self, other: Self) -> Self {
+        Self { whole: self.whole.max(other.whole), fraction: self.fraction.max(other.fraction) }
+    }
+
+    fn sum(self, other: Self) -> Self {
+        Self { whole: self.whole.max(other.whole) + 1, ..self.either(other) }
+    }
+
+    fn product(self, other: Self) -> Self {
+        Self { whole: self.whole + other.whole, fraction: self.fraction + other.fraction }
+    }
+
+    fn fits(self, ty: TypeId) -> bool {
+        self.whole + self.fraction <= [11, 24, 53][ty.bits() as usize / 32]
+    }
+}
+
+fn integer_like(ty: TypeId, kind: Scalar) -> TypeId {
+    ty.with_component(TypeId::scalar(kind, ty.bits()))
+}
+
+impl Generator {
+    pub fn float_constant(&mut self, ty: TypeId) -> u64 {
+        let number = match self.choices.below(4) {
+            2 => f64::from(self.choices.below(64)) / 4.0 - 8.0,
+            3 if self.is_ieee => {
+                self.choices.pick(&[-0.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN, 0.1, 1e-40, 6e4, 3e38])
+            }
+            _ => self.choices.pick(&[1.0, 0.0, 2.0, -1.0, 0.5, 4.0, -2.0, -0.5, 0.25, -4.0]),
+        };
+        float_bits(number, ty.bits())
+    }
+
+    fn number(&mut self, ty: TypeId, number: f64) -> Value {
+        self.splat(ty, float_bits(number, ty.bits()))
+    }
+
+    /// Any value that is no float, or an IEEE one, is tame as it is.
+    pub fn tamed(&mut self, mut value: Value) -> Value {
+        let ty = value.ty;
+        if self.is_ieee || !ty.is_float() {
+            return value;
+        }
+        if value.size.whole > Size::TAME.whole {
+            let [low, high] = [-8.0, 7.75].map(|bound| self.number(ty, bound));
+            value.id = self.code.glsl(Glsl::FClamp, ty, &[value.id, low.id, high.id]);
+        }
+        if value.size.fraction > Size::TAME.fraction {
+            let [four, quarter] = [4.0, 0.25].map(|factor| self.number(ty, factor));
+            let scaled = self.code.op(Op::FMul, ty, &[value.id, four.id]);
+            let whole = self.code.glsl(Glsl::Floor, ty, &[scaled]);
+            value.id = self.code.op(Op::FMul, ty, &[whole, quarter.id]);
+        }
+        Value { size: Size::TAME, ..value }
+    }
+
+    /// Operands for which a formula is exact, with the size of its result.
+    fn exact_operands<const COUNT: usize>(
+        &mut self,
+        ty: TypeId,
+        formula: fn([Size; COUNT]) -> Size,
+    ) -> ([Value; COUNT], Size) {
+        let mut operands = self.operands(ty);
+        if !formula(operands.map(|operand| operand.size)).fits(ty) {
+            operands = operands.map(|operand| self.tamed(operand));
+        }
+        (operands, formula(operands.map(|operand| operand.size)))
+    }
+
+    pub fn float_expression(&mut self, ty: TypeId) -> Value {
+        let (value, size) = match self.choices.below(if self.is_ieee { 10 } else { 16 }) {
+            0..=2 => {
+                let (operands, size) = self.exact_operands(ty, |[left, right]| left.sum(right));
+                let op = self.choices.pick(&[Op::FAdd, Op::FSub]);
+                (self.arithmetic(op, &operands), size)
+            }
+            3..=5 => {
+                let (operands, size) = self.exact_operands(ty, |[left, right]| left.product(right));
+                (self.arithmetic(Op::FMul, &operands), size)
+            }
+            6 | 7 => {
+                let operand = self.operand(ty);
+                return self.arithmetic(Op::FNegate, &[operand]);
+            }
+            8 | 9 => {
+                let op = self.choices.pick(&[
+                    Glsl::FAbs,
+                    Glsl::FAbs,
+                    Glsl::Floor,
+                    Glsl::Ceil,
+                    Glsl::Trunc,
+                    Glsl::RoundEven,
+                ]);
+                let operand = self.operand(ty);
+                return self.apply_glsl(op, ty, &[operand]);
+            }
+            10 => {
+                let (operands, size) =
+                    self.exact_operands(ty, |[left, right, addend]| left.product(right).sum(addend));
+                (self.apply_glsl(Glsl::Fma, ty, &operands), size)
+            }
+            11 => {
+                let [operand, low, high] = [self.operand(ty), self.number(ty, 0.0), self.number(ty, 1.0)];
+                (self.apply_glsl(Glsl::FClamp, ty, &[operand, low, high]), Size { whole: 0, ..operand.size })
+            }
+            12 => {
+                let op = self.choices.pick(&[Glsl::FMin, Glsl::FMax, Glsl::NMin, Glsl::NMax, Glsl::Step]);
+                let (operands, size) = self.exact_operands(ty, |[left, right]| left.either(right));
+                (self.apply_glsl(op, ty, &operands), size)
+            }
+            13 if ty.is_scalar() => {
+                let dot = |[left, right]: [Size; 2]| left.product(right).sum(Size::TAME);
+                let (operands, size) = self.exact_operands(ty.with_lanes(2), dot);
+                (self.apply(Op::Dot, ty, &operands), size)
+            }
+            _ if ty.bits() == 32 && self.has_whole_quads() => {
+                let (operands, size) = self.exact_operands(ty, |[operand]| operand.sum(operand));
+                let op = self.choices.pick(&[Op::DPdxFine, Op::DPdyFine]);
+                (self.apply(op, ty, &operands), size)
+            }
+            _ => {
+                let (op, operand) = (self.choices.pick(&[Glsl::Fract, Glsl::FSign]), self.operand(ty));
+                (self.apply_glsl(op, ty, &[operand]), Size { whole: 0, ..operand.size })
+            }
+        };
+        Value { size: if self.is_ieee { Size::TAME } else { size }, ..value }
+    }
+
+    fn has_whole_quads(&self) -> bool {
+        self.stage == Stage::Fragment && self.context.is_uniform && !self.has_left
+    }
+
+    fn arithmetic(&mut self, op: Op, operands: &[Value]) -> Value {
+        let value = self.apply(op, operands[0].ty, operands);
+        if self.is_ieee || self.choices.one_in(16) {
+            self.code.decorate(value.id, Decoration::NoContraction, &[]);
+        }
+        value
+    }
+
+    pub fn resize_float(&mut self, value: Value, ty: TypeId) -> Value {
+        let mut value = if value.size.fits(ty) { value } else { self.tamed(value) };
+        // A target may round twice on this way.
+        if self.is_ieee && (value.ty.bits(), ty.bits()) == (64, 16) {
+            value = self.apply(Op::FConvert, ty.with_component(TypeId::F32), &[value]);
+        }
+        let resized = self.apply(Op::FConvert, ty, &[value]);
+        if self.is_ieee {
+            self.code.decorate(resized.id, Decoration::NoContraction, &[]);
+        }
+        resized
+    }
+
+    /// It tells all floats apart, but for the NaNs and, without IEEE rules, the two zeros.
+    pub fn float_to_integer(&mut self, value: Value) -> Value {
+        let (ty, signed) = (value.ty, integer_like(value.ty, Scalar::Signed));
+        if self.is_ieee {
+            let is_nan = self.apply(Op::IsNan, ty.with_component(TypeId::BOOL), &[value]);
+            let (bits, one) = (self.apply(Op::Bitcast, signed, &[value]), self.splat(signed, 1));
+            return self.apply(Op::Select, signed, &[is_nan, one, bits]);
+        }
+        let value = if value.size.fits(ty) { value } else { self.tamed(value) };
+        let scale = self.number(ty, f64::from(value.size.fraction).exp2());
+        let whole = self.apply(Op::FMul, ty, &[value, scale]);
+        self.apply(Op::ConvertFToS, signed, &[whole])
+    }
+
+    pub fn integer_to_float(&mut self, value: Value, ty: TypeId) -> Value {
+        if self.is_ieee && self.choices.one_in(2) {
+            let bits = self.convert(value, integer_like(ty, Scalar::Unsigned));
+            return self.apply(Op::Bitcast, ty, &[bits]);
+        }
+        let low_bits = self.with_constant(Op::BitwiseAnd, value.ty, value.id, 15);
+        let centred = self.with_constant(Op::ISub, value.ty, low_bits, 8);
+        Value::new(self.code.op(Op::ConvertSToF, ty, &[centred]), ty, value.spread)
+    }
+}

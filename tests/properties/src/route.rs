@@ -1,0 +1,73 @@
+//! The ways from a shader to its effects. The verifier runs after every pass on each of them.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use shoal_components::Failure;
+use shoal_components::job::{Job, Options, Product, Source};
+use shoal_systems::environment::{Effects, Launch};
+use shoal_systems::interpreter;
+use shoal_targets::{Target, Worker};
+
+use crate::to_words;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Route {
+    pub target: Target,
+    pub max_registers: Option<u32>,
+    /// Interpret the IR after this many passes.
+    pub pass_limit: Option<usize>,
+}
+
+impl Route {
+    pub const IR: Self = Self::to(Target::Ir, None);
+    pub const SPIRV: Self = Self::to(Target::Spirv, None);
+    pub const GFX900: Self = Self::to(Target::Gfx900, None);
+    /// Every target, and gfx900 also with few registers.
+    pub const COMPILED: &[Self] = &[Self::SPIRV, Self { pass_limit: Some(usize::MAX), ..Self::GFX900 }];
+
+    pub const fn to(target: Target, max_registers: Option<u32>) -> Self {
+        Self { target, max_registers, pass_limit: None }
+    }
+
+    /// Workers are slow to make, so each thread keeps them.
+    pub fn with_worker<R>(self, work: impl FnOnce(&mut Worker) -> R) -> R {
+        thread_local!(static WORKERS: RefCell<HashMap<Route, Worker>> = RefCell::default());
+        let Self { target, max_registers, pass_limit } = self;
+        let new = || {
+            Worker::new(target, &Options { max_registers, pass_limit, verify: true, ..Options::default() })
+        };
+        WORKERS.with_borrow_mut(|workers| work(workers.entry(self).or_insert_with(new)))
+    }
+
+    pub fn compile(self, job: &Job) -> Result<Product, Failure> {
+        let outcome = self.with_worker(|worker| worker.run(std::slice::from_ref(job)).remove(0));
+        outcome.failure.map_or(Ok(outcome.product), Err)
+    }
+
+    pub fn run(self, job: &Job, launch: &Launch) -> Result<Effects, String> {
+        let describe = |failure: Failure| format!("{:?}: {failure}", failure.kind());
+        if self.target == Target::Ir || self.pass_limit.is_some() {
+            let run =
+                self.with_worker(|worker| worker.inspect(job, |ir, bump| interpreter::run(ir, bump, launch)));
+            return run.map_err(describe)?.map_err(|stop| stop.to_string());
+        }
+        // A module is optimised whole, and only then specialised.
+        let whole = Job { source: job.source.clone(), ..Job::default() };
+        let bytes = self.compile(&whole).map_err(describe)?.bytes;
+        Self::IR.run(&Job { source: Source::Spirv(to_words(&bytes).into()), ..job.clone() }, launch)
+    }
+}
+
+impl std::fmt::Display for Route {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{:?}", self.target)?;
+        self.max_registers.iter().try_for_each(|limit| write!(formatter, " with {limit} registers"))?;
+        let Some(count) = self.pass_limit.filter(|&count| count != usize::MAX) else { return Ok(()) };
+        write!(
+            formatter,
+            " after pass {count}, {}",
+            self.with_worker(|worker| worker.passes()[count - 1].name)
+        )
+    }
+}

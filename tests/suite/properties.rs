@@ -1,0 +1,138 @@
+//! The properties of `tests/properties`, on a few fixed seeds.
+
+use std::io::Write;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use quickcheck::{Gen, QuickCheck};
+use shoal::archive::{Archive, ArchiveSet, EntryEncoder, EntryId, FILE_HEADER, Reader, module_hash};
+use shoal_components::job::{Job, Outcome};
+use shoal_properties::agreement::Trial;
+use shoal_properties::generator::generate;
+use shoal_properties::route::Route;
+use shoal_properties::{Choices, Verdict, damage, round_trip, spirv_job, text_job, to_bytes};
+
+use crate::cases;
+
+/// Each property has its own seed, so that they see different programs.
+fn check(seed: u64, count: u64, property: fn(Choices) -> Verdict) {
+    QuickCheck::new().rng(Gen::from_size_and_seed(1, seed)).tests(count).quickcheck(property);
+}
+
+fn generated_jobs(count: u64) -> Vec<Job> {
+    (0..count).map(|seed| spirv_job(&generate(&Choices::from_seed(seed)).words)).collect()
+}
+
+#[test]
+fn generated_programs_agree_on_every_target() {
+    check(1, 100, |choices| Trial::new(&generate(&choices))?.on_each_target());
+}
+
+#[test]
+fn generated_programs_agree_after_every_pass() {
+    check(2, 12, |choices| {
+        let trial = Trial::new(&generate(&choices))?;
+        [Route::SPIRV, Route::GFX900].into_iter().try_for_each(|route| trial.after_each_pass(route))
+    });
+}
+
+#[test]
+fn text_round_trips_before_and_after_optimising() {
+    check(3, 30, |choices| {
+        let job = spirv_job(&generate(&choices).words);
+        let passes = Route::GFX900.with_worker(|worker| worker.passes().to_vec());
+        let scalar = passes.iter().position(|pass| pass.name == "scalarize").map(|before| before + 2);
+        round_trip::through_text(Route::IR, &job)?;
+        round_trip::through_text(Route { pass_limit: scalar, ..Route::GFX900 }, &job)
+    });
+    cases::all().iter().for_each(|case| round_trip::through_text(Route::IR, &case.job()).unwrap());
+}
+
+#[test]
+fn text_with_crlf_and_a_byte_order_mark_reads_the_same() {
+    let clean = round_trip::printed(Route::IR, &generated_jobs(1)[0]).unwrap();
+    let saved = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
+    assert!(shoal_components::text::is_text(saved.as_bytes()));
+    assert_eq!(round_trip::printed(Route::IR, &text_job(&saved)).unwrap(), clean);
+}
+
+#[test]
+fn spirv_round_trips() {
+    check(4, 30, |choices| round_trip::through_spirv(&spirv_job(&generate(&choices).words)));
+}
+
+#[test]
+fn archives_round_trip() {
+    check(5, 10, |mut choices| {
+        let modules: Vec<_> = (0..choices.below(6))
+            .map(|_| generate(&Choices::from_seed(choices.word().into())).words)
+            .collect();
+        let (mut file, mut encoder) = (tempfile::NamedTempFile::new().unwrap(), EntryEncoder::default());
+        file.write_all(FILE_HEADER).unwrap();
+        for words in &modules {
+            file.write_all(&encoder.module(module_hash(words, 0), words, 0).unwrap()).unwrap();
+        }
+        let mut set = ArchiveSet::default();
+        let archive = set.add(Archive::open(file.path()).unwrap());
+        let (mut reader, entries) =
+            (Reader::new(&set), 0..set.archive(archive).contents.entries.len() as u32);
+        let read: Vec<_> =
+            entries.map(|entry| reader.module(EntryId { archive, entry }).unwrap().words).collect();
+        if read == modules { Ok(()) } else { Err("the modules came back changed".into()) }
+    });
+}
+
+#[test]
+fn output_is_the_same_in_any_order_and_company() {
+    let mut jobs = generated_jobs(12);
+    jobs.extend(cases::all().iter().step_by(3).map(cases::Case::job));
+    jobs.push(spirv_job(&[0x0723_0203, 0x1_0000, 0, 9, 0, 1]));
+    for &route in Route::COMPILED {
+        let run = |batch: &[Job]| route.with_worker(|worker| worker.run(batch));
+        let alone: Vec<Outcome> = jobs.chunks(1).flat_map(run).collect();
+        let reversed: Vec<_> = jobs.iter().rev().cloned().collect();
+        assert!(run(&jobs) == alone, "{route} depends on its batch");
+        assert!(reversed.chunks(5).flat_map(run).eq(alone.into_iter().rev()), "{route} depends on the order");
+    }
+}
+
+#[test]
+fn output_is_the_same_for_any_thread_count_and_with_verifying() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::create_dir(folder.path().join("in")).unwrap();
+    for seed in 0..24 {
+        let module = to_bytes(&generate(&Choices::from_seed(seed)).words);
+        std::fs::write(folder.path().join(format!("in/{seed}.spv")), module).unwrap();
+    }
+    let outputs = |command: &str, name: &str, flags: &[&str]| {
+        let mut shoal = std::process::Command::new(env!("CARGO_BIN_EXE_shoal"));
+        let run =
+            shoal.current_dir(&folder).args([command, "in", "-q", "-o", name]).args(flags).output().unwrap();
+        assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
+        let entries = walkdir::WalkDir::new(folder.path().join(name)).sort_by_file_name().into_iter();
+        entries.filter_map(|entry| std::fs::read(entry.unwrap().path()).ok()).collect::<Vec<_>>()
+    };
+    for command in ["opt", "opt"] {
+        let single = outputs(command, &format!("{command}-single"), &["-j", "1"]);
+        assert_eq!(single.len(), 24);
+        assert!(single == outputs(command, &format!("{command}-several"), &["-j", "5", "--verify"]));
+    }
+}
+
+#[test]
+fn damaged_modules_are_refused_or_compiled() {
+    static COMPILED: AtomicUsize = AtomicUsize::new(0);
+    static MODULES: std::sync::LazyLock<Vec<Vec<u32>>> = std::sync::LazyLock::new(|| {
+        let small = cases::all().into_iter().map(|case| case.words).filter(|words| words.len() < 2500);
+        small
+            .chain((0..8).map(|seed| generate(&Choices::new(&Choices::from_seed(seed).bytes()[..200])).words))
+            .collect()
+    });
+    check(6, 2000, |mut choices| {
+        let module = &MODULES[choices.below(MODULES.len() as u32) as usize];
+        let is_compiled = damage::is_survived(&spirv_job(&damage::damaged(module, &mut choices)))?;
+        COMPILED.fetch_add(is_compiled.into(), Ordering::Relaxed);
+        Ok(())
+    });
+    let compiled = COMPILED.load(Ordering::Relaxed);
+    assert!((100..1900).contains(&compiled), "{compiled} got past the reader, which tells little");
+}
