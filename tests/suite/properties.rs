@@ -12,6 +12,7 @@ use shoal_properties::route::Route;
 use shoal_properties::{Choices, Verdict, damage, round_trip, spirv_job, text_job, to_bytes};
 
 use crate::cases;
+use crate::support::Folder;
 
 /// Each property has its own seed, so that they see different programs.
 fn check(seed: u64, count: u64, property: fn(Choices) -> Verdict) {
@@ -97,24 +98,16 @@ fn output_is_the_same_in_any_order_and_company() {
 
 #[test]
 fn output_is_the_same_for_any_thread_count_and_with_verifying() {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::create_dir(folder.path().join("in")).unwrap();
+    let folder = Folder::new();
     for seed in 0..24 {
-        let module = to_bytes(&generate(&Choices::from_seed(seed)).words);
-        std::fs::write(folder.path().join(format!("in/{seed}.spv")), module).unwrap();
+        folder.write(&format!("in/{seed}.spv"), to_bytes(&generate(&Choices::from_seed(seed)).words));
     }
-    let outputs = |command: &str, name: &str, flags: &[&str]| {
-        let mut shoal = std::process::Command::new(env!("CARGO_BIN_EXE_shoal"));
-        let run =
-            shoal.current_dir(&folder).args([command, "in", "-q", "-o", name]).args(flags).output().unwrap();
-        assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
-        let entries = walkdir::WalkDir::new(folder.path().join(name)).sort_by_file_name().into_iter();
-        entries.filter_map(|entry| std::fs::read(entry.unwrap().path()).ok()).collect::<Vec<_>>()
-    };
-    for command in ["opt", "opt"] {
-        let single = outputs(command, &format!("{command}-single"), &["-j", "1"]);
+    for command in ["opt"] {
+        folder.shoal(&format!("{command} in -j 1 -o {command}/single"), 0);
+        folder.shoal(&format!("{command} in -j 5 --verify -o {command}/several"), 0);
+        let single = folder.tree(&format!("{command}/single"));
         assert_eq!(single.len(), 24);
-        assert!(single == outputs(command, &format!("{command}-several"), &["-j", "5", "--verify"]));
+        assert!(single == folder.tree(&format!("{command}/several")));
     }
 }
 

@@ -11,6 +11,8 @@ use shoal_properties::route::Route;
 use shoal_properties::{spirv_job, to_words};
 use shoal_systems::environment::{BufferId, Launch, Slot, Work};
 
+use crate::support::{repository_file, repository_path};
+
 const LANES: usize = 128;
 const WORDS_PER_LANE: usize = 64;
 const PUSH_CONSTANT_BYTES: usize = 128;
@@ -21,12 +23,11 @@ pub struct Case {
     glsl: String,
 }
 
-fn folder() -> PathBuf {
-    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/cases")
-}
-
 pub fn all() -> Vec<Case> {
-    let mut paths: Vec<_> = std::fs::read_dir(folder()).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut paths: Vec<_> = std::fs::read_dir(repository_path("tests/cases"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "comp"));
     paths.sort();
     let read = |path: PathBuf| Case {
@@ -65,8 +66,7 @@ impl Case {
     }
 
     fn expected(&self) -> Vec<u32> {
-        let from_file =
-            || to_words(&std::fs::read(folder().join(format!("expected/{}.bin", self.name))).unwrap());
+        let from_file = || to_words(&repository_file(&format!("tests/cases/expected/{}.bin", self.name)));
         subgroups::expected(&self.name).unwrap_or_else(from_file)
     }
 
