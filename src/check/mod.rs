@@ -12,15 +12,7 @@ use shoal_targets::{Target, Worker};
 
 use self::search::Trial;
 use crate::words;
-
-pub mod object {
-    use super::*;
-
-    /// The back end writes no object yet, so every object is foreign.
-    pub fn read(_: &[u8]) -> Result<Option<abi::Program>, Failure> {
-        Ok(None)
-    }
-}
+use shoal_targets::gfx900::object;
 
 /// Compiled code may take this many steps for each of the unoptimised IR's, beside a fixed allowance.
 const STEP_GROWTH: u64 = 64;

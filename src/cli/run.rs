@@ -16,10 +16,10 @@ use shoal_targets::{Target, Worker};
 
 use super::Verdict;
 use super::options::{CompilerArgs, RegisterArgs, ShaderArgs};
-use crate::check::object;
 use crate::error::{Error, IoContext, Result};
 use crate::input::{Problem, content};
 use crate::{console, output};
+use shoal_targets::gfx900::object;
 
 const ELF_MAGIC: &[u8] = b"\x7fELF";
 const MAX_BUFFER_BYTES: u64 = 1 << 30;

@@ -125,6 +125,7 @@ impl<'b> Liveness<'b> {
                     }
                 }
                 if let (Op::Move, &[destination, source]) = (ir.op(inst), operands)
+                    && destination.is_value()
                     && source.is_value()
                 {
                     let loop_depth = ir.flow[block].loop_depth;

@@ -100,7 +100,7 @@ fn rest(ir: &mut Ir, dividend: ValueId, divisor: ValueId, quotient: ValueId) -> 
 fn estimate_word(ir: &mut Ir, dividend: ValueId, divisor: ValueId) -> ValueId {
     let float = ir.emit(Op::UToF, TypeId::F32, &[divisor]);
     let (reciprocal, just_below_range) =
-        (ir.emit(Op::Reciprocal, TypeId::F32, &[float]), ir.float(TypeId::F32, 4294966784.0));
+        (ir.emit(Op::Reciprocal, TypeId::F32, &[float]), ir.float(TypeId::F32, 4294966272.0));
     let scaled = apply(ir, Op::FMul, reciprocal, just_below_range);
     let (inverse, negated) =
         (ir.emit(Op::FToU, TypeId::U32, &[scaled]), ir.emit(Op::INeg, TypeId::U32, &[divisor]));

@@ -33,6 +33,15 @@ pub mod sgpr {
     pub const VERTEX_SCRATCH_OFFSET: u16 = 16;
     pub const FRAGMENT_PRIMITIVE_MASK: u16 = 14;
     pub const FRAGMENT_SCRATCH_OFFSET: u16 = 15;
+
+    /// The last of a stage's scalar registers.
+    pub fn scratch_offset(stage: super::Stage) -> u16 {
+        match stage {
+            super::Stage::Vertex => VERTEX_SCRATCH_OFFSET,
+            super::Stage::Fragment => FRAGMENT_SCRATCH_OFFSET,
+            _ => COMPUTE_SCRATCH_OFFSET,
+        }
+    }
 }
 
 /// Where a binding's descriptors lie in their set.

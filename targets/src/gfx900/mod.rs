@@ -1,12 +1,28 @@
 //! AMD Vega.
 
+// Opcodes are spelled as their mnemonics.
+#![allow(non_upper_case_globals)]
+
 pub mod abi;
+mod assembly;
+mod branches;
+mod emit;
 pub mod emulator;
+mod encode;
+mod hazards;
+mod indirect;
+mod lower;
+pub mod object;
+mod opcodes;
+mod operands;
+mod select;
+mod waits;
 
 use shoal_components::job::Options;
-use shoal_components::target::TargetDescription;
+use shoal_components::target::{RegisterFiles, RegisterUse, TargetDescription};
 use shoal_components::{Modifiers, Stage};
-use shoal_systems::passes::{expand_division, middle, scalarize};
+use shoal_systems::allocate::allocate;
+use shoal_systems::passes::{contract, divergence, expand_division, linearize, middle, scalarize};
 use shoal_systems::pipeline::Pipeline;
 
 pub fn description(options: &Options) -> TargetDescription {
@@ -23,16 +39,37 @@ pub fn description(options: &Options) -> TargetDescription {
         select_cost_limit: 16,
         unroll_limit: 800,
         hinted_unroll_limit: 16_384,
-        ..TargetDescription::PLAIN
+        registers: RegisterFiles {
+            wave_registers: 102,
+            lane_registers: registers,
+            wave_alignment: 4,
+            preferred_mask: Some(operands::VCC.payload as u16),
+            lanes: lower::LANES,
+            direct_spill_slots: 1024,
+        },
+        opcodes: opcodes::OPCODES,
     }
 }
 
 pub fn pipeline(options: &Options) -> Pipeline {
-    let mut pipeline = crate::spirv::reading_pipeline::<()>(options);
+    let mut pipeline = crate::spirv::reading_pipeline::<(RegisterUse, emit::Linkage)>(options);
     middle::add_early_passes(&mut pipeline);
     pipeline.required("scalarize", scalarize::scalarize);
     pipeline.optional("fold", middle::FOLD.always());
     pipeline.required("expand-division", expand_division::expand_division);
     middle::add_late_passes(&mut pipeline);
+    pipeline.optional("contract", contract::contract);
+    pipeline.emit_ir_here();
+    pipeline.required("linearize", linearize::linearize);
+    pipeline.required("divergence", divergence::divergence);
+    pipeline.required("select-instructions", select::select);
+    pipeline.show_registers();
+    pipeline.required("allocate", allocate);
+    pipeline.required("lower", lower::lower);
+    pipeline.required("indirect-expansion", indirect::expand_indirect);
+    pipeline.optional("tidy-branches", branches::tidy_branches);
+    pipeline.required("waits", waits::insert_waits);
+    pipeline.required("hazards", hazards::insert_wait_states);
+    pipeline.required("encode", emit::emit);
     pipeline
 }

@@ -1,0 +1,122 @@
+//! The last pass: encodes final code, counts it, and writes the object or the assembly.
+
+use bevy_ecs::component::Component;
+use shoal_components::job::Emit;
+use shoal_components::storage::{Code, PerShader};
+use shoal_components::target::RegisterUse;
+use shoal_components::*;
+
+use super::abi::{Interface, Program, sgpr};
+use super::encode::encode;
+use super::lower::LANES;
+use super::opcodes::*;
+use super::operands::*;
+use super::{assembly, object};
+
+/// What instruction selection leaves on a shader for its object.
+#[derive(Component, Default)]
+pub struct Linkage {
+    pub interface: Interface,
+    pub constant_data: Vec<u32>,
+}
+
+/// The farthest that an inline constant counts. The distance to the data has to be a literal.
+const INLINE_WORDS: usize = 16;
+
+pub fn emit(mut code: Code, mut linkage: PerShader<Linkage>, mut usage: PerShader<RegisterUse>) {
+    code.each_shader(Analyses::all(), |ir, bump| {
+        let Linkage { mut interface, mut constant_data } = std::mem::take(linkage.of(ir));
+        let usage = *usage.of(ir);
+        let mut words = Vec::with_capacity(ir.count(Kind::Inst));
+        let data_reference = encode_all(ir, &mut words, bump)?;
+        ir.product.statistics.code_bytes = 4 * words.len() as u32;
+        if let Some((add, counted_from)) = data_reference {
+            let padding = (counted_from + INLINE_WORDS + 1).saturating_sub(words.len());
+            constant_data.splice(..0, std::iter::repeat_n(0, padding));
+            let distance = 4 * (words.len() + padding - counted_from) as u32;
+            (words[counted_from + 1], ir.operands_mut(add)[2]) = (distance, literal(distance));
+            words.extend(&constant_data);
+        } else {
+            constant_data.clear();
+        }
+        count_registers(ir, &usage, &mut interface);
+        let program = Program { interface, code: words };
+        ir.product.bytes = if ir.options.emit == Emit::Assembly {
+            let mut text = String::new();
+            assembly::print(ir, &program, &constant_data, &mut text)
+                .map_err(|error| Failure::internal(error.to_string()))?;
+            text.into_bytes()
+        } else {
+            object::write(&program, ir.product.statistics.code_bytes)
+        };
+        Ok(())
+    });
+}
+
+/// Returns the add that reaches the constant data, if any, and the word that it counts from.
+fn encode_all(
+    ir: &mut Ir,
+    words: &mut Vec<u32>,
+    bump: &bumpalo::Bump,
+) -> Result<Option<(InstId, usize)>, Failure> {
+    let mut starts: Column<BlockId, u32> = ir.table(bump, 0);
+    let mut branches = bumpalo::collections::Vec::new_in(bump);
+    let (mut data_reference, mut instructions) = (None, 0);
+    let mut blocks = ir.walk_blocks(ir.shader.entry);
+    while let Some(block) = blocks.next(ir) {
+        starts[block] = words.len() as u32;
+        let mut next = ir.blocks[block].first;
+        while let Some(inst) = next.get() {
+            if ir.op(inst) == constant_data_address {
+                data_reference = Some((expand_data_address(ir, inst), words.len() + 1));
+            } else if row(ir.op(inst)).facts.contains(Facts::BRANCH) {
+                branches.push((words.len(), ir.operand(inst, 0).block()));
+            }
+            encode(ir.operation[inst], ir.operands(inst), words)?;
+            (next, instructions) = (ir.links[inst].next, instructions + 1);
+        }
+    }
+    for &(place, target) in &branches {
+        let distance = i16::try_from(i64::from(starts[target]) - place as i64 - 1);
+        words[place] |= u32::from(
+            distance.map_err(|_| Failure::unsupported("a branch over more than 128 KiB of code"))? as u16,
+        );
+    }
+    (ir.product.statistics.instructions, ir.product.statistics.branches) =
+        (instructions, branches.len() as u32);
+    Ok(data_reference)
+}
+
+fn expand_data_address(ir: &mut Ir, inst: InstId) -> InstId {
+    let address = ir.operand(inst, 0);
+    let [low, high] = [0, 1].map(|half| address.part(half, 1).with_modifiers(Modifiers::empty()));
+    ir.operation[inst].op = s_getpc_b64;
+    ir.insert_before(ir.links[inst].next);
+    let add = ir.emit_inst(s_add_u32, 0, None, &[low.written(), low, literal(0)]);
+    ir.emit_inst(s_addc_u32, 0, None, &[high.written(), high, word(0)]);
+    add
+}
+
+fn count_registers(ir: &mut Ir, usage: &RegisterUse, interface: &mut Interface) {
+    interface.vgprs =
+        (usage.lane_registers + usage.reserved_registers(&ir.target.registers)).max(interface.vgprs);
+    interface.sgprs = usage.wave_registers.max(u32::from(sgpr::scratch_offset(interface.stage)) + 1);
+    interface.scratch_bytes += 4 * usage.lane_slots;
+    let statistics = &mut ir.product.statistics;
+    (statistics.vgprs, statistics.sgprs) = (interface.vgprs, interface.sgprs + u32::from(VCC.width));
+    (statistics.scratch_bytes, statistics.lds_bytes) = (interface.scratch_bytes, interface.lds_bytes);
+    statistics.waves_per_simd = waves_per_simd(interface);
+}
+
+/// A compute unit has four SIMDs, each with 256 vector and 800 scalar registers, and 64 KiB of LDS.
+fn waves_per_simd(interface: &Interface) -> u32 {
+    let scalars = (interface.sgprs + u32::from(VCC.width)).next_multiple_of(16);
+    let by_registers = (256 / interface.vgprs.next_multiple_of(4)).min(800 / scalars).min(10);
+    if interface.stage != Stage::Compute {
+        return by_registers;
+    }
+    let waves_per_group = interface.workgroup_size.iter().product::<u32>().div_ceil(LANES).max(1);
+    let by_memory = 65_536u32.checked_div(interface.lds_bytes.next_multiple_of(512)).unwrap_or(u32::MAX);
+    let by_barriers = if waves_per_group > 1 { 16 } else { u32::MAX };
+    ((4 * by_registers / waves_per_group).min(by_memory).min(by_barriers) * waves_per_group).div_ceil(4)
+}

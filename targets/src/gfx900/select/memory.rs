@@ -1,0 +1,563 @@
+//! Loads, stores, atomics and barriers.
+
+use arrayvec::ArrayVec;
+use shoal_components::pipeline_state::DescriptorKind;
+
+use super::abi::{root, sgpr};
+use super::descriptors::{Handle, MAX_SCALAR_OFFSET};
+use super::grouping::Group;
+use super::*;
+
+const MAX_SHARED_BYTES: u32 = 65_536;
+const MAX_SCRATCH_BYTES: u32 = 128 * 1024;
+/// The last word of a descriptor for plain 32-bit data.
+const RAW_BUFFER_FORMAT: u32 = 0x2_7fac;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Space {
+    Input,
+    Output,
+    Buffer,
+    PushConstants,
+    ConstantData,
+    Shared,
+    Scratch,
+    Address,
+}
+
+pub(super) struct MemoryState<'b> {
+    pub groups: Column<'b, InstId, Group<'b>>,
+    /// Each variable in shared memory, scratch or constant data, and its offset there.
+    homes: ahash::AHashMap<ValueId, u32>,
+    /// Stores to consecutive bytes that wait for more.
+    stores: ArrayVec<InstId, 16>,
+}
+
+impl<'b> MemoryState<'b> {
+    pub fn new(ir: &Ir, bump: &'b Bump) -> Self {
+        Self { groups: ir.table(bump, Group::default()), homes: Default::default(), stores: ArrayVec::new() }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Action {
+    Load { bytes: u32, is_scalar: bool },
+    Store { bytes: u32, data: Operand },
+    Atomic { op: Op, data: Operand, words: u32, returns: bool },
+}
+
+/// The row for this many bytes, in a run of rows for 1, 2, 4, 8, 12 and 16.
+fn sized(first: Op, bytes: u32) -> Op {
+    nth_after(first, if bytes < 4 { bytes - 1 } else { 1 + bytes / 4 })
+}
+
+/// The variant of an atomic, in the families of buffers, images and global memory.
+pub(super) fn atomic_variant(op: Op, words: u32) -> Selected<u32> {
+    let variant = match op {
+        Op::AtomicExchange => 0,
+        Op::AtomicCompareExchange => 1,
+        _ if op.is_between(Op::AtomicAdd, Op::AtomicXor) => 2 + u32::from(op.0 - Op::AtomicAdd.0),
+        _ => return Err(Failure::unsupported("float atomics outside shared memory")),
+    };
+    Ok((variant + if words == 2 { ATOMIC_X2 } else { 0 }) << field::VARIANT_SHIFT)
+}
+
+impl<'b> Selector<'_, '_, 'b> {
+    #[inline]
+    pub(super) fn space(&self, access: InstId) -> Space {
+        match self.ir.types.as_pointer(self.ir.ty(self.ir.argument(access, 0))).map(|pointer| pointer.0) {
+            None => Space::Address,
+            Some(StorageClass::Input) => Space::Input,
+            Some(StorageClass::Output) => Space::Output,
+            Some(StorageClass::PushConstant) => Space::PushConstants,
+            Some(StorageClass::Workgroup) => Space::Shared,
+            Some(StorageClass::Uniform | StorageClass::StorageBuffer) => Space::Buffer,
+            Some(_) if self.ir.flags(access).contains(Flags::READ_ONLY) => Space::ConstantData,
+            Some(_) => Space::Scratch,
+        }
+    }
+
+    pub(super) fn variable(&self, access: InstId) -> Selected<InstId> {
+        self.ir
+            .produced_by(self.ir.argument(access, 0), Op::Variable)
+            .ok_or_else(|| Failure::unsupported("variable pointers"))
+    }
+
+    pub(super) fn load(&mut self, inst: InstId) -> Selected {
+        let result = self.ir.result(inst);
+        let located = match self.space(inst) {
+            Space::Input => self.load_input(inst)?,
+            Space::Output => Located::at(self.load_output(inst)?),
+            _ => {
+                if self.located[result].operand == OFF {
+                    self.load_group(self.memory.groups[inst])?;
+                }
+                self.located[result]
+            }
+        };
+        self.define(result, located);
+        Ok(())
+    }
+
+    fn load_group(&mut self, Group { members, is_scalar }: Group) -> Selected {
+        let first = members[0];
+        let start = if is_scalar && first.bytes < 4 { first.offset & !3 } else { first.offset };
+        let bytes =
+            members.iter().map(|member| member.offset.wrapping_sub(start) + member.bytes).max().unwrap_or(0);
+        let loaded = self.access(first.inst, start, Action::Load { bytes, is_scalar })?;
+        let top = if is_scalar { u32::MAX } else { u32::MAX >> (32 - 8 * bytes.min(4)) };
+        for member in members {
+            let within = member.offset.wrapping_sub(start);
+            let registers = loaded.part(within / 4, member.bytes.div_ceil(4));
+            self.located[self.ir.result(member.inst)] = match 8 * (within % 4) {
+                0 => Located::bounded(registers, top),
+                shift => Located { bound: top >> shift, ..self.packed(registers, shift) },
+            };
+        }
+        Ok(())
+    }
+
+    pub(super) fn store(&mut self, inst: InstId) -> Selected {
+        let (space, value) = (self.space(inst), self.ir.argument(inst, 3));
+        if self.ir.is_undef(value) {
+            return Ok(());
+        }
+        if space == Space::Output {
+            return self.store_output(inst);
+        }
+        if let Some(&first) = self.memory.stores.first() {
+            let ir = &*self.ir;
+            let (bytes, count) = (ir.ty(value).bits() / 8, self.memory.stores.len() as u32);
+            let continues = ir.operands(first)[..3] == ir.operands(inst)[..3]
+                && ir.flags(first) == ir.flags(inst)
+                && ir.ty(ir.argument(first, 3)).bits() == 8 * bytes
+                && ir.immediate(inst) == ir.immediate(first).wrapping_add(count * bytes);
+            if !continues
+                || count * bytes == 16
+                || space == Space::Scratch
+                || ir.flags(inst).contains(Flags::VOLATILE)
+            {
+                self.flush_stores()?;
+            }
+        }
+        self.memory.stores.push(inst);
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn flush_stores(&mut self) -> Selected {
+        if self.memory.stores.is_empty() { Ok(()) } else { self.emit_stores() }
+    }
+
+    fn emit_stores(&mut self) -> Selected {
+        let stores = std::mem::take(&mut self.memory.stores);
+        let values: ArrayVec<ValueId, 16> = stores.iter().map(|&store| self.ir.argument(store, 3)).collect();
+        let size = self.ir.ty(values[0]).bits() / 8;
+        let mut done = 0;
+        while done < values.len() {
+            let left = (values.len() - done) as u32 * size;
+            let bytes = if left >= 4 { left & !3 } else { left.min(2) };
+            let own = &values[done..][..(bytes / size) as usize];
+            let words: ArrayVec<Operand, 4> =
+                own.chunks(4u32.div_ceil(size) as usize).map(|parts| self.pack(parts)).collect();
+            let data =
+                if let [only] = words[..] { self.vector(only) } else { self.gather(file::LANE, &words) };
+            self.access(stores[done], self.ir.immediate(stores[done]), Action::Store { bytes, data })?;
+            done += own.len();
+        }
+        Ok(())
+    }
+
+    pub(super) fn atomic(&mut self, inst: InstId) -> Selected<Operand> {
+        let (op, result) = (Op(self.ir.operand(inst, 3).payload as u16), self.ir.result(inst));
+        let ty = self.ir.ty(result);
+        if ty.bits() < 32 {
+            return Err(Failure::unsupported(format!("{}-bit atomics", ty.bits())));
+        }
+        let values: ArrayVec<Operand, 2> =
+            (4..self.ir.operands(inst).len()).map(|position| self.source(inst, position)).collect();
+        let data = self.gather(file::LANE, &values);
+        self.access(
+            inst,
+            self.ir.immediate(inst),
+            Action::Atomic { op, data, words: words(ty), returns: self.ir.uses[result].0 > 0 },
+        )
+    }
+
+    /// Makes an access at the place of `inst`, and returns what it reads.
+    fn access(&mut self, inst: InstId, offset: u32, action: Action) -> Selected<Operand> {
+        let (space, dynamic) = (self.space(inst), self.source(inst, 2));
+        if !matches!(action, Action::Load { .. }) {
+            self.release_helpers();
+        }
+        match (space, action) {
+            (Space::Address, _) => self.global_access(inst, offset, action),
+            (Space::Shared, _) => self.shared_access(inst, offset, action),
+            (Space::Scratch, _) => self.scratch_access(inst, offset, action),
+            (Space::Buffer, _) => {
+                let handle = self.buffer_handle(inst)?;
+                self.with_uniform([handle], |this, [handle]| {
+                    let descriptor = this.buffer_descriptor(handle);
+                    this.buffer_access(inst, [descriptor, dynamic, word(0)], offset, action)
+                })
+            }
+            (Space::PushConstants, _)
+                if offset >= root::PUSH_CONSTANT_BYTES && as_literal(dynamic).is_some() =>
+            {
+                Err(Failure::unsupported(format!(
+                    "more than {} bytes of push constants",
+                    root::PUSH_CONSTANT_BYTES
+                )))
+            }
+            (Space::PushConstants, Action::Load { bytes, is_scalar: true })
+                if as_literal(dynamic) == Some(0) =>
+            {
+                Ok(self.root_words(root::PUSH_CONSTANTS + offset, bytes.div_ceil(4).next_power_of_two()))
+            }
+            (Space::PushConstants, Action::Load { .. }) => {
+                let table = self.scalar_argument(sgpr::ROOT_TABLE, 2);
+                let descriptor = self.raw_descriptor(table, root::PUSH_CONSTANT_BYTES);
+                self.buffer_access(inst, [descriptor, dynamic, word(0)], offset, action)
+            }
+            (Space::ConstantData, Action::Load { .. }) => {
+                let (home, descriptor) = (self.home(inst, space)?, self.constant_data_descriptor());
+                self.buffer_access(inst, [descriptor, dynamic, word(0)], offset.wrapping_add(home), action)
+            }
+            _ => Err(Failure::invalid("a write to memory that can only be read")),
+        }
+    }
+
+    fn buffer_handle(&mut self, inst: InstId) -> Selected<Handle> {
+        let index = self.source(inst, 1);
+        self.handle(self.variable(inst)?, index, self.is_divergent(self.ir.argument(inst, 1)))
+    }
+
+    fn buffer_descriptor(&mut self, handle: Handle) -> Operand {
+        if handle.place.kind != DescriptorKind::InlineUniformBlock {
+            return self.descriptor(handle, 0, 4);
+        }
+        let set = self.set_address(handle.place.set);
+        let address = self.add_pairs(self.split(set), [literal(handle.place.offset), literal(0)]);
+        let address = self.join(&address);
+        self.raw_descriptor(address, handle.place.count)
+    }
+
+    pub(super) fn raw_descriptor(&mut self, address: Operand, bytes: u32) -> Operand {
+        self.gather(file::WAVE, &[address, literal(bytes), literal(RAW_BUFFER_FORMAT)])
+    }
+
+    pub(super) fn buffer_size(&mut self, inst: InstId) -> Selected<Operand> {
+        let handle = self.buffer_handle(inst)?;
+        self.with_uniform([handle], |this, [uniform]| {
+            let size = this.buffer_descriptor(uniform).part(2, 1);
+            Ok(if handle.is_divergent { this.vector(size) } else { size })
+        })
+    }
+
+    fn buffer_access(
+        &mut self,
+        inst: InstId,
+        [descriptor, mut dynamic, base]: [Operand; 3],
+        mut offset: u32,
+        action: Action,
+    ) -> Selected<Operand> {
+        if let Some(constant) = as_literal(dynamic) {
+            (dynamic, offset) = (OFF, offset.wrapping_add(constant));
+        }
+        if let Action::Load { bytes, is_scalar: true } = action {
+            // The sum of the two offsets would not wrap, as the program's does.
+            if offset > MAX_SCALAR_OFFSET || dynamic != OFF && offset != 0 {
+                let scalar = if dynamic == OFF { literal(0) } else { self.scalar(dynamic) };
+                (dynamic, offset) = (self.salu(s_add_u32, &[scalar, literal(offset)]), 0);
+            }
+            let operands = [
+                self.fresh(file::WAVE, bytes.div_ceil(4).next_power_of_two()).written(),
+                descriptor,
+                self.scalar(dynamic),
+            ];
+            let op = nth_after(s_buffer_load_dword, operands[0].width.ilog2());
+            return Ok(self.put_load(inst, op, offset, &operands[..2 + usize::from(dynamic != OFF)]));
+        }
+        let mut immediate = offset & field::BUFFER_OFFSET;
+        let address = match self.offset_by(dynamic, offset - immediate) {
+            OFF => OFF,
+            address => self.vector(address),
+        };
+        immediate |= if address == OFF { 0 } else { field::BUFFER_OFFEN };
+        let coherent = if self.ir.flags(inst).intersects(Flags::COHERENT | Flags::VOLATILE) {
+            field::BUFFER_GLC
+        } else {
+            0
+        };
+        Ok(match action {
+            Action::Load { bytes, .. } => {
+                let result = self.fresh(file::LANE, bytes.div_ceil(4)).written();
+                self.put_load(
+                    inst,
+                    sized(buffer_load_ubyte, bytes),
+                    immediate | coherent,
+                    &[result, address, descriptor, base],
+                )
+            }
+            Action::Store { bytes, data } if self.space(inst) == Space::Scratch => {
+                self.put(sized(buffer_store_byte, bytes), immediate, &[data, address, descriptor, base]);
+                OFF
+            }
+            Action::Store { bytes, data } => self.put_effect(
+                sized(buffer_store_byte, bytes),
+                immediate | coherent,
+                &[data, address, descriptor, base],
+            ),
+            Action::Atomic { op, data, words, returns } => {
+                let immediate =
+                    immediate | atomic_variant(op, words)? | if returns { field::BUFFER_GLC } else { 0 };
+                let data = if returns { modified(self.own_copy(file::LANE, data)) } else { data };
+                self.put_effect(buffer_atomic, immediate, &[data, address, descriptor, base]);
+                machine::bare(data).part(0, words)
+            }
+        })
+    }
+
+    fn offset_by(&mut self, dynamic: Operand, constant: u32) -> Operand {
+        match (dynamic, constant) {
+            (_, 0) => dynamic,
+            (OFF, _) => literal(constant),
+            _ => self.either(s_add_u32, v_add_u32, dynamic, literal(constant)),
+        }
+    }
+
+    /// Emits a load whose first operand is its result, and returns that.
+    pub(super) fn put_load(
+        &mut self,
+        original: InstId,
+        op: Op,
+        immediate: u32,
+        operands: &[Operand],
+    ) -> Operand {
+        let load = self.put(op, immediate, operands);
+        self.ir.operation[load].flags = self.ir.flags(original) & (Flags::READ_ONLY | Flags::VOLATILE);
+        machine::bare(operands[0])
+    }
+
+    /// The offset of an access's variable in its space.
+    fn home(&mut self, access: InstId, space: Space) -> Selected<u32> {
+        let variable = self.variable(access)?;
+        let initializer = self
+            .ir
+            .operands(variable)
+            .first()
+            .map(|operand| operand.value())
+            .filter(|_| space == Space::ConstantData);
+        let key = initializer.unwrap_or(self.ir.result(variable));
+        if let Some(&home) = self.memory.homes.get(&key) {
+            return Ok(home);
+        }
+        let ty =
+            self.ir.types.as_pointer(self.ir.result_type(variable)).map_or(TypeId::VOID, |pointer| pointer.1);
+        let bytes = self.ir.types.extent(ty).bytes;
+        let is_block = matches!(self.ir.types.get(ty), Type::Struct { attributes, .. } if attributes.contains(Attributes::BLOCK));
+        let (size, limit, name) = match space {
+            Space::Shared => (&mut self.interface.lds_bytes, MAX_SHARED_BYTES, "shared memory"),
+            Space::Scratch => (&mut self.interface.scratch_bytes, MAX_SCRATCH_BYTES, "private memory"),
+            _ => (&mut (4 * self.constant_data.len() as u32), MAX_SCALAR_OFFSET, "constant tables"),
+        };
+        // Explicitly laid out blocks of shared memory all start at its first byte.
+        let home = if is_block && space == Space::Shared {
+            0
+        } else {
+            size.next_multiple_of(if bytes >= 16 { 16 } else { 8 })
+        };
+        *size = home.saturating_add(bytes).max(*size).min(limit + 4).next_multiple_of(4);
+        if *size > limit {
+            return Err(Failure::unsupported(format!("more than {} KiB of {name}", limit.div_ceil(1024))));
+        }
+        if let Some(initializer) = initializer {
+            self.constant_data.resize((home + bytes).div_ceil(4) as usize, 0);
+            self.write_constant(initializer, home);
+        }
+        self.memory.homes.insert(key, home);
+        Ok(home)
+    }
+
+    fn write_constant(&mut self, whole: ValueId, home: u32) {
+        let mut stack = bumpalo::vec![in self.bump; (whole, Laid::new(self.ir.ty(whole)), home)];
+        while let Some((value, laid, offset)) = stack.pop() {
+            if let Some(composite) = self.ir.producer(value) {
+                for (index, part) in (0..).zip(self.ir.operands(composite)) {
+                    stack.extend(
+                        self.ir
+                            .types
+                            .laid_part(laid, index)
+                            .map(|(laid, at)| (part.value(), laid, offset.saturating_add(at))),
+                    );
+                }
+            }
+            let bytes = self.ir.as_constant(value).unwrap_or(0).to_le_bytes();
+            for (at, byte) in (offset as usize..).zip(bytes) {
+                if let Some(word) = self.constant_data.get_mut(at / 4) {
+                    *word |= u32::from(byte) << (8 * (at % 4));
+                }
+            }
+        }
+    }
+
+    fn scratch_access(&mut self, inst: InstId, offset: u32, action: Action) -> Selected<Operand> {
+        let offset = offset.wrapping_add(self.home(inst, Space::Scratch)?);
+        let place =
+            [register(sgpr::SCRATCH_DESCRIPTOR.into(), 4), self.source(inst, 2), self.scratch_array_base()];
+        // Each lane's words are interleaved with the others', so an access stays within one.
+        let halves = [0, 1];
+        match action {
+            Action::Load { bytes: 8, .. } => {
+                let action = Action::Load { bytes: 4, is_scalar: false };
+                let [low, high] =
+                    halves.map(|half| self.buffer_access(inst, place, offset.wrapping_add(4 * half), action));
+                Ok(self.join(&[low?, high?]))
+            }
+            Action::Store { bytes: 8, data } => halves.into_iter().try_fold(OFF, |_, half| {
+                self.buffer_access(
+                    inst,
+                    place,
+                    offset.wrapping_add(4 * half),
+                    Action::Store { bytes: 4, data: data.part(half, 1) },
+                )
+            }),
+            Action::Atomic { .. } => Err(Failure::unsupported("atomics on private memory")),
+            _ => self.buffer_access(inst, place, offset, action),
+        }
+    }
+
+    fn shared_access(&mut self, inst: InstId, offset: u32, action: Action) -> Selected<Operand> {
+        let (mut dynamic, mut offset) =
+            (self.source(inst, 2), offset.wrapping_add(self.home(inst, Space::Shared)?));
+        let alignment = self.alignment(self.ir.argument(inst, 2)).min(1 << offset.trailing_zeros().min(4));
+        let (Action::Load { bytes, .. } | Action::Store { bytes, .. }) = action else {
+            return self.shared_atomic(dynamic, offset, action);
+        };
+        // An unaligned wide access is slow, where two words at once are not.
+        let in_two = bytes == 8 && alignment == 4 && offset + 4 < 1024;
+        if offset >= MAX_SHARED_BYTES {
+            (dynamic, offset) = (self.offset_by(dynamic, offset), 0);
+        }
+        let (address, pair_offsets) = (self.vector(dynamic), (offset / 4) | (offset / 4 + 1) << 8);
+        match action {
+            Action::Store { data, .. } if in_two => {
+                self.put(ds_write2_b32, pair_offsets, &[OFF, address, data.part(0, 1), data.part(1, 1)])
+            }
+            Action::Store { data, .. } => self.put(sized(ds_write_b8, bytes), offset, &[OFF, address, data]),
+            _ => {
+                let (op, immediate) =
+                    if in_two { (ds_read2_b32, pair_offsets) } else { (sized(ds_read_u8, bytes), offset) };
+                let result = self.fresh(file::LANE, bytes.div_ceil(4)).written();
+                return Ok(self.put_load(inst, op, immediate, &[result, address]));
+            }
+        };
+        Ok(OFF)
+    }
+
+    fn shared_atomic(&mut self, dynamic: Operand, offset: u32, action: Action) -> Selected<Operand> {
+        let Action::Atomic { op, data, words, returns } = action else { return Ok(OFF) };
+        let variant = match op {
+            Op::AtomicExchange => 13,
+            Op::AtomicCompareExchange => 16,
+            Op::AtomicFAdd if words == 1 => 21,
+            Op::AtomicFAdd => return Err(Failure::unsupported("atomic addition of doubles")),
+            Op::AtomicFMin => 18,
+            Op::AtomicFMax => 19,
+            _ => [0, 1, 5, 7, 6, 8, 9, 10, 11][usize::from(op.0 - Op::AtomicAdd.0)],
+        };
+        let returns = returns || op == Op::AtomicExchange;
+        let variant =
+            variant + if returns { DS_ATOMIC_RETURNS } else { 0 } + if words == 2 { DS_ATOMIC_64 } else { 0 };
+        let address = self.offset_by(dynamic, offset & !0xffff);
+        let result = if returns { self.fresh(file::LANE, words).written() } else { OFF };
+        let mut operands: ArrayVec<Operand, 4> = [result, self.vector(address)].into_iter().collect();
+        // Here the comparator comes first.
+        operands.extend(
+            (0..u32::from(data.width) / words).rev().map(|position| data.part(position * words, words)),
+        );
+        self.put(ds_atomic, variant << field::VARIANT_SHIFT | offset & 0xffff, &operands);
+        Ok(machine::bare(result))
+    }
+
+    fn global_access(&mut self, inst: InstId, mut offset: u32, action: Action) -> Selected<Operand> {
+        let (mut address, dynamic) = (self.source(inst, 0), self.source(inst, 2));
+        if as_literal(dynamic) != Some(0) || offset > field::BUFFER_OFFSET {
+            let total = self.offset_by(dynamic, std::mem::take(&mut offset));
+            let sum = self.add_pairs(self.split(address), [total, literal(0)]);
+            address = self.join(&sum);
+        }
+        if let Action::Load { bytes, is_scalar: true } = action {
+            let operands = [self.fresh(file::WAVE, bytes / 4).written(), self.scalar_register(address)];
+            return Ok(self.put_load(inst, nth_after(s_load_dword, bytes / 8), offset, &operands));
+        }
+        let (address, base) = if self.is_vector(address) {
+            (address, OFF)
+        } else {
+            (self.vector(literal(0)), self.scalar_register(address))
+        };
+        let coherent = if self.ir.flags(inst).intersects(Flags::COHERENT | Flags::VOLATILE) {
+            field::GLOBAL_GLC
+        } else {
+            0
+        };
+        Ok(match action {
+            Action::Load { bytes, .. } => {
+                let result = self.fresh(file::LANE, bytes.div_ceil(4)).written();
+                self.put_load(
+                    inst,
+                    sized(global_load_ubyte, bytes),
+                    offset | coherent,
+                    &[result, address, OFF, base],
+                )
+            }
+            Action::Store { bytes, data } => self.put_effect(
+                sized(global_store_byte, bytes),
+                offset | coherent,
+                &[OFF, address, data, base],
+            ),
+            Action::Atomic { op, data, words, returns } => {
+                let (result, reads) = if returns {
+                    (self.fresh(file::LANE, words).written(), field::GLOBAL_GLC)
+                } else {
+                    (OFF, 0)
+                };
+                self.put_effect(
+                    global_atomic,
+                    offset | reads | atomic_variant(op, words)?,
+                    &[result, address, data, base],
+                );
+                machine::bare(result)
+            }
+        })
+    }
+
+    pub(super) fn barrier(&mut self, inst: InstId, op: Op) -> Selected {
+        use spirv::{MemorySemantics as Semantics, Scope};
+        let first = usize::from(op == Op::ControlBarrier);
+        let scope = self.constant_argument(inst, first).and_then(Scope::from_u32).unwrap_or(Scope::Device);
+        let semantics =
+            self.constant_argument(inst, first + 1).map_or(Semantics::all(), Semantics::from_bits_truncate);
+        let has_many_waves = self.ir.shader.stage == Stage::Compute
+            && self.interface.workgroup_size.iter().product::<u32>() > 64;
+        let meets =
+            first == 1 && has_many_waves && self.constant_argument(inst, 0) != Some(Scope::Subgroup as u32);
+        let leaves_group = !matches!(scope, Scope::Workgroup | Scope::Subgroup | Scope::Invocation);
+        let orders_global =
+            leaves_group && semantics.intersects(Semantics::UNIFORM_MEMORY | Semantics::IMAGE_MEMORY);
+        // One wave's accesses to one kind of memory stay in order, so it need not wait for itself.
+        let waits = meets || orders_global || has_many_waves && (leaves_group || scope == Scope::Workgroup);
+        self.put(fence, u32::from(waits), &[]);
+        if meets {
+            self.put(s_barrier, 0, &[]);
+        }
+        if orders_global
+            && semantics.intersects(
+                Semantics::ACQUIRE | Semantics::ACQUIRE_RELEASE | Semantics::SEQUENTIALLY_CONSISTENT,
+            )
+        {
+            self.put(buffer_wbinvl1_vol, 0, &[]);
+        }
+        Ok(())
+    }
+}
