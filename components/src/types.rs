@@ -293,6 +293,10 @@ pub struct Types {
     members: Vec<Member>,
     decorations: Vec<Decorations>,
     known: AHashMap<Type, TypeId>,
+    /// The source ids of the types that have no row.
+    plain_source_ids: Vec<(TypeId, u32)>,
+    /// By the source id of a struct that has lost members: where the others were declared.
+    surviving_members: AHashMap<u32, Vec<u32>>,
 }
 
 impl Types {
@@ -302,6 +306,8 @@ impl Types {
         self.decorations.clear();
         self.decorations.push(Decorations::default());
         self.known.clear();
+        self.plain_source_ids.clear();
+        self.surviving_members.clear();
     }
 
     pub fn interned_count(&self) -> usize {
@@ -366,6 +372,43 @@ impl Types {
         }
         let member_count = (self.members.len() - first) as u32;
         self.add(Type::Struct { first_member: first as u32, member_count, attributes })
+    }
+
+    /// Leaves a struct only the members at these ascending positions. No extent or offset changes.
+    pub fn retain_members(&mut self, id: TypeId, kept: &[u32]) {
+        let Some(row) = id.interned_index().map(|index| &mut self.rows[index]) else { return };
+        if let Type::Struct { first_member, member_count, .. } = &mut row.ty
+            && kept.len() < *member_count as usize
+        {
+            let members = &mut self.members[*first_member as usize..];
+            kept.iter()
+                .enumerate()
+                .for_each(|(position, &declared)| members[position] = members[declared as usize]);
+            *member_count = kept.len() as u32;
+            self.surviving_members.insert(row.source_id, kept.to_vec());
+        }
+    }
+
+    /// Where a member of a struct of the input is now.
+    pub fn member_position(&self, source_id: u32, declared: u32) -> Option<u32> {
+        let Some(kept) = self.surviving_members.get(&source_id) else { return Some(declared) };
+        kept.binary_search(&declared).ok().map(|position| position as u32)
+    }
+
+    /// A type's id in the module that it was read from, or 0.
+    pub fn source_id(&self, id: TypeId) -> u32 {
+        let plain = || self.plain_source_ids.iter().find(|entry| entry.0 == id).map_or(0, |entry| entry.1);
+        self.row(id).map_or_else(plain, |row| row.source_id)
+    }
+
+    /// A type keeps the first id that it is given.
+    pub fn set_source_id(&mut self, id: TypeId, source_id: u32) {
+        if self.source_id(id) == 0 {
+            match self.row_mut(id) {
+                Some(row) => row.source_id = source_id,
+                None => self.plain_source_ids.push((id, source_id)),
+            }
+        }
     }
 
     pub fn pointer(&mut self, class: StorageClass, pointee: TypeId) -> TypeId {

@@ -5,4 +5,5 @@ mod command_line;
 mod filetests;
 mod library;
 mod properties;
+mod spirv;
 mod support;

@@ -8,13 +8,16 @@ use super::{Place, Verdict};
 
 /// Which interned types hold an array of no stated length, and so cannot be values.
 #[derive(Clone, Copy)]
-pub struct UnsizedTypes<'b>(&'b [bool]);
+pub struct UnsizedTypes<'b>(Option<&'b [bool]>);
 
 impl UnsizedTypes<'_> {
+    /// For while the types are still being read: each counts as sized.
+    pub const UNKNOWN: Self = Self(None);
+
     #[inline]
     pub fn is_value_type(self, ty: TypeId) -> bool {
         match ty.interned_index() {
-            Some(index) => self.0.get(index) == Some(&false),
+            Some(index) => self.0.is_none_or(|is_unsized| is_unsized.get(index) == Some(&false)),
             None => ty.is_numeric(),
         }
     }
@@ -50,7 +53,7 @@ pub fn check_types<'b>(ir: &Ir, bump: &'b Bump) -> Verdict<UnsizedTypes<'b>> {
             _ => false,
         };
     }
-    Ok(UnsizedTypes(is_unsized))
+    Ok(UnsizedTypes(Some(is_unsized)))
 }
 
 pub fn check_entry_points(ir: &Ir) -> Verdict {

@@ -38,6 +38,12 @@ pub fn input(ir: &mut Ir, bump: &Bump) -> Result<(), Failure> {
     })
 }
 
+/// Checks a pure operation that a reader is about to evaluate.
+pub fn constant_operation(ir: &Ir, inst: InstId) -> Result<(), Failure> {
+    let verdict = signatures::check(ir, inst, FunctionId::NONE, declarations::UnsizedTypes::UNKNOWN);
+    verdict.map_err(|fault| Failure::invalid(fault.cause))
+}
+
 /// Checks every layer, and leaves the shader as it was. A fault is the compiler's own.
 pub fn after_pass(ir: &mut Ir, bump: &Bump, pass: &str) -> Result<(), Failure> {
     let broken = |cause: &str| Failure::internal(format!("the IR is broken after {pass}: {cause}"));

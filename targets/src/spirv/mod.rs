@@ -1,5 +1,6 @@
 //! SPIR-V: the reader that every target starts with, and the writer.
 
+mod dead_members;
 mod grammar;
 mod preamble;
 mod reader;
@@ -29,6 +30,7 @@ pub fn pipeline(options: &Options) -> Pipeline {
     let mut pipeline = reading_pipeline::<()>(options);
     if !options.module.keep_code {
         add_module_passes(&mut pipeline);
+        pipeline.optional("dead-members", dead_members::dead_members);
         pipeline.required("restore-branches", restore_branches::restore_branches);
     }
     pipeline.emit_ir_here();

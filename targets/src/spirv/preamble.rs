@@ -76,6 +76,7 @@ impl<'w> Preamble<'w> {
             }
             preamble.end = raw.end();
         }
+        preamble.capabilities.sort_unstable();
         Ok(preamble)
     }
 
@@ -160,7 +161,7 @@ impl<'w> Preamble<'w> {
     }
 
     pub fn declares(&self, capability: Capability) -> bool {
-        self.capabilities.contains(&(capability as u32))
+        self.capabilities.binary_search(&(capability as u32)).is_ok()
     }
 
     /// Whether anything has this decoration.

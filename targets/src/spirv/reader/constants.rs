@@ -3,7 +3,7 @@
 use bumpalo::collections::Vec;
 use shoal_components::pipeline_state::SpecValue;
 use shoal_components::*;
-use shoal_systems::evaluate;
+use shoal_systems::{evaluate, verify};
 use spirv::{BuiltIn, Decoration, Op as Spv};
 
 use super::Reader;
@@ -123,7 +123,10 @@ impl<'r> Reader<'r, '_> {
             if is_modelled { Ids::Values } else { Ids::Anything },
         )?;
         let is_known = |value| self.ir.is_constant(value) || self.ir.is_undef(value);
-        if is_modelled && self.operands.iter().filter_map(|operand| operand.as_value()).all(is_known) {
+        if is_modelled
+            && !self.is_opaque(ty)
+            && self.operands.iter().filter_map(|operand| operand.as_value()).all(is_known)
+        {
             let operands = Run { first: run.first + 1, count: run.count - 1 };
             if let Some(value) = self.evaluate(form.op, ty, operands)? {
                 return Ok(value);
@@ -135,6 +138,9 @@ impl<'r> Reader<'r, '_> {
     /// Where SPIR-V leaves an operand or the result undefined, it is zero.
     fn evaluate(&mut self, op: Op, ty: TypeId, operands: Run) -> Result<Option<ValueId>, Failure> {
         let operation = Operation { op, ..Operation::default() };
+        let trial = self.ir.add_inst(operation, Some(ty), operands);
+        verify::constant_operation(self.ir, trial)?;
+        self.ir.operation[trial].op = Op::Nop;
         self.operands.clear();
         self.operands.extend_from_slice(&self.ir.operand_rows.rows[operands.range()]);
         for operand in &mut self.operands {

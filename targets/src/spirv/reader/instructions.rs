@@ -36,6 +36,9 @@ impl<'r> Reader<'r, '_> {
     #[inline(always)]
     pub(super) fn read_instruction(&mut self, raw: Raw<'r>, form: &Form) -> Result<(), Failure> {
         match form.op {
+            Op::Load | Op::Store if self.has_opaque_types && self.is_untyped_access(raw, form) => {
+                self.read_by_grammar(raw, form, Op::Opaque).map(drop)
+            }
             Op::Load => self.read_load(raw, form),
             Op::Store => self.read_store(raw, form),
             Op::AccessChain | Op::PointerAccessChain => self.read_access_chain(raw, form),
@@ -189,6 +192,11 @@ impl<'r> Reader<'r, '_> {
         self.ir.operation[inst].flags |= inherited;
     }
 
+    fn is_untyped_access(&self, raw: Raw, form: &Form) -> bool {
+        let first = raw.words.get(usize::from(form.has_type) * 2).and_then(|&id| self.value(id).ok());
+        first.is_some_and(|pointer| self.is_opaque(self.ir.ty(pointer)))
+    }
+
     /// Arithmetic on an opaque type, and a way into one, mean nothing to the passes.
     fn hide_if_opaque(&mut self, inst: InstId, raw: Raw) {
         let ir = &*self.ir;
@@ -238,7 +246,10 @@ impl<'r> Reader<'r, '_> {
             Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR => self.read_extended(raw),
             Spv::SelectionMerge | Spv::LoopMerge => self.read_merge(raw),
             Spv::Undef => self.read_undef(raw),
-            Spv::CopyMemory => self.read_copy_memory(raw),
+            Spv::CopyMemory if !self.preamble.declares(spirv::Capability::UntypedPointersKHR) => {
+                self.read_copy_memory(raw)
+            }
+            Spv::UntypedVariableKHR => Err(self.unknown("an untyped variable in a function".into())),
             Spv::Label | Spv::FunctionEnd => Err(Failure::invalid("a block has no terminator")),
             opcode if is_module_level(opcode) => Err(misplaced(raw, "inside a block")),
             _ => {

@@ -27,7 +27,7 @@ use super::grammar::{Form, GRAMMAR, Grammar};
 use super::preamble::Preamble;
 use super::words::{Entry, Raw, Text, at_word};
 
-/// These change what the rest of a module means.
+/// No machine target has these. The first also changes what the rest of a module means.
 const UNMODELLED_CAPABILITIES: [Capability; 3] =
     [Capability::Kernel, Capability::UntypedPointersKHR, Capability::DescriptorHeapEXT];
 
@@ -130,7 +130,8 @@ impl<'r, 'a> Reader<'r, 'a> {
     }
 
     fn read_all(&mut self) -> Result<(), Failure> {
-        if let Some(capability) = UNMODELLED_CAPABILITIES.iter().find(|&&own| self.preamble.declares(own)) {
+        let refused = &UNMODELLED_CAPABILITIES[..if self.keeps_module { 1 } else { 3 }];
+        if let Some(capability) = refused.iter().find(|&&own| self.preamble.declares(own)) {
             return Err(self.unknown(format!("the {capability:?} capability")));
         }
         for &raw in &self.preamble.definitions {
@@ -180,7 +181,9 @@ impl<'r, 'a> Reader<'r, 'a> {
             Spv::Line | Spv::NoLine | Spv::Nop => Ok(()),
             Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR => self.read_extended(raw),
             opcode if opcode.is_type() => self.read_type(raw, form),
-            opcode if opcode.is_constant() => self.read_constant(raw, form),
+            opcode if opcode.is_constant() || opcode == Spv::UntypedVariableKHR => {
+                self.read_constant(raw, form)
+            }
 
             _ => Err(misplaced(raw, "among the types and globals")),
         }

@@ -1,7 +1,7 @@
 //! Type declarations.
 
 use shoal_components::*;
-use spirv::{Decoration, Op as Spv};
+use spirv::{Capability, Decoration, Op as Spv};
 
 use super::Reader;
 use super::access::access_flags;
@@ -48,20 +48,16 @@ impl<'r> Reader<'r, '_> {
                 return self.define(id, Meaning::FunctionType, raw.at as u32);
             }
 
-            _ if !form.has_result || form.opcode == Spv::TypeUntypedPointerKHR => {
+            _ if !form.has_result || self.id(id).meaning == Meaning::ForwardPointer => {
                 return Err(self.unknown(raw.name()));
             }
             _ => None,
         };
         let ty = modelled.map_or_else(|| self.opaque_type(raw, form), Ok)?;
-        if let Some(row) = self.ir.types.row_mut(ty) {
-            if row.extent.depth > MAX_TYPE_DEPTH {
-                return Err(Failure::unsupported(format!("types nest deeper than {MAX_TYPE_DEPTH} levels")));
-            }
-            if row.source_id == 0 {
-                row.source_id = id;
-            }
+        if self.ir.types.extent(ty).depth > MAX_TYPE_DEPTH {
+            return Err(Failure::unsupported(format!("types nest deeper than {MAX_TYPE_DEPTH} levels")));
         }
+        self.ir.types.set_source_id(ty, id);
         self.define(id, Meaning::Type, ty.0)
     }
 
@@ -121,7 +117,13 @@ impl<'r> Reader<'r, '_> {
         };
         let (element, stride) =
             (self.part_type(element)?, self.preamble.number(id, Decoration::ArrayStride)?);
-        let array = self.ir.types.intern(Type::Array { element, length, stride });
+        let array = Type::Array { element, length, stride };
+        // A stride that an id gives is no part of the type.
+        let array = if self.preamble.declares(Capability::DescriptorHeapEXT) {
+            self.ir.types.add(array)
+        } else {
+            self.ir.types.intern(array)
+        };
         self.set_inner_access(array, self.inner_access(element));
         Ok(array)
     }

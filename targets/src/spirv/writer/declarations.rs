@@ -36,7 +36,7 @@ fn slot(ty: TypeId) -> usize {
     ty.interned_index().map_or(ty.0 as usize, |index| NUMERIC_TYPES + index)
 }
 
-impl Writer<'_, '_> {
+impl<'w> Writer<'w, '_> {
     #[inline(always)]
     pub(super) fn type_id(&mut self, ty: TypeId) -> u32 {
         self.types[slot(ty)].complete().unwrap_or_else(|| {
@@ -130,7 +130,7 @@ impl Writer<'_, '_> {
         let pointer = self.ir.types.as_pointer(ty).filter(|&(_, pointee)| pointee.0 > ty.0);
         let (Node::Type(_), Some((class, _))) = (user, pointer) else { return false };
         if self.types[slot(ty)] == Declared::NOT_YET {
-            let id = self.claim_id(self.source_of(ty));
+            let id = self.claim_id(self.ir.types.source_id(ty));
             self.globals.put(Spv::TypeForwardPointer, &[id, class as u32], &[]);
             self.types[slot(ty)] = Declared(id | Declared::FORWARD);
             self.forward_pointers.push(ty);
@@ -144,12 +144,8 @@ impl Writer<'_, '_> {
         }
     }
 
-    fn source_of(&self, ty: TypeId) -> u32 {
-        self.ir.types.row(ty).map_or(0, |row| row.source_id)
-    }
-
     fn write_type(&mut self, ty: TypeId) {
-        let (ir, source) = (self.ir, self.source_of(ty));
+        let (ir, source) = (self.ir, self.ir.types.source_id(ty));
         let length = match ir.types.get(ty) {
             Type::Array { length: Length::Fixed(length), .. } => self.length_id(length),
             Type::Array { length: Length::Specialized(length), .. } => self.value_id(length),
@@ -249,8 +245,11 @@ impl Writer<'_, '_> {
             }
             (Op::Variable | Op::Nop, Some((class, _))) => {
                 self.put_global(Spv::Variable as u32, &[head[0], head[1], class as u32], ir.operands(inst));
-                self.copy_decorations(source, head[1], |_| true);
-                self.is_global[source as usize] = true;
+                self.finish_variable(source, head[1]);
+            }
+            _ if ir.immediate(inst) == Spv::UntypedVariableKHR as u32 => {
+                self.put_global(ir.immediate(inst), &head, ir.operands(inst));
+                self.finish_variable(source, head[1]);
             }
             _ => {
                 self.put_global(ir.immediate(inst), &head, ir.operands(inst));
@@ -258,6 +257,11 @@ impl Writer<'_, '_> {
                 self.copy_decorations(source, head[1], |decoration| decoration != Decoration::BuiltIn as u32);
             }
         }
+    }
+
+    fn finish_variable(&mut self, source: u32, id: u32) {
+        self.copy_decorations(source, id, |_| true);
+        self.is_global[source as usize] = true;
     }
 
     fn write_constant(&mut self, head: &[u32], ty: TypeId, bits: u64) {
@@ -294,7 +298,8 @@ impl Writer<'_, '_> {
         for inst in ir.insts(ir.shader.globals).filter(|&inst| matches!(ir.op(inst), Op::Debug | Op::Opaque))
         {
             let (opcode, operands) = (ir.immediate(inst), ir.operands(inst));
-            if opcode == Spv::DecorateId as u32 && !self.keeps_id_decoration(operands) {
+            let is_decoration = [Spv::DecorateId as u32, Spv::MemberDecorateIdEXT as u32].contains(&opcode);
+            if is_decoration && !self.keeps_id_decoration(opcode, operands) {
                 continue;
             }
             let mut words = Vec::with_capacity_in(operands.len() + 2, self.bump);
@@ -319,6 +324,27 @@ impl Writer<'_, '_> {
         Ok(())
     }
 
+    /// What decorations of types take must stand ahead of those types. This declares the plain
+    /// constants among it, and returns all, sorted, for the rest to be declared in the input's order.
+    pub(super) fn decoration_parameters(&mut self) -> Vec<'w, ValueId> {
+        let ir = self.ir;
+        let mut parameters = Vec::new_in(self.bump);
+        if !self.preamble.id_decorations.is_empty() {
+            let annotations = ir
+                .insts(ir.shader.globals)
+                .filter(|&inst| ir.op(inst) == Op::Opaque)
+                .map(|inst| ir.operands(inst));
+            let of_types = annotations
+                .filter(|operands| operands.first().is_some_and(|target| target.kind == OperandKind::Type));
+            parameters.extend(of_types.flatten().filter_map(|operand| operand.as_value()));
+        }
+        for &constant in parameters.iter().filter(|&&value| ir.is_constant(value)) {
+            self.value_id(constant);
+        }
+        parameters.sort_unstable();
+        parameters
+    }
+
     fn first_function_offset(&self) -> Result<usize, Failure> {
         let mut at = self.preamble.end;
         while at < self.words.len() && !Raw::read(self.words, at)?.is(Spv::Function) {
@@ -327,14 +353,14 @@ impl Writer<'_, '_> {
         Ok(at)
     }
 
-    fn keeps_id_decoration(&self, operands: &[Operand]) -> bool {
+    fn keeps_id_decoration(&self, opcode: u32, operands: &[Operand]) -> bool {
         let target = operands[0];
         let is_written = match target.kind {
             OperandKind::Value => self.value_ids[target.value()] != 0,
             OperandKind::Type => self.types[slot(TypeId(target.payload))] != Declared::NOT_YET,
             _ => self.function_ids[target.function()] != 0,
         };
-        is_written && !self.is_stripped(operands[1].payload)
+        is_written && !(opcode == Spv::DecorateId as u32 && self.is_stripped(operands[1].payload))
     }
 }
 

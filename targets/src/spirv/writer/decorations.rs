@@ -40,10 +40,11 @@ impl Writer<'_, '_> {
             }
             self.wrote_string_decoration |=
                 matches!(note.opcode, Spv::DecorateString | Spv::MemberDecorateString);
-            match note.member {
-                Some(member) => {
+            match note.member.map(|declared| self.ir.types.member_position(source, declared)) {
+                Some(Some(member)) => {
                     self.decorations.put(note.opcode, &[id, member, note.decoration], note.parameters)
                 }
+                Some(None) => {}
                 None => self.decorations.put(note.opcode, &[id, note.decoration], note.parameters),
             }
         }

@@ -174,7 +174,11 @@ impl<'w, 'a> Writer<'w, 'a> {
 
     fn write_module(&mut self) -> Result<std::vec::Vec<u8>, Failure> {
         let ir = self.ir;
-        for inst in ir.insts(ir.shader.globals).filter(|&inst| is_kept_unused(ir, inst)) {
+        let parameters = self.decoration_parameters();
+        for inst in ir.insts(ir.shader.globals).filter(|&inst| {
+            is_kept_unused(ir, inst)
+                || ir.result(inst).get().is_some_and(|value| parameters.binary_search(&value).is_ok())
+        }) {
             self.value_id(ir.result(inst));
         }
         for function in ir.function_ids().filter(|&function| ir.has_body(function)) {
@@ -262,6 +266,7 @@ impl<'w, 'a> Writer<'w, 'a> {
 fn is_kept_unused(ir: &Ir, inst: InstId) -> bool {
     let options = ir.options.module;
     match ir.op(inst) {
+        Op::Specialized if ir.immediate(inst) == Spv::UntypedVariableKHR as u32 => true,
         Op::Specialized => {
             let is_settable =
                 (Spv::SpecConstantTrue as u32..=Spv::SpecConstant as u32).contains(&ir.immediate(inst));

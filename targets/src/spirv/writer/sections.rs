@@ -73,7 +73,15 @@ impl<'w> Writer<'w, '_> {
                 }
             }
             _ if opcode.is_debug() && self.options.strip_debug => {}
-            Spv::ExecutionMode | Spv::Name | Spv::MemberName => {
+            Spv::MemberName => {
+                let ([source, declared], name) = raw.split()?;
+                if let Some((id, member)) =
+                    self.written_id(source).zip(self.ir.types.member_position(source, declared))
+                {
+                    head.put(opcode, &[id, member], name);
+                }
+            }
+            Spv::ExecutionMode | Spv::Name => {
                 let ([source], rest) = raw.split()?;
                 if let Some(id) = self.written_id(source) {
                     head.put(opcode, &[id], rest);

@@ -1,0 +1,134 @@
+//! Removes the members that nothing addresses from structs in a shader's own memory.
+//!
+//! A struct keeps all its members if it is ever a value, lies in memory that others see, or if a
+//! pointer to it goes anywhere but into an access chain. The members that stay keep their offsets.
+//!
+//! Preserves the control flow.
+
+use bumpalo::Bump;
+use bumpalo::collections::Vec;
+use shoal_components::storage::Code;
+use shoal_components::*;
+
+pub fn dead_members(mut code: Code) {
+    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
+        if (0..ir.count(Kind::Inst) as u32).any(|row| is_own_struct_variable(ir, InstId(row))) {
+            let mut survey = Survey::new(ir, bump);
+            survey.pin_parts(ir);
+            survey.shrink(ir, bump);
+        }
+        Ok(())
+    });
+}
+
+fn is_own(class: StorageClass) -> bool {
+    matches!(class, StorageClass::Function | StorageClass::Private | StorageClass::Workgroup)
+}
+
+#[inline]
+fn is_own_struct_variable(ir: &Ir, inst: InstId) -> bool {
+    let pointer = (ir.op(inst) == Op::Variable).then(|| ir.types.as_pointer(ir.result_type(inst))).flatten();
+    let Some((_, mut ty)) = pointer.filter(|&(class, _)| is_own(class)) else { return false };
+    while let Type::Array { element, .. } = ir.types.get(ty) {
+        ty = element;
+    }
+    matches!(ir.types.get(ty), Type::Struct { .. })
+}
+
+/// An access chain's step into a struct.
+#[derive(Clone, Copy)]
+struct Step {
+    /// The struct, by its position among the interned types.
+    whole: usize,
+    member: u32,
+    index: OperandId,
+}
+
+struct Survey<'b> {
+    /// By interned type.
+    pinned: &'b mut [bool],
+    steps: Vec<'b, Step>,
+}
+
+impl<'b> Survey<'b> {
+    fn new(ir: &Ir, bump: &'b Bump) -> Self {
+        let pinned = bump.alloc_slice_fill_copy(ir.types.interned_count(), false);
+        let mut survey = Self { pinned, steps: Vec::new_in(bump) };
+        let blocks = ir.function_ids().flat_map(|function| ir.blocks_of(function));
+        for inst in blocks.chain(ir.shader.globals.get()).flat_map(|block| ir.insts(block)) {
+            survey.visit(ir, inst);
+        }
+        survey
+    }
+
+    fn visit(&mut self, ir: &Ir, inst: InstId) {
+        let op = ir.op(inst);
+        if !matches!(op, Op::Variable | Op::AccessChain) {
+            self.pin(ir, ir.result_type(inst));
+        }
+        for operand in ir.operands(inst).iter().skip(usize::from(op == Op::AccessChain)) {
+            match operand.kind {
+                OperandKind::Value => self.pin(ir, ir.ty(operand.value())),
+                OperandKind::Type => self.pin(ir, TypeId(operand.payload)),
+                _ => {}
+            }
+        }
+        if op == Op::AccessChain {
+            self.follow_chain(ir, inst);
+        }
+    }
+
+    /// Pins a type, or what it points to.
+    #[inline]
+    fn pin(&mut self, ir: &Ir, ty: TypeId) {
+        let ty = ir.types.as_pointer(ty).map_or(ty, |(_, pointee)| pointee);
+        ty.interned_index().into_iter().for_each(|index| self.pinned[index] = true);
+    }
+
+    fn follow_chain(&mut self, ir: &Ir, chain: InstId) {
+        let mut ty = ir.types.as_pointer(ir.ty(ir.argument(chain, 0))).map(|(_, pointee)| pointee);
+        for index in ir.operand_ids(chain).skip(1) {
+            let Some((whole, position)) = ty.and_then(|ty| Some((ty, ty.interned_index()?))) else { return };
+            let member = ir.as_constant(ir.operand_rows[index].value()).unwrap_or(0) as u32;
+            if !ir.types.members(whole).is_empty() {
+                self.steps.push(Step { whole: position, member, index });
+            }
+            ty = ir.types.part(whole, member);
+        }
+    }
+
+    /// Parts are older than their whole, so one sweep from the youngest type reaches all.
+    fn pin_parts(&mut self, ir: &Ir) {
+        let types = || (0..ir.types.interned_count()).map(Types::interned_id);
+        for ty in types() {
+            match ir.types.get(ty) {
+                Type::Pointer { class, .. } if !is_own(class) => self.pin(ir, ty),
+                Type::Struct { attributes, .. } if !attributes.is_empty() => self.pin(ir, ty),
+                _ => {}
+            }
+        }
+        for (position, ty) in types().enumerate().rev() {
+            match ir.types.get(ty) {
+                _ if !self.pinned[position] => {}
+                Type::Array { element, .. } => self.pin(ir, element),
+                _ => ir.types.members(ty).iter().for_each(|member| self.pin(ir, member.ty)),
+            }
+        }
+    }
+
+    fn shrink(&mut self, ir: &mut Ir, bump: &Bump) {
+        self.steps.retain(|step| !self.pinned[step.whole]);
+        self.steps.sort_unstable_by_key(|step| (step.whole, step.member, step.index));
+        for steps in self.steps.chunk_by(|left, right| left.whole == right.whole) {
+            let mut kept = Vec::new_in(bump);
+            for step in steps {
+                if kept.last() != Some(&step.member) {
+                    kept.push(step.member);
+                }
+                let ty = ir.ty(ir.operand_rows[step.index].value());
+                ir.operand_rows[step.index] = ir.constant(ty, kept.len() as u64 - 1).into();
+            }
+            ir.types.retain_members(Types::interned_id(steps[0].whole), &kept);
+        }
+    }
+}
