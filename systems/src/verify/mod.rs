@@ -38,8 +38,8 @@ pub fn input(ir: &mut Ir, bump: &Bump) -> Result<(), Failure> {
     })
 }
 
-/// Checks a pure operation that a reader is about to evaluate.
-pub fn constant_operation(ir: &Ir, inst: InstId) -> Result<(), Failure> {
+/// Checks one pure operation while a shader is still being read.
+pub fn pure_operation(ir: &Ir, inst: InstId) -> Result<(), Failure> {
     let verdict = signatures::check(ir, inst, FunctionId::NONE, declarations::UnsizedTypes::UNKNOWN);
     verdict.map_err(|fault| Failure::invalid(fault.cause))
 }

@@ -251,6 +251,19 @@ fn accesses_inherit_coherence_and_volatility() {
 }
 
 #[test]
+fn a_struct_may_be_stored_through_a_pointer_to_its_twin() {
+    let globals = "%one = TypeStruct %u32; %twin = TypeStruct %u32; %stranger = TypeStruct %f32
+        %to_twin = TypePointer Private %twin; %home = Variable %to_twin Private";
+    let body = "%whole = CompositeConstruct %one %x; Store %home %whole
+        %back = Load %twin %home; %y = CompositeExtract %u32 %back 0; Store %out %y; Return";
+    let words = shader("", globals, body);
+    assert_has(&read(&job(&words, &[])), "copy_logical");
+    let output = run(Target::Spirv, ModuleOptions::default(), job(&words, &[])).product.bytes;
+    assert_eq!([Op::CopyLogical, Op::Store].map(|op| Module(words_of(&output)).count(op)), [0, 2]);
+    assert_invalid(&shader("", globals, "%odd = Undef %stranger; Store %home %odd; Return"), "copy_logical");
+}
+
+#[test]
 fn older_subgroup_instructions_are_modelled_for_machines() {
     let words = shader("", "", "%y = SubgroupFirstInvocationKHR %u32 %x; Store %out %y; Return");
     assert_has(&read(&job(&words, &[])), "broadcast_first 3u");

@@ -102,6 +102,16 @@ fn a_struct_in_shared_memory_loses_the_members_that_nothing_addresses() {
 }
 
 #[test]
+fn shared_variables_keep_their_order() {
+    let globals = "%to_shared = TypePointer Workgroup %u32
+        %first = Variable %to_shared Workgroup; %second = Variable %to_shared Workgroup";
+    let body =
+        "%y = Load %u32 %second; %z = Load %u32 %first; %rest = ISub %u32 %y %z; Store %out %rest; Return";
+    let input = Module(shader("", globals, body));
+    assert_eq!(Module::optimized(&input.0).all(Op::Variable), input.all(Op::Variable));
+}
+
+#[test]
 fn a_function_that_asks_not_to_be_inlined_stays() {
     let body = "%y = FunctionCall %u32 %twice %x; Store %out %y; Return; FunctionEnd
         %twice = Function %u32 2 %unary; %p = FunctionParameter %u32; %b = Label; %q = IAdd %u32 %p %p; ReturnValue %q";

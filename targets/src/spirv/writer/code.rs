@@ -71,6 +71,10 @@ impl Writer<'_, '_> {
         let spelling = op.info().spelling;
         let opcode = match spelling {
             Spelling::Core(Spv::AccessChain) if ir.immediate(inst) != 0 => Spv::InBoundsAccessChain as u32,
+            // Arrays that differed only in their ids are one type now.
+            Spelling::Core(Spv::CopyLogical) if ir.result_type(inst) == ir.ty(operands[0].value()) => {
+                Spv::CopyObject as u32
+            }
             Spelling::Core(opcode) => opcode as u32,
             Spelling::Glsl(_) => Spv::ExtInst as u32,
             Spelling::Own => own_opcode(ir, inst)?,

@@ -5,7 +5,7 @@ use shoal_components::*;
 use spirv::{Decoration, Op as Spv};
 
 use super::{NUMERIC_TYPES, Writer};
-use crate::spirv::words::{Raw, literal_words};
+use crate::spirv::words::literal_words;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Node {
@@ -36,7 +36,7 @@ fn slot(ty: TypeId) -> usize {
     ty.interned_index().map_or(ty.0 as usize, |index| NUMERIC_TYPES + index)
 }
 
-impl<'w> Writer<'w, '_> {
+impl Writer<'_, '_> {
     #[inline(always)]
     pub(super) fn type_id(&mut self, ty: TypeId) -> u32 {
         self.types[slot(ty)].complete().unwrap_or_else(|| {
@@ -49,7 +49,11 @@ impl<'w> Writer<'w, '_> {
     #[inline(never)]
     pub(super) fn first_mention(&mut self, value: ValueId) -> u32 {
         let source = self.ir.source_id[value].0;
-        if self.needs_declaration(value) {
+        let is_shared =
+            || matches!(self.ir.types.as_pointer(self.ir.ty(value)), Some((StorageClass::Workgroup, _)));
+        let is_deferred =
+            self.defers_shared && self.ir.produced_by(value, Op::Variable).is_some() && is_shared();
+        if self.needs_declaration(value) && !is_deferred {
             self.declare(Node::Value(value));
         } else if self.ir.producer(value).is_some_and(|inst| is_in_preamble(self.ir, inst)) {
             self.value_ids[value] = self.shared_id(source);
@@ -57,6 +61,10 @@ impl<'w> Writer<'w, '_> {
             self.value_ids[value] = self.claim_id(source);
         }
         self.value_ids[value]
+    }
+
+    pub(super) fn is_declared(&self, ty: TypeId) -> bool {
+        self.types[slot(ty)] != Declared::NOT_YET
     }
 
     fn needs_declaration(&self, value: ValueId) -> bool {
@@ -70,7 +78,7 @@ impl<'w> Writer<'w, '_> {
         })
     }
 
-    fn declare(&mut self, root: Node) {
+    pub(super) fn declare(&mut self, root: Node) {
         let floor = self.waiting.len();
         self.waiting.push((root, 0));
         while let Some(&(node, position)) = self.waiting[floor..].last() {
@@ -232,8 +240,10 @@ impl<'w> Writer<'w, '_> {
     fn write_global(&mut self, value: ValueId) {
         let ir = self.ir;
         let (ty, source) = (ir.ty(value), ir.source_id[value].0);
-        let head = [self.type_id(ty), self.claim_id(source)];
-        self.value_ids[value] = head[1];
+        if self.value_ids[value] == 0 {
+            self.value_ids[value] = self.claim_id(source);
+        }
+        let head = [self.type_id(ty), self.value_ids[value]];
         let inst = match ir.definition[value] {
             Definition::Undef => return self.globals.put(Spv::Undef, &head, &[]),
             Definition::Constant(bits) => return self.write_constant(&head, ty, bits),
@@ -289,78 +299,6 @@ impl<'w> Writer<'w, '_> {
         self.globals.put(Spv::TypeFunction, &[id], signature);
         self.function_types.insert(signature, id);
         id
-    }
-
-    /// Debug information, and the modes and decorations that name ids.
-    pub(super) fn write_side_globals(&mut self) -> Result<(), Failure> {
-        let ir = self.ir;
-        let mut first_function = None;
-        for inst in ir.insts(ir.shader.globals).filter(|&inst| matches!(ir.op(inst), Op::Debug | Op::Opaque))
-        {
-            let (opcode, operands) = (ir.immediate(inst), ir.operands(inst));
-            let is_decoration = [Spv::DecorateId as u32, Spv::MemberDecorateIdEXT as u32].contains(&opcode);
-            if is_decoration && !self.keeps_id_decoration(opcode, operands) {
-                continue;
-            }
-            let mut words = Vec::with_capacity_in(operands.len() + 2, self.bump);
-            if let Some(result) = ir.result(inst).get() {
-                words.extend([self.type_id(ir.ty(result)), self.value_id(result)]);
-            }
-            words.extend(operands.iter().map(|&operand| self.operand_word(operand)));
-            if ir.op(inst) == Op::Debug && first_function.is_none() {
-                first_function = Some(self.first_function_offset()?);
-            }
-            let section = match ir.op(inst) {
-                // What names a function must follow the functions, and so must all that may name it.
-                Op::Debug if Some(ir.origin[inst].0 as usize) > first_function => &mut self.code,
-                Op::Debug => &mut self.globals,
-                _ if opcode == Spv::ExecutionModeId as u32 => &mut self.modes,
-                _ => &mut self.decorations,
-            };
-            let start = section.begin(opcode);
-            section.words.extend_from_slice_copy(&words);
-            section.end(start);
-        }
-        Ok(())
-    }
-
-    /// What decorations of types take must stand ahead of those types. This declares the plain
-    /// constants among it, and returns all, sorted, for the rest to be declared in the input's order.
-    pub(super) fn decoration_parameters(&mut self) -> Vec<'w, ValueId> {
-        let ir = self.ir;
-        let mut parameters = Vec::new_in(self.bump);
-        if !self.preamble.id_decorations.is_empty() {
-            let annotations = ir
-                .insts(ir.shader.globals)
-                .filter(|&inst| ir.op(inst) == Op::Opaque)
-                .map(|inst| ir.operands(inst));
-            let of_types = annotations
-                .filter(|operands| operands.first().is_some_and(|target| target.kind == OperandKind::Type));
-            parameters.extend(of_types.flatten().filter_map(|operand| operand.as_value()));
-        }
-        for &constant in parameters.iter().filter(|&&value| ir.is_constant(value)) {
-            self.value_id(constant);
-        }
-        parameters.sort_unstable();
-        parameters
-    }
-
-    fn first_function_offset(&self) -> Result<usize, Failure> {
-        let mut at = self.preamble.end;
-        while at < self.words.len() && !Raw::read(self.words, at)?.is(Spv::Function) {
-            at = Raw::read(self.words, at)?.end();
-        }
-        Ok(at)
-    }
-
-    fn keeps_id_decoration(&self, opcode: u32, operands: &[Operand]) -> bool {
-        let target = operands[0];
-        let is_written = match target.kind {
-            OperandKind::Value => self.value_ids[target.value()] != 0,
-            OperandKind::Type => self.types[slot(TypeId(target.payload))] != Declared::NOT_YET,
-            _ => self.function_ids[target.function()] != 0,
-        };
-        is_written && !(opcode == Spv::DecorateId as u32 && self.is_stripped(operands[1].payload))
     }
 }
 

@@ -8,6 +8,7 @@
 mod code;
 mod declarations;
 mod decorations;
+mod globals;
 mod lines;
 mod sections;
 
@@ -115,6 +116,9 @@ struct Writer<'w, 'a> {
     /// The declarations that wait for their operands, each with the position of the next one.
     waiting: Vec<'w, (Node, u32)>,
     forward_pointers: Vec<'w, TypeId>,
+    /// Drivers lay shared memory out in the order of its variables, so while the functions are written
+    /// those only get their ids.
+    defers_shared: bool,
 
     modes: Section<'w>,
     decorations: Section<'w>,
@@ -159,6 +163,7 @@ impl<'w, 'a> Writer<'w, 'a> {
             glsl_set: 0,
             waiting: Vec::with_capacity_in(16, bump),
             forward_pointers: Vec::new_in(bump),
+            defers_shared: false,
             modes: Section::new(0, bump),
             decorations: Section::new(preamble.end, bump),
             globals: Section::new(words.len() / 2, bump),
@@ -174,16 +179,12 @@ impl<'w, 'a> Writer<'w, 'a> {
 
     fn write_module(&mut self) -> Result<std::vec::Vec<u8>, Failure> {
         let ir = self.ir;
-        let parameters = self.decoration_parameters();
-        for inst in ir.insts(ir.shader.globals).filter(|&inst| {
-            is_kept_unused(ir, inst)
-                || ir.result(inst).get().is_some_and(|value| parameters.binary_search(&value).is_ok())
-        }) {
-            self.value_id(ir.result(inst));
-        }
+        self.write_kept_globals();
+        self.defers_shared = true;
         for function in ir.function_ids().filter(|&function| ir.has_body(function)) {
             self.write_function(function)?;
         }
+        self.write_deferred_variables();
         self.write_side_globals()?;
         self.complete_forward_pointers();
         let head = self.write_head()?;
@@ -259,24 +260,5 @@ impl<'w, 'a> Writer<'w, 'a> {
             OperandKind::Function => self.function_id(operand.function()),
             OperandKind::Type => self.type_id(TypeId(operand.payload)),
         }
-    }
-}
-
-/// Whether a program may rely on a global that the code does not use.
-fn is_kept_unused(ir: &Ir, inst: InstId) -> bool {
-    let options = ir.options.module;
-    match ir.op(inst) {
-        Op::Specialized if ir.immediate(inst) == Spv::UntypedVariableKHR as u32 => true,
-        Op::Specialized => {
-            let is_settable =
-                (Spv::SpecConstantTrue as u32..=Spv::SpecConstant as u32).contains(&ir.immediate(inst));
-            (is_settable || options.keep_code) && !options.remove_unused_spec_constants
-        }
-        Op::Variable if ir.variable_decorations(inst).binding.is_some() => !options.remove_unused_bindings,
-        Op::Variable => {
-            let class = ir.types.as_pointer(ir.result_type(inst)).map(|pointer| pointer.0);
-            options.keep_code || !matches!(class, Some(StorageClass::Private | StorageClass::Workgroup))
-        }
-        _ => false,
     }
 }
