@@ -1,12 +1,12 @@
 //! Standard output and standard error. Unlike `println!`, nothing here panics on a closed pipe.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::io::{self, IsTerminal, Write};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anstyle::{AnsiColor, Style};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{HumanCount, ProgressBar, ProgressState, ProgressStyle};
 
 use crate::error::{Error, Result};
 
@@ -69,28 +69,42 @@ pub fn printable(text: &str) -> String {
     text.replace(|character: char| character.is_control() && character != '\n', "\u{fffd}")
 }
 
-/// A progress bar, shown on a terminal only.
-pub struct Progress(Option<ProgressBar>);
+/// A progress bar, shown on a terminal only. It goes by bytes, since large shaders are started first.
+pub struct Progress<'a> {
+    bar: Option<ProgressBar>,
+    weights: &'a [u32],
+    finished_units: Arc<AtomicU64>,
+}
 
-impl Progress {
-    pub fn new(total: usize) -> Self {
-        const TEMPLATE: &str = "{wide_bar} {human_pos}/{human_len}  {per_sec:0}  {eta} left";
-        let bar = (total > 1 && !is_quiet() && io::stderr().is_terminal()).then(|| {
-            let style = ProgressStyle::with_template(TEMPLATE).expect("the template is well formed");
-            ProgressBar::new(total as u64).with_style(style)
+impl<'a> Progress<'a> {
+    /// `weights` has each unit's size.
+    pub fn new(weights: &'a [u32]) -> Self {
+        let finished_units = Arc::new(AtomicU64::new(0));
+        let bar = (weights.len() > 1 && !is_quiet() && io::stderr().is_terminal()).then(|| {
+            let (finished, total) = (finished_units.clone(), HumanCount(weights.len() as u64).to_string());
+            let count = move |state: &ProgressState, output: &mut dyn fmt::Write| {
+                let finished = finished.load(Ordering::Relaxed);
+                let rate = finished as f64 / state.elapsed().as_secs_f64();
+                write!(output, "{}/{total}  {}/s", HumanCount(finished), HumanCount(rate as u64)).ok();
+            };
+            let style = ProgressStyle::with_template("{wide_bar} {count}  {eta} left");
+            let style = style.expect("the template is well formed").with_key("count", count);
+            ProgressBar::new(weights.iter().copied().map(u64::from).sum()).with_style(style)
         });
         BAR.lock().unwrap_or_else(PoisonError::into_inner).clone_from(&bar);
-        Self(bar)
+        Self { bar, weights, finished_units }
     }
 
-    pub fn set_done(&self, done: usize) {
-        if let Some(bar) = &self.0 {
-            bar.set_position(done as u64);
-        }
+    pub fn finish_units(&self, units: impl Iterator<Item = u32>) {
+        let Some(bar) = &self.bar else { return };
+        let (count, bytes) = units
+            .fold((0, 0), |(count, bytes), unit| (count + 1, bytes + u64::from(self.weights[unit as usize])));
+        self.finished_units.fetch_add(count, Ordering::Relaxed);
+        bar.inc(bytes);
     }
 }
 
-impl Drop for Progress {
+impl Drop for Progress<'_> {
     fn drop(&mut self) {
         if let Some(bar) = BAR.lock().unwrap_or_else(PoisonError::into_inner).take() {
             bar.finish_and_clear();

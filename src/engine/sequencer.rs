@@ -58,22 +58,25 @@ pub struct Sequencer<'a, T> {
 struct Queue<'a, T> {
     waiting: BTreeMap<Ticket, Option<T>>,
     next: (u32, u32),
-    finished_units: usize,
     sink: &'a mut (dyn FnMut(T) -> Result<()> + Send),
-    progress: Progress,
+    progress: Progress<'a>,
     error: Option<Error>,
 }
 
 impl<'a, T: Send> Sequencer<'a, T> {
     /// `weights` has each unit's size in bytes. At most `lookahead` units' results wait in memory.
-    pub fn new(weights: &[u32], lookahead: usize, sink: &'a mut (dyn FnMut(T) -> Result<()> + Send)) -> Self {
+    pub fn new(
+        weights: &'a [u32],
+        lookahead: usize,
+        sink: &'a mut (dyn FnMut(T) -> Result<()> + Send),
+    ) -> Self {
         let mut order: Vec<u32> = (0..weights.len() as u32).collect();
         // From the back, so that the last window, which decides the tail, is a whole one.
         for window in order.rchunks_mut(lookahead.div_ceil(4)) {
             window.sort_by_key(|&unit| Reverse(weights[unit as usize] / LARGE_UNIT_BYTES));
         }
         let bytes: u64 = weights.iter().copied().map(u64::from).sum();
-        let progress = Progress::new(weights.len());
+        let progress = Progress::new(weights);
         Self {
             order,
             lookahead,
@@ -81,14 +84,7 @@ impl<'a, T: Send> Sequencer<'a, T> {
             cursor: AtomicUsize::new(0),
             passed_on: AtomicUsize::new(0),
             stopped: AtomicBool::new(false),
-            queue: Mutex::new(Queue {
-                waiting: BTreeMap::new(),
-                next: (0, 0),
-                finished_units: 0,
-                sink,
-                progress,
-                error: None,
-            }),
+            queue: Mutex::new(Queue { waiting: BTreeMap::new(), next: (0, 0), sink, progress, error: None }),
             advanced: Condvar::new(),
         }
     }
@@ -134,7 +130,8 @@ impl<'a, T: Send> Sequencer<'a, T> {
             return Ok(());
         }
         let queue = &mut *guard;
-        queue.finished_units += finished.iter().filter(|(ticket, _)| ticket.is_last).count();
+        let tickets = finished.iter().map(|(ticket, _)| ticket);
+        queue.progress.finish_units(tickets.filter(|ticket| ticket.is_last).map(|ticket| ticket.unit));
         queue.waiting.extend(finished.drain(..));
         while let Some(first) = queue.waiting.first_entry()
             && (first.key().unit, first.key().index) == queue.next
@@ -143,7 +140,6 @@ impl<'a, T: Send> Sequencer<'a, T> {
             result.map_or(Ok(()), &mut queue.sink)?;
             queue.next = if is_last { (unit + 1, 0) } else { (unit, index + 1) };
         }
-        queue.progress.set_done(queue.finished_units);
         self.passed_on.store(queue.next.0 as usize, Ordering::Relaxed);
         drop(guard);
         self.advanced.notify_all();

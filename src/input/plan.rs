@@ -178,23 +178,22 @@ impl Plan {
         (self.units, self.weights) = all.filter(is_kept).unzip();
     }
 
-    /// Leaves out where a searched folder or an archive lies, which may differ between machines.
+    /// Leaves out where a searched folder, a manifest or an archive lies, which may differ between machines.
     fn name_digest(&self, unit: Unit) -> u64 {
-        let mut hasher = blake3::Hasher::new();
+        let (file, mut hasher) = (self.file(unit), blake3::Hasher::new());
+        let path = match (&file.variant, file.depth, unit.part) {
+            (Some(_), ..) => file.path_end(file.kept_components),
+            // Files given by name may differ in nothing but their folders.
+            (None, 0, Part::WholeFile) => &file.path,
+            (None, depth, _) => file.path_end(depth.max(1)),
+        };
+        for component in path {
+            hasher.update(component.as_encoded_bytes()).update(b"/");
+        }
+        let variant = file.variant.as_ref().and_then(|variant| variant.name.as_deref());
+        hasher.update(variant.unwrap_or_default().as_bytes());
         if let Some(id) = self.entry(unit) {
             hasher.update(&self.inputs.archives.entry(id).hash.0.to_le_bytes());
-        } else {
-            let file = self.file(unit);
-            let path = if file.depth == 0 && file.variant.is_none() {
-                &file.path
-            } else {
-                file.path_end(file.depth.max(1))
-            };
-            for component in path {
-                hasher.update(component.as_encoded_bytes()).update(b"/");
-            }
-            let variant = file.variant.as_ref().and_then(|variant| variant.name.as_deref());
-            hasher.update(variant.unwrap_or_default().as_bytes());
         }
         Digest(hasher.finalize().into()).prefix()
     }
