@@ -1,8 +1,9 @@
 //! Files that are written whole or not at all: under another name first, and then renamed.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufRead, BufWriter, ErrorKind, Write};
+use std::io::{self, BufRead, BufWriter, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use same_file::Handle;
 
@@ -29,6 +30,9 @@ pub fn is_partial_file(path: &Path) -> bool {
 
 /// Writes a file whose name Shoal chose. A link of that name is replaced, never followed.
 pub fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    if touch_if_equal(path, bytes) {
+        return Ok(());
+    }
     let partial = Partial::create(path).doing("write", path)?;
     partial.file.as_file().write_all(bytes).and_then(|()| partial.rename()).doing("write", path)
 }
@@ -100,9 +104,26 @@ impl OutputFile {
 
 /// Writes all of a file that the user named.
 pub fn write_named_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    if !is_standard_output(path) && touch_if_equal(path, bytes) {
+        return Ok(());
+    }
     let mut file = OutputFile::create_named(path)?;
     file.append(bytes)?;
     file.commit()
+}
+
+/// Gives a file that already has this content the time of a new one, for build tools to see.
+///
+/// Renaming over a file makes ext4 start writing to the disk, which takes longer than compiling.
+fn touch_if_equal(path: &Path, bytes: &[u8]) -> bool {
+    let touch = || {
+        let mut file = File::options().read(true).write(true).open(path)?;
+        let mut content = vec![0; bytes.len()];
+        file.read_exact(&mut content)?;
+        io::Result::Ok(content == bytes && file.set_modified(SystemTime::now()).is_ok())
+    };
+    let has_size = |metadata: fs::Metadata| metadata.is_file() && metadata.len() == bytes.len() as u64;
+    fs::symlink_metadata(path).is_ok_and(has_size) && touch().unwrap_or(false)
 }
 
 /// A file under its temporary name.

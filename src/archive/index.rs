@@ -4,12 +4,13 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 
-use flate2::{Decompress, FlushDecompress};
+use libdeflater::Decompressor;
 
 use super::ArchiveError;
 use super::container::{
     ENTRY_HEADER_BYTES, Entry, EntryHeader, FILE_HEADER_BYTES, FORMAT_RAW, FORMAT_ZLIB, Hash, MAGIC, Tag,
 };
+use super::payload::inflate;
 
 /// A file is taken for another program's after this many entries, none of which looks like Fossilize's.
 const FOREIGN_AFTER_ENTRIES: usize = 256;
@@ -182,23 +183,25 @@ impl<R: Read + Seek> Scanner<R> {
 
     /// False only for a payload that is plainly not Fossilize's. A damaged one may have been.
     fn may_hold_json(&mut self, offset: u64, header: &EntryHeader) -> io::Result<bool> {
-        if header.tag == Tag::WIDE || header.stored_bytes.max(header.inflated_bytes) <= OPAQUE_PAYLOAD_BYTES {
+        let size = header.stored_bytes.max(header.inflated_bytes);
+        if header.tag == Tag::WIDE || size <= OPAQUE_PAYLOAD_BYTES {
             return Ok(false);
         }
-        let mut buffer = [0; 512];
-        let wanted = buffer.len().min(header.stored_bytes as usize);
-        let stored = self.read_at(offset + ENTRY_HEADER_BYTES as u64, &mut buffer[..wanted])?;
-        let mut inflated = [0; 12];
-        let start = match header.format {
-            FORMAT_RAW => &stored[..wanted.min(inflated.len())],
-            FORMAT_ZLIB => {
-                match Decompress::new(true).decompress(stored, &mut inflated, FlushDecompress::None) {
-                    Ok(_) => &inflated[..],
-                    Err(_) => return Ok(true),
-                }
-            }
+        const JUDGED_BYTES: usize = 12;
+        const INFLATED_AT_MOST: u32 = 1 << 20;
+        let wanted = match header.format {
+            FORMAT_RAW => JUDGED_BYTES.min(header.stored_bytes as usize),
+            FORMAT_ZLIB if size <= INFLATED_AT_MOST => header.stored_bytes as usize,
             _ => return Ok(true),
         };
+        let (mut stored, mut inflated) = (vec![0; wanted], Vec::new());
+        let mut start = self.read_at(offset + ENTRY_HEADER_BYTES as u64, &mut stored)?;
+        if header.format == FORMAT_ZLIB {
+            match inflate(&mut Decompressor::new(), start, header.inflated_bytes.into(), &mut inflated) {
+                Ok(payload) => start = &payload[..payload.len().min(JUDGED_BYTES)],
+                Err(_) => return Ok(true),
+            }
+        }
         let is_text = start.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
         Ok(is_text && start.trim_ascii_start().starts_with(b"{"))
     }

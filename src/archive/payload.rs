@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 
-use flate2::{Decompress, FlushDecompress, Status};
+use libdeflater::Decompressor;
 
 use super::container::{ENTRY_HEADER_BYTES, EntryHeader, FORMAT_RAW, FORMAT_ZLIB};
 use super::{ArchiveError, ArchiveSet, EntryId};
@@ -21,7 +21,7 @@ pub struct PayloadReader {
     open_files: Vec<(u32, File)>,
     stored: Vec<u8>,
     inflated: Vec<u8>,
-    inflater: Option<Decompress>,
+    inflater: Option<Decompressor>,
 }
 
 impl PayloadReader {
@@ -59,7 +59,7 @@ impl PayloadReader {
         match header.format {
             FORMAT_RAW => Ok(stored),
             FORMAT_ZLIB => {
-                let inflater = self.inflater.get_or_insert_with(|| Decompress::new(true));
+                let inflater = self.inflater.get_or_insert_with(Decompressor::new);
                 inflate(inflater, stored, header.inflated_bytes.into(), &mut self.inflated)
             }
             other => Err(ArchiveError::StorageFormat(other)),
@@ -67,8 +67,8 @@ impl PayloadReader {
     }
 }
 
-fn inflate<'a>(
-    inflater: &mut Decompress,
+pub fn inflate<'a>(
+    inflater: &mut Decompressor,
     stored: &[u8],
     size: u64,
     buffer: &'a mut Vec<u8>,
@@ -81,9 +81,8 @@ fn inflate<'a>(
         return Err(ArchiveError::Inflate);
     }
     buffer.resize(size as usize + SLACK, 0);
-    inflater.reset(true);
-    match inflater.decompress(stored, buffer, FlushDecompress::Finish) {
-        Ok(Status::StreamEnd) if inflater.total_out() == size => Ok(&buffer[..size as usize]),
+    match inflater.zlib_decompress(stored, buffer) {
+        Ok(inflated) if inflated as u64 == size => Ok(&buffer[..inflated]),
         _ => Err(ArchiveError::Inflate),
     }
 }

@@ -338,7 +338,7 @@ fn candidate(plan: &Plan, reader: &mut Reader, encoder: &mut EntryEncoder, unit:
     };
     shoal_targets::spirv::entry_points(words)?;
     let hash = archive::module_hash(words, 0);
-    let entry = encoder.module(hash, words, 0).map_err(ArchiveError::from)?;
+    let entry = encoder.module(hash, words, 0);
     let content = Content::Packed { unit, entry, code_digest: Digest::of_source(&source).prefix() };
     Ok(Candidate { name: (Tag::MODULE, hash), content })
 }

@@ -206,7 +206,7 @@ impl Consumer for ModuleWriter<'_> {
                 let words: Vec<u32> =
                     code.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
                 let hash = self.plan.inputs.archives.entry(id).hash;
-                let entry = encoder.module(hash, &words, label.module_flags).doing("write", &path)?;
+                let entry = encoder.module(hash, &words, label.module_flags);
                 edit = Some(ArchiveEdit { file, archive: id.archive, replacement: Some((id.entry, entry)) });
             }
             (None, Some(code)) => match self.destination {

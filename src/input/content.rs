@@ -59,12 +59,7 @@ impl From<ArchiveError> for Problem {
 }
 
 /// Reads a SPIR-V module or a text IR file.
-pub fn read_source(path: &Path) -> Result<Source, Problem> {
-    let size = path.metadata().map_err(|error| Problem::unreadable(&error))?.len();
-    read_sized_source(path, size)
-}
-
-pub fn read_sized_source(path: &Path, size: u64) -> Result<Source, Problem> {
+pub fn read_source(path: &Path, size: u64) -> Result<Source, Problem> {
     let file = File::open(path).map_err(|error| Problem::unreadable(&error))?;
     source_from_bytes(&read_limited(file, size)?, path)
 }

@@ -56,7 +56,7 @@ impl InputFile {
 
     pub fn read_source(&self) -> std::result::Result<Source, Problem> {
         match &self.kind {
-            &FileKind::Module { bytes } => content::read_sized_source(&self.path, bytes),
+            &FileKind::Module { bytes } => content::read_source(&self.path, bytes),
             FileKind::Piped(bytes) => content::source_from_bytes(bytes, &self.path),
             FileKind::Archive(_) => content::source_from_bytes(MAGIC, &self.path),
             FileKind::Unreadable(problem) => Err(Problem::clone(problem)),

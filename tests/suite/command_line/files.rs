@@ -106,3 +106,16 @@ fn a_failed_write_leaves_the_earlier_output_whole() {
         assert_eq!(folder.tree("out"), before);
     }
 }
+
+#[test]
+fn a_rerun_leaves_each_output_right_and_newer() {
+    let folder = Folder::with_examples();
+    folder.shoal("opt in -o out", 0);
+    let first = folder.tree("out");
+    folder.write("out/mesh.vert.spv", vec![0; first["mesh.vert.spv"].len()]);
+    let unchanged = folder.path("out/blur.comp.spv");
+    File::options().write(true).open(&unchanged).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    folder.shoal("opt in -o out", 0);
+    assert!(folder.tree("out") == first);
+    assert!(unchanged.metadata().unwrap().modified().unwrap() > std::time::UNIX_EPOCH);
+}
