@@ -17,7 +17,7 @@ use shoal_targets::Target;
 use super::Verdict;
 use super::options::{CompilerArgs, GlobalArgs, InputArgs, RegisterArgs, ShaderArgs};
 use crate::check::{Checker, Finding};
-use crate::console::{self, Progress};
+use crate::console;
 use crate::digest::Digest;
 use crate::engine::map_in_order;
 use crate::error::{Error, Result};
@@ -124,7 +124,6 @@ pub fn run(arguments: &CheckArgs, global: &GlobalArgs) -> Result<Verdict> {
     let (threads, selection) = (global.threads(), arguments.shader.selection());
     let plan = Plan::of_pipelines(arguments.input.discover(None, &threads)?, &threads)?;
     let session = Session { arguments, plan: &plan, known: Mutex::default() };
-    let (progress, mut done) = (Progress::new(plan.units.len()), 0);
     let mut results = Results { seed: arguments.seed, ..Results::default() };
     map_in_order(
         &threads,
@@ -135,13 +134,8 @@ pub fn run(arguments: &CheckArgs, global: &GlobalArgs) -> Result<Verdict> {
             let tasks = reader.tasks(unit).into_iter().filter(is_wanted);
             Ok(tasks.map(|task| session.check(task, reader, checker)).collect::<Vec<_>>())
         },
-        |rows| {
-            done += 1;
-            progress.set_done(done);
-            rows.into_iter().try_for_each(|row| results.record(row, arguments.json, global.verbose > 0))
-        },
+        |rows| rows.into_iter().try_for_each(|row| results.record(row, arguments.json, global.verbose > 0)),
     )?;
-    drop(progress);
     if !results.has_shader {
         return Err(Error::usage("no usable input"));
     }
