@@ -70,7 +70,7 @@ fn archives_round_trip() {
         let (mut file, mut encoder) = (tempfile::NamedTempFile::new().unwrap(), EntryEncoder::default());
         file.write_all(FILE_HEADER).unwrap();
         for words in &modules {
-            file.write_all(&encoder.module(module_hash(words, 0), words, 0).unwrap()).unwrap();
+            file.write_all(&encoder.module(module_hash(words, 0), words, 0)).unwrap();
         }
         let mut set = ArchiveSet::default();
         let archive = set.add(Archive::open(file.path()).unwrap());
