@@ -47,6 +47,7 @@ impl TargetDescription {
         registers: RegisterFiles {
             wave_registers: 0,
             lane_registers: 0,
+            side_by_side: None,
             wave_alignment: 1,
             preferred_mask: None,
             lanes: 1,
@@ -71,6 +72,9 @@ pub mod file {
 pub struct RegisterFiles {
     pub wave_registers: u32,
     pub lane_registers: u32,
+    /// How many invocations of a workgroup run side by side, and the registers of each such lane,
+    /// which the invocations of a larger workgroup have to share.
+    pub side_by_side: Option<(u32, u32)>,
     /// Tuples of wave registers start at a multiple of their size, up to this.
     pub wave_alignment: u32,
     /// Registers past the wave file that make short-lived masks cheaper.

@@ -13,7 +13,7 @@ mod spill;
 
 use bumpalo::Bump;
 use shoal_components::storage::{Code, PerShader, Writes};
-use shoal_components::target::{RegisterUse, file};
+use shoal_components::target::{RegisterFiles, RegisterUse, file};
 use shoal_components::*;
 
 use coalesce::Bundles;
@@ -43,7 +43,7 @@ pub fn allocate(
     let mut round_memory = Bump::new();
     code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
         let (usage, mut placements, mut slots) = (usage.of(ir), placements.of(ir), slots.of(ir));
-        let files = ir.target.registers;
+        let files = RegisterFiles { lane_registers: ir.lane_register_limit(), ..ir.target.registers };
         // Tuples fragment a file, so each failure leaves more of it free.
         let mut slack = [1; 2];
         loop {

@@ -1,4 +1,4 @@
-//! Removes branches that cost more than they save. Needs lowered code.
+//! Removes branches that cost more than they save, and masks that nothing runs under. Needs lowered code.
 
 use shoal_components::storage::Code;
 use shoal_components::*;
@@ -11,13 +11,20 @@ const WORTH_SKIPPING: usize = 8;
 
 pub fn tidy_branches(mut code: Code) {
     code.each_shader(Analyses::all(), |ir, _| {
+        // Whether the next instruction to run replaces EXEC without reading it.
+        let mut exec_is_dead = false;
         let mut blocks = ir.walk_blocks_back(ir.shader.entry);
         while let Some(block) = blocks.previous(ir) {
             let mut insts = ir.walk_back(block);
-            // The last block only ends the program.
-            while let Some(inst) = insts.previous(ir).filter(|_| ir.blocks[block].next.is_some()) {
-                if row(ir.op(inst)).facts.contains(Facts::BRANCH) {
+            while let Some(inst) = insts.previous(ir) {
+                let replaces_exec = ir.op(inst) == s_mov_b64 && is_same_register(ir.operand(inst, 0), EXEC);
+                if replaces_exec && exec_is_dead {
+                    ir.remove(inst);
+                } else if row(ir.op(inst)).facts.contains(Facts::BRANCH) {
                     tidy(ir, inst);
+                }
+                if ir.op(inst) != Op::Nop {
+                    exec_is_dead = replaces_exec;
                 }
             }
         }

@@ -8,10 +8,9 @@ use shoal_components::*;
 
 use super::abi::{Interface, Program, sgpr};
 use super::encode::encode;
-use super::lower::LANES;
 use super::opcodes::*;
 use super::operands::*;
-use super::{assembly, object};
+use super::{assembly, object, occupancy};
 
 /// What instruction selection leaves on a shader for its object.
 #[derive(Component, Default)]
@@ -105,18 +104,5 @@ fn count_registers(ir: &mut Ir, usage: &RegisterUse, interface: &mut Interface) 
     let statistics = &mut ir.product.statistics;
     (statistics.vgprs, statistics.sgprs) = (interface.vgprs, interface.sgprs + u32::from(VCC.width));
     (statistics.scratch_bytes, statistics.lds_bytes) = (interface.scratch_bytes, interface.lds_bytes);
-    statistics.waves_per_simd = waves_per_simd(interface);
-}
-
-/// A compute unit has four SIMDs, each with 256 vector and 800 scalar registers, and 64 KiB of LDS.
-fn waves_per_simd(interface: &Interface) -> u32 {
-    let scalars = (interface.sgprs + u32::from(VCC.width)).next_multiple_of(16);
-    let by_registers = (256 / interface.vgprs.next_multiple_of(4)).min(800 / scalars).min(10);
-    if interface.stage != Stage::Compute {
-        return by_registers;
-    }
-    let waves_per_group = interface.workgroup_size.iter().product::<u32>().div_ceil(LANES).max(1);
-    let by_memory = 65_536u32.checked_div(interface.lds_bytes.next_multiple_of(512)).unwrap_or(u32::MAX);
-    let by_barriers = if waves_per_group > 1 { 16 } else { u32::MAX };
-    ((4 * by_registers / waves_per_group).min(by_memory).min(by_barriers) * waves_per_group).div_ceil(4)
+    statistics.waves_per_simd = occupancy::waves_per_simd(interface);
 }

@@ -2,6 +2,7 @@
 //!
 //! Needs allocated code. Gives hardware instructions and fences; branches now define the control flow.
 
+use arrayvec::ArrayVec;
 use shoal_components::storage::{Code, PerShader, Reads};
 use shoal_components::target::{RegisterUse, file};
 use shoal_components::*;
@@ -20,7 +21,7 @@ pub fn lower(
 ) {
     code.each_shader(Analyses::empty(), |ir, _| {
         let (placements, slots, usage) = (placements.of(ir), slots.of(ir), *usage.of(ir));
-        let mut lowering = Lowering { ir, placements, slots, usage, loop_block: BlockId::NONE };
+        let mut lowering = Lowering { ir, placements, slots, usage, open_loops: ArrayVec::new() };
         let mut blocks = lowering.ir.walk_blocks(lowering.ir.shader.entry);
         while let Some(block) = blocks.next(lowering.ir) {
             let mut insts = lowering.ir.walk(block);
@@ -37,7 +38,8 @@ struct Lowering<'s, 'a> {
     placements: ColumnRef<'s, ValueId, Placement>,
     slots: ColumnRef<'s, SlotId, SpillSlot>,
     usage: RegisterUse,
-    loop_block: BlockId,
+    /// A retry loop may have a loop over descriptors inside.
+    open_loops: ArrayVec<BlockId, 2>,
 }
 
 impl Lowering<'_, '_> {
@@ -74,9 +76,13 @@ impl Lowering<'_, '_> {
                     &[base, self.scratch_offset(), word(self.usage.lane_slots * 4 * LANES)],
                 );
             }
-            (loop_start, _) => self.loop_block = self.split(inst),
+            (loop_start, _) => {
+                let start = self.split(inst);
+                self.open_loops.push(start);
+            }
             _ => {
-                self.put(s_cbranch_execnz, 0, &[self.loop_block.into()]);
+                let start = self.open_loops.pop().expect("a loop ends only after it starts");
+                self.put(s_cbranch_execnz, 0, &[start.into()]);
                 self.split(inst);
             }
         }

@@ -13,8 +13,10 @@ mod hazards;
 mod indirect;
 mod lower;
 pub mod object;
+mod occupancy;
 mod opcodes;
 mod operands;
+mod schedule;
 mod select;
 mod waits;
 
@@ -42,6 +44,7 @@ pub fn description(options: &Options) -> TargetDescription {
         registers: RegisterFiles {
             wave_registers: 102,
             lane_registers: registers,
+            side_by_side: Some((4 * lower::LANES, 256)),
             wave_alignment: 4,
             preferred_mask: Some(operands::VCC.payload as u16),
             lanes: lower::LANES,
@@ -63,6 +66,7 @@ pub fn pipeline(options: &Options) -> Pipeline {
     pipeline.required("linearize", linearize::linearize);
     pipeline.required("divergence", divergence::divergence);
     pipeline.required("select-instructions", select::select);
+    pipeline.optional("schedule", schedule::schedule);
     pipeline.show_registers();
     pipeline.required("allocate", allocate);
     pipeline.required("lower", lower::lower);

@@ -28,7 +28,7 @@ pub fn ssa(ir: &mut Ir, bump: &Bump) -> Passes {
 
 /// The last run: a dynamically indexed array that fits the target's limit becomes one wide value.
 pub fn ssa_with_indexed_arrays(ir: &mut Ir, bump: &Bump) -> Passes {
-    promote_variables(ir, bump, ir.target.indexed_array_words)
+    promote_variables(ir, bump, ir.indexed_array_words())
 }
 
 fn promote_variables(ir: &mut Ir, bump: &Bump, wide_words: u32) -> Passes {

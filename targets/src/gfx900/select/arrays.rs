@@ -72,8 +72,16 @@ impl<'b> Selector<'_, '_, 'b> {
         match (op, shape) {
             (Op::Extract, Some((_, step))) => Ok(Located::at(located.operand.part(index * step, step))),
             (Op::Extract, None) if ty.is_scalar() => Ok(Located::at(located.parts[index as usize])),
-            (Op::Insert, Some(_)) => {
-                let array = self.own_copy(file::LANE, located.operand);
+            (Op::Insert, Some((length, step))) => {
+                let array = self.fresh(file::LANE, length * step);
+                for (first, count) in [(0, index), (index + 1, length - index - 1)] {
+                    if count > 0 {
+                        self.copy(
+                            array.part(first * step, count * step),
+                            located.operand.part(first * step, count * step),
+                        );
+                    }
+                }
                 self.set_element(array, index, operands[0].value());
                 Ok(Located::at(array))
             }

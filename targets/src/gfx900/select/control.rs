@@ -305,20 +305,31 @@ impl<'b> Selector<'_, '_, 'b> {
         keys: &[Operand],
         body: impl FnOnce(&mut Self, &[Operand]) -> Selected<Operand>,
     ) -> Selected<Operand> {
+        self.until_no_lane_is_left(|this| {
+            let scalars: ArrayVec<Operand, 2> = keys.iter().map(|&key| this.scalar(key)).collect();
+            let mut chosen = None;
+            for (&key, &scalar) in keys.iter().zip(&scalars) {
+                let equal = this.compare_words(Op::IEq, scalar, key);
+                chosen = Some(chosen.map_or(equal, |both| this.mask_operation(s_and_b64, &[both, equal])));
+            }
+            let left = this.mask_operation(s_and_saveexec_b64, &[chosen.unwrap_or(ALL_LANES)]);
+            let result = body(this, &scalars)?;
+            this.salu_to(EXEC, s_xor_b64, &[EXEC, left]);
+            Ok(result)
+        })
+    }
+
+    /// A loop within the block, whose `body` takes the lanes that are done out of EXEC.
+    pub(super) fn until_no_lane_is_left(
+        &mut self,
+        body: impl FnOnce(&mut Self) -> Selected<Operand>,
+    ) -> Selected<Operand> {
         let all = self.own_copy(file::MASK, EXEC);
         let first_inside = ValueId(self.ir.count(Kind::Value) as u32);
         let start = self.put(loop_start, 0, &[]);
         let loaded_before = self.descriptors.len();
         self.copies.clear();
-        let scalars: ArrayVec<Operand, 2> = keys.iter().map(|&key| self.scalar(key)).collect();
-        let mut chosen = None;
-        for (&key, &scalar) in keys.iter().zip(&scalars) {
-            let equal = self.compare_words(Op::IEq, scalar, key);
-            chosen = Some(chosen.map_or(equal, |both| self.mask_operation(s_and_b64, &[both, equal])));
-        }
-        let left = self.mask_operation(s_and_saveexec_b64, &[chosen.unwrap_or(ALL_LANES)]);
-        let result = body(self, &scalars)?;
-        self.salu_to(EXEC, s_xor_b64, &[EXEC, left]);
+        let result = body(self)?;
         let needed = self.pin_loop_operands(start, first_inside);
         self.put(loop_end, 0, needed);
         self.salu_to(EXEC, s_mov_b64, &[all]);

@@ -32,6 +32,16 @@ impl<'b> Selector<'_, '_, 'b> {
         }
         let by_width = |choices: [Op; 3]| choices[bits as usize / 32];
         let machine_op = match op {
+            // A subtraction has a short encoding, where a negation needs the long one.
+            Op::FAdd
+                if bits < 64 && (sources[0].modifiers ^ sources[1].modifiers).contains(Modifiers::NEGATE) =>
+            {
+                if sources[0].modifiers.contains(Modifiers::NEGATE) {
+                    sources.swap(0, 1);
+                }
+                sources[1] = negated(sources[1]);
+                by_width([v_sub_f16, v_sub_f32, Op::Nop])
+            }
             Op::FAdd => by_width([v_add_f16, v_add_f32, v_add_f64]),
             Op::FMul => by_width([v_mul_f16, v_mul_f32, v_mul_f64]),
             Op::FSub if bits == 64 => {

@@ -352,6 +352,16 @@ impl<'b> Selector<'_, '_, 'b> {
         let result = match op {
             Op::AtomicLoad => self.read_texel(inst, &request)?[0],
             Op::AtomicStore => self.write_texel(&request, &values)?,
+            Op::AtomicFAdd | Op::AtomicFMin | Op::AtomicFMax => {
+                self.float_atomic(op, values[0], |this, data| {
+                    this.modify_texel(
+                        &request,
+                        atomic_variant(Op::AtomicCompareExchange, 1)?,
+                        &this.split(data),
+                        true,
+                    )
+                })?
+            }
             _ => self.modify_texel(
                 &request,
                 atomic_variant(op, 1)?,

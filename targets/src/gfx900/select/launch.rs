@@ -32,6 +32,8 @@ enum Argument {
 pub(super) struct LaunchState<'b> {
     /// Each with its value, and the fixed value that it was copied from.
     arguments: Vec<'b, (Argument, Operand, Operand)>,
+    /// Markers: the copies of the arguments come first, and then what is derived from them.
+    arguments_end: InstId,
     prologue_end: InstId,
     pub is_in_prologue: bool,
     /// The lanes that are no helpers, while EXEC may hold others.
@@ -47,6 +49,7 @@ impl<'b> LaunchState<'b> {
         let (arguments, restores) = (Vec::new_in(bump), Vec::new_in(bump));
         Self {
             arguments,
+            arguments_end: InstId::NONE,
             prologue_end: InstId::NONE,
             is_in_prologue: false,
             live: None,
@@ -104,6 +107,7 @@ impl Selector<'_, '_, '_> {
         if self.launch.derivatives_left > 0 {
             self.salu_to(EXEC, s_wqm_b64, &[EXEC]);
         }
+        self.launch.arguments_end = self.put(Op::Nop, 0, &[]);
         self.launch.prologue_end = self.put(Op::Nop, 0, &[]);
     }
 
@@ -136,6 +140,7 @@ impl Selector<'_, '_, '_> {
         self.once(argument, |this| {
             let fixed = this.fixed(file, width, register);
             this.start_life(this.ir.cursor.block, fixed);
+            this.ir.cursor.before = this.launch.arguments_end;
             (this.own_copy(file, fixed), fixed)
         })
     }
@@ -202,6 +207,7 @@ impl Selector<'_, '_, '_> {
             self.ir.operands_mut(sets_size.expect("the prologue builds the descriptor"))[1] =
                 literal(4 * self.constant_data.len() as u32);
         }
+        self.ir.remove(self.launch.arguments_end);
         self.ir.remove(self.launch.prologue_end);
         self.trim_attribute_fetches();
         self.interface.vgprs = match self.ir.shader.stage {

@@ -57,7 +57,7 @@ pub(super) fn atomic_variant(op: Op, words: u32) -> Selected<u32> {
         Op::AtomicExchange => 0,
         Op::AtomicCompareExchange => 1,
         _ if op.is_between(Op::AtomicAdd, Op::AtomicXor) => 2 + u32::from(op.0 - Op::AtomicAdd.0),
-        _ => return Err(Failure::unsupported("float atomics outside shared memory")),
+        _ => return Err(Failure::internal(format!("{op:?} has no instruction"))),
     };
     Ok((variant + if words == 2 { ATOMIC_X2 } else { 0 }) << field::VARIANT_SHIFT)
 }
@@ -176,12 +176,53 @@ impl<'b> Selector<'_, '_, 'b> {
         }
         let values: ArrayVec<Operand, 2> =
             (4..self.ir.operands(inst).len()).map(|position| self.source(inst, position)).collect();
+        if op >= Op::AtomicFAdd
+            && (self.space(inst) != Space::Shared || (op, ty) == (Op::AtomicFAdd, TypeId::F64))
+        {
+            let offset = self.ir.immediate(inst);
+            return self.float_atomic(op, values[0], |this, data| {
+                this.access(
+                    inst,
+                    offset,
+                    Action::Atomic { op: Op::AtomicCompareExchange, data, words: words(ty), returns: true },
+                )
+            });
+        }
         let data = self.gather(file::LANE, &values);
         self.access(
             inst,
             self.ir.immediate(inst),
             Action::Atomic { op, data, words: words(ty), returns: self.ir.uses[result].0 > 0 },
         )
+    }
+
+    /// Retries `exchange`, which takes the new value and the expected one, until each lane has succeeded.
+    pub(super) fn float_atomic(
+        &mut self,
+        op: Op,
+        value: Operand,
+        exchange: impl FnOnce(&mut Self, Operand) -> Selected<Operand>,
+    ) -> Selected<Operand> {
+        let by_width = [[v_add_f32, v_add_f64], [v_min_f32, v_min_f64], [v_max_f32, v_max_f64]]
+            [usize::from(op.0 - Op::AtomicFAdd.0)];
+        self.release_helpers();
+        let (helpers, seen) = (
+            self.helper_lanes(),
+            self.own_copy(file::LANE, if value.width == 2 { NO_LANES } else { literal(0) }),
+        );
+        self.placements[seen.value()].constraint = Constraint::Pinned;
+        self.until_no_lane_is_left(|this| {
+            let new = this.valu(by_width[usize::from(value.width) - 1], &[value, seen]);
+            let data = this.gather(file::LANE, &[new, seen]);
+            let found = exchange(this, data)?;
+            let mut done = this.compare_words(Op::IEq, found, seen);
+            if helpers != NO_LANES {
+                done = this.mask_operation(s_or_b64, &[done, helpers]);
+            }
+            this.copy(seen, found);
+            this.salu_to(EXEC, s_andn2_b64, &[EXEC, done]);
+            Ok(seen)
+        })
     }
 
     /// Makes an access at the place of `inst`, and returns what it reads.
@@ -460,8 +501,7 @@ impl<'b> Selector<'_, '_, 'b> {
         let variant = match op {
             Op::AtomicExchange => 13,
             Op::AtomicCompareExchange => 16,
-            Op::AtomicFAdd if words == 1 => 21,
-            Op::AtomicFAdd => return Err(Failure::unsupported("atomic addition of doubles")),
+            Op::AtomicFAdd => 21,
             Op::AtomicFMin => 18,
             Op::AtomicFMax => 19,
             _ => [0, 1, 5, 7, 6, 8, 9, 10, 11][usize::from(op.0 - Op::AtomicAdd.0)],
