@@ -443,9 +443,24 @@ impl<'b> Selector<'_, '_, 'b> {
     }
 
     fn scratch_access(&mut self, inst: InstId, offset: u32, action: Action) -> Selected<Operand> {
-        let offset = offset.wrapping_add(self.home(inst, Space::Scratch)?);
-        let place =
-            [register(sgpr::SCRATCH_DESCRIPTOR.into(), 4), self.source(inst, 2), self.scratch_array_base()];
+        let (home, located) = (self.home(inst, Space::Scratch)?, self.locate(self.ir.argument(inst, 2)));
+        let ty = self
+            .ir
+            .types
+            .as_pointer(self.ir.ty(self.ir.argument(inst, 0)))
+            .map_or(TypeId::VOID, |pointer| pointer.1);
+        let (Action::Load { bytes, .. } | Action::Store { bytes, .. }) = action else {
+            return Err(Failure::unsupported("atomics on private memory"));
+        };
+        let (last, mut dynamic, mut offset) =
+            (self.ir.types.extent(ty).bytes.saturating_sub(bytes), located.operand, offset);
+        // Scratch has no bounds of its own, and spills and other waves lie next to it.
+        if located.bound.saturating_add(offset) > last {
+            let whole = self.offset_by(dynamic, std::mem::take(&mut offset));
+            dynamic = self.either(s_min_u32, v_min_u32, whole, literal(last));
+        }
+        let offset = offset + home;
+        let place = [register(sgpr::SCRATCH_DESCRIPTOR.into(), 4), dynamic, self.scratch_array_base()];
         // Each lane's words are interleaved with the others', so an access stays within one.
         let halves = [0, 1];
         match action {
@@ -463,7 +478,7 @@ impl<'b> Selector<'_, '_, 'b> {
                     Action::Store { bytes: 4, data: data.part(half, 1) },
                 )
             }),
-            Action::Atomic { .. } => Err(Failure::unsupported("atomics on private memory")),
+
             _ => self.buffer_access(inst, place, offset, action),
         }
     }
