@@ -24,6 +24,14 @@ fn generated_jobs(count: u64) -> Vec<Job> {
 }
 
 #[test]
+fn generated_programs_run_most_of_their_blocks() {
+    let coverage = |seed| Trial::new(&generate(&Choices::from_seed(seed))).unwrap().coverage();
+    let [reached, all] = (0..20).map(coverage).fold([0, 0], |sum, own| [sum[0] + own[0], sum[1] + own[1]]);
+    println!("{reached} of {all} blocks");
+    assert!(all > 500 && 2 * reached > all);
+}
+
+#[test]
 fn generated_programs_agree_on_every_target() {
     check(1, 100, |choices| Trial::new(&generate(&choices))?.on_each_target());
 }

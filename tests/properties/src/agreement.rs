@@ -1,8 +1,9 @@
 //! A generated program has the same effects, bit for bit, on every route.
 
 use shoal_components::job::Job;
-use shoal_components::{Phase, Stage};
+use shoal_components::{Ir, Phase, Stage};
 use shoal_systems::environment::{Effects, Fragments, Launch, Plane, Primitive, Quad, Slot, Work};
+use shoal_systems::interpreter;
 
 use crate::generator::{LANES, PATCH_WIDTH, Program, WORDS_PER_LANE};
 use crate::route::Route;
@@ -51,6 +52,16 @@ impl Trial {
         let (job, launch) = (spirv_job(&program.words), launch(work, (4 * LANES * WORDS_PER_LANE) as usize));
         let expected = Route::IR.run(&job, &launch).map_err(|cause| format!("unoptimised: {cause}"))?;
         Ok(Self { job, launch, expected })
+    }
+
+    /// How many blocks some lane reaches, and how many there are.
+    pub fn coverage(&self) -> [usize; 2] {
+        let count = |ir: &mut Ir, bump: &_| {
+            let reached =
+                interpreter::observe(ir, bump, &self.launch).1.map(|run| run.reached).unwrap_or_default();
+            [reached.iter().filter(|&&block| block).count(), reached.len()]
+        };
+        Route::IR.with_worker(|worker| worker.inspect(&self.job, count)).unwrap_or_default()
     }
 
     /// A failure names the first pass that shows it.

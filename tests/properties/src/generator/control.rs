@@ -69,9 +69,7 @@ impl Generator {
             17..=18 => self.conditional_exit(),
             19 if self.context.loop_depth < MAX_LOOP_DEPTH => self.call(),
             20 if may_nest && self.choices.one_in(2) => self.pressure(),
-            21 if self.stage == Stage::Fragment && self.context.depth > 0 && self.choices.one_in(3) => {
-                self.code.statement(Op::DemoteToHelperInvocation, &[]);
-            }
+            21 if may_nest => self.thin_out(),
             _ => self.expressions(),
         }
     }
@@ -113,21 +111,45 @@ impl Generator {
         (!exits.is_empty()).then(|| self.choices.pick(&exits))
     }
 
-    /// May end the open block with a break, a continue, a return or a kill.
+    /// May end the open block with a break, a continue or a callee's return. Only seldom does it end
+    /// the invocation, which may leave no lane for the rest of the program.
     fn maybe_leave(&mut self) {
-        match self.choices.below(12) {
+        match self.choices.below(32) {
             _ if self.context.is_sealed => {}
-            6..=9 => {
+            16..=25 => {
                 self.any_exit().into_iter().for_each(|exit| _ = self.code.terminate(Op::Branch, &[exit]))
             }
-            10 | 11 if self.context.return_type.is_some() => self.leave_function(),
-            10 if self.context.depth > 0 => self.leave_function(),
+            26..=30 if self.context.return_type.is_some() => self.leave_function(),
+            31 if self.context.depth > 1 => self.end_invocation(),
             _ => {}
         }
-        if self.stage == Stage::Fragment && !self.context.is_sealed && self.choices.one_in(16) {
+    }
+
+    fn end_invocation(&mut self) {
+        if self.stage == Stage::Fragment && !self.choices.one_in(3) {
             self.has_left = true;
             self.code.terminate(Op::Kill, &[]);
+        } else {
+            self.leave_function();
         }
+    }
+
+    /// A few lanes return, or are killed or demoted.
+    fn thin_out(&mut self) {
+        let (condition, [then, merge]) = (self.rare_condition(), [(); 2].map(|()| self.code.id()));
+        self.code.statement(Op::SelectionMerge, &[merge, 0]);
+        self.code.terminate(Op::BranchConditional, &[condition.id, then, merge]);
+        self.code.label(then);
+        if self.choices.one_in(3) {
+            self.region(self.context.nested(condition), &[]);
+        }
+        if self.stage == Stage::Fragment && self.choices.one_in(2) {
+            self.code.statement(Op::DemoteToHelperInvocation, &[]);
+        } else if !self.context.is_sealed {
+            self.end_invocation();
+        }
+        self.code.terminate(Op::Branch, &[merge]);
+        self.code.label(merge);
     }
 
     pub fn leave_function(&mut self) {

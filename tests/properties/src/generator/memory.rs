@@ -94,7 +94,7 @@ impl Generator {
         self.code.declare(Op::ConstantComposite, ty, &parts)
     }
 
-    fn own_lane(&mut self) -> Id {
+    pub fn own_lane(&mut self) -> Id {
         self.code.op(Op::Load, TypeId::U32, &[self.lane])
     }
 
@@ -207,7 +207,7 @@ impl Generator {
         if ty.is_scalar() { components[0] } else { self.apply(Op::CompositeConstruct, ty, &components) }
     }
 
-    fn is_odd(&mut self, word: Value) -> Value {
+    pub fn is_odd(&mut self, word: Value) -> Value {
         let (bit, zero) = (self.with_constant(Op::BitwiseAnd, TypeId::U32, word.id, 1), self.code.word(0));
         Value::new(self.code.op(Op::INotEqual, TypeId::BOOL, &[bit, zero]), TypeId::BOOL, word.spread)
     }

@@ -72,11 +72,11 @@ impl Generator {
 
     /// Mostly a recent value. It adds no control flow.
     pub fn operand(&mut self, ty: TypeId) -> Value {
-        let way = self.choices.below(8);
+        let way = self.choices.below(10);
         let wanted = |value: &Value| value.ty == ty || way == 5;
         let found = match way {
             0 => return self.input(ty),
-            1 => return self.constant(ty),
+            1 | 9 => return self.constant(ty),
             2 => self.variable_operand(ty),
             _ => self.pooled(wanted),
         };
@@ -203,11 +203,26 @@ impl Generator {
         value
     }
 
+    /// Most compares come out the same in all lanes, so half of the conditions are coins.
     pub fn condition(&mut self) -> Value {
-        self.with_any_spread(|generator| match generator.choices.one_in(4) {
-            true => generator.operand(TypeId::BOOL),
-            false => generator.truth(TypeId::BOOL),
+        self.with_any_spread(|generator| match generator.choices.below(6) {
+            0..=2 => generator.coin(),
+            3 => generator.operand(TypeId::BOOL),
+            _ => generator.truth(TypeId::BOOL),
         })
+    }
+
+    fn coin(&mut self) -> Value {
+        let [input, other] = [self.input(TypeId::U32), self.operand(TypeId::U32)];
+        let mixed = self.mix_into(other.id, input.id);
+        self.is_odd(Value::derived(mixed, TypeId::U32, &[input, other]))
+    }
+
+    /// True in a few lanes.
+    pub fn rare_condition(&mut self) -> Value {
+        let (lane, chosen) = (self.own_lane(), self.choices.below(11));
+        let operands = [self.with_constant(Op::UMod, TypeId::U32, lane, 11), self.code.word(chosen)];
+        Value::new(self.code.op(Op::IEqual, TypeId::BOOL, &operands), TypeId::BOOL, Spread::Divergent)
     }
 
     fn truth(&mut self, ty: TypeId) -> Value {
