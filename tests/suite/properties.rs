@@ -110,7 +110,7 @@ fn output_is_the_same_for_any_thread_count_and_with_verifying() {
     for seed in 0..24 {
         folder.write(&format!("in/{seed}.spv"), to_bytes(&generate(&Choices::from_seed(seed)).words));
     }
-    for command in ["opt"] {
+    for command in ["opt", "compile"] {
         folder.shoal(&format!("{command} in -j 1 -o {command}/single"), 0);
         folder.shoal(&format!("{command} in -j 5 --verify -o {command}/several"), 0);
         let single = folder.tree(&format!("{command}/single"));

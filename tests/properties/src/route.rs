@@ -7,6 +7,8 @@ use shoal_components::Failure;
 use shoal_components::job::{Job, Options, Product, Source};
 use shoal_systems::environment::{Effects, Launch};
 use shoal_systems::interpreter;
+use shoal_targets::gfx900::emulator::{self, UndefinedExports};
+use shoal_targets::gfx900::object;
 use shoal_targets::{Target, Worker};
 
 use crate::to_words;
@@ -24,7 +26,7 @@ impl Route {
     pub const SPIRV: Self = Self::to(Target::Spirv, None);
     pub const GFX900: Self = Self::to(Target::Gfx900, None);
     /// Every target, and gfx900 also with few registers.
-    pub const COMPILED: &[Self] = &[Self::SPIRV, Self { pass_limit: Some(usize::MAX), ..Self::GFX900 }];
+    pub const COMPILED: &[Self] = &[Self::SPIRV, Self::GFX900, Self::to(Target::Gfx900, Some(32)), Self::to(Target::Gfx900, Some(24))];
 
     pub const fn to(target: Target, max_registers: Option<u32>) -> Self {
         Self { target, max_registers, pass_limit: None }
@@ -52,6 +54,11 @@ impl Route {
                 self.with_worker(|worker| worker.inspect(job, |ir, bump| interpreter::run(ir, bump, launch)));
             return run.map_err(describe)?.map_err(|stop| stop.to_string());
         }
+        if self.target == Target::Gfx900 {
+            let program = object::read(&self.compile(job).map_err(describe)?.bytes).map_err(describe)?;
+            let program = program.ok_or("the object has no interface")?;
+            return emulator::run(&program, launch, UndefinedExports::Omit).map_err(|error| error.to_string());
+        }
         // A module is optimised whole, and only then specialised.
         let whole = Job { source: job.source.clone(), ..Job::default() };
         let bytes = self.compile(&whole).map_err(describe)?.bytes;
@@ -63,7 +70,7 @@ impl std::fmt::Display for Route {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(formatter, "{:?}", self.target)?;
         self.max_registers.iter().try_for_each(|limit| write!(formatter, " with {limit} registers"))?;
-        let Some(count) = self.pass_limit.filter(|&count| count != usize::MAX) else { return Ok(()) };
+        let Some(count) = self.pass_limit else { return Ok(()) };
         write!(
             formatter,
             " after pass {count}, {}",
