@@ -48,6 +48,8 @@ bitflags! {
 pub struct Shader {
     pub stage: Stage,
     pub phase: Phase,
+    /// Its control flow is only ordered and reducible, and no longer structured.
+    pub is_linearized: bool,
     /// The entry point's function. A whole module, which may have several, names its first.
     pub entry: FunctionId,
     /// Global variables, specialisation constants and opaque module-level instructions.

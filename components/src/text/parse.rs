@@ -151,6 +151,8 @@ impl<'t> Parser<'_, '_, 't> {
                 "round_to_zero" => mode.round_to_zero = true,
                 other => return Err(Failure::invalid(format!("`{other}` is no float mode"))),
             }
+        } else if line.take_word("linearized") {
+            shader.is_linearized = true;
         } else if line.take_word("pixel_center_integer") {
             shader.pixel_center_integer = true;
         } else if line.take_word("early_fragment_tests") {

@@ -165,6 +165,7 @@ impl<'p, 'a> Printer<'p, 'a> {
             Phase::Scalar => put!(self, "phase scalar\n"),
             Phase::Machine => put!(self, "phase machine\n"),
         }
+        self.text.extend(shader.is_linearized.then_some("linearized\n"));
         if shader.version != DEFAULT_SPIRV_VERSION {
             put!(self, "spirv {}.{}\n", shader.version >> 16 & 0xff, shader.version >> 8 & 0xff);
         }

@@ -15,6 +15,7 @@ pub fn linearize(mut code: Code) {
     code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
         let function = ir.shader.entry;
         require_order(ir, function, bump);
+        ir.shader.is_linearized = true;
         if ir.shader.stage == Stage::Fragment {
             lower_conditional_kills(ir, function);
         }

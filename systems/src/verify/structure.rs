@@ -60,6 +60,9 @@ impl<'b> Constructs<'b> {
 
     /// Needs [`Analyses::ORDER`].
     pub fn check(&mut self, ir: &Ir, function: FunctionId) -> Verdict {
+        if ir.shader.is_linearized {
+            return ir.blocks_of(function).try_for_each(|block| check_linear(ir, block));
+        }
         let mut around = Around::default();
         for block in ir.blocks_of(function) {
             if let Some(header) = self.roles[block].merge_of.get() {
@@ -182,6 +185,14 @@ impl<'b> Constructs<'b> {
             && role.merge_of.is_none()
             && (header.is_none() || is_continuing(ir, header, block) == is_continuing(ir, header, target))
     }
+}
+
+/// A branch has at most two ways, and leads back only to the header of its own loop.
+fn check_linear(ir: &Ir, block: BlockId) -> Verdict {
+    let Flow { index, loop_header, reachable, .. } = ir.flow[block];
+    let is_ordered = |target: BlockId| ir.flow[target].index > index || target == loop_header || !reachable;
+    let is_linear = ir.op(ir.terminator(block)) != Op::Switch && ir.successors(block).all(is_ordered);
+    Place::Block(block).require(is_linear, "a branch is not linear")
 }
 
 /// Whether a block of a loop lies in its continue construct.

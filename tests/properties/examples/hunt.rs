@@ -12,10 +12,11 @@ use std::process::ExitCode;
 use quickcheck::Arbitrary;
 use shoal_properties::agreement::Trial;
 use shoal_properties::generator::generate;
+use shoal_properties::route::Route;
 use shoal_properties::{Choices, Verdict, damage, spirv_job, to_bytes, to_words};
 
 /// How many simpler programs one failure may try.
-const SHRINK_ATTEMPTS: usize = 3000;
+const SHRINK_ATTEMPTS: usize = 600;
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -34,7 +35,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         let mut choices = Choices::from_seed(seed);
         let path = Path::new(folder).join(format!("{seed}.spv"));
         let (mut words, verdict) = match (mode.as_str(), &modules[..]) {
-            ("programs", _) => (Vec::new(), agrees(&choices)),
+            ("programs", _) => (Vec::new(), agrees(&choices, Route::COMPILED)),
             ("damage", [_, ..]) => {
                 let words = damage::damaged(&modules[seed as usize % modules.len()], &mut choices);
                 let verdict = damage::is_survived(&spirv_job(&words)).map(drop);
@@ -50,7 +51,9 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
             continue;
         } else if mode == "programs" {
             choices = shrink(choices, &mut message);
-            words = generate(&choices).words;
+            let program = generate(&choices);
+            message = Trial::new(&program).and_then(|trial| trial.on_each_target()).err().unwrap_or(message);
+            words = program.words;
         }
         std::fs::write(&path, to_bytes(&words))?;
         println!("{}: {message}", path.display());
@@ -60,8 +63,9 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     Ok(if kinds.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn agrees(choices: &Choices) -> Verdict {
-    Trial::new(&generate(choices))?.on_each_target()
+fn agrees(choices: &Choices, routes: &[Route]) -> Verdict {
+    let trial = Trial::new(&generate(choices))?;
+    routes.iter().try_for_each(|&route| trial.on(route))
 }
 
 /// A message without its numbers and its details.
@@ -75,11 +79,13 @@ fn kind(message: &str) -> String {
 }
 
 fn shrink(mut choices: Choices, message: &mut String) -> Choices {
-    // After a success, the next attempt is the one at the same place among the new simplifications.
     let mut place = 0;
+    let fails = |route: &&Route| agrees(&choices, &[**route]).is_err();
+    let routes = Vec::from_iter(Route::COMPILED.iter().find(fails).copied());
+    // After a success, start again with somewhat larger cuts.
     for _ in 0..SHRINK_ATTEMPTS {
         let Some(simpler) = choices.shrink().nth(place) else { break };
-        match agrees(&simpler) {
+        match agrees(&simpler, &routes) {
             Err(found) if kind(&found) == kind(message) => {
                 (choices, *message, place) = (simpler, found, place / 2)
             }

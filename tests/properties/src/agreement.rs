@@ -1,7 +1,7 @@
 //! A generated program has the same effects, bit for bit, on every route.
 
 use shoal_components::job::Job;
-use shoal_components::{Ir, Phase, Stage};
+use shoal_components::{Ir, Stage};
 use shoal_systems::environment::{Effects, Fragments, Launch, Plane, Primitive, Quad, Slot, Work};
 use shoal_systems::interpreter;
 
@@ -75,8 +75,8 @@ impl Trial {
     pub fn after_each_pass(&self, route: Route) -> Verdict {
         for count in 1..route.with_worker(|worker| worker.passes().len()) {
             let route = Route { pass_limit: Some(count), ..route };
-            if route.with_worker(|worker| worker.inspect(&self.job, |ir, _| ir.shader.phase))
-                == Ok(Phase::Machine)
+            if route.with_worker(|worker| worker.inspect(&self.job, |ir, _| ir.shader.is_linearized))
+                == Ok(true)
             {
                 break;
             }

@@ -26,7 +26,8 @@ impl Route {
     pub const SPIRV: Self = Self::to(Target::Spirv, None);
     pub const GFX900: Self = Self::to(Target::Gfx900, None);
     /// Every target, and gfx900 also with few registers.
-    pub const COMPILED: &[Self] = &[Self::SPIRV, Self::GFX900, Self::to(Target::Gfx900, Some(32)), Self::to(Target::Gfx900, Some(24))];
+    pub const COMPILED: &[Self] =
+        &[Self::SPIRV, Self::GFX900, Self::to(Target::Gfx900, Some(32)), Self::to(Target::Gfx900, Some(24))];
 
     pub const fn to(target: Target, max_registers: Option<u32>) -> Self {
         Self { target, max_registers, pass_limit: None }
@@ -57,7 +58,8 @@ impl Route {
         if self.target == Target::Gfx900 {
             let program = object::read(&self.compile(job).map_err(describe)?.bytes).map_err(describe)?;
             let program = program.ok_or("the object has no interface")?;
-            return emulator::run(&program, launch, UndefinedExports::Omit).map_err(|error| error.to_string());
+            return emulator::run(&program, launch, UndefinedExports::Omit)
+                .map_err(|error| error.to_string());
         }
         // A module is optimised whole, and only then specialised.
         let whole = Job { source: job.source.clone(), ..Job::default() };
