@@ -12,11 +12,13 @@ use shoal_systems::interpreter::{self, Doubt, Evidence, Observation, Stop};
 use super::compiled_step_limit;
 
 const MAX_ATTEMPTS: usize = 4 * Recipe::STYLE_COUNT;
-/// The instructions that the subgroups of one launch may run, and those of all launches.
-const LAUNCH_STEPS: u64 = 400_000;
-const SEARCH_STEPS: u64 = 8 * LAUNCH_STEPS;
-/// After one launch has worked, no more are tried past this many steps.
-const CONTENT_STEPS: u64 = LAUNCH_STEPS / 2;
+/// The instructions that the subgroups of one launch may run: at first, and once launches are small.
+const LAUNCH_STEPS: u64 = 40_000;
+const SMALL_LAUNCH_STEPS: u64 = 400_000;
+/// No launch starts past this effort of all those before it.
+const SEARCH_EFFORT: u64 = 40_000_000;
+/// Nor, once one has worked, past this.
+const CONTENT_EFFORT: u64 = 4_000_000;
 /// Nor after this many attempts in a row that reached nothing new.
 const PATIENCE: usize = 8;
 /// This many launches are compared even if they reach the same blocks.
@@ -52,15 +54,15 @@ struct Searcher {
     /// With the blocks that it reached and the scalars that it showed.
     best: Option<(Recipe, (usize, usize))>,
     reached: Vec<bool>,
-    steps: u64,
+    effort: u64,
     fruitless: usize,
 }
 
 pub fn search(ir: &mut Ir, bump: &Bump, seed: u64) -> Search {
     let reached = vec![false; ir.count(Kind::Block)];
     let mut searcher =
-        Searcher { trials: Vec::new(), obstacle: None, best: None, reached, steps: 0, fruitless: 0 };
-    let mut styles = 0..;
+        Searcher { trials: Vec::new(), obstacle: None, best: None, reached, effort: 0, fruitless: 0 };
+    let (mut styles, mut is_small) = (0.., false);
     for attempt in 0..MAX_ATTEMPTS {
         let recipe = match &searcher.best {
             Some((best, _)) if attempt % 2 == 1 && searcher.trials.len() > 1 || attempt % 4 == 3 => {
@@ -72,16 +74,15 @@ pub fn search(ir: &mut Ir, bump: &Bump, seed: u64) -> Search {
             }
             _ => Recipe::new(seed, styles.next().unwrap_or(0)),
         };
-        let launch = Launch { step_limit: Some(LAUNCH_STEPS), ..recipe.launch(ir) };
-        let (steps, result) = interpreter::observe(ir, bump, &launch);
-        searcher.steps += steps;
+        let mut recipe = Recipe { is_small, ..recipe };
+        let mut result = searcher.launch(ir, bump, &recipe);
+        if matches!(result, Err(Stop::StepLimit)) && !is_small {
+            (is_small, recipe.is_small) = (true, true);
+            result = searcher.launch(ir, bump, &recipe);
+        }
         searcher.fruitless += 1;
-        tracing::trace!(attempt, steps, result = ?result.as_ref().map(Observation::evidence), "launch");
         match result {
-            Ok(observation) => {
-                let launch = Launch { step_limit: Some(compiled_step_limit(steps)), ..launch };
-                searcher.weigh(recipe, Trial { launch, observation });
-            }
+            Ok(trial) => searcher.weigh(recipe, trial),
             Err(Stop::Unsupported(failure)) => {
                 searcher.note((4, failure));
                 break;
@@ -98,6 +99,16 @@ pub fn search(ir: &mut Ir, bump: &Bump, seed: u64) -> Search {
 }
 
 impl Searcher {
+    fn launch(&mut self, ir: &mut Ir, bump: &Bump, recipe: &Recipe) -> Result<Trial, Stop> {
+        let step_limit = Some(if recipe.is_small { SMALL_LAUNCH_STEPS } else { LAUNCH_STEPS });
+        let launch = Launch { step_limit, ..recipe.launch(ir) };
+        let (cost, result) = interpreter::observe(ir, bump, &launch);
+        self.effort += cost.effort;
+        tracing::trace!(?recipe, ?cost, result = ?result.as_ref().map(Observation::evidence), "launch");
+        let launch = Launch { step_limit: Some(compiled_step_limit(cost.steps)), ..launch };
+        Ok(Trial { launch, observation: result? })
+    }
+
     fn note(&mut self, obstacle: Obstacle) {
         if self.obstacle.as_ref().is_none_or(|known| known.0 < obstacle.0) {
             self.obstacle = Some(obstacle);
@@ -132,9 +143,9 @@ impl Searcher {
     fn is_done(&self, ir: &Ir) -> bool {
         let mut blocks = ir.function_ids().flat_map(|function| ir.blocks_of(function));
         let has_reached_all = blocks.all(|block| self.reached[block.0 as usize] || !ir.flow[block].reachable);
-        let is_content = self.steps > CONTENT_STEPS
+        let is_content = self.effort > CONTENT_EFFORT
             || self.fruitless >= PATIENCE
             || has_reached_all && self.trials.len() >= LEAST_TRIALS;
-        self.steps > SEARCH_STEPS || self.best.is_some() && is_content
+        self.effort > SEARCH_EFFORT || self.best.is_some() && is_content
     }
 }

@@ -49,9 +49,10 @@ impl Memory {
 /// A little-endian scalar of up to eight bytes, if all of it is in range.
 #[inline]
 pub fn read_scalar(bytes: &[u8], offset: usize, size: usize) -> Option<u64> {
-    let mut scalar = [0; 8];
-    scalar[..size].copy_from_slice(bytes.get(offset..offset.checked_add(size)?)?);
-    Some(u64::from_le_bytes(scalar))
+    Some(match *bytes.get(offset..offset.checked_add(size)?)? {
+        [first, second, third, fourth] => u32::from_le_bytes([first, second, third, fourth]).into(),
+        ref bytes => bytes.iter().rev().fold(0, |high, &byte| high << 8 | u64::from(byte)),
+    })
 }
 
 /// Does nothing unless all of the scalar is in range.

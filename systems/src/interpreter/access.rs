@@ -81,13 +81,18 @@ impl Machine<'_> {
     fn transfer(&mut self, inst: InstId, mask: Mask) -> Result<(), Stop> {
         let op = self.ir.op(inst);
         let pointer = self.ir.argument(inst, usize::from(matches!(op, Op::Modf | Op::Frexp)));
-        let mut known: Option<(u16, Rc<[Leaf]>)> = None;
+        let mut known: Option<(Cell, Place, Rc<[Leaf]>)> = None;
         self.each_lane(inst, mask, |machine, lane, out| {
-            let (place, layout) = (machine.place(pointer, lane), machine.read(pointer, lane)[0].layout);
-            if known.as_ref().is_none_or(|known| known.0 != layout) {
-                known = Some((layout, machine.leaves_at(pointer, lane)));
-            }
-            let leaves = known.as_ref().map_or(&[][..], |known| &known.1);
+            let cell = machine.read(pointer, lane)[0];
+            let (_, place, leaves) = match &mut known {
+                Some(known) if known.0 == cell => known,
+                Some(known) if known.0.layout == cell.layout => {
+                    (known.0, known.1) = (cell, machine.place(pointer, lane));
+                    known
+                }
+                _ => known.insert((cell, machine.place(pointer, lane), machine.leaves_at(pointer, lane))),
+            };
+            let place = *place;
             match op {
                 Op::Load => {
                     return leaves

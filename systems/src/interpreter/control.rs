@@ -67,8 +67,9 @@ impl Machine<'_> {
                 continue;
             }
             frame.next = self.ir.links[inst].next;
-            self.steps += 1;
-            if self.launch.step_limit.is_some_and(|limit| self.steps > limit) {
+            self.cost.steps += 1;
+            self.cost.effort += u64::from(mask.count_ones()) + 2;
+            if self.launch.step_limit.is_some_and(|limit| self.cost.steps > limit) {
                 return Err(Stop::StepLimit);
             }
             if self.ir.op(inst) != Op::ControlBarrier {

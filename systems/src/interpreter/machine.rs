@@ -6,7 +6,6 @@ use std::rc::Rc;
 use ahash::AHashMap;
 use shoal_components::*;
 
-use super::Stop;
 use super::arithmetic::Arithmetic;
 use super::cell::{Cell, Doubt};
 use super::control::Frame;
@@ -15,6 +14,7 @@ use super::observation::Outputs;
 use super::program::{Program, Region};
 use super::races::{History, Moment};
 use super::storage::Storage;
+use super::{Cost, Stop};
 use crate::environment::{Launch, SUBGROUP_SIZE, TexelPlace, Work};
 
 const MAX_WORKGROUP_INVOCATIONS: u64 = 1024;
@@ -61,7 +61,7 @@ pub(super) struct Machine<'a> {
     pub subgroup: Subgroup,
     pub workgroup: [u32; 3],
     pub moment: Moment,
-    pub steps: u64,
+    pub cost: Cost,
     /// By block: whether any lane has reached it.
     pub reached: Vec<bool>,
     pub shared: Storage,
@@ -87,7 +87,7 @@ impl<'a> Machine<'a> {
             subgroup: Subgroup::default(),
             workgroup: [0; 3],
             moment: Moment::default(),
-            steps: 0,
+            cost: Cost::default(),
             reached: vec![false; ir.count(Kind::Block)],
             shared: Storage::default(),
             buffers: launch
@@ -235,8 +235,13 @@ impl<'a> Machine<'a> {
             self.allocate(value, leaves)?;
         }
         let start = self.subgroup.starts[value.index()] as usize + lane * leaves;
-        for (position, cell) in self.subgroup.cells[start..start + leaves].iter_mut().enumerate() {
-            *cell = cells.get(position).copied().unwrap_or(Cell::UNDEFINED);
+        match (&mut self.subgroup.cells[start..start + leaves], cells) {
+            ([only], [cell, ..]) => *only = *cell,
+            (all, _) if cells.len() >= leaves => all.copy_from_slice(&cells[..leaves]),
+            (all, _) => {
+                all.fill(Cell::UNDEFINED);
+                all[..cells.len()].copy_from_slice(cells);
+            }
         }
         Ok(())
     }

@@ -30,6 +30,14 @@ pub use self::observation::{Difference, Evidence, Observation};
 use self::program::Program;
 use crate::environment::{Effects, Launch};
 
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cost {
+    /// The instructions that subgroups ran.
+    pub steps: u64,
+    /// About those that single lanes ran, which is what takes time.
+    pub effort: u64,
+}
+
 /// Why a run did not reach its end.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Stop {
@@ -58,20 +66,25 @@ pub fn run(ir: &mut Ir, bump: &Bump, launch: &Launch) -> Result<Effects, Stop> {
     Ok(execute(ir, bump, launch, false).1?.effects)
 }
 
-/// Runs under scrutiny, for a result that others can be compared with. Also counts the steps taken.
-pub fn observe(ir: &mut Ir, bump: &Bump, launch: &Launch) -> (u64, Result<Observation, Stop>) {
+/// Runs under scrutiny, for a result that others can be compared with. Also tells what it cost.
+pub fn observe(ir: &mut Ir, bump: &Bump, launch: &Launch) -> (Cost, Result<Observation, Stop>) {
     execute(ir, bump, launch, true)
 }
 
-fn execute(ir: &mut Ir, bump: &Bump, launch: &Launch, scrutinises: bool) -> (u64, Result<Observation, Stop>) {
+fn execute(
+    ir: &mut Ir,
+    bump: &Bump,
+    launch: &Launch,
+    scrutinises: bool,
+) -> (Cost, Result<Observation, Stop>) {
     for function in ir.function_ids() {
         crate::analysis::require_order(ir, function, bump);
     }
     let program = match Program::new(ir) {
         Ok(program) => program,
-        Err(stop) => return (0, Err(stop)),
+        Err(stop) => return (Cost::default(), Err(stop)),
     };
     let mut machine = Machine::new(ir, &program, launch, scrutinises);
     let result = machine.run();
-    (machine.steps, result.map(|()| Observation::of(machine)))
+    (machine.cost, result.map(|()| Observation::of(machine)))
 }

@@ -9,7 +9,6 @@ use super::estimate::{Estimate, ulp};
 use super::interface::{Port, Role};
 use super::machine::{Machine, Mask};
 use super::observation::Outputs;
-use super::program::Region;
 use crate::environment::{Output, *};
 
 impl Machine<'_> {
@@ -18,6 +17,11 @@ impl Machine<'_> {
             if let Work::Fragment(fragments) = &self.launch.work {
                 self.subgroup.helpers |=
                     Mask::from(fragments.coverage(self.subgroup.first + lane) == 0) << lane;
+            }
+            for port in self.program.outputs.iter().filter(|port| {
+                self.ir.producer(port.variable).is_some_and(|variable| self.ir.operands(variable).is_empty())
+            }) {
+                self.store(self.place(port.variable, lane), port.leaf, lane, unwritten(port))?;
             }
             for port in &self.program.inputs {
                 // An input that the interpreter lacks matters only if the shader uses it.
@@ -239,18 +243,22 @@ impl Machine<'_> {
             let discarded = (self.subgroup.killed | self.subgroup.helpers) >> lane & 1 != 0;
             let mut outputs = Outputs { cells: Vec::new(), discarded, strayed: self.subgroup.strayed[lane] };
             for port in self.program.outputs.iter().filter(|_| !discarded) {
-                let Some(Region::Private { start, .. }) = self.place(port.variable, lane).region else {
-                    continue;
-                };
-                let offset = lane * self.program.private_bytes as usize + (start + port.leaf.offset) as usize;
-                if self.subgroup.private.marks[offset].size != 0 {
-                    add_output(&mut outputs, port, self.subgroup.private.load(offset, port.leaf.bytes()));
+                let cell = self.load(self.place(port.variable, lane), port.leaf, lane)?;
+                if cell != unwritten(port) {
+                    add_output(&mut outputs, port, cell);
                 }
             }
             self.outputs.push(outputs);
         }
         Ok(())
     }
+}
+
+/// What an output starts as. Writing some components of a vector often stores the others back as they
+/// were, so it is told from other undefined values by its bits.
+fn unwritten(port: &Port) -> Cell {
+    let undefined = Cell::undefined(port.leaf.ty);
+    Cell { bits: undefined.bits ^ 1, ..undefined }
 }
 
 fn add_output(outputs: &mut Outputs, port: &Port, cell: Cell) {

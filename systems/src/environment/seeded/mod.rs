@@ -21,6 +21,8 @@ pub struct Recipe {
     pub data: Integers,
     pub workgroups: [u32; 3],
     pub has_helpers: bool,
+    /// As few invocations as can be, for a shader that runs long.
+    pub is_small: bool,
     /// Each gives new values to some of the parameters' integers.
     pub mutations: Vec<u64>,
 }
@@ -60,6 +62,7 @@ impl Recipe {
             data,
             workgroups,
             has_helpers: attempt % 3 != 2,
+            is_small: false,
             mutations: Vec::new(),
         }
     }
@@ -75,12 +78,13 @@ impl Recipe {
         resources::provide(ir, &mut numbers, &mut launch);
         launch.view_index = numbers.below(2);
         launch.work = match ir.shader.stage {
-            Stage::Vertex => Work::Vertex(stages::vertices(ir, &mut numbers, &mut launch.memory)),
-            Stage::Fragment => Work::Fragment(stages::fragments(ir, &mut numbers, self.has_helpers)),
+            Stage::Vertex => Work::Vertex(stages::vertices(ir, self, &mut numbers, &mut launch.memory)),
+            Stage::Fragment => Work::Fragment(stages::fragments(ir, self, &mut numbers)),
             // One invocation alone could hide a race.
             _ if ir.shader.workgroup_size == [1; 3] => {
                 Work::Compute([4 * self.workgroups[0], self.workgroups[1], self.workgroups[2]])
             }
+            _ if self.is_small => Work::Compute([1; 3]),
             _ => Work::Compute(self.workgroups),
         };
         launch

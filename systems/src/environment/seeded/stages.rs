@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use shoal_components::pipeline_state::VertexAttribute;
 use shoal_components::*;
 
+use super::Recipe;
 use super::numbers::Numbers;
 use crate::environment::*;
 use crate::interpreter::interface::{Port, Role, ports};
@@ -19,9 +20,9 @@ const MAX_STRIDE: u32 = 1 << 13;
 /// `VK_FORMAT_R32G32B32A32_UINT`. The signed and the float format follow it.
 const FOUR_WORDS: u32 = 107;
 
-pub(super) fn vertices(ir: &Ir, numbers: &mut Numbers, memory: &mut Memory) -> Vertices {
+pub(super) fn vertices(ir: &Ir, recipe: &Recipe, numbers: &mut Numbers, memory: &mut Memory) -> Vertices {
     let inputs = ports(ir, StorageClass::Input);
-    let (vertex_count, instance_count) = VERTICES_AND_INSTANCES;
+    let (vertex_count, instance_count) = if recipe.is_small { (2, 2) } else { VERTICES_AND_INSTANCES };
     let mut vertices = Vertices {
         vertex_count,
         instance_count,
@@ -88,9 +89,9 @@ fn reflected_attributes(inputs: &[Port]) -> Vec<VertexAttribute> {
     attributes.into_values().collect()
 }
 
-pub(super) fn fragments(ir: &Ir, numbers: &mut Numbers, has_helpers: bool) -> Fragments {
+pub(super) fn fragments(ir: &Ir, recipe: &Recipe, numbers: &mut Numbers) -> Fragments {
     let inputs = ports(ir, StorageClass::Input);
-    let (primitive_count, quads_each) = PRIMITIVES_AND_QUADS;
+    let (primitive_count, quads_each) = if recipe.is_small { (1, 1) } else { PRIMITIVES_AND_QUADS };
     let mut sixteenth = || numbers.below(16) as f32 / 16.0;
     let mut fragments = Fragments {
         sample_positions: std::array::from_fn(|_| [sixteenth(), sixteenth()]),
@@ -101,7 +102,11 @@ pub(super) fn fragments(ir: &Ir, numbers: &mut Numbers, has_helpers: bool) -> Fr
     for number in 0..primitive_count * quads_each {
         // A row of its own keeps each quad from writing where another does.
         let corner = [2 * numbers.below(SCREEN_SIDE / 2), 2 * (number as u32 * 13 % (SCREEN_SIDE / 2))];
-        let covered = if has_helpers && numbers.below(2) == 0 { 1 + numbers.below(15) } else { 15 };
+        let covered = if recipe.has_helpers && !recipe.is_small && numbers.below(2) == 0 {
+            1 + numbers.below(15)
+        } else {
+            15
+        };
         let sample = numbers.below(4);
         let coverage =
             std::array::from_fn(|pixel| (covered >> pixel & 1) * (1 << sample | numbers.below(16)));
