@@ -41,10 +41,10 @@ type Obstacle = (u8, Failure);
 fn obstacle_in(evidence: Evidence) -> Option<Obstacle> {
     let writes = || Failure::invalid(format!("the shader writes {}", evidence.doubt.describe()));
     match evidence {
+        _ if evidence.is_conclusive() => None,
         Evidence { written: 0, .. } => Some((0, Failure::invalid("the shader writes nothing"))),
         Evidence { doubt: Doubt::Order | Doubt::Undefined, .. } => Some((3, writes())),
-        Evidence { written, telling, .. } if 2 * telling < written => Some((2, writes())),
-        _ => None,
+        _ => Some((2, writes())),
     }
 }
 

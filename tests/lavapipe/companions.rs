@@ -20,7 +20,10 @@ pub fn has_compiler() -> bool {
 
 fn compile(stage: &str, declarations: &str, body: &str) -> Vec<u32> {
     let mut glslc = Command::new("glslc");
-    glslc.args([&format!("-fshader-stage={stage}"), "-", "-o", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+    glslc
+        .args([&format!("-fshader-stage={stage}"), "-", "-o", "-"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped());
     let mut glslc = glslc.spawn().unwrap();
     write!(glslc.stdin.take().unwrap(), "#version 450\n{declarations}void main() {{\n{body}}}\n").unwrap();
     ash::util::read_spv(&mut Cursor::new(glslc.wait_with_output().unwrap().stdout)).unwrap()
@@ -39,13 +42,20 @@ fn spelling(port: &Port) -> [&'static str; 3] {
 pub fn feeder(inputs: &[Port], primitive: &Primitive) -> Vec<u32> {
     let [near, middle, far] = VERTEX_DEPTHS;
     let corners = format!("vec3[](vec3(-1, -1, {near}), vec3(1, -1, {middle}), vec3(-1, 1, {far}))");
-    let (mut declarations, mut body) = (String::new(), format!("gl_Position = {CLIP_W} * vec4({corners}[gl_VertexIndex], 1);\n"));
+    let (mut declarations, mut body) =
+        (String::new(), format!("gl_Position = {CLIP_W} * vec4({corners}[gl_VertexIndex], 1);\n"));
     for (number, port) in inputs.iter().enumerate() {
         let Role::Location { location, component } = port.role else { continue };
         let [ty, _, from_bits] = spelling(port);
-        let [first, second, third] = primitive.varyings[&Varying::Location(location)].map(|vertex| vertex[component as usize]);
-        writeln!(declarations, "layout(location = {location}, component = {component}) out {ty} port{number};").unwrap();
-        writeln!(body, "port{number} = {from_bits}(uvec3({first}u, {second}u, {third}u)[gl_VertexIndex]);").unwrap();
+        let [first, second, third] =
+            primitive.varyings[&Varying::Location(location)].map(|vertex| vertex[component as usize]);
+        writeln!(
+            declarations,
+            "layout(location = {location}, component = {component}) out {ty} port{number};"
+        )
+        .unwrap();
+        writeln!(body, "port{number} = {from_bits}(uvec3({first}u, {second}u, {third}u)[gl_VertexIndex]);")
+            .unwrap();
     }
     compile("vertex", &declarations, &body)
 }
@@ -61,17 +71,27 @@ pub fn recorder(ports: &[Port]) -> (Vec<u32>, Vec<Output>) {
         let [ty, to_bits, _] = spelling(port);
         let (output, name) = match port.role {
             Role::Location { location, component } => {
-                writeln!(declarations, "layout(location = {location}, component = {component}) in {ty} port{number}[];").unwrap();
+                writeln!(
+                    declarations,
+                    "layout(location = {location}, component = {component}) in {ty} port{number}[];"
+                )
+                .unwrap();
                 (Output::Location { location, component }, format!("port{number}[0]"))
             }
-            Role::BuiltIn(BuiltIn::Position, index) => (Output::Position(index), format!("gl_in[0].gl_Position[{index}]")),
+            Role::BuiltIn(BuiltIn::Position, index) => {
+                (Output::Position(index), format!("gl_in[0].gl_Position[{index}]"))
+            }
             Role::BuiltIn(BuiltIn::PointSize, _) => (Output::PointSize, "gl_in[0].gl_PointSize".to_owned()),
-            Role::BuiltIn(BuiltIn::ClipDistance, index) => (Output::ClipDistance(index), format!("gl_in[0].gl_ClipDistance[{index}]")),
+            Role::BuiltIn(BuiltIn::ClipDistance, index) => {
+                (Output::ClipDistance(index), format!("gl_in[0].gl_ClipDistance[{index}]"))
+            }
             Role::BuiltIn(..) => continue,
         };
         recorded.push((output, format!("{to_bits}({name})")));
     }
-    let store = |(position, (_, word)): (usize, &(Output, String))| format!("words[gl_PrimitiveIDIn * {} + {position}] = {word};\n", recorded.len());
+    let store = |(position, (_, word)): (usize, &(Output, String))| {
+        format!("words[gl_PrimitiveIDIn * {} + {position}] = {word};\n", recorded.len())
+    };
     let body: String = recorded.iter().enumerate().map(store).collect();
     (compile("geometry", &declarations, &body), recorded.iter().map(|(output, _)| *output).collect())
 }

@@ -74,7 +74,10 @@ fn the_interpreter_agrees_with_lavapipe() {
     };
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let chosen = std::env::var_os("SHOAL_LAVAPIPE_SHADERS").map(PathBuf::from);
-    let folders = chosen.clone().map_or_else(|| vec![root.join("examples/shaders"), root.join("tests/programs")], |folder| vec![folder]);
+    let folders = chosen.clone().map_or_else(
+        || vec![root.join("examples/shaders"), root.join("tests/programs")],
+        |folder| vec![folder],
+    );
     let mut reader = Worker::new(Target::Ir, &Options::default());
     let mut counts: BTreeMap<(Stage, Outcome), usize> = BTreeMap::new();
     for path in folders.iter().flat_map(|folder| modules_below(folder)) {

@@ -27,7 +27,8 @@ pub struct Scene {
 impl Scene {
     /// The error says why the shader is left out.
     pub fn new(ir: &Ir, launch: Launch, subgroup_size: usize) -> Result<Self, &'static str> {
-        let launch = Launch { subgroup_size: Some(subgroup_size), step_limit: Some(400_000), view_index: 0, ..launch };
+        let launch =
+            Launch { subgroup_size: Some(subgroup_size), step_limit: Some(400_000), view_index: 0, ..launch };
         let (inputs, outputs) = (ports(ir, StorageClass::Input), ports(ir, StorageClass::Output));
         let mut scene = Self { launch, bindings: BTreeMap::new(), inputs, outputs };
         scene.check_code(ir)?;
@@ -35,7 +36,7 @@ impl Scene {
         match &mut scene.launch.work {
             Work::Compute(_) => {}
             // A geometry shader cannot tell instances apart.
-            Work::Vertex(vertices) => vertices.instance_count = 1,
+            Work::Vertex(vertices) => (vertices.instance_count, vertices.draw_index) = (1, 0),
             Work::Fragment(fragments) => *fragments = one_triangle(&fragments.primitives[0]),
         }
         Ok(scene)
@@ -43,31 +44,52 @@ impl Scene {
 
     fn check_code(&self, ir: &Ir) -> Result<(), &'static str> {
         let stage = ir.shader.stage;
-        for inst in ir.function_ids().flat_map(|function| ir.blocks_of(function)).flat_map(|block| ir.insts(block)) {
+        for inst in
+            ir.function_ids().flat_map(|function| ir.blocks_of(function)).flat_map(|block| ir.insts(block))
+        {
             let (op, pointer) = (ir.op(inst), ir.types.as_pointer(ir.result_type(inst)));
             if pointer.is_some_and(|(class, _)| class == StorageClass::PhysicalStorageBuffer) {
                 return Err("device addresses");
             }
-            let is_plain = matches!(op, Op::Sample | Op::SampleLod | Op::SampleProj | Op::SampleProjLod | Op::Fetch);
-            if op.is_between(Op::Sample, Op::GatherCompare) && !is_plain || op == Op::QueryLod || op.is_between(Op::SparseSample, Op::SparseRead) {
+            let is_plain =
+                matches!(op, Op::Sample | Op::SampleLod | Op::SampleProj | Op::SampleProjLod | Op::Fetch);
+            if op.is_between(Op::Sample, Op::GatherCompare) && !is_plain
+                || op == Op::QueryLod
+                || op.is_between(Op::SparseSample, Op::SparseRead)
+            {
                 return Err("comparing, gathering or sparse samples");
             }
-            if stage != Stage::Compute && op.is_between(Op::Elect, Op::GroupLogicalXor) && !op.is(Traits::DERIVATIVE) {
+            if stage != Stage::Compute
+                && op.is_between(Op::Elect, Op::GroupLogicalXor)
+                && !op.is(Traits::DERIVATIVE)
+            {
                 return Err("subgroups in a draw");
             }
         }
         let is_provided = |port: &Port| match port.role {
-            Role::Location { .. } => port.leaf.ty.bits() == 32 && !port.attributes.contains(Attributes::PER_VERTEX),
+            Role::Location { .. } => {
+                port.leaf.ty.bits() == 32 && !port.attributes.contains(Attributes::PER_VERTEX)
+            }
             Role::BuiltIn(builtin, _) => {
-                stage != Stage::Fragment || matches!(builtin, BuiltIn::FragCoord | BuiltIn::FrontFacing | BuiltIn::HelperInvocation)
+                stage != Stage::Fragment
+                    || matches!(
+                        builtin,
+                        BuiltIn::FragCoord | BuiltIn::FrontFacing | BuiltIn::HelperInvocation
+                    )
             }
         };
         let is_captured = |port: &Port| match port.role {
             Role::Location { .. } => port.leaf.ty.bits() == 32,
-            Role::BuiltIn(builtin, _) => stage == Stage::Vertex && !matches!(builtin, BuiltIn::Layer | BuiltIn::ViewportIndex),
+            Role::BuiltIn(builtin, _) => {
+                stage == Stage::Vertex && !matches!(builtin, BuiltIn::Layer | BuiltIn::ViewportIndex)
+            }
         };
         let is_supported = self.inputs.iter().all(is_provided) && self.outputs.iter().all(is_captured);
-        if is_supported && (stage != Stage::Fragment || !self.outputs.is_empty()) { Ok(()) } else { Err("an uncommon input or output") }
+        if is_supported && (stage != Stage::Fragment || !self.outputs.is_empty()) {
+            Ok(())
+        } else {
+            Err("an uncommon input or output")
+        }
     }
 
     fn add_binding(&mut self, ir: &Ir, global: &Global) -> Result<(), &'static str> {
@@ -76,24 +98,37 @@ impl Scene {
             (StorageClass::Uniform, _) => DescriptorType::UNIFORM_BUFFER,
             (StorageClass::UniformConstant, Type::Sampler) => DescriptorType::SAMPLER,
             (StorageClass::UniformConstant, Type::SampledImage(_)) => DescriptorType::COMBINED_IMAGE_SAMPLER,
-            (StorageClass::UniformConstant, Type::Image(image)) if image.sampled == 2 => DescriptorType::STORAGE_IMAGE,
+            (StorageClass::UniformConstant, Type::Image(image)) if image.sampled == 2 => {
+                DescriptorType::STORAGE_IMAGE
+            }
             (StorageClass::UniformConstant, Type::Image(_)) => DescriptorType::SAMPLED_IMAGE,
             (StorageClass::UniformConstant, _) => return Err("an uncommon descriptor"),
             _ => return Ok(()),
         };
         if let Some(ty) = ir.types.as_image(global.ty) {
             let is_filtered_integer = ty.sampled != 2 && !ty.sampled_type.is_float();
-            if ty.multisampled || matches!(ty.dim, Dim::DimBuffer | Dim::DimSubpassData) || is_filtered_integer {
+            if ty.multisampled
+                || matches!(ty.dim, Dim::DimBuffer | Dim::DimSubpassData)
+                || is_filtered_integer
+            {
                 return Err("an uncommon descriptor");
             }
             make_real(self.launch.images.get_mut(&global.binding()).unwrap(), ty.sampled == 2);
         }
-        let count = global.descriptors.map_or(1, |length| if let Length::Fixed(count) = length { count } else { UNSIZED_ARRAY_LENGTH });
+        let count = global
+            .descriptors
+            .map_or(1, |length| if let Length::Fixed(count) = length { count } else { UNSIZED_ARRAY_LENGTH });
         let known = self.bindings.entry(global.binding()).or_insert((kind, count));
         match [known.0, kind] {
-            _ if global.binding().0 >= MAX_SETS || count > 64 || global.descriptors == Some(Length::Runtime) => return Err("too many descriptors"),
+            _ if global.binding().0 >= MAX_SETS
+                || count > 64
+                || global.descriptors == Some(Length::Runtime) =>
+            {
+                return Err("too many descriptors");
+            }
             [first, second] if first == second => {}
-            [DescriptorType::SAMPLER, DescriptorType::SAMPLED_IMAGE] | [DescriptorType::SAMPLED_IMAGE, DescriptorType::SAMPLER] => {
+            [DescriptorType::SAMPLER, DescriptorType::SAMPLED_IMAGE]
+            | [DescriptorType::SAMPLED_IMAGE, DescriptorType::SAMPLER] => {
                 known.0 = DescriptorType::COMBINED_IMAGE_SAMPLER;
             }
             _ => return Err("two kinds of descriptor at one binding"),
@@ -112,10 +147,14 @@ fn one_triangle(seeded: &Primitive) -> Fragments {
     let weights = [plane([0.0, 1.0, 0.0]), plane([0.0, 0.0, 1.0])];
     let (depth, clip_w) = (plane(VERTEX_DEPTHS), plane([CLIP_W; 3]));
     let primitive = Primitive { perspective: weights, linear: weights, depth, clip_w, ..seeded.clone() };
-    let covers = |x: u32, y: u32| weights.iter().map(|weight| weight.at([x as f32 + 0.5, y as f32 + 0.5])).sum::<f32>() < 1.0;
+    let covers = |x: u32, y: u32| {
+        weights.iter().map(|weight| weight.at([x as f32 + 0.5, y as f32 + 0.5])).sum::<f32>() < 1.0
+    };
     let corners = (0..height).step_by(2).flat_map(|y| (0..width).step_by(2).map(move |x| [x, y]));
-    let quad = |[x, y]: [u32; 2]| {
-        Quad { corner: [x, y], coverage: [0, 1, 2, 3].map(|pixel| covers(x + pixel % 2, y + pixel / 2).into()), ..Quad::default() }
+    let quad = |[x, y]: [u32; 2]| Quad {
+        corner: [x, y],
+        coverage: [0, 1, 2, 3].map(|pixel| covers(x + pixel % 2, y + pixel / 2).into()),
+        ..Quad::default()
     };
     let quads = corners.map(quad).filter(|quad| quad.coverage != [0; 4]).collect();
     Fragments { primitives: vec![primitive], quads, sample_positions: [[0.5; 2]; 16], centroid: [0.5; 2] }
@@ -147,13 +186,16 @@ fn content(image: &Image, place: &TexelPlace) -> [f64; 4] {
 }
 
 fn filter(image: &Image, request: &SampleRequest) -> [f64; 4] {
-    let layer = request.layer.clamp(0, image.layers as i32 - 1) * (layer_count(image) / image.layers) as i32 + request.face as i32;
+    let layer = request.layer.clamp(0, image.layers as i32 - 1) * (layer_count(image) / image.layers) as i32
+        + request.face as i32;
     let mut sum = [0.0; 4];
     for corner in 0..1 << image.shape.axes() {
-        let (mut place, mut weight) = (TexelPlace { image: request.image, layer, ..TexelPlace::default() }, 1.0);
+        let (mut place, mut weight) =
+            (TexelPlace { image: request.image, layer, ..TexelPlace::default() }, 1.0);
         for axis in 0..image.shape.axes() {
             let side = f64::from(image.size[axis]);
-            let position = f64::from(request.coordinates[axis]) * side - 0.5 + f64::from(request.offset[axis]);
+            let position =
+                f64::from(request.coordinates[axis]) * side - 0.5 + f64::from(request.offset[axis]);
             let texel = position.floor() + f64::from(corner >> axis & 1);
             weight *= 1.0 - (texel - position).abs();
             place.coordinates[axis] = texel.clamp(0.0, side - 1.0) as i32;

@@ -63,6 +63,8 @@ pub struct Image {
     pub samples: u32,
     /// [`procedural_sample`], unless a test needs texels that a real driver can give too.
     pub filter: fn(&Image, &SampleRequest) -> [f64; 4],
+    /// How far from what `filter` gives a driver's channel may lie.
+    pub filter_error: f64,
     /// Likewise [`procedural_fetch`].
     pub content: fn(&Image, &TexelPlace) -> [f64; 4],
 }
@@ -216,6 +218,7 @@ mod tests {
         levels: 3,
         samples: 1,
         filter: procedural_sample,
+        filter_error: 0.0,
         content: procedural_fetch,
     };
 

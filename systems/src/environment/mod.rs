@@ -49,6 +49,8 @@ pub struct Launch {
     pub push_constants: Vec<u8>,
     pub view_index: u32,
     pub work: Work,
+    /// For a target whose subgroups are narrower than [`SUBGROUP_SIZE`]: a power of two from 4 on.
+    pub subgroup_size: Option<usize>,
     /// The most instructions that all subgroups may run together.
     pub step_limit: Option<u64>,
 }

@@ -457,7 +457,8 @@ impl ImageUse<'_, '_> {
         let mut texel_at = |image_use: &mut Self, offsets, skip, count| {
             let offset = image_use.integers(offsets, skip, count);
             request.offset = [offset[0], offset[1], offset[2]];
-            (image.filter)(image, &request).map(|channel| channel_cell(kind, channel, error * TEXEL_SLOPE))
+            (image.filter)(image, &request)
+                .map(|channel| channel_cell(kind, channel, error * TEXEL_SLOPE + image.filter_error))
         };
         let texel = match optional.four_offsets {
             None => texel_at(self, optional.offset, 0, 3),

@@ -112,7 +112,8 @@ impl Machine<'_> {
     fn of_ballot(&self, inst: InstId, lane: usize) -> Cell {
         let op = self.ir.op(inst);
         let words = &self.operand(inst, 1 + usize::from(op == Op::BallotCount), lane)[..2];
-        let ballot = words[0].bits | words[1].bits << 32;
+        let ballot =
+            (words[0].bits | words[1].bits << 32) & Mask::MAX >> (SUBGROUP_SIZE - self.subgroup_size);
         let cell = match op {
             Op::InverseBallot => Some(Cell::exact(ballot >> lane & 1)),
             Op::BallotBit => {
@@ -161,7 +162,7 @@ impl Machine<'_> {
 
     fn cluster_size(&self, inst: InstId, lane: usize) -> u64 {
         let size = if self.ir.operands(inst).len() > 3 { self.single(inst, 3, lane).bits } else { u64::MAX };
-        size.clamp(1, SUBGROUP_SIZE as u64)
+        size.clamp(1, self.subgroup_size as u64)
     }
 
     /// The lanes that go into one lane's reduction or scan, if they are active.

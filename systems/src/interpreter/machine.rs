@@ -57,6 +57,7 @@ pub(super) struct Machine<'a> {
     pub program: &'a Program,
     pub launch: &'a Launch,
     pub arithmetic: Arithmetic,
+    pub subgroup_size: usize,
     /// The one that is running.
     pub subgroup: Subgroup,
     pub workgroup: [u32; 3],
@@ -84,6 +85,7 @@ impl<'a> Machine<'a> {
             program,
             launch,
             arithmetic: Arithmetic { modes: ir.shader.float_modes, scrutinises },
+            subgroup_size: launch.subgroup_size.unwrap_or(SUBGROUP_SIZE),
             subgroup: Subgroup::default(),
             workgroup: [0; 3],
             moment: Moment::default(),
@@ -124,7 +126,7 @@ impl<'a> Machine<'a> {
             return Err(Stop::unsupported(format_args!("workgroups of {size} invocations")));
         }
         let mut subgroups = Vec::new();
-        subgroups.resize_with((size as usize).div_ceil(SUBGROUP_SIZE), Subgroup::default);
+        subgroups.resize_with((size as usize).div_ceil(self.subgroup_size), Subgroup::default);
         let rows = (0..depth).flat_map(|z| (0..height).map(move |y| (y, z)));
         for workgroup in rows.flat_map(|(y, z)| (0..width).map(move |x| [x, y, z])) {
             self.workgroup = workgroup;
@@ -136,7 +138,7 @@ impl<'a> Machine<'a> {
 
     fn draw(&mut self, count: usize) -> Result<(), Stop> {
         let mut subgroups = [Subgroup::default()];
-        for first in (0..count).step_by(SUBGROUP_SIZE) {
+        for first in (0..count).step_by(self.subgroup_size) {
             self.run_together(&mut subgroups, first..count)?;
             self.with(&mut subgroups[0], Self::collect_outputs)?;
         }
@@ -152,10 +154,10 @@ impl<'a> Machine<'a> {
         self.moment.time += 1;
         self.moment.workgroup_start = self.moment.time;
         let mut serial = subgroups.last().map_or(0, |last| last.serial);
-        for (subgroup, first) in subgroups.iter_mut().zip(invocations.clone().step_by(SUBGROUP_SIZE)) {
+        for (subgroup, first) in subgroups.iter_mut().zip(invocations.clone().step_by(self.subgroup_size)) {
             serial = serial.wrapping_add(1);
             (subgroup.first, subgroup.serial) = (first, serial);
-            subgroup.width = SUBGROUP_SIZE.min(invocations.end - first);
+            subgroup.width = self.subgroup_size.min(invocations.end - first);
             self.with(subgroup, Self::start)?;
         }
         loop {

@@ -59,6 +59,13 @@ pub struct Evidence {
     pub doubt: Doubt,
 }
 
+impl Evidence {
+    /// Whether agreeing with the observation speaks for a run.
+    pub fn is_conclusive(&self) -> bool {
+        self.written > 0 && self.doubt < Doubt::Order && 2 * self.telling >= self.written
+    }
+}
+
 /// The first place at which two runs disagree.
 #[derive(Clone, Debug)]
 pub struct Difference {

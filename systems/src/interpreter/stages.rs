@@ -58,7 +58,11 @@ impl Machine<'_> {
             (self.ir.shader.workgroup_size.map(|side| side.max(1)), (self.subgroup.first + lane) as u32);
         let local = [number % size[0], number / size[0] % size[1], number / size[0] / size[1]];
         let (own, below): (Mask, Mask) = (1 << lane, (1 << lane) - 1);
-        let word_of = |mask: Mask| mask.checked_shr(32 * index as u32).unwrap_or(0) as u32;
+        let word_of = |mask: Mask| {
+            (mask & Mask::MAX >> (SUBGROUP_SIZE - self.subgroup_size))
+                .checked_shr(32 * index as u32)
+                .unwrap_or(0) as u32
+        };
         Some(match (builtin, &self.launch.work) {
             (BuiltIn::NumWorkgroups, Work::Compute(counts)) => *counts.get(index)?,
             (BuiltIn::WorkgroupSize, _) => *size.get(index)?,
@@ -68,9 +72,9 @@ impl Machine<'_> {
                 self.workgroup.get(index)?.wrapping_mul(size[index]).wrapping_add(local[index])
             }
             (BuiltIn::LocalInvocationIndex, _) => number,
-            (BuiltIn::NumSubgroups, _) => size.iter().product::<u32>().div_ceil(SUBGROUP_SIZE as u32),
-            (BuiltIn::SubgroupId, _) => number / SUBGROUP_SIZE as u32,
-            (BuiltIn::SubgroupSize, _) => SUBGROUP_SIZE as u32,
+            (BuiltIn::NumSubgroups, _) => size.iter().product::<u32>().div_ceil(self.subgroup_size as u32),
+            (BuiltIn::SubgroupId, _) => number / self.subgroup_size as u32,
+            (BuiltIn::SubgroupSize, _) => self.subgroup_size as u32,
             (BuiltIn::SubgroupLocalInvocationId, _) => lane as u32,
             (BuiltIn::SubgroupEqMask, _) => word_of(own),
             (BuiltIn::SubgroupGeMask, _) => word_of(!below),

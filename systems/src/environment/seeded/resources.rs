@@ -145,6 +145,7 @@ impl Provider<'_, '_> {
             levels: if has_levels { 4 + self.numbers.below(2) } else { 1 },
             samples: if ty.multisampled { 4 } else { 1 },
             filter: procedural_sample,
+            filter_error: 0.0,
             content: procedural_fetch,
         }
     }

@@ -15,6 +15,7 @@ const IMAGE: Image = Image {
     levels: 4,
     samples: 1,
     filter: procedural_sample,
+    filter_error: 0.0,
     content: procedural_fetch,
 };
 
