@@ -20,7 +20,7 @@ const STEP_ALLOWANCE: u64 = 1 << 20;
 
 #[derive(Clone, Debug)]
 pub enum Finding {
-    /// With the number of scalars that agreed, of those that were known closely enough to tell.
+    /// With the number of different values that agreed, of those that were known closely enough to tell.
     Matched {
         compared: usize,
     },
@@ -80,7 +80,7 @@ impl Checker {
         let mut compared = 0;
         for trial in &search.trials {
             match self.compare(&compiled, trial) {
-                Ok(None) => compared += trial.observation.evidence().telling,
+                Ok(None) => compared += trial.observation.evidence().distinct,
                 Ok(Some(difference)) => {
                     return Ok(Finding::Mismatched { difference, pass: self.blame(job, trial) });
                 }

@@ -11,16 +11,18 @@ use shoal_systems::interpreter::{self, Doubt, Evidence, Observation, Stop};
 
 use super::compiled_step_limit;
 
-const MAX_ATTEMPTS: usize = 4 * Recipe::STYLE_COUNT;
+const MAX_ATTEMPTS: usize = 3 * Recipe::STYLE_COUNT;
 /// The instructions that the subgroups of one launch may run: at first, and once launches are small.
 const LAUNCH_STEPS: u64 = 40_000;
 const SMALL_LAUNCH_STEPS: u64 = 400_000;
-/// No launch starts past this effort of all those before it.
-const SEARCH_EFFORT: u64 = 40_000_000;
-/// Nor, once one has worked, past this.
-const CONTENT_EFFORT: u64 = 4_000_000;
-/// Nor after this many attempts in a row that reached nothing new.
-const PATIENCE: usize = 8;
+/// No launch starts once those before it have taken this effort. The limit falls as they show more.
+const EFFORT_WITHOUT_RESULT: u64 = 40_000_000;
+const EFFORT_WITH_POOR_RESULT: u64 = 20_000_000;
+const EFFORT_WITH_RICH_RESULT: u64 = 3_000_000;
+/// A result is rich if it has this many different values.
+const RICH_VALUES: usize = 16;
+/// After a rich result, the search ends with this many attempts in a row that show nothing new.
+const PATIENCE: usize = 6;
 /// This many launches are compared even if they reach the same blocks.
 const LEAST_TRIALS: usize = 3;
 
@@ -51,7 +53,7 @@ fn obstacle_in(evidence: Evidence) -> Option<Obstacle> {
 struct Searcher {
     trials: Vec<Trial>,
     obstacle: Option<Obstacle>,
-    /// With the blocks that it reached and the scalars that it showed.
+    /// With how many different values it wrote, up to a rich result's, and how many blocks it reached.
     best: Option<(Recipe, (usize, usize))>,
     reached: Vec<bool>,
     effort: u64,
@@ -65,11 +67,9 @@ pub fn search(ir: &mut Ir, bump: &Bump, seed: u64) -> Search {
     let (mut styles, mut is_small) = (0.., false);
     for attempt in 0..MAX_ATTEMPTS {
         let recipe = match &searcher.best {
-            Some((best, _)) if attempt % 2 == 1 && searcher.trials.len() > 1 || attempt % 4 == 3 => {
-                best.mutated(attempt)
-            }
+            Some((best, _)) if attempt % 3 == 2 => best.mutated(attempt),
             // Past the plain styles, one of them may work with a few changes.
-            _ if attempt >= Recipe::STYLE_COUNT => {
+            _ if styles.start >= Recipe::STYLE_COUNT => {
                 Recipe::new(seed, styles.next().unwrap_or(0)).mutated(attempt)
             }
             _ => Recipe::new(seed, styles.next().unwrap_or(0)),
@@ -121,7 +121,8 @@ impl Searcher {
         match obstacle_in(evidence) {
             Some(obstacle) => self.note(obstacle),
             None => {
-                let score = (reached.iter().filter(|&&block| block).count(), evidence.telling);
+                let score =
+                    (evidence.distinct.min(RICH_VALUES), reached.iter().filter(|&&block| block).count());
                 if self.best.as_ref().is_none_or(|best| best.1 <= score) {
                     is_news |= self.best.as_ref().is_none_or(|best| best.1 < score);
                     self.best = Some((recipe, score));
@@ -143,9 +144,16 @@ impl Searcher {
     fn is_done(&self, ir: &Ir) -> bool {
         let mut blocks = ir.function_ids().flat_map(|function| ir.blocks_of(function));
         let has_reached_all = blocks.all(|block| self.reached[block.0 as usize] || !ir.flow[block].reachable);
-        let is_content = self.effort > CONTENT_EFFORT
-            || self.fruitless >= PATIENCE
-            || has_reached_all && self.trials.len() >= LEAST_TRIALS;
-        self.effort > SEARCH_EFFORT || self.best.is_some() && is_content
+        match &self.best {
+            None => self.effort > EFFORT_WITHOUT_RESULT,
+            Some((_, (values, _))) if *values < RICH_VALUES => {
+                self.effort > EFFORT_WITH_POOR_RESULT || self.fruitless >= Recipe::STYLE_COUNT
+            }
+            Some(_) => {
+                self.effort > EFFORT_WITH_RICH_RESULT
+                    || self.fruitless >= PATIENCE
+                    || has_reached_all && self.trials.len() >= LEAST_TRIALS
+            }
+        }
     }
 }

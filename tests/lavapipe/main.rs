@@ -75,7 +75,7 @@ fn the_interpreter_agrees_with_lavapipe() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let chosen = std::env::var_os("SHOAL_LAVAPIPE_SHADERS").map(PathBuf::from);
     let folders = chosen.clone().map_or_else(
-        || vec![root.join("examples/shaders"), root.join("tests/programs")],
+        || vec![root.join("examples/shaders"), root.join("tests/interpreter")],
         |folder| vec![folder],
     );
     let mut reader = Worker::new(Target::Ir, &Options::default());

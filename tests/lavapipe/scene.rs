@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ash::vk::DescriptorType;
 use shoal_components::*;
 use shoal_systems::environment::*;
-use shoal_systems::interpreter::interface::{Global, Port, Role, globals, ports};
+use shoal_systems::interpreter::interface::{Global, Port, Role, all_insts, globals, ports};
 use spirv::{BuiltIn, Dim};
 
 /// The triangle joins the target's top left, top right and bottom left corners.
@@ -44,9 +44,7 @@ impl Scene {
 
     fn check_code(&self, ir: &Ir) -> Result<(), &'static str> {
         let stage = ir.shader.stage;
-        for inst in
-            ir.function_ids().flat_map(|function| ir.blocks_of(function)).flat_map(|block| ir.insts(block))
-        {
+        for inst in all_insts(ir) {
             let (op, pointer) = (ir.op(inst), ir.types.as_pointer(ir.result_type(inst)));
             if pointer.is_some_and(|(class, _)| class == StorageClass::PhysicalStorageBuffer) {
                 return Err("device addresses");

@@ -55,6 +55,8 @@ pub struct Evidence {
     pub written: usize,
     /// Those of them that are known closely enough for a wrong one to show.
     pub telling: usize,
+    /// The different values among those.
+    pub distinct: usize,
     /// The gravest doubt about any of them.
     pub doubt: Doubt,
 }
@@ -136,16 +138,18 @@ impl Observation {
     }
 
     pub fn evidence(&self) -> Evidence {
-        let mut evidence = Evidence::default();
+        let (mut evidence, mut values) = (Evidence::default(), ahash::AHashSet::new());
         for written in self.written.iter().filter(|written| !matches!(written.site, Site::Discarded(_))) {
             let Written { cell, bytes, .. } = *written;
             let size = float_from_bits(cell.bits, 8 * bytes as u32).abs().max(SMALL_FLOAT);
             evidence.written += 1;
-            evidence.telling +=
-                usize::from(cell.doubt == Doubt::None && f64::from(cell.error) <= size * TELLING_SHARE);
+            if cell.doubt == Doubt::None && f64::from(cell.error) <= size * TELLING_SHARE {
+                evidence.telling += 1;
+                values.insert(cell.bits);
+            }
             evidence.doubt = evidence.doubt.max(cell.doubt);
         }
-        evidence
+        Evidence { distinct: values.len(), ..evidence }
     }
 
     /// Compares every value that is not in doubt, and checks that nothing else was written.

@@ -4,7 +4,7 @@ use shoal_components::*;
 
 use super::Stop;
 use super::cell::Cell;
-use super::interface::{self, Global, MAX_LEAVES, Port, visit_leaves};
+use super::interface::{self, Global, MAX_LEAVES, Port, all_insts, visit_leaves};
 use crate::environment::{BufferId, Slot, TexelPlace};
 
 /// The most bytes of variables that an invocation, or a workgroup, may have.
@@ -91,9 +91,7 @@ impl Program {
         for value in values {
             program.add_constant(ir, value)?;
         }
-        let blocks = ir.function_ids().flat_map(|function| ir.blocks_of(function));
-        program.has_side_effects =
-            blocks.flat_map(|block| ir.insts(block)).any(|inst| is_side_effect(ir, inst));
+        program.has_side_effects = all_insts(ir).any(|inst| is_side_effect(ir, inst));
         Ok(program)
     }
 

@@ -2,12 +2,13 @@
 
 mod numbers;
 mod resources;
+mod roles;
 mod stages;
 
 use shoal_components::{Ir, Stage};
 
 use self::numbers::Numbers;
-pub use self::numbers::{Floats, Integers};
+pub use self::numbers::{Floats, Integers, Parameters};
 use super::{Launch, Work, scramble};
 
 /// Everything that decides a launch, beside the shader.
@@ -15,8 +16,7 @@ use super::{Launch, Work, scramble};
 pub struct Recipe {
     pub seed: u64,
     pub floats: Floats,
-    /// For push constants and uniform buffers, whose integers are mostly sizes, strides and switches.
-    pub parameters: Integers,
+    pub parameters: Parameters,
     /// For storage buffers, attributes and varyings.
     pub data: Integers,
     pub workgroups: [u32; 3],
@@ -29,22 +29,27 @@ pub struct Recipe {
 
 /// Those that show the most come first. Later ones make it ever harder for invocations to collide,
 /// for an index to leave its array, or for a loop to run long.
-const STYLES: [(Floats, Integers, Integers, [u32; 3]); 12] = {
+const STYLES: [(Floats, Parameters, Integers, [u32; 3]); 16] = {
     use Floats::*;
     use Integers::*;
+    use Parameters::{Between as All, Blocks, Nested};
     [
-        (Signed, Between(1, 8), Any, [2, 2, 2]),
-        (Unit, Between(0, 3), Between(0, 3), [2, 1, 1]),
-        (Coarse, Between(256, 256), Between(0, 15), [2, 1, 1]),
-        (Unit, Between(1, 1), Between(0, 15), [2, 1, 1]),
-        (Wide, Between(4, 4), Between(0, 1), [1, 1, 1]),
-        (Coarse, Between(32, 32), Any, [1, 1, 1]),
-        (Unit, Between(2, 2), Between(1, 3), [1, 1, 1]),
-        (Coarse, Between(1, 1), Between(0, 0), [1, 1, 1]),
-        (Small, Between(0, 1), Between(0, 7), [1, 1, 1]),
-        (Coarse, Between(64, 64), Between(0, 3), [1, 1, 1]),
-        (Unit, Between(0, 0), Between(0, 0), [1, 1, 1]),
-        (Coarse, Between(8, 8), Between(1, 1), [1, 1, 1]),
+        (Signed, Nested, Any, [2, 2, 2]),
+        (Unit, All(0, 3), Between(0, 3), [2, 1, 1]),
+        (Coarse, Blocks(32), Between(0, 15), [1, 1, 1]),
+        (Unit, Nested, Between(0, 15), [1, 1, 1]),
+        (Coarse, Blocks(32), Between(0, 1), [1, 1, 1]),
+        (Signed, Blocks(256), Any, [1, 1, 1]),
+        (Wide, All(1, 8), Between(0, 7), [2, 1, 1]),
+        (Coarse, All(256, 256), Between(0, 15), [2, 1, 1]),
+        (Unit, All(1, 1), Between(0, 15), [2, 1, 1]),
+        (Wide, All(4, 4), Between(0, 1), [1, 1, 1]),
+        (Coarse, All(32, 32), Any, [1, 1, 1]),
+        (Unit, All(2, 2), Between(1, 3), [1, 1, 1]),
+        (Coarse, All(1, 1), Between(0, 0), [1, 1, 1]),
+        (Small, All(0, 1), Between(0, 7), [1, 1, 1]),
+        (Unit, All(0, 0), Between(0, 0), [1, 1, 1]),
+        (Coarse, All(8, 8), Between(1, 1), [1, 1, 1]),
     ]
 };
 

@@ -3,6 +3,7 @@
 use shoal_components::{Scalar, TypeId, float_bits};
 
 use super::Recipe;
+use super::roles::Role;
 use crate::environment::scramble;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,17 +26,28 @@ pub enum Integers {
     Between(u32, u32),
 }
 
+/// The integers of push constants and uniform buffers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parameters {
+    Between(u32, u32),
+    /// Those of small arrays with up to four sides, one inside the other.
+    Nested,
+    /// Those of matrices whose rows are whole blocks of this size.
+    Blocks(u32),
+}
+
 /// What a mutation may make of a parameter.
 const MUTATED_PARAMETERS: [u32; 16] = [0, 0, 1, 2, 2, 3, 3, 4, 5, 7, 8, 16, 32, 64, 100, 256];
 
 pub(super) struct Numbers<'a> {
     recipe: &'a Recipe,
     state: u64,
+    strides: u32,
 }
 
 impl<'a> Numbers<'a> {
     pub fn new(recipe: &'a Recipe) -> Self {
-        Self { recipe, state: recipe.seed }
+        Self { recipe, state: recipe.seed, strides: 0 }
     }
 
     pub fn bits(&mut self) -> u64 {
@@ -76,8 +88,25 @@ impl<'a> Numbers<'a> {
     }
 
     /// Each mutation changes a quarter of the integers, and leaves all other numbers as they were.
-    pub fn parameter(&mut self, ty: TypeId) -> u64 {
-        let original = self.scalar(ty, self.recipe.parameters);
+    pub fn parameter(&mut self, ty: TypeId, role: Option<Role>) -> u64 {
+        let exactly = |value| (value, value);
+        self.strides += u32::from(role == Some(Role::Stride));
+        let (least, most) = match (self.recipe.parameters, role) {
+            (Parameters::Between(least, most), _) => (least, most),
+            (_, None) => (0, 1),
+            (_, Some(Role::Offset)) => exactly(0),
+            (_, Some(Role::Shift)) => (8, 12),
+            (Parameters::Nested, Some(Role::Side)) => (2, 4),
+            (Parameters::Nested, Some(Role::Limit)) => (16, 70),
+            // Any four in a row then give each element a place of its own.
+            (Parameters::Nested, Some(Role::Stride)) => exactly(5u32.pow((self.strides - 1) % 4)),
+            (Parameters::Blocks(size), Some(Role::Side)) => {
+                exactly([1, 2, size][self.recipe.seed as usize % 3])
+            }
+            (Parameters::Blocks(size), Some(Role::Limit)) => exactly(size),
+            (Parameters::Blocks(size), Some(Role::Stride)) => exactly(size * (1 + self.below(2))),
+        };
+        let original = self.scalar(ty, Integers::Between(least, most));
         let mut draws = self.recipe.mutations.iter().map(|mutation| scramble(mutation ^ self.state));
         match draws.rfind(|draw| draw % 4 == 0).filter(|_| ty.is_integer()) {
             Some(draw) => {

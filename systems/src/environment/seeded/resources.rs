@@ -1,14 +1,16 @@
 //! Buffers, push constants and images for the variables that a shader declares.
 
+use ahash::AHashMap;
 use shoal_components::*;
 use spirv::{Dim, ImageFormat};
 
 use super::numbers::Numbers;
+use super::roles::{Role, roles};
 use crate::environment::*;
-use crate::interpreter::interface::{Global, globals, visit_leaves};
+use crate::interpreter::interface::{Global, all_insts, globals, visit_leaves};
 
 /// The room after the fixed part of a block that ends in a runtime array.
-const RUNTIME_ARRAY_BYTES: usize = 1 << 15;
+const RUNTIME_ARRAY_BYTES: usize = 1 << 16;
 const MAX_BUFFER_BYTES: usize = 1 << 18;
 /// Further elements of an array of buffers stay unbound, so they read as zero.
 const MAX_BOUND_ELEMENTS: u32 = 8;
@@ -20,6 +22,7 @@ struct Provider<'a, 'b> {
     types: &'a Types,
     numbers: &'a mut Numbers<'b>,
     launch: &'a mut Launch,
+    roles: AHashMap<(ValueId, u32), Role>,
     /// What a 64-bit integer points to, in a shader that casts integers to pointers.
     integer_pointee: Option<TypeId>,
     /// Buffers that addresses lead to, with their types.
@@ -27,17 +30,21 @@ struct Provider<'a, 'b> {
 }
 
 pub(super) fn provide(ir: &Ir, numbers: &mut Numbers, launch: &mut Launch) {
-    let blocks = ir.function_ids().flat_map(|function| ir.blocks_of(function));
-    let casts = blocks
-        .flat_map(|block| ir.insts(block))
-        .filter(|&inst| matches!(ir.op(inst), Op::IntegerToPointer | Op::Bitcast));
+    let casts = all_insts(ir).filter(|&inst| matches!(ir.op(inst), Op::IntegerToPointer | Op::Bitcast));
     let integer_pointee =
         casts.filter_map(|cast| ir.types.as_pointer(ir.result_type(cast))).map(|(_, pointee)| pointee).next();
-    let mut provider = Provider { types: ir.types, numbers, launch, integer_pointee, pointees: Vec::new() };
+    let mut provider = Provider {
+        types: ir.types,
+        numbers,
+        launch,
+        roles: roles(ir),
+        integer_pointee,
+        pointees: Vec::new(),
+    };
     globals(ir).for_each(|global| provider.provide(&global));
     let mut filled = 0;
     while let Some(&(ty, buffer)) = provider.pointees.get(filled) {
-        provider.launch.memory.buffers[buffer.0 as usize] = provider.contents(ty, RUNTIME_ARRAY_BYTES, false);
+        provider.launch.memory.buffers[buffer.0 as usize] = provider.contents(ty, RUNTIME_ARRAY_BYTES, None);
         filled += 1;
     }
 }
@@ -47,7 +54,7 @@ impl Provider<'_, '_> {
         let binding = global.binding();
         match (global.class, self.types.as_image(global.ty)) {
             (StorageClass::PushConstant, _) => {
-                let bytes = self.contents(global.ty, 0, true);
+                let bytes = self.contents(global.ty, 0, Some(global.value));
                 let known = self.launch.push_constants.len();
                 self.launch.push_constants.extend(bytes.iter().skip(known));
             }
@@ -57,8 +64,8 @@ impl Provider<'_, '_> {
                 };
                 let room =
                     if self.types.members(global.ty).iter().any(is_open) { RUNTIME_ARRAY_BYTES } else { 0 };
-                let are_parameters = !global.is_storage_buffer(self.types);
-                self.bind(global, |provider| provider.contents(global.ty, room, are_parameters));
+                let parameters = (!global.is_storage_buffer(self.types)).then_some(global.value);
+                self.bind(global, |provider| provider.contents(global.ty, room, parameters));
             }
             (StorageClass::UniformConstant, Some(image)) if image.dim == Dim::DimBuffer => {
                 let format = *self.launch.texel_buffers.entry(binding).or_insert(texel_format(image));
@@ -95,18 +102,22 @@ impl Provider<'_, '_> {
         }
     }
 
-    fn contents(&mut self, ty: TypeId, room: usize, are_parameters: bool) -> Vec<u8> {
+    /// `parameters` is the variable, if it is a uniform buffer or holds push constants.
+    fn contents(&mut self, ty: TypeId, room: usize, parameters: Option<ValueId>) -> Vec<u8> {
         let size = (self.types.extent(ty).bytes as usize + room).min(MAX_BUFFER_BYTES).next_multiple_of(16);
         let mut bytes: Vec<u8> = (0..size / 8).flat_map(|_| self.numbers.bits().to_le_bytes()).collect();
         // Strides of zero could keep every leaf in range for ever.
         let mut budget = size;
         visit_leaves(self.types, Laid::new(ty), |leaf| {
             let pointee = self.types.as_pointer(leaf.ty).map(|(_, pointee)| pointee);
-            let scalar = match pointee.or(self.integer_pointee.filter(|_| leaf.ty == TypeId::U64)) {
-                Some(pointee) => self.address_of(pointee),
-                None if are_parameters => self.numbers.parameter(leaf.ty),
-                None => self.numbers.datum(leaf.ty),
-            };
+            let scalar =
+                match (pointee.or(self.integer_pointee.filter(|_| leaf.ty == TypeId::U64)), parameters) {
+                    (Some(pointee), _) => self.address_of(pointee),
+                    (None, Some(variable)) => {
+                        self.numbers.parameter(leaf.ty, self.roles.get(&(variable, leaf.offset)).copied())
+                    }
+                    (None, None) => self.numbers.datum(leaf.ty),
+                };
             write_scalar(&mut bytes, leaf.offset as usize, leaf.bytes(), scalar);
             budget = budget.saturating_sub(1);
             budget > 0 && (leaf.offset as usize) < size
