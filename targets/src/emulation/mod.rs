@@ -3,3 +3,5 @@
 pub mod bits;
 pub mod fault;
 pub mod float;
+#[cfg(test)]
+pub mod testing;

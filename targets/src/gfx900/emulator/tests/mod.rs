@@ -7,31 +7,16 @@ mod graphics;
 mod instructions;
 mod kernels;
 
-use std::io::{Seek, Write};
-use std::process::Command;
-
 use shoal_components::pipeline_state::{DescriptorKind, Stage};
 use shoal_systems::environment::{BufferId, Effects, Launch, Slot, Work, scramble};
 
 use super::memory::little_endian;
 use super::{Error, UndefinedExports, run};
+use crate::emulation::testing::judge;
 use crate::gfx900::abi::{BindingPlace, Interface, Program, descriptor_stride};
 
 /// Denormals are kept in 16 and 64 bits, and flushed in 32.
 const USUAL_FLOAT_MODE: u8 = 0xc0;
-
-/// What an outside tool prints for some input, or nothing if it is not installed.
-fn judge(tool: &str, arguments: &str, input: &[u8]) -> Option<Vec<u8>> {
-    let mut file = tempfile::tempfile().unwrap();
-    file.write_all(input).and_then(|()| file.rewind()).unwrap();
-    let Ok(output) = Command::new(tool).args(arguments.split(' ')).stdin(file).output() else {
-        assert!(std::env::var_os("SHOAL_REQUIRE_JUDGES").is_none(), "{tool} is not installed");
-        println!("skipped: {tool} is not installed");
-        return None;
-    };
-    assert!(output.status.success(), "{tool}: {}", String::from_utf8_lossy(&output.stderr));
-    Some(output.stdout)
-}
 
 fn compile_opencl(source: &str, options: &str) -> Option<Vec<u8>> {
     let fixed =
