@@ -56,6 +56,8 @@ mod interrupt;
 #[cfg(feature = "cli")]
 mod output;
 #[cfg(feature = "cli")]
+mod report;
+#[cfg(feature = "cli")]
 mod statistics;
 #[cfg(feature = "cli")]
 mod store;

@@ -6,6 +6,7 @@ mod compile;
 mod ledger;
 mod opt;
 mod options;
+mod report;
 mod run;
 mod spirv_opt;
 mod upkeep;
@@ -51,6 +52,8 @@ enum Command {
     Run(run::RunArgs),
     /// Run shaders before and after compiling, and compare all that they write
     Check(check::CheckArgs),
+    /// Summarise a statistics file, or compare two
+    Report(report::ReportArgs),
     /// List, extract, pack and merge Fossilize archives
     #[command(subcommand)]
     #[command(after_help = "Examples:
@@ -120,6 +123,7 @@ fn run(arguments: Vec<OsString>) -> Result<Verdict> {
         Command::Opt(arguments) => opt::run(arguments, &spellings, &global),
         Command::Run(arguments) => run::run(arguments),
         Command::Check(arguments) => check::run(arguments, &global),
+        Command::Report(arguments) => report::run(arguments),
         Command::Cache(command) => cache::run(command, &global),
         Command::Store(command) => upkeep::run_store(command),
         Command::Stats(command) => upkeep::run_stats(command),

@@ -5,5 +5,6 @@ mod command_line;
 mod filetests;
 mod library;
 mod properties;
+mod report;
 mod spirv;
 mod support;

@@ -73,6 +73,7 @@ pub fn launch() -> Launch {
             samples: 4,
             filter: echo_sample,
             content: echo_fetch,
+            filter_error: 0.0,
         };
         launch.images.insert((0, binding), image);
     }

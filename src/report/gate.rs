@@ -1,0 +1,99 @@
+//! Which changes fail the command.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::comparison::Unpaired;
+use super::metric::{Change, INSTRUCTIONS, OCCUPANCY, SPILLS, key};
+use super::pairing::Pairing;
+use crate::error::{Error, Result};
+
+/// One `--fail-on`.
+#[derive(Clone, Debug)]
+pub struct Tolerance {
+    metric: String,
+    percent: f64,
+}
+
+impl std::str::FromStr for Tolerance {
+    type Err = String;
+
+    fn from_str(text: &str) -> std::result::Result<Self, String> {
+        let (metric, percent) = text.rsplit_once(':').unwrap_or((text, "0"));
+        let number = percent
+            .trim_end_matches('%')
+            .parse()
+            .ok()
+            .filter(|number: &f64| number.is_finite() && *number >= 0.0);
+        let percent =
+            number.ok_or_else(|| format!("`{percent}` is not a percentage of 0 or more, such as 2.5"))?;
+        Ok(Self { metric: key(metric), percent })
+    }
+}
+
+#[derive(Serialize)]
+pub struct Regression<'a> {
+    pub name: &'a str,
+    /// `status` for a shader that no longer compiles, which has no change.
+    pub metric: &'a str,
+    #[serde(flatten)]
+    pub change: Option<Change>,
+}
+
+/// By how many percent each watched metric may get worse in any one shader.
+pub struct Gate(BTreeMap<String, f64>);
+
+impl Gate {
+    pub fn new(watches_usual: bool, tolerances: &[Tolerance], pairing: &Pairing) -> Result<Self> {
+        let shared: Vec<_> = pairing.keys().collect();
+        let present = |wanted: &[&str]| -> Result<Vec<String>> {
+            let found: Vec<_> =
+                wanted.iter().filter(|key| shared.contains(key)).map(|&key| key.to_owned()).collect();
+            if found.is_empty() {
+                let (wanted, shared) = (wanted.join("` or `"), shared.join(", "));
+                return Err(Error::usage(format!(
+                    "`{wanted}` is not a metric of both files, which share: {shared}"
+                )));
+            }
+            Ok(found)
+        };
+        let mut watched = BTreeMap::new();
+        if watches_usual {
+            watched.extend(
+                present(&[INSTRUCTIONS, OCCUPANCY, SPILLS[0], SPILLS[1]])?.into_iter().map(|key| (key, 0.0)),
+            );
+        }
+        for Tolerance { metric, percent } in tolerances {
+            let keys = match metric.as_str() {
+                other if shared.contains(&other) => vec![metric.clone()],
+                "occupancy" => present(&[OCCUPANCY])?,
+                "spills" => present(&SPILLS)?,
+                other => present(&[other])?,
+            };
+            watched.extend(keys.into_iter().map(|key| (key, *percent)));
+        }
+        Ok(Self(watched))
+    }
+
+    /// Shaders that no longer compile, and then the others from the worst down.
+    pub fn regressions<'a>(&self, pairing: &Pairing<'a>, lost: &[Unpaired<'a>]) -> Vec<Regression<'a>> {
+        let broken = lost.iter().filter(|shader| shader.did_not_compile);
+        let mut regressions: Vec<_> =
+            broken.map(|shader| Regression { name: shader.name, metric: "status", change: None }).collect();
+        for metric in pairing.keys() {
+            let Some(&tolerance) = self.0.get(metric) else { continue };
+            let worse = pairing.changes(metric).filter(|shader| shader.change.harm(metric) > tolerance);
+            regressions.extend(worse.map(|shader| Regression {
+                name: shader.name,
+                metric,
+                change: Some(shader.change),
+            }));
+        }
+        let harm = |regression: &Regression| {
+            regression.change.map_or(f64::INFINITY, |change| change.harm(regression.metric))
+        };
+        regressions.sort_by(|left, right| harm(right).total_cmp(&harm(left)));
+        regressions
+    }
+}
