@@ -62,6 +62,14 @@ impl Folder<'_, '_, '_> {
         (first < middle && self.ir.ty(origin) == ty && !flushes(first)).then_some(Folded::Into(origin))
     }
 
+    /// A conversion to an integer truncates by itself, and an unsigned one is undefined from -1 down.
+    pub(super) fn skip_rounding(&mut self, inst: InstId) -> Option<Folded> {
+        let (op, rounding) = (self.ir.op(inst), self.ir.producer(self.ir.argument(inst, 0))?);
+        let Operation { op: kind, factor, .. } = self.ir.operation[rounding];
+        ((kind == Op::Trunc || kind == Op::Floor && op == Op::FToU) && factor == 0)
+            .then(|| self.rewrite(inst, op, &[self.ir.operand(rounding, 0)]))
+    }
+
     pub(super) fn fold_join(&mut self, inst: InstId) -> Option<Folded> {
         let ir = &*self.ir;
         let (lowest, higher) = ir.operands(inst).split_first()?;

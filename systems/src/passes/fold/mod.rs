@@ -14,6 +14,7 @@ mod composites;
 mod conversions;
 mod division;
 mod facts;
+mod matrices;
 mod memory;
 mod numbering;
 mod rules;
@@ -211,6 +212,7 @@ impl Folder<'_, '_, '_> {
                 self.fold_indexed(inst)
             }
             Op::Bitcast | Op::CopyLogical => self.fold_cast(inst),
+            Op::MatrixTimesVector | Op::VectorTimesMatrix => self.fold_transform(inst),
             Op::Join => self.fold_join(inst),
             Op::Part => self.fold_part(inst),
             _ if op.is(Traits::COMPONENTWISE) => self.fold_arithmetic(inst, op, survey),
@@ -244,6 +246,7 @@ impl Folder<'_, '_, '_> {
         match op {
             Op::UConvert | Op::SConvert => self.fold_resize(inst),
             Op::FConvert => self.fold_float_resize(inst),
+            Op::FToU | Op::FToS => self.skip_rounding(inst),
             Op::UDiv | Op::SDiv | Op::UMod | Op::SRem | Op::SMod => self.expand_division(inst),
             Op::FMul if self.ir.target.keeps_module => self.scale_by_scalar(inst),
             _ => None,

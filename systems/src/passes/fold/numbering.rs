@@ -14,23 +14,46 @@ const PROMISES: Flags = Flags::PERMISSIONS
     .union(Flags::NO_SIGNED_WRAP)
     .union(Flags::NO_UNSIGNED_WRAP);
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Entry {
     /// 0 marks an empty entry.
     hash: u32,
     inst: u32,
-    scope: u32,
 }
 
 pub(super) struct Numbering<'b> {
     entries: &'b mut [Entry],
+    /// How many more entries it takes before it grows.
+    room: usize,
     epoch: u32,
 }
 
 impl<'b> Numbering<'b> {
+    /// Removed instructions keep their rows, so most shaders need far fewer entries than they have rows.
     pub fn new(ir: &Ir, bump: &'b Bump) -> Self {
-        let size = (ir.count(Kind::Inst) + 32).next_power_of_two();
-        Self { entries: bump.alloc_slice_fill_copy(size, Entry { hash: 0, inst: 0, scope: 0 }), epoch: 0 }
+        Self::with_size((ir.count(Kind::Inst) / 2 + 64).next_power_of_two(), bump)
+    }
+
+    fn with_size(size: usize, bump: &'b Bump) -> Self {
+        Self {
+            entries: bump.alloc_slice_fill_copy(size, Entry { hash: 0, inst: 0 }),
+            room: size / 2,
+            epoch: 0,
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self, bump: &'b Bump) {
+        let larger = Self { epoch: self.epoch, ..Self::with_size(self.entries.len() * 4, bump) };
+        let old = std::mem::replace(self, larger).entries;
+        let mask = self.entries.len() - 1;
+        for entry in old.iter().filter(|entry| entry.hash != 0) {
+            let mut slots = (0..MOST_PROBES).map(|probe| (entry.hash as usize + probe) & mask);
+            if let Some(slot) = slots.find(|&slot| self.entries[slot].hash == 0) {
+                self.entries[slot] = *entry;
+            }
+        }
+        self.room -= old.len() / 2;
     }
 
     /// A stretch of one block in which the same lanes are active.
@@ -43,19 +66,20 @@ impl<'b> Numbering<'b> {
     }
 }
 
+/// For instructions that compute the same, equal hashes mean equal scopes.
 #[inline]
 fn hash(ir: &Ir, inst: InstId, scope: u32) -> u32 {
     let mix =
         |hash: u64, word: u32| (hash.rotate_left(23) ^ u64::from(word)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let Operation { op, immediate, .. } = ir.operation[inst];
-    let start = u64::from(op.0) << 32 | u64::from(immediate.wrapping_add(scope << 16));
+    let start = u64::from(op.0) << 32 | u64::from(immediate);
     let hash = match ir.operands(inst) {
         [left, right, ..] if op.is(Traits::COMMUTATIVE) => {
             mix(mix(start, left.payload.min(right.payload)), left.payload.max(right.payload))
         }
         operands => operands.iter().fold(start, |hash, operand| mix(hash, operand.payload)),
     };
-    (hash >> 32) as u32 | 1 << 31
+    ((hash >> 32) as u32).wrapping_add(scope.wrapping_mul(0x9e37_79b9)) | 1 << 31
 }
 
 fn compute_the_same(ir: &Ir, earlier: InstId, later: InstId) -> bool {
@@ -89,7 +113,7 @@ impl Folder<'_, '_, '_> {
                 break;
             }
             let earlier = InstId(entry.inst);
-            if entry.hash == hash && entry.scope == scope && compute_the_same(self.ir, earlier, inst) {
+            if entry.hash == hash && compute_the_same(self.ir, earlier, inst) {
                 let home = self.ir.block_of(earlier);
                 if self.ir.blocks[home].function != self.function
                     || !self.ir.dominates(home, self.ir.block_of(inst))
@@ -103,6 +127,10 @@ impl Folder<'_, '_, '_> {
             }
             slot = (slot + 1) & mask;
         }
-        entries[slot] = Entry { hash, inst: inst.0, scope };
+        entries[slot] = Entry { hash, inst: inst.0 };
+        self.numbering.room -= 1;
+        if self.numbering.room == 0 {
+            self.numbering.grow(self.bump);
+        }
     }
 }

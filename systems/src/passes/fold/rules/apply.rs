@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 use shoal_components::*;
 
-use super::{Needs, Rule, Shape, Term, VARIABLES};
+use super::{Needs, Role, Rule, Shape, Term, VARIABLES, is_compare, role};
 use crate::evaluate::{self, FloatModes, Number};
 use crate::passes::fold::facts::{constant_lane, uniform_constant};
 use crate::passes::fold::{Folded, Folder};
@@ -26,15 +26,10 @@ pub(super) trait Bindings {
             }
             Term::Number(_) | Term::Width => None,
             Term::Truth(_) | Term::Normal(_) => Some(TypeId::BOOL),
-            Term::Apply { op, operands, .. } => {
-                let mut data = (0..operands.len()).filter(|&position| role(*op, position) == Role::Data);
-                let own = data.find_map(|position| self.type_of(&operands[position]));
-                if is_compare(*op) {
-                    Some(own.unwrap_or(self.ty(0)).with_component(TypeId::BOOL))
-                } else {
-                    own
-                }
+            &Term::Apply { op, typed_by, .. } if is_compare(op) => {
+                Some(self.ty(typed_by.unwrap_or(0)).with_component(TypeId::BOOL))
             }
+            Term::Apply { typed_by, .. } => typed_by.map(|variable| self.ty(variable)),
         }
     }
 
@@ -49,6 +44,11 @@ pub(super) trait Bindings {
             }
             Role::Data => result,
         }
+    }
+
+    #[inline]
+    fn number(&mut self, variable: u8, lane: u32) -> Option<Number> {
+        Some(Number { ty: self.ty(variable).component(), bits: self.bits(variable, lane)? })
     }
 
     /// One lane of a term, computed in its own type or else in `place`.
@@ -68,8 +68,10 @@ pub(super) trait Bindings {
             &Term::Apply { op, ref operands, .. } => {
                 let mut numbers = ArrayVec::<Number, 4>::new();
                 for (position, operand) in operands.iter().enumerate() {
-                    let place = self.operand_type(op, operands, position, ty);
-                    numbers.push(self.evaluate(operand, place, lane)?);
+                    numbers.push(match *operand {
+                        Term::Constant(variable) => self.number(variable, lane)?,
+                        _ => self.evaluate(operand, self.operand_type(op, operands, position, ty), lane)?,
+                    });
                 }
                 let bits =
                     evaluate::scalar(Operation { op, ..Operation::default() }, ty, &numbers, &self.modes())?;
@@ -84,27 +86,6 @@ pub(super) trait Bindings {
         (0..lanes)
             .all(|lane| self.evaluate(condition, TypeId::BOOL, lane).is_some_and(|truth| truth.bits != 0))
     }
-}
-
-#[derive(PartialEq, Eq)]
-enum Role {
-    Data,
-    Condition,
-    Amount,
-    Scale,
-}
-
-fn role(op: Op, position: usize) -> Role {
-    match (op, position) {
-        (Op::Select, 0) => Role::Condition,
-        (Op::Shl | Op::UShr | Op::SShr | Op::UBitExtract | Op::SBitExtract, 1..) => Role::Amount,
-        (Op::VectorTimesScalar, 1) => Role::Scale,
-        _ => Role::Data,
-    }
-}
-
-fn is_compare(op: Op) -> bool {
-    op.is_between(Op::IEq, Op::IsInf)
 }
 
 #[inline]
@@ -201,7 +182,7 @@ impl Match<'_, '_, '_, '_> {
             Term::Number(number) => uniform_constant(ir, value)
                 .is_some_and(|bits| !ir.ty(value).is_bool() && bits == number_bits(number, ir.ty(value))),
             Term::Truth(truth) => ir.ty(value).is_bool() && uniform_constant(ir, value) == Some(truth.into()),
-            Term::Apply { op, once, ref operands } => {
+            Term::Apply { op, once, ref operands, .. } => {
                 let Some(inst) = ir.produced_by(value, op) else { return false };
                 let Operation { factor, flags, .. } = ir.operation[inst];
                 if op.is(Traits::FLOAT) {
@@ -239,7 +220,7 @@ impl Match<'_, '_, '_, '_> {
                             || self.fits(operand, self.operand_type(op, operands, position, ty), exact)
                     })
             }
-            _ => (0..ty.lanes()).all(|lane| self.evaluate(term, ty, lane).is_some()),
+            _ => true,
         }
     }
 

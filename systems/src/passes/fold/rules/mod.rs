@@ -43,6 +43,9 @@ enum Term {
         op: Op,
         once: bool,
         operands: Vec<Term>,
+        /// The variable whose type its data operands have, or else they take that of their place.
+        typed_by: Option<u8>,
+        is_constant: bool,
     },
 }
 
@@ -157,15 +160,25 @@ impl Term {
     fn is_constant(&self) -> bool {
         match self {
             Term::Variable(_) => false,
-            Term::Apply { operands, .. } => operands.iter().all(Term::is_constant),
+            &Term::Apply { is_constant, .. } => is_constant,
             _ => true,
         }
+    }
+
+    fn apply(op: Op, once: bool, operands: Vec<Term>) -> Self {
+        let mut data = operands.iter().enumerate().filter(|&(position, _)| role(op, position) == Role::Data);
+        let typed_by = data.find_map(|(_, operand)| match *operand {
+            Term::Variable(variable) | Term::Constant(variable) | Term::Bits(variable) => Some(variable),
+            Term::Apply { op, typed_by, .. } if !is_compare(op) => typed_by,
+            _ => None,
+        });
+        Term::Apply { op, once, typed_by, is_constant: operands.iter().all(Term::is_constant), operands }
     }
 }
 
 /// A pattern in each order of its commutative operands, so that matching never goes back.
 fn orders(pattern: &Term) -> Vec<Term> {
-    let &Term::Apply { op, once, ref operands } = pattern else { return vec![pattern.clone()] };
+    let &Term::Apply { op, once, ref operands, .. } = pattern else { return vec![pattern.clone()] };
     let mut lists = vec![Vec::new()];
     for operand in operands {
         let choices = orders(operand);
@@ -178,5 +191,26 @@ fn orders(pattern: &Term) -> Vec<Term> {
         let half = lists.len() / 2;
         lists[half..].iter_mut().for_each(|list| list.swap(0, 1));
     }
-    lists.into_iter().map(|operands| Term::Apply { op, once, operands }).collect()
+    lists.into_iter().map(|operands| Term::apply(op, once, operands)).collect()
+}
+
+#[derive(PartialEq, Eq)]
+enum Role {
+    Data,
+    Condition,
+    Amount,
+    Scale,
+}
+
+fn role(op: Op, position: usize) -> Role {
+    match (op, position) {
+        (Op::Select, 0) => Role::Condition,
+        (Op::Shl | Op::UShr | Op::SShr | Op::UBitExtract | Op::SBitExtract, 1..) => Role::Amount,
+        (Op::VectorTimesScalar, 1) => Role::Scale,
+        _ => Role::Data,
+    }
+}
+
+fn is_compare(op: Op) -> bool {
+    op.is_between(Op::IEq, Op::IsInf)
 }

@@ -70,7 +70,7 @@ fn term<'w>(words: &mut impl Iterator<Item = &'w str>, opcodes: &Opcodes) -> Opt
     let word = words.next()?;
     if let Some(&op) = opcodes.get(word.trim_end_matches('!')) {
         let operands = (0..op.info().least_operands).map(|_| term(words, opcodes)).collect::<Option<_>>()?;
-        return Some(Term::Apply { op, once: word.ends_with('!'), operands });
+        return Some(Term::apply(op, word.ends_with('!'), operands));
     }
     Some(match (word, variable(word)) {
         (_, Some(index)) if word.starts_with('#') => Term::Constant(index),
