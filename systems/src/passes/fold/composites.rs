@@ -4,6 +4,7 @@ use arrayvec::ArrayVec;
 use shoal_components::*;
 
 use super::{Folded, Folder};
+use crate::passes::select_conversion::invert::opposite;
 
 /// How many inserts a search for one part passes.
 const LONGEST_SEARCH: u32 = 256;
@@ -208,6 +209,19 @@ impl Folder<'_, '_, '_> {
         }
         if truth == Some(0) || ir.is_undef(if_true) {
             return Some(Folded::Into(if_false));
+        }
+        // What is left of `a || b` and `!a && b` once the negation has become a compare of its own.
+        let is_opposite = |arm: ValueId| {
+            ir.producer(condition).zip(ir.producer(arm)).is_some_and(|(compare, other)| {
+                opposite(ir.op(compare)) == Some(ir.op(other)) && ir.operands(compare) == ir.operands(other)
+            })
+        };
+        if ir.ty(if_true).is_bool()
+            && let Some((op, _)) = [(Op::LogicalOr, if_false), (Op::LogicalAnd, if_true)]
+                .into_iter()
+                .find(|&(_, arm)| is_opposite(arm))
+        {
+            return Some(self.rewrite(inst, op, &[if_false.into(), if_true.into()]));
         }
         // Before SPIR-V 1.4 a vector select needs a vector condition.
         if ir.ty(condition).is_vector() && (ir.shader.version >= 0x1_0400 || !ir.target.keeps_module) {

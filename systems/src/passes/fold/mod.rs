@@ -31,7 +31,7 @@ use shoal_components::*;
 use self::facts::Facts;
 use self::memory::Memory;
 use self::numbering::Numbering;
-use self::rules::{Rules, Shape};
+use self::rules::Shape;
 use crate::analysis::require_dominance;
 use crate::evaluate;
 
@@ -45,7 +45,7 @@ pub fn fold(ir: &mut Ir, bump: &Bump) -> Passes {
         numbering: Numbering::new(ir, bump),
         memory: Memory::new(ir, bump),
         facts: Facts::new(bump),
-        rules: Rules::get(),
+
         revisited: Vec::with_capacity_in(32, bump),
         function: FunctionId::NONE,
         depth: 0,
@@ -64,7 +64,7 @@ pub fn fold(ir: &mut Ir, bump: &Bump) -> Passes {
 struct Folder<'i, 'a, 'b> {
     ir: &'i mut Ir<'a>,
     bump: &'b Bump,
-    rules: &'static Rules,
+
     numbering: Numbering<'b>,
     memory: Memory<'b>,
     facts: Facts<'b>,
@@ -178,7 +178,7 @@ impl Folder<'_, '_, '_> {
                     }
                     op => {
                         survey.all_constant = false;
-                        break self.rules.shape(op);
+                        break Shape::of(op);
                     }
                 }
             };

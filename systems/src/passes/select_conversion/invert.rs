@@ -21,7 +21,7 @@ const OPPOSITES: [(Op, Op); 12] = [
     (Op::FGe, Op::FUnordLt),
 ];
 
-fn opposite(op: Op) -> Option<Op> {
+pub(in crate::passes) fn opposite(op: Op) -> Option<Op> {
     OPPOSITES.iter().find_map(|&(one, other)| (op == one).then_some(other).or((op == other).then_some(one)))
 }
 

@@ -6,7 +6,7 @@
 //!
 //! Needs clean control flow, and gives it. Preserves the analyses of a function in which no `if` changes.
 
-mod invert;
+pub(super) mod invert;
 mod kills;
 
 use bumpalo::Bump;

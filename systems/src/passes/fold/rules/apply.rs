@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 use shoal_components::*;
 
-use super::{Needs, Role, Rule, Shape, Term, VARIABLES, is_compare, role};
+use super::{Family, Needs, Role, Rule, Shape, Term, VARIABLES, is_compare, role};
 use crate::evaluate::{self, FloatModes, Number};
 use crate::passes::fold::facts::{constant_lane, uniform_constant};
 use crate::passes::fold::{Folded, Folder};
@@ -122,7 +122,7 @@ impl Folder<'_, '_, '_> {
         inst: InstId,
         shapes: [Shape; 3],
     ) -> Option<Folded> {
-        let family = self.rules.families[self.ir.op(inst).0 as usize].as_deref()?;
+        let family = Family::of(self.ir.op(inst))?;
         let operands = self.ir.operands(inst);
         let mut candidates = if operands.get(1) == operands.first() { u64::MAX } else { !family.repeating };
         for ((masks, mut shape), operand) in family.accepting.iter().zip(shapes).zip(operands) {

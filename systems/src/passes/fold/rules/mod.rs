@@ -20,7 +20,7 @@ mod parse;
 #[cfg(test)]
 mod tests;
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use bitflags::bitflags;
 use shoal_components::*;
@@ -83,6 +83,24 @@ impl Shape {
     pub const SELECT: Self = Self(3);
     const FIRST_FREE: u8 = 4;
     const COUNT: usize = 64;
+
+    /// Opcodes may share a shape: the index only has to let each match through.
+    #[inline]
+    pub fn of(op: Op) -> Self {
+        static SHAPES: [Shape; Op::FIRST_TARGET as usize] = {
+            let mut shapes = [Shape::OTHER; _];
+            let (mut row, free) = (0, Shape::COUNT - Shape::FIRST_FREE as usize);
+            while row < COMMON_OPCODES.len() {
+                if COMMON_OPCODES[row].traits.contains(Traits::COMPONENTWISE) {
+                    shapes[row] = Shape(Shape::FIRST_FREE + (row % free) as u8);
+                }
+                row += 1;
+            }
+            shapes[Op::Select.0 as usize] = Shape::SELECT;
+            shapes
+        };
+        SHAPES[op.0 as usize % SHAPES.len()]
+    }
 }
 
 /// The rules for one opcode. Bit `n` of a mask stands for rule `n`.
@@ -93,70 +111,54 @@ struct Family {
     repeating: u64,
 }
 
-pub(super) struct Rules {
-    shapes: [Shape; Op::FIRST_TARGET as usize],
-    families: Vec<Option<Box<Family>>>,
-}
-
-impl Rules {
-    pub fn get() -> &'static Self {
-        static RULES: LazyLock<Rules> = LazyLock::new(Rules::new);
-        &RULES
-    }
-
+impl Family {
+    /// A family is read when its opcode is first met, so that one small module pays for few rules.
     #[inline]
-    pub fn shape(&self, op: Op) -> Shape {
-        self.shapes[op.0 as usize % self.shapes.len()]
+    fn of(op: Op) -> Option<&'static Self> {
+        static FAMILIES: [OnceLock<Option<Box<Family>>>; COMMON_OPCODES.len()] =
+            [const { OnceLock::new() }; _];
+        FAMILIES[op.0 as usize].get_or_init(|| Self::read(op)).as_deref()
     }
 
-    fn new() -> Self {
-        let families = COMMON_OPCODES.iter().map(|_| None).collect();
-        let mut rules = Self { shapes: [Shape::OTHER; Op::FIRST_TARGET as usize], families };
-        rules.shapes[Op::Select.0 as usize] = Shape::SELECT;
-        let mut shapes_given = 0;
-        for (_, rule) in parse::rules(&SOURCES) {
-            for pattern in orders(&rule.pattern) {
-                rules.add(Rule { pattern, ..rule.clone() }, &mut shapes_given);
-            }
+    #[cold]
+    fn read(op: Op) -> Option<Box<Self>> {
+        static LINES: LazyLock<Vec<parse::Line>> = LazyLock::new(|| parse::lines(&SOURCES));
+        let mut family = Self { rules: Vec::new(), accepting: [[0; _]; _], repeating: 0 };
+        for mut rule in LINES.iter().filter(|line| line.root == op).map(parse::Line::rule) {
+            let mut patterns = orders(std::mem::replace(&mut rule.pattern, Term::Width));
+            rule.pattern = patterns.pop()?;
+            patterns.into_iter().for_each(|pattern| family.add(Rule { pattern, ..rule.clone() }));
+            family.add(rule);
         }
-        rules
+        (!family.rules.is_empty()).then(|| Box::new(family))
     }
 
-    fn add(&mut self, rule: Rule, shapes_given: &mut u8) {
-        let Term::Apply { op, operands, .. } = &rule.pattern else { panic!("a pattern is an operation") };
-        let family = self.families[op.0 as usize].get_or_insert_with(|| {
-            Box::new(Family { rules: Vec::new(), accepting: [[0; _]; _], repeating: 0 })
-        });
-        let bit = 1u64.checked_shl(family.rules.len() as u32).expect("an opcode has at most 64 rules");
-        for (position, masks) in family.accepting.iter_mut().enumerate() {
-            let accepted = match operands.get(position) {
-                Some(Term::Apply { op, .. }) => {
-                    let shape = &mut self.shapes[op.0 as usize];
-                    if *shape == Shape::OTHER {
-                        // Opcodes may share a shape: the index only has to let each match through.
-                        *shape = Shape(
-                            Shape::FIRST_FREE + *shapes_given % (Shape::COUNT as u8 - Shape::FIRST_FREE),
-                        );
-                        *shapes_given += 1;
-                    }
-                    shape.0..=shape.0
+    fn add(&mut self, rule: Rule) {
+        let Term::Apply { operands, .. } = &rule.pattern else { panic!("a pattern is an operation") };
+        let bit = 1u64.checked_shl(self.rules.len() as u32).expect("an opcode has at most 64 rules");
+        for (masks, operand) in self.accepting.iter_mut().zip(operands) {
+            let (first, last) = match *operand {
+                Term::Apply { op, .. } => (Shape::of(op), Shape::of(op)),
+                Term::Number(-1.0 | 0.0 | 1.0) | Term::Truth(_) => {
+                    (Shape::SMALL_CONSTANT, Shape::SMALL_CONSTANT)
                 }
-                Some(Term::Number(-1.0 | 0.0 | 1.0) | Term::Truth(_)) => {
-                    Shape::SMALL_CONSTANT.0..=Shape::SMALL_CONSTANT.0
-                }
-                Some(Term::Constant(_) | Term::Number(_)) => Shape::CONSTANT.0..=Shape::SMALL_CONSTANT.0,
-                _ => 0..=Shape::COUNT as u8 - 1,
+                Term::Constant(_) | Term::Number(_) => (Shape::CONSTANT, Shape::SMALL_CONSTANT),
+                _ => (Shape::OTHER, Shape(Shape::COUNT as u8 - 1)),
             };
-            accepted.for_each(|shape| masks[shape as usize] |= bit);
+            masks[first.0.into()..=last.0.into()].iter_mut().for_each(|mask| *mask |= bit);
         }
         if operands.get(1) == operands.first() {
-            family.repeating |= bit;
+            self.repeating |= bit;
         }
-        family.rules.push(rule);
+        self.rules.push(rule);
     }
 }
 
 impl Term {
+    fn operands_mut(&mut self) -> &mut [Term] {
+        if let Term::Apply { operands, .. } = self { operands } else { &mut [] }
+    }
+
     fn is_constant(&self) -> bool {
         match self {
             Term::Variable(_) => false,
@@ -177,21 +179,33 @@ impl Term {
 }
 
 /// A pattern in each order of its commutative operands, so that matching never goes back.
-fn orders(pattern: &Term) -> Vec<Term> {
-    let &Term::Apply { op, once, ref operands, .. } = pattern else { return vec![pattern.clone()] };
-    let mut lists = vec![Vec::new()];
-    for operand in operands {
-        let choices = orders(operand);
-        let extend = |list: &Vec<Term>, choice: &Term| list.iter().chain([choice]).cloned().collect();
-        lists =
-            lists.iter().flat_map(|list| choices.iter().map(move |choice| extend(list, choice))).collect();
+fn orders(pattern: Term) -> Vec<Term> {
+    let mut paths = Vec::new();
+    find_swappable(&pattern, &mut Vec::new(), &mut paths);
+    let mut patterns = vec![pattern];
+    // Inner operations come first, so no swap moves one that is still to be swapped.
+    for path in paths {
+        let unswapped = patterns.len();
+        patterns.extend_from_within(..);
+        for pattern in &mut patterns[unswapped..] {
+            path.iter().fold(pattern, |term, &step| &mut term.operands_mut()[step]).operands_mut().swap(0, 1);
+        }
+    }
+    patterns
+}
+
+fn find_swappable(term: &Term, path: &mut Vec<usize>, found: &mut Vec<Vec<usize>>) {
+    let Term::Apply { op, operands, .. } = term else { return };
+    for (position, operand) in
+        operands.iter().enumerate().filter(|(_, each)| matches!(each, Term::Apply { .. }))
+    {
+        path.push(position);
+        find_swappable(operand, path, found);
+        path.pop();
     }
     if op.is(Traits::COMMUTATIVE) && !operands[1].is_constant() && operands[0] != operands[1] {
-        lists.extend_from_within(..);
-        let half = lists.len() / 2;
-        lists[half..].iter_mut().for_each(|list| list.swap(0, 1));
+        found.push(path.clone());
     }
-    lists.into_iter().map(|operands| Term::apply(op, once, operands)).collect()
 }
 
 #[derive(PartialEq, Eq)]

@@ -1,6 +1,7 @@
 //! Reads the rules. They are part of the program, so a fault in one is a panic that any test meets.
 
 use std::iter::Peekable;
+use std::sync::LazyLock;
 
 use ahash::AHashMap;
 use shoal_components::*;
@@ -20,31 +21,53 @@ pub(super) const NEEDS: [(&str, Flags, Needs); 9] = [
     ("address", Flags::empty(), Needs::ADDRESS.union(Needs::SCALAR_PHASE)),
 ];
 
-type Opcodes = AHashMap<&'static str, Op>;
+static OPCODES: LazyLock<AHashMap<&str, Op>> = LazyLock::new(|| {
+    let rows = COMMON_OPCODES.iter().zip(0..).filter(|(info, _)| info.traits.contains(Traits::COMPONENTWISE));
+    rows.map(|(info, number)| (info.name, Op(number))).collect()
+});
 
-/// Each rule, with its line.
-pub(super) fn rules(sources: &[&'static str]) -> Vec<(&'static str, Rule)> {
-    let opcodes: Opcodes =
-        COMMON_OPCODES.iter().zip(0..).map(|(info, number)| (info.name, Op(number))).collect();
-    let lines = sources.iter().flat_map(|source| source.lines());
-    let mut rules = Vec::new();
-    for line in lines.filter(|line| line.starts_with('(')) {
-        let words = line.split([' ', '(', ')']).filter(|word| !word.is_empty());
-        let choices = words.clone().map(|word| word.split(',').count()).max().unwrap_or(1);
-        for choice in 0..choices {
-            let choose =
-                |word: &'static str| word.trim_matches(['{', '}']).split(',').nth(choice).unwrap_or(word);
-            let rule = rule(&mut words.clone().map(choose).peekable(), &opcodes);
-            rules.push((line, rule.unwrap_or_else(|| panic!("a rule is malformed: {line}"))));
-        }
-    }
-    rules
+/// A rule of which only the first opcode has been read.
+pub(super) struct Line {
+    pub root: Op,
+    pub text: &'static str,
+    /// Which word it takes from each pair of braces.
+    choice: usize,
 }
 
-fn rule<'w>(words: &mut Peekable<impl Iterator<Item = &'w str>>, opcodes: &Opcodes) -> Option<Rule> {
-    let pattern = term(words, opcodes)?;
+pub(super) fn lines(sources: &[&'static str]) -> Vec<Line> {
+    let mut lines = Vec::with_capacity(512);
+    for text in sources.iter().flat_map(|source| source.lines()).filter(|line| line.starts_with('(')) {
+        let root = words(text).next().unwrap_or_default();
+        let braces = text.split_once('{').and_then(|(_, rest)| rest.split_once('}'));
+        for choice in
+            0..braces.map_or(1, |(inside, _)| inside.bytes().filter(|&byte| byte == b',').count() + 1)
+        {
+            lines.push(Line { root: OPCODES[choose(root, choice)], text, choice });
+        }
+    }
+    lines
+}
+
+impl Line {
+    pub fn rule(&self) -> Rule {
+        let rule = rule(&mut words(self.text).map(|word| choose(word, self.choice)).peekable());
+        rule.unwrap_or_else(|| panic!("a rule is malformed: {}", self.text))
+    }
+}
+
+fn words(line: &str) -> impl Iterator<Item = &str> {
+    line.split_ascii_whitespace().map(|word| word.trim_start_matches('(').trim_end_matches(')'))
+}
+
+fn choose(word: &str, choice: usize) -> &str {
+    let choices = word.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
+    choices.and_then(|choices| choices.split(',').nth(choice)).unwrap_or(word)
+}
+
+fn rule<'w>(words: &mut Peekable<impl Iterator<Item = &'w str>>) -> Option<Rule> {
+    let pattern = term(words)?;
     words.next_if_eq(&"=>")?;
-    let replacement = term(words, opcodes)?;
+    let replacement = term(words)?;
     let mut rule = Rule {
         pattern,
         replacement,
@@ -53,7 +76,7 @@ fn rule<'w>(words: &mut Peekable<impl Iterator<Item = &'w str>>, opcodes: &Opcod
         needs: Needs::empty(),
     };
     while words.next_if_eq(&"if").is_some() {
-        rule.conditions.push(term(words, opcodes)?);
+        rule.conditions.push(term(words)?);
     }
     words.next_if_eq(&"needs");
     for word in words {
@@ -65,11 +88,11 @@ fn rule<'w>(words: &mut Peekable<impl Iterator<Item = &'w str>>, opcodes: &Opcod
 }
 
 /// Each operation has a fixed number of operands, so the parentheses are only for people.
-fn term<'w>(words: &mut impl Iterator<Item = &'w str>, opcodes: &Opcodes) -> Option<Term> {
+fn term<'w>(words: &mut impl Iterator<Item = &'w str>) -> Option<Term> {
     let variable = |word: &str| VARIABLES.iter().position(|&name| name == word).map(|index| index as u8);
     let word = words.next()?;
-    if let Some(&op) = opcodes.get(word.trim_end_matches('!')) {
-        let operands = (0..op.info().least_operands).map(|_| term(words, opcodes)).collect::<Option<_>>()?;
+    if let Some(&op) = OPCODES.get(word.trim_end_matches('!')) {
+        let operands = (0..op.info().least_operands).map(|_| term(words)).collect::<Option<_>>()?;
         return Some(Term::apply(op, word.ends_with('!'), operands));
     }
     Some(match (word, variable(word)) {
@@ -78,7 +101,7 @@ fn term<'w>(words: &mut impl Iterator<Item = &'w str>, opcodes: &Opcodes) -> Opt
         ("true" | "false", _) => Term::Truth(word == "true"),
         ("width", _) => Term::Width,
         ("bits", _) => Term::Bits(variable(words.next()?)?),
-        ("normal", _) => Term::Normal(Box::new(term(words, opcodes)?)),
+        ("normal", _) => Term::Normal(Box::new(term(words)?)),
         _ => Term::Number(word.parse().ok()?),
     })
 }

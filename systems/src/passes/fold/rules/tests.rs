@@ -151,12 +151,12 @@ fn check(rule: &Rule) -> Result<usize, String> {
 
 #[test]
 fn both_sides_of_every_rule_agree() {
-    let fault = |(line, rule): (&str, Rule)| match check(&rule) {
-        Ok(0) => Some(format!("{line}: no edge value meets its conditions")),
+    let fault = |line: parse::Line| match check(&line.rule()) {
+        Ok(0) => Some(format!("{}: no edge value meets its conditions", line.text)),
         Ok(_) => None,
-        Err(trial) => Some(format!("{line}: {trial}")),
+        Err(trial) => Some(format!("{}: {trial}", line.text)),
     };
-    let faults: Vec<_> = parse::rules(&SOURCES).into_iter().filter_map(fault).collect();
+    let faults: Vec<_> = parse::lines(&SOURCES).into_iter().filter_map(fault).collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
@@ -172,7 +172,15 @@ fn wrong_rules_are_caught() {
         "(ineg (udiv x #a)) => (udiv x (ineg #a))",
         "(sdiv (ineg x) #a) => (sdiv x (ineg #a))",
     ];
-    for (line, rule) in parse::rules(&wrong) {
-        assert!(check(&rule).is_err(), "{line}");
+    for line in parse::lines(&wrong) {
+        assert!(check(&line.rule()).is_err(), "{}", line.text);
+    }
+}
+
+#[test]
+fn the_index_holds_every_rule() {
+    for line in parse::lines(&SOURCES) {
+        let (rule, family) = (line.rule(), Family::of(line.root).unwrap());
+        assert!(family.rules.iter().any(|own| own.pattern == rule.pattern), "{}", line.text);
     }
 }
