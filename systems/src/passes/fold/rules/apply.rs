@@ -29,7 +29,10 @@ pub(super) trait Bindings {
             &Term::Apply { op, typed_by, .. } if is_compare(op) => {
                 Some(self.ty(typed_by.unwrap_or(0)).with_component(TypeId::BOOL))
             }
-            Term::Apply { typed_by, .. } => typed_by.map(|variable| self.ty(variable)),
+            &Term::Apply { typed_by: Some(variable), .. } => Some(self.ty(variable)),
+            Term::Apply { op, operands, .. } => self
+                .type_of(operands.last()?)
+                .filter(|ty| ty.is_bool() && role(*op, operands.len() - 1) == Role::Data),
         }
     }
 
