@@ -2,6 +2,8 @@
 
 mod blame;
 mod search;
+#[cfg(test)]
+mod tests;
 
 use shoal_components::job::{Job, Options, Source};
 use shoal_components::{Failure, FailureKind, Stage};

@@ -1,6 +1,7 @@
 //! The end-to-end tests, in one binary so that they link once.
 
 mod cases;
+mod checking;
 mod command_line;
 mod filetests;
 mod library;

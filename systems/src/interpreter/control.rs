@@ -67,8 +67,9 @@ impl Machine<'_> {
                 continue;
             }
             frame.next = self.ir.links[inst].next;
-            self.cost.steps += 1;
-            self.cost.effort += u64::from(mask.count_ones()) + 2;
+            let steps = self.steps_for(inst);
+            self.cost.steps += steps;
+            self.cost.effort += steps * (u64::from(mask.count_ones()) + 2);
             if self.launch.step_limit.is_some_and(|limit| self.cost.steps > limit) {
                 return Err(Stop::StepLimit);
             }
@@ -84,6 +85,12 @@ impl Machine<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Moving an aggregate counts for more, so that the step limit bounds the time.
+    fn steps_for(&self, inst: InstId) -> u64 {
+        let moved = if self.ir.op(inst) == Op::Store { self.ir.argument(inst, 1) } else { self.ir.result(inst) };
+        1 + moved.get().map_or(0, |value| u64::from(self.program.homes[value.index()].leaves / 32))
     }
 
     fn located(&self, inst: InstId, stop: Stop) -> Stop {

@@ -18,6 +18,7 @@ use super::{Cost, Stop};
 use crate::environment::{Launch, SUBGROUP_SIZE, TexelPlace, Work};
 
 const MAX_WORKGROUP_INVOCATIONS: u64 = 1024;
+const MAX_PRIVATE_BYTES: u64 = 1 << 25;
 /// The most cells that the values of one workgroup may take.
 const MAX_LIVE_CELLS: usize = 1 << 25;
 const UNWRITTEN: u32 = u32::MAX;
@@ -124,6 +125,9 @@ impl<'a> Machine<'a> {
             self.ir.shader.workgroup_size.iter().fold(1, |size: u64, &side| size.saturating_mul(side.into()));
         if !(1..=MAX_WORKGROUP_INVOCATIONS).contains(&size) {
             return Err(Stop::unsupported(format_args!("workgroups of {size} invocations")));
+        }
+        if size * u64::from(self.program.private_bytes) > MAX_PRIVATE_BYTES {
+            return Err(Stop::unsupported(format_args!("room for more than {MAX_PRIVATE_BYTES} bytes of private variables in a workgroup")));
         }
         let mut subgroups = Vec::new();
         subgroups.resize_with((size as usize).div_ceil(self.subgroup_size), Subgroup::default);

@@ -1,0 +1,180 @@
+//! `shoal run` and `shoal check`, and what the interpreter knows of a result.
+
+use shoal_components::job::{Job, Options, Source};
+use shoal_systems::environment::seeded::Recipe;
+use shoal_systems::interpreter;
+use shoal_targets::{Target, Worker};
+
+use crate::support::{Folder, example, repository_file, repository_path};
+
+const FLOAT_BUFFER: &str = "ptr<StorageBuffer, struct !block { [f32, stride 4] }>";
+
+/// Two subgroups. `body` has the invocation's number `%i`, its inputs `%x` and `%y`, and its output `%place`.
+fn kernel(body: &str) -> String {
+    format!(
+        "shoal-ir 1 compute
+        workgroup 128 1 1
+        %in: {FLOAT_BUFFER} = variable !binding(0)
+        %out: {FLOAT_BUFFER} = variable !binding(1)
+        %shared: ptr<Workgroup, [f32; 128]> = variable
+        %id: ptr<Input, u32> = variable !builtin(LocalInvocationIndex)
+        function @main {{
+          register %local: f32
+          %i = load %id
+          %opposite = xor %i, 127u
+          %x_place = access_chain %in, 0u, %i
+          %y_place = access_chain %in, 0u, %opposite
+          %x = load %x_place
+          %y = load %y_place
+          %place = access_chain %out, 0u, %i
+          {}
+          return
+        }}",
+        body.replace("; ", "\n")
+    )
+}
+
+/// How the second body's result differs from the first's.
+fn difference(reference: &str, candidate: &str) -> Option<String> {
+    let job = |body| Job { source: Source::Text(kernel(body).into()), ..Job::default() };
+    let mut worker = Worker::new(Target::Ir, &Options::default());
+    let observe = |ir: &mut _, bump: &_| {
+        let launch = Recipe { is_small: true, ..Recipe::new(1, 0) }.launch(ir);
+        (interpreter::observe(ir, bump, &launch).1.unwrap(), launch)
+    };
+    let (observation, launch) = worker.inspect(&job(reference), |ir, bump| observe(ir, bump)).unwrap();
+    assert!(observation.evidence().is_conclusive());
+    let effects = worker.inspect(&job(candidate), |ir, bump| interpreter::run(ir, bump, &launch)).unwrap();
+    observation.difference(&effects.unwrap()).map(|difference| difference.to_string())
+}
+
+#[test]
+fn permitted_rewrites_agree() {
+    let pairs = [
+        ("%p = fmul %x, %y; %r = fadd %p, %x", "%r = fma %x, %y, %x"),
+        ("%p = fmul %x, 0.3; %r = fmul %p, 0.7", "%r = fmul %x, 0.21"),
+        ("%r = fdiv %x, %y", "%p = fdiv 1.0, %y; %r = fmul %x, %p"),
+        ("%r = fmul %x, 0.0", "%r = copy 0.0"),
+        // Both compare equal numbers that are rounded differently.
+        (
+            "%p = fmul %x, 3.0; %q = fdiv %p, 3.0; %c = flt %q, %x; %r = select %c, %q, %x",
+            "%r = copy %x",
+        ),
+    ];
+    for (reference, candidate) in pairs {
+        let [reference, candidate] = [reference, candidate].map(|body| format!("{body}; store %place, %r"));
+        assert_eq!(difference(&reference, &candidate), None, "{reference}");
+    }
+}
+
+#[test]
+fn wrong_rewrites_show() {
+    let pairs = [
+        ("%n = fneg %y; %p = fmul %n, 0.001; %r = fadd %x, %p", "%p = fmul %y, 0.001; %r = fadd %x, %p"),
+        ("%r = fmul %x, 0.3", "%r = fmul %x, 0.300001"),
+        ("%p = fmul %x, %y !precise; %r = fadd %p, %x !precise", "%r = fma %x, %y, %x"),
+        ("%r = fmul %x, 0.0 !strict", "%r = copy 0.0"),
+        ("%c = flt %x, %y; %r = select %c, %x, %y", "%r = fmax %x, %y"),
+        ("%r = copy %x", "%r = copy %x; %extra = access_chain %out, 0u, 500u; store %extra, 1.0"),
+    ];
+    for (reference, candidate) in pairs {
+        let [reference, candidate] = [reference, candidate].map(|body| format!("{body}; store %place, %r"));
+        let difference = difference(&reference, &candidate).unwrap_or_else(|| panic!("{candidate} passed"));
+        assert!(difference.contains("of set 0 binding 1 is "), "{difference}");
+    }
+}
+
+fn checked(body: &str) -> serde_json::Value {
+    let folder = Folder::new();
+    folder.write("shader.sir", kernel(body));
+    serde_json::from_str(&folder.shoal("check shader.sir --json", 0).stdout).unwrap()
+}
+
+const EXCHANGE: [&str; 2] = [
+    "%own = access_chain %shared, %i; store %own, %x",
+    "%other = access_chain %shared, %opposite; %r = load %other; store %place, %r",
+];
+
+#[test]
+fn a_shader_without_one_right_result_is_not_run() {
+    let bodies = [
+        ("%first = access_chain %out, 0u, 0u; store %first, %x", "race on a buffer"),
+        ("store %y_place, %x", "race on a buffer"),
+        (&EXCHANGE.join("; "), "race on shared memory"),
+        (&EXCHANGE.join("; control_barrier 3u, 3u, 264u; "), "race on shared memory"),
+        ("%r = fadd %x, %local; store %place, %r; store %x_place, 1.0", "an undefined value"),
+        (EXCHANGE[1], "an undefined value"),
+        ("%q = udiv %i, 0u; %r: f32 = u_to_f %q; store %place, %r", "an undefined value"),
+        ("%r = sqrt -1.0; store %place, %r", "outside the range"),
+        ("%r = fadd %x, %y", "writes nothing"),
+    ];
+    for (body, reason) in bodies {
+        let results = checked(body);
+        assert_eq!((&results["matched"], &results["not_run"]), (&0.into(), &1.into()), "{body}");
+        assert!(results["shaders"][0]["reason"].as_str().unwrap().contains(reason), "{body}: {results}");
+    }
+}
+
+#[test]
+fn a_barrier_ends_a_race() {
+    assert_eq!(checked(&EXCHANGE.join("; control_barrier 2u, 2u, 264u; "))["matched"], 1);
+}
+
+#[test]
+fn an_endless_loop_stops() {
+    let folder = Folder::new();
+    let endless = "shoal-ir 1 vertex\nfunction @main {\nbranch head\nhead: !merge(exit) !continue(head)\nbranch head\nexit:\nreturn\n}";
+    folder.write("vertex.sir", endless);
+    folder.write("compute.sir", endless.replace("vertex", "compute"));
+    folder.shoal("check vertex.sir", 0).reports("step limit").reports("0 matched, 0 mismatched, 1 not run");
+    folder.shoal("run compute.sir --max-steps 1000", 1).complains("step limit");
+}
+
+#[test]
+fn the_rarer_operations_match_on_each_target() {
+    let folder = Folder::with_examples();
+    for entry in std::fs::read_dir(repository_path("tests/interpreter")).unwrap().map(Result::unwrap) {
+        folder.write(&format!("in/{}", entry.file_name().display()), std::fs::read(entry.path()).unwrap());
+    }
+    for flags in ["--target spirv", "--target gfx900 --seed 2", "--max-regs 32 --seed 3"] {
+        folder.shoal(&format!("check in {flags}"), 0).reports("12 matched, 0 mismatched, 0 not run");
+    }
+}
+
+#[test]
+fn only_picks_one_shader_of_an_archive() {
+    let folder = Folder::new();
+    folder.write("example.foz", repository_file("examples/example.foz"));
+    let name = &folder.statistics("compile example.foz", 0)[1]["name"];
+    folder.shoal(&format!("check example.foz --only {name}"), 0).reports("1 matched, 0 mismatched");
+    folder.shoal("check example.foz --only nothing", 2).complains("no usable input");
+}
+
+#[test]
+fn run_saves_what_the_shader_wrote_and_changes_no_input() {
+    let folder = Folder::new();
+    folder.write("case.spv", repository_file("tests/cases/ssa_loops.spv"));
+    folder.write("source.bin", repository_file("tests/cases/source.bin"));
+    folder.write("zero.bin", [0; 32768]);
+    folder.shoal("compile case.spv -o out", 0);
+    for file in ["case.spv", "case.spv --target gfx900 --max-regs 24", "out/case.o"] {
+        folder.write("result.bin", []);
+        folder.shoal(&format!("run {file} --groups 2 --buffer 0=source.bin --buffer 0:1=zero.bin --save 1=result.bin"), 0);
+        assert!(folder.read("result.bin") == repository_file("tests/cases/expected/ssa_loops.bin"), "{file}");
+    }
+    assert_eq!(folder.read("zero.bin"), [0; 32768]);
+}
+
+#[test]
+fn run_names_what_is_wrong_with_its_arguments() {
+    let folder = Folder::new();
+    folder.write("copy.sir", kernel("store %place, %x"));
+    folder.write("mesh.spv", example("mesh.vert"));
+    folder.write("data", [0; 512]);
+    folder.shoal("run copy.sir --buffer 0=data", 2).complains("set 0 binding 1, which no --buffer names");
+    folder.shoal("run copy.sir --buffer 0=data --buffer 0=data", 2).complains("twice");
+    folder.shoal("run copy.sir --buffer 0=data --save 3=out", 2).complains("--save names set 0 binding 3");
+    folder.shoal("run copy.sir --buffer 0=absent", 2).complains("cannot read absent");
+    folder.shoal("run copy.sir --groups 1,2,3,4", 2).complains("up to three numbers");
+    folder.shoal("run mesh.spv", 2).complains("main (vertex)");
+}
