@@ -20,7 +20,9 @@ impl Checker {
             options.module.freeze_spec_constants = true;
             let mut worker = Worker::new(self.target, &options);
             if !worker
-                .inspect(job, |ir, _| ir.shader.phase <= Phase::Scalar && runs_the_right_entry(ir))
+                .inspect(job, |ir, _| {
+                    ir.shader.phase <= Phase::Scalar && !ir.shader.is_linearized && runs_the_right_entry(ir)
+                })
                 .unwrap_or(false)
             {
                 break;

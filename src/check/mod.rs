@@ -8,7 +8,7 @@ mod tests;
 use shoal_components::job::{Job, Options, Source};
 use shoal_components::{Failure, FailureKind, Stage};
 use shoal_systems::environment::{Effects, Launch};
-use shoal_systems::interpreter::{self, Doubt, Observation, Stop};
+use shoal_systems::interpreter::{self, Observation, Stop};
 use shoal_targets::gfx900::{abi, emulator};
 use shoal_targets::{Target, Worker};
 
@@ -79,17 +79,19 @@ impl Checker {
             }
             Err(failure) => return Err(failure),
         };
-        let mut compared = 0;
+        let (mut compared, mut obstacle) = (0, search.obstacle);
         for trial in &search.trials {
+            let evidence = trial.observation.evidence();
             match self.compare(&compiled, trial) {
-                Ok(None) => compared += trial.observation.evidence().distinct,
+                Ok(None) if evidence.is_conclusive() => compared += evidence.distinct,
+                Ok(None) => {}
                 Ok(Some(difference)) => {
                     return Ok(Finding::Mismatched { difference, pass: self.blame(job, trial) });
                 }
-                Err(obstacle) => return Ok(Finding::NotRun(obstacle)),
+                Err(cause) => obstacle = obstacle.or(Some(cause)),
             }
         }
-        Ok(search.obstacle.map_or(Finding::Matched { compared }, Finding::NotRun))
+        Ok(obstacle.filter(|_| compared == 0).map_or(Finding::Matched { compared }, Finding::NotRun))
     }
 
     /// How compiled code differs from a trial, if it does. The error says why it cannot be run.
@@ -107,18 +109,19 @@ impl Checker {
                 match emulator::run(program, launch, emulator::UndefinedExports::Omit) {
                     Ok(effects) => Ok(describe(observation, &effects)),
                     Err(emulator::Error::Launch(cause)) => Err(Failure::unsupported(cause)),
-                    // The source stores an undefined value too.
-                    Err(error)
-                        if error.fault_kind() == Some(emulator::FaultKind::UndefinedData)
-                            && observation.evidence().doubt >= Doubt::Neighbours =>
-                    {
-                        Ok(None)
+                    Err(error) if observation.acts_on_undefined && is_about_undefined(&error) => {
+                        Err(Failure::invalid("the shader acts on an undefined value").at(error.to_string()))
                     }
                     Err(error) => Ok(Some(error.to_string())),
                 }
             }
         }
     }
+}
+
+fn is_about_undefined(error: &emulator::Error) -> bool {
+    use emulator::FaultKind::*;
+    matches!(error.fault_kind(), Some(UndefinedData | UndefinedAddress | UndefinedControl))
 }
 
 fn describe(observation: &Observation, effects: &Effects) -> Option<String> {

@@ -17,7 +17,7 @@ const LAUNCH_STEPS: u64 = 40_000;
 const SMALL_LAUNCH_STEPS: u64 = 400_000;
 /// No launch starts once those before it have taken this effort. The limit falls as they show more.
 const EFFORT_WITHOUT_RESULT: u64 = 40_000_000;
-const EFFORT_WITH_POOR_RESULT: u64 = 20_000_000;
+const EFFORT_WITH_POOR_RESULT: u64 = 12_000_000;
 const EFFORT_WITH_RICH_RESULT: u64 = 3_000_000;
 /// A result is rich if it has this many different values.
 const RICH_VALUES: usize = 16;

@@ -1,5 +1,6 @@
 //! `shoal run` and `shoal check`, and what the interpreter knows of a result.
 
+use shoal_components::Ir;
 use shoal_components::job::{Job, Options, Source};
 use shoal_systems::environment::seeded::Recipe;
 use shoal_systems::interpreter;
@@ -38,11 +39,11 @@ fn kernel(body: &str) -> String {
 fn difference(reference: &str, candidate: &str) -> Option<String> {
     let job = |body| Job { source: Source::Text(kernel(body).into()), ..Job::default() };
     let mut worker = Worker::new(Target::Ir, &Options::default());
-    let observe = |ir: &mut _, bump: &_| {
+    let observe = |ir: &mut Ir, bump: &_| {
         let launch = Recipe { is_small: true, ..Recipe::new(1, 0) }.launch(ir);
         (interpreter::observe(ir, bump, &launch).1.unwrap(), launch)
     };
-    let (observation, launch) = worker.inspect(&job(reference), |ir, bump| observe(ir, bump)).unwrap();
+    let (observation, launch) = worker.inspect(&job(reference), observe).unwrap();
     assert!(observation.evidence().is_conclusive());
     let effects = worker.inspect(&job(candidate), |ir, bump| interpreter::run(ir, bump, &launch)).unwrap();
     observation.difference(&effects.unwrap()).map(|difference| difference.to_string())
@@ -56,10 +57,7 @@ fn permitted_rewrites_agree() {
         ("%r = fdiv %x, %y", "%p = fdiv 1.0, %y; %r = fmul %x, %p"),
         ("%r = fmul %x, 0.0", "%r = copy 0.0"),
         // Both compare equal numbers that are rounded differently.
-        (
-            "%p = fmul %x, 3.0; %q = fdiv %p, 3.0; %c = flt %q, %x; %r = select %c, %q, %x",
-            "%r = copy %x",
-        ),
+        ("%p = fmul %x, 3.0; %q = fdiv %p, 3.0; %c = flt %q, %x; %r = select %c, %q, %x", "%r = copy %x"),
     ];
     for (reference, candidate) in pairs {
         let [reference, candidate] = [reference, candidate].map(|body| format!("{body}; store %place, %r"));
@@ -102,7 +100,10 @@ fn a_shader_without_one_right_result_is_not_run() {
         ("store %y_place, %x", "race on a buffer"),
         (&EXCHANGE.join("; "), "race on shared memory"),
         (&EXCHANGE.join("; control_barrier 3u, 3u, 264u; "), "race on shared memory"),
-        ("%r = fadd %x, %local; store %place, %r; store %x_place, 1.0", "an undefined value"),
+        (
+            "%r = fadd %x, %local; %c = ult %i, 5u; %s = select %c, %r, %y; store %place, %s",
+            "an undefined value",
+        ),
         (EXCHANGE[1], "an undefined value"),
         ("%q = udiv %i, 0u; %r: f32 = u_to_f %q; store %place, %r", "an undefined value"),
         ("%r = sqrt -1.0; store %place, %r", "outside the range"),
@@ -159,7 +160,10 @@ fn run_saves_what_the_shader_wrote_and_changes_no_input() {
     folder.shoal("compile case.spv -o out", 0);
     for file in ["case.spv", "case.spv --target gfx900 --max-regs 24", "out/case.o"] {
         folder.write("result.bin", []);
-        folder.shoal(&format!("run {file} --groups 2 --buffer 0=source.bin --buffer 0:1=zero.bin --save 1=result.bin"), 0);
+        folder.shoal(
+            &format!("run {file} --groups 2 --buffer 0=source.bin --buffer 0:1=zero.bin --save 1=result.bin"),
+            0,
+        );
         assert!(folder.read("result.bin") == repository_file("tests/cases/expected/ssa_loops.bin"), "{file}");
     }
     assert_eq!(folder.read("zero.bin"), [0; 32768]);

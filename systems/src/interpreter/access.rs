@@ -355,6 +355,7 @@ impl Machine<'_> {
                 Cell::exact(u64::from(self.region_number(handle)) * (1 << 32 | 1)).doubted(place.doubt)
             );
         }
+        self.acts_on_undefined |= place.doubt >= Doubt::Neighbours;
         let mut cell = match self.find(place, leaf, lane)? {
             Found::Bytes(space, offset) => {
                 self.record(space, (offset, leaf.bytes()), lane, Access::Load)?;

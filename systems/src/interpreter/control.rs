@@ -89,7 +89,8 @@ impl Machine<'_> {
 
     /// Moving an aggregate counts for more, so that the step limit bounds the time.
     fn steps_for(&self, inst: InstId) -> u64 {
-        let moved = if self.ir.op(inst) == Op::Store { self.ir.argument(inst, 1) } else { self.ir.result(inst) };
+        let moved =
+            if self.ir.op(inst) == Op::Store { self.ir.argument(inst, 1) } else { self.ir.result(inst) };
         1 + moved.get().map_or(0, |value| u64::from(self.program.homes[value.index()].leaves / 32))
     }
 

@@ -116,6 +116,7 @@ impl Machine<'_> {
                         }
                         _ => image_use.sample(mask)?,
                     };
+                    machine.acts_on_undefined |= texel[0].doubt == Doubt::Undefined;
                     out.extend(sparse.map(|_| Cell::exact(0)));
                     let wide = TypeId::scalar(channel.kind(), 32);
                     out.extend(texel.map(|cell| {

@@ -66,6 +66,7 @@ pub(super) struct Machine<'a> {
     pub cost: Cost,
     /// By block: whether any lane has reached it.
     pub reached: Vec<bool>,
+    pub acts_on_undefined: bool,
     pub shared: Storage,
     pub buffers: Vec<Storage>,
     pub texels: BTreeMap<TexelPlace, [Cell; 4]>,
@@ -92,6 +93,7 @@ impl<'a> Machine<'a> {
             moment: Moment::default(),
             cost: Cost::default(),
             reached: vec![false; ir.count(Kind::Block)],
+            acts_on_undefined: false,
             shared: Storage::default(),
             buffers: launch
                 .memory
@@ -127,7 +129,9 @@ impl<'a> Machine<'a> {
             return Err(Stop::unsupported(format_args!("workgroups of {size} invocations")));
         }
         if size * u64::from(self.program.private_bytes) > MAX_PRIVATE_BYTES {
-            return Err(Stop::unsupported(format_args!("room for more than {MAX_PRIVATE_BYTES} bytes of private variables in a workgroup")));
+            return Err(Stop::unsupported(format_args!(
+                "room for more than {MAX_PRIVATE_BYTES} bytes of private variables in a workgroup"
+            )));
         }
         let mut subgroups = Vec::new();
         subgroups.resize_with((size as usize).div_ceil(self.subgroup_size), Subgroup::default);
@@ -305,6 +309,7 @@ impl<'a> Machine<'a> {
         if self.program.has_side_effects && !self.is_helper(lane) {
             return self.refuse(act, doubt);
         }
+        self.acts_on_undefined |= doubt >= Doubt::Neighbours;
         let strayed = &mut self.subgroup.strayed[lane];
         *strayed = if *strayed == Doubt::None { doubt } else { *strayed };
         Ok(())

@@ -44,6 +44,8 @@ pub struct Observation {
     pub effects: Effects,
     /// By block: whether any lane reached it.
     pub reached: Vec<bool>,
+    /// Whether an address, a branch or a stored value may come from something never written.
+    pub acts_on_undefined: bool,
     written: Vec<Written>,
     slots: Vec<Option<Slot>>,
 }
@@ -78,10 +80,11 @@ pub struct Difference {
 
 impl Observation {
     pub(super) fn of(machine: Machine) -> Self {
-        let Machine { launch, buffers, texels, outputs, reached, .. } = machine;
+        let Machine { launch, buffers, texels, outputs, reached, acts_on_undefined, .. } = machine;
         let mut slots = vec![None; buffers.len()];
         launch.buffers.iter().rev().for_each(|(&slot, buffer)| slots[buffer.0 as usize] = Some(slot));
-        let mut observation = Self { effects: Effects::default(), reached, written: Vec::new(), slots };
+        let mut observation =
+            Self { effects: Effects::default(), reached, acts_on_undefined, written: Vec::new(), slots };
         for storage in buffers {
             let buffer = observation.effects.memory.add(storage.bytes);
             observation.add_buffer(buffer, &storage.marks);
@@ -94,6 +97,12 @@ impl Observation {
             }
         }
         outputs.into_iter().for_each(|outputs| observation.add_invocation(outputs));
+        let is_stored = |written: &&Written| matches!(written.site, Site::Buffer { .. } | Site::Texel(..));
+        observation.acts_on_undefined |= observation
+            .written
+            .iter()
+            .filter(is_stored)
+            .any(|written| written.cell.doubt >= Doubt::Neighbours);
         observation
     }
 

@@ -32,8 +32,11 @@ pub enum Parameters {
     Between(u32, u32),
     /// Those of small arrays with up to four sides, one inside the other.
     Nested,
-    /// Those of matrices whose rows are whole blocks of this size.
-    Blocks(u32),
+    /// Those of matrices whose rows are whole blocks, in batches with this side.
+    Blocks {
+        size: u32,
+        side: u32,
+    },
 }
 
 /// What a mutation may make of a parameter.
@@ -100,11 +103,9 @@ impl<'a> Numbers<'a> {
             (Parameters::Nested, Some(Role::Limit)) => (16, 70),
             // Any four in a row then give each element a place of its own.
             (Parameters::Nested, Some(Role::Stride)) => exactly(5u32.pow((self.strides - 1) % 4)),
-            (Parameters::Blocks(size), Some(Role::Side)) => {
-                exactly([1, 2, size][self.recipe.seed as usize % 3])
-            }
-            (Parameters::Blocks(size), Some(Role::Limit)) => exactly(size),
-            (Parameters::Blocks(size), Some(Role::Stride)) => exactly(size * (1 + self.below(2))),
+            (Parameters::Blocks { side, .. }, Some(Role::Side)) => exactly(side),
+            (Parameters::Blocks { size, .. }, Some(Role::Limit)) => exactly(size),
+            (Parameters::Blocks { size, .. }, Some(Role::Stride)) => exactly(size * (1 + self.below(2))),
         };
         let original = self.scalar(ty, Integers::Between(least, most));
         let mut draws = self.recipe.mutations.iter().map(|mutation| scramble(mutation ^ self.state));

@@ -14,7 +14,7 @@ pub struct Register {
     pub values: [u32; LANES],
     undefined: [u32; LANES],
     /// The lanes that have an undefined bit.
-    tainted: u64,
+    pub tainted: u64,
 }
 
 impl Register {

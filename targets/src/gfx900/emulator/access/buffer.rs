@@ -83,17 +83,27 @@ impl BufferInstruction {
         let sources = match &self.kind {
             Kind::InvalidateCache => return Ok(()),
             Kind::Untyped(transfer) => {
-                let (descriptor, locate) = self.locator(wave)?;
+                // Range checks make a load harmless wherever it points, so only its result is spoilt.
+                let astray = match self.vector_offset.filter(|_| transfer.sources.is_empty()) {
+                    Some(register) => wave.read_vector(register)?.tainted & wave.active_lanes()?,
+                    None => 0,
+                };
+                let (descriptor, locate) = self.locator(wave, astray)?;
                 if descriptor.is_swizzled() && transfer.sources.len().max(transfer.destinations.len()) > 1 {
                     return Err(
                         FaultKind::BadAddress.because("a swizzled access is wider than its 4-byte element")
                     );
                 }
                 transfer.run(wave, memory, Queue::VectorMemory, locate)?;
+                for (lane, &register) in lanes(astray)
+                    .flat_map(|lane| transfer.destinations.iter().map(move |register| (lane, register)))
+                {
+                    wave.vectors[usize::from(register)].set(lane, Tracked::NEVER_WRITTEN);
+                }
                 &transfer.sources[..]
             }
             Kind::Typed(typed) => {
-                let (descriptor, locate) = self.locator(wave)?;
+                let (descriptor, locate) = self.locator(wave, 0)?;
                 typed.run(wave, memory, descriptor, locate)?;
                 if typed.stores { &typed.registers[..] } else { &[] }
             }
@@ -105,8 +115,9 @@ impl BufferInstruction {
         Ok(())
     }
 
-    fn locator(&self, wave: &Wave) -> Checked<(BufferDescriptor, impl Locator + use<>)> {
-        let active = wave.active_lanes()?;
+    /// The addresses of the lanes in `excused` may be undefined.
+    fn locator(&self, wave: &Wave, excused: u64) -> Checked<(BufferDescriptor, impl Locator + use<>)> {
+        let active = wave.active_lanes()? & !excused;
         let descriptor = BufferDescriptor(wave.send_address_words(self.descriptor)?).check()?;
         let [scalar_offset] = match self.scalar_offset {
             Operand::Scalar(register) => wave.send_address_words(register)?,

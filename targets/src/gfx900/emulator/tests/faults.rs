@@ -92,6 +92,7 @@ fn stored_data_that_was_never_written() {
         (&stored("v_fma_f16 v3, v0, v0, v0; ?"), "v_mov_b32 v2, v3", "v_and_b32 v2, 0xffff, v3"),
         (&stored(spill), "buffer_store_dword v9, off, s[0:3], s10 offset:12", "buffer_store_dword v0, off, s[0:3], s10 offset:12"),
         (&stored("?; ds_read_b32 v2, v1; s_waitcnt lgkmcnt(0)"), "ds_write_b16 v1, v0", "ds_write_b32 v1, v0"),
+        (&stored("?; buffer_load_dword v2, v3, s[12:15], 0 offen; s_waitcnt vmcnt(0)"), "", "v_mov_b32 v3, 0"),
         (&stored("v_writelane_b32 v3, s12, 5; ?; v_mov_b32 v2, s16"), "v_readlane_b32 s16, v3, 4", "v_readlane_b32 s16, v3, 5"),
     ]);
 }
