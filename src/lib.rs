@@ -40,6 +40,8 @@ pub mod archive;
 pub mod cli;
 
 #[cfg(feature = "cli")]
+mod bench;
+#[cfg(feature = "cli")]
 mod check;
 #[cfg(feature = "cli")]
 mod console;
@@ -63,3 +65,5 @@ mod statistics;
 mod store;
 #[cfg(feature = "cli")]
 mod threads;
+#[cfg(feature = "cli")]
+mod trace;

@@ -15,6 +15,7 @@ use crate::error::{IoContext, Result};
 use crate::input::content::TEXT_IR_EXTENSION;
 use crate::input::{Label, Naming, OutputNames, Plan, Shard};
 use crate::store::Store;
+use crate::trace::Recorder;
 use crate::{interrupt, output};
 
 #[derive(Args, Debug)]
@@ -36,6 +37,9 @@ pub struct CompileArgs {
     emit: Format,
     #[command(flatten)]
     record: RecordArgs,
+    /// Write each batch's and each pass's time on each thread, for Perfetto
+    #[arg(long, value_name = "FILE.json", conflicts_with = "verbose")]
+    trace: Option<PathBuf>,
     /// Do only part K of N, for K from 1
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
@@ -79,6 +83,7 @@ pub fn run(arguments: &CompileArgs, global: &GlobalArgs) -> Result<Verdict> {
     let options = arguments.compiler.options(target, base)?;
     let store = arguments.record.store.as_deref().map(Store::open).transpose()?;
 
+    let recorder = arguments.trace.as_ref().map(|_| Recorder::for_all_threads()).transpose()?;
     let threads = global.threads();
     let folder = arguments.output.as_deref();
     // Only text IR would be taken for input by the next run.
@@ -103,6 +108,9 @@ pub fn run(arguments: &CompileArgs, global: &GlobalArgs) -> Result<Verdict> {
     let engine =
         Engine { plan: &plan, selection: &selection, target, options: &options, store: store.as_ref() };
     engine.run(&threads, &writer, |report| ledger.record(report))?;
+    if let Some((path, recorder)) = arguments.trace.as_deref().zip(recorder) {
+        output::write_named_file(path, &recorder.to_json())?;
+    }
     ledger.close(true, shard.is_some())
 }
 

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod bench;
 mod cache;
 mod check;
 mod compile;
@@ -54,6 +55,8 @@ enum Command {
     Check(check::CheckArgs),
     /// Summarise a statistics file, or compare two
     Report(report::ReportArgs),
+    /// Measure how fast this host compiles, on one thread and on many
+    Bench(bench::BenchArgs),
     /// List, extract, pack and merge Fossilize archives
     #[command(subcommand)]
     #[command(after_help = "Examples:
@@ -124,6 +127,7 @@ fn run(arguments: Vec<OsString>) -> Result<Verdict> {
         Command::Run(arguments) => run::run(arguments),
         Command::Check(arguments) => check::run(arguments, &global),
         Command::Report(arguments) => report::run(arguments),
+        Command::Bench(arguments) => bench::run(arguments, &global),
         Command::Cache(command) => cache::run(command, &global),
         Command::Store(command) => upkeep::run_store(command),
         Command::Stats(command) => upkeep::run_stats(command),

@@ -1,9 +1,11 @@
 //! The end-to-end tests, in one binary so that they link once.
 
+mod bench;
 mod cases;
 mod checking;
 mod command_line;
 mod filetests;
+mod gfx900;
 mod library;
 mod properties;
 mod report;

@@ -121,3 +121,14 @@ impl Printed {
         self
     }
 }
+
+/// What an outside tool prints; `None` where it is not installed, unless the judges are required.
+#[track_caller]
+pub fn run_judge(folder: &Folder, tool: &str, arguments: &str) -> Option<String> {
+    let Ok(output) = folder.command(tool, arguments).output() else {
+        assert!(std::env::var_os("SHOAL_REQUIRE_JUDGES").is_none(), "{tool} is not installed");
+        eprintln!("skipped: {tool} is not installed");
+        return None;
+    };
+    Some(Printed::expect(output, 0).stdout)
+}

@@ -6,6 +6,7 @@
 //! wave registers along the wave's, which runs through both arms of a divergent branch.
 
 mod assign;
+mod check;
 mod coalesce;
 mod liveness;
 mod occupancy;
@@ -54,7 +55,11 @@ pub fn allocate(
             let Some((bank, limit)) =
                 assign::assign(ir, &liveness, &bundles, &mut placements, &files, usage, bump)
             else {
-                return Ok(());
+                return if ir.options.verify {
+                    check::check(ir, placements.rows, slots.rows)
+                } else {
+                    Ok(())
+                };
             };
             let slack = &mut slack[bank as usize];
             *slack *= 2;

@@ -1,6 +1,8 @@
 //! The last pass: encodes final code, counts it, and writes the object or the assembly.
 
 use bevy_ecs::component::Component;
+use bumpalo::Bump;
+use bumpalo::collections::Vec as BumpVec;
 use shoal_components::job::Emit;
 use shoal_components::storage::{Code, PerShader};
 use shoal_components::target::RegisterUse;
@@ -10,7 +12,7 @@ use super::abi::{Interface, Program, sgpr};
 use super::encode::encode;
 use super::opcodes::*;
 use super::operands::*;
-use super::{assembly, object, occupancy};
+use super::{assembly, far_branches, object, occupancy};
 
 /// What instruction selection leaves on a shader for its object.
 #[derive(Component, Default)]
@@ -53,47 +55,55 @@ pub fn emit(mut code: Code, mut linkage: PerShader<Linkage>, mut usage: PerShade
 }
 
 /// Returns the add that reaches the constant data, if any, and the word that it counts from.
-fn encode_all(
-    ir: &mut Ir,
-    words: &mut Vec<u32>,
-    bump: &bumpalo::Bump,
-) -> Result<Option<(InstId, usize)>, Failure> {
-    let mut starts: Column<BlockId, u32> = ir.table(bump, 0);
-    let mut branches = bumpalo::collections::Vec::new_in(bump);
-    let (mut data_reference, mut instructions) = (None, 0);
-    let mut blocks = ir.walk_blocks(ir.shader.entry);
-    while let Some(block) = blocks.next(ir) {
-        starts[block] = words.len() as u32;
-        let mut next = ir.blocks[block].first;
-        while let Some(inst) = next.get() {
-            if ir.op(inst) == constant_data_address {
-                data_reference = Some((expand_data_address(ir, inst), words.len() + 1));
-            } else if row(ir.op(inst)).facts.contains(Facts::BRANCH) {
-                branches.push((words.len(), ir.operand(inst, 0).block()));
+fn encode_all(ir: &mut Ir, words: &mut Vec<u32>, bump: &Bump) -> Result<Option<(InstId, usize)>, Failure> {
+    loop {
+        let mut starts: Column<BlockId, u32> = ir.table(bump, 0);
+        let mut places = BumpVec::with_capacity_in(ir.count(Kind::Inst) / 2, bump);
+        let (mut branches, mut data_reference) = (BumpVec::new_in(bump), None);
+        words.clear();
+        let mut blocks = ir.walk_blocks(ir.shader.entry);
+        while let Some(block) = blocks.next(ir) {
+            starts[block] = words.len() as u32;
+            let mut next = ir.blocks[block].first;
+            while let Some(inst) = next.get() {
+                if ir.op(inst) == constant_data_address {
+                    expand_data_address(ir, inst);
+                }
+                next = ir.links[inst].next;
+                if ir.op(inst) == s_getpc_b64 {
+                    data_reference = Some((next, words.len() + 1));
+                } else if row(ir.op(inst)).facts.contains(Facts::BRANCH) {
+                    branches.push(places.len());
+                }
+                places.push((inst, words.len() as u32));
+                encode(ir.operation[inst], ir.operands(inst), words)?;
             }
-            encode(ir.operation[inst], ir.operands(inst), words)?;
-            (next, instructions) = (ir.links[inst].next, instructions + 1);
         }
+        let mut far = BumpVec::new_in(bump);
+        for &position in &branches {
+            let (branch, place) = places[position];
+            let distance = i64::from(starts[ir.operand(branch, 0).block()]) - i64::from(place) - 1;
+            match i16::try_from(distance) {
+                Ok(distance) => words[place as usize] |= u32::from(distance as u16),
+                Err(_) => far.push((position, distance > 0)),
+            }
+        }
+        if far.is_empty() {
+            (ir.product.statistics.instructions, ir.product.statistics.branches) =
+                (places.len() as u32, branches.len() as u32);
+            return Ok(data_reference);
+        }
+        far_branches::add_islands(ir, &places, &far);
     }
-    for &(place, target) in &branches {
-        let distance = i16::try_from(i64::from(starts[target]) - place as i64 - 1);
-        words[place] |= u32::from(
-            distance.map_err(|_| Failure::unsupported("a branch over more than 128 KiB of code"))? as u16,
-        );
-    }
-    (ir.product.statistics.instructions, ir.product.statistics.branches) =
-        (instructions, branches.len() as u32);
-    Ok(data_reference)
 }
 
-fn expand_data_address(ir: &mut Ir, inst: InstId) -> InstId {
+fn expand_data_address(ir: &mut Ir, inst: InstId) {
     let address = ir.operand(inst, 0);
     let [low, high] = [0, 1].map(|half| address.part(half, 1).with_modifiers(Modifiers::empty()));
     ir.operation[inst].op = s_getpc_b64;
     ir.insert_before(ir.links[inst].next);
-    let add = ir.emit_inst(s_add_u32, 0, None, &[low.written(), low, literal(0)]);
+    ir.emit_inst(s_add_u32, 0, None, &[low.written(), low, literal(0)]);
     ir.emit_inst(s_addc_u32, 0, None, &[high.written(), high, word(0)]);
-    add
 }
 
 fn count_registers(ir: &mut Ir, usage: &RegisterUse, interface: &mut Interface) {

@@ -33,6 +33,20 @@ pub fn lower(
     });
 }
 
+/// A new block that starts at `first`.
+pub fn split(ir: &mut Ir, first: InstId) -> BlockId {
+    let head = ir.block_of(first);
+    let tail = ir.add_block_after(head);
+    let mut moving = first;
+    while moving.is_some() {
+        let next = ir.links[moving].next;
+        ir.unlink(moving);
+        ir.link(tail, InstId::NONE, moving);
+        moving = next;
+    }
+    tail
+}
+
 struct Lowering<'s, 'a> {
     ir: &'s mut Ir<'a>,
     placements: ColumnRef<'s, ValueId, Placement>,
@@ -77,30 +91,16 @@ impl Lowering<'_, '_> {
                 );
             }
             (loop_start, _) => {
-                let start = self.split(inst);
+                let start = split(self.ir, inst);
                 self.open_loops.push(start);
             }
             _ => {
                 let start = self.open_loops.pop().expect("a loop ends only after it starts");
                 self.put(s_cbranch_execnz, 0, &[start.into()]);
-                self.split(inst);
+                split(self.ir, inst);
             }
         }
         self.ir.remove(inst);
-    }
-
-    /// A new block that starts at `first`.
-    fn split(&mut self, first: InstId) -> BlockId {
-        let head = self.ir.block_of(first);
-        let tail = self.ir.add_block_after(head);
-        let mut moving = first;
-        while moving.is_some() {
-            let next = self.ir.links[moving].next;
-            self.ir.unlink(moving);
-            self.ir.link(tail, InstId::NONE, moving);
-            moving = next;
-        }
-        tail
     }
 
     #[inline]

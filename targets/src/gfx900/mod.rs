@@ -9,6 +9,7 @@ mod branches;
 mod emit;
 pub mod emulator;
 mod encode;
+mod far_branches;
 mod hazards;
 mod indirect;
 mod lower;

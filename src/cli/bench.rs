@@ -1,0 +1,113 @@
+//! `shoal bench`: how fast this host compiles, on one thread and on many.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use shoal_components::job::{Job, Options};
+use shoal_targets::Target;
+
+use super::Verdict;
+use super::options::{CompilerArgs, GlobalArgs, InputArgs, RegisterArgs, ShaderArgs};
+use crate::bench::page::{Page, Table};
+use crate::bench::{measure, workload};
+use crate::error::{Error, Result};
+use crate::input::{Plan, TaskReader};
+use crate::threads::Threads;
+use crate::{console, output};
+
+#[derive(Args, Debug)]
+#[command(after_help = "Examples:
+  shoal bench
+  shoal bench game.foz --target spirv --json --html bench.html")]
+pub struct BenchArgs {
+    /// Modules, archives or folders [default: a built-in workload]
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// What to compile to
+    #[arg(long, value_enum, default_value_t)]
+    target: BenchTarget,
+    /// Timed runs for each number of threads
+    #[arg(long, value_name = "N", default_value = "5")]
+    repeats: NonZeroUsize,
+    /// Print the figures as JSON
+    #[arg(long)]
+    json: bool,
+    /// Write a page with plots
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    #[command(flatten)]
+    registers: RegisterArgs,
+    #[command(flatten)]
+    shader: ShaderArgs,
+    #[command(flatten)]
+    compiler: CompilerArgs,
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+enum BenchTarget {
+    /// Optimised SPIR-V
+    Spirv,
+    /// AMD Vega
+    #[default]
+    Gfx900,
+}
+
+pub fn run(arguments: &BenchArgs, global: &GlobalArgs) -> Result<Verdict> {
+    let target = match arguments.target {
+        BenchTarget::Spirv => Target::Spirv,
+        BenchTarget::Gfx900 => Target::Gfx900,
+    };
+    let base = Options { max_registers: arguments.registers.max_registers, ..Options::default() };
+    let (options, threads) = (arguments.compiler.options(target, base)?, global.threads());
+    let (jobs, some_unreadable) = if arguments.inputs.is_empty() {
+        (workload::jobs()?, false)
+    } else {
+        arguments.read_jobs(target, &threads)?
+    };
+    if jobs.is_empty() {
+        return Err(Error::usage("the input has no shader"));
+    }
+    let measurement = measure(target, &options, &jobs, threads.count(), arguments.repeats.get())?;
+    if let Some(path) = &arguments.html {
+        output::write_named_file(path, Page(&measurement).to_string().as_bytes())?;
+    }
+    match arguments.json {
+        true => console::print(
+            serde_json::to_string_pretty(&measurement).expect("figures are plain data") + "\n",
+        )?,
+        false => console::print(Table(&measurement))?,
+    }
+    Ok(Verdict::of(some_unreadable || measurement.failed > 0))
+}
+
+impl BenchArgs {
+    /// Also returns whether some input could not be read.
+    fn read_jobs(&self, target: Target, threads: &Threads) -> Result<(Vec<Job>, bool)> {
+        let inputs = InputArgs { inputs: self.inputs.clone(), manifest: None }.discover(None, threads)?;
+        let plan = if target == Target::Spirv {
+            Plan::of_modules(inputs)
+        } else {
+            Plan::of_pipelines(inputs, threads)?
+        };
+        let selection = self.shader.selection();
+        let (mut reader, mut jobs, mut some_unreadable) =
+            (TaskReader::new(&plan, &selection), Vec::new(), false);
+        for unit in 0..plan.weights.len() {
+            for task in reader.tasks(unit) {
+                match task.shader.and_then(|shader| reader.job(shader)) {
+                    Ok(job) => jobs.push(job),
+                    Err(problem) => {
+                        console::error(format!(
+                            "{}: {}",
+                            console::printable(&task.label.name),
+                            problem.failure
+                        ));
+                        some_unreadable = true;
+                    }
+                }
+            }
+        }
+        Ok((jobs, some_unreadable))
+    }
+}
