@@ -61,7 +61,7 @@ pub fn run(arguments: &BenchArgs, global: &GlobalArgs) -> Result<Verdict> {
     let base = Options { max_registers: arguments.registers.max_registers, ..Options::default() };
     let (options, threads) = (arguments.compiler.options(target, base)?, global.threads());
     let (jobs, some_unreadable) = if arguments.inputs.is_empty() {
-        (workload::jobs()?, false)
+        (workload::jobs(), false)
     } else {
         arguments.read_jobs(target, &threads)?
     };

@@ -155,16 +155,25 @@ impl<'b> Scalarizer<'_, '_, 'b> {
         let ty = self.ir.ty(value);
         if ty.is_vector() {
             let leaves = self.leaves(value)?;
-            return Ok(self.ir.emit(Op::Construct, plain(ty), leaves));
+            return Ok(self.assemble(plain(ty), leaves));
         }
         if let Type::Array { element, .. } = self.ir.types.get(ty) {
+            let bump = self.bump;
             let vectors = self.leaves(value)?.chunks(element.lanes() as usize);
-            let vectors = vectors.map(|leaves| self.ir.emit(Op::Construct, plain(element), leaves));
-            let vectors = Vec::from_iter_in(vectors, self.bump);
+            let vectors = vectors.map(|leaves| self.assemble(plain(element), leaves));
+            let vectors = Vec::from_iter_in(vectors, bump);
             let array = self.plain_array(ty);
-            return Ok(self.ir.emit(Op::Construct, array, &vectors));
+            return Ok(self.assemble(array, &vectors));
         }
         self.scalar(value)
+    }
+
+    /// A constant stays one, as image offsets must.
+    fn assemble(&mut self, ty: TypeId, parts: &[ValueId]) -> ValueId {
+        match parts.iter().all(|&part| self.ir.is_constant(part)) {
+            true => self.ir.composite(ty, parts),
+            false => self.ir.emit(Op::Construct, ty, parts),
+        }
     }
 
     pub(super) fn wide(&mut self, value: ValueId) -> Result<ValueId, Failure> {

@@ -1,0 +1,120 @@
+#!/usr/bin/env python3
+"""Runs Shoal, ACO and spirv-opt side by side on one core, and prints their ratios of time and code.
+
+Each folder directly below CORPUS is a set of .spv files. The peers are measured by two programs that
+take modules as arguments and print a CSV row for each, with its CPU time in `cpu_us`:
+
+  --aco        name, cpu_us, instructions, vgprs, scratch_bytes, waves_per_simd
+  --spirv-opt  name, cpu_us, instructions; with --count first, the instructions of the files as they are
+
+Shoal's time is that of its whole process, reading the files included; the peers' leaves that out.
+"""
+import argparse
+import csv
+import io
+import resource
+import statistics
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+Rows = dict[str, dict[str, str]]
+
+
+@dataclass
+class Comparison:
+    """One peer's and Shoal's seconds, and their rows for each module that both compiled."""
+
+    peer_seconds: float
+    own_seconds: float
+    pairs: list[tuple[dict[str, str], dict[str, str]]]
+
+    def __add__(self, other: "Comparison") -> "Comparison":
+        return Comparison(self.peer_seconds + other.peer_seconds, self.own_seconds + other.own_seconds, self.pairs + other.pairs)
+
+    def ratio(self, column: str) -> float:
+        return statistics.geometric_mean(max(int(own[column]), 1) / max(int(peer[column]), 1) for own, peer in self.pairs)
+
+    def speed(self) -> str:
+        return f"{len(self.pairs)} | {self.peer_seconds:.3f} | {self.own_seconds:.4f} | {self.peer_seconds / self.own_seconds:.1f}"
+
+
+def rows_of(command: list[str]) -> Rows:
+    printed = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True).stdout
+    return {row["name"]: row for row in csv.DictReader(io.StringIO(printed))}
+
+
+def cpu_seconds(command: list[str], repeats: int) -> float:
+    """The median user and system time of a command."""
+
+    def used() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    times: list[float] = []
+    for _ in range(repeats):
+        before = used()
+        subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        times.append(used() - before)
+    return statistics.median(times)
+
+
+def peer_seconds(rows: Rows) -> float:
+    return sum(float(row["cpu_us"]) for row in rows.values()) / 1e6
+
+
+def against_aco(options: argparse.Namespace, modules: list[str]) -> Comparison:
+    peer = rows_of([options.aco, *modules])
+    command = [options.shoal, "compile", "-q", "-j1", *peer]
+    own = rows_of([*command, "--stats", "-"])
+    pairs = [(own[name], row) for name, row in peer.items() if own.get(name, {}).get("status") == "ok"]
+    return Comparison(peer_seconds(peer), cpu_seconds(command, options.repeats), pairs)
+
+
+def against_spirv_opt(options: argparse.Namespace, folder: Path, modules: list[str]) -> Comparison:
+    peer = rows_of([options.spirv_opt, *modules])
+    with tempfile.TemporaryDirectory(dir=options.scratch) as output:
+        seconds = cpu_seconds([options.shoal, "opt", "-q", "-j1", str(folder), "-o", output], options.repeats)
+        written = {name: str(Path(output, Path(name).relative_to(folder))) for name in peer}
+        own = rows_of([options.spirv_opt, "--count", *written.values()])
+    return Comparison(peer_seconds(peer), seconds, [(own[written[name]], row) for name, row in peer.items()])
+
+
+def spearman(pairs: list[tuple[int, int]]) -> float:
+    def ranks(numbers: tuple[int, ...]) -> list[float]:
+        ordered = sorted(numbers)
+        middle = {number: ordered.index(number) + ordered.count(number) / 2 for number in set(numbers)}
+        return [middle[number] for number in numbers]
+
+    return statistics.correlation(*map(ranks, zip(*pairs)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--aco", help="the program that measures ACO")
+    parser.add_argument("--spirv-opt", help="the program that measures spirv-opt -O")
+    parser.add_argument("--shoal", default="target/release/shoal")
+    parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument("--scratch", help="where optimised modules are written [default: the temporary folder]")
+    options = parser.parse_args()
+    sets = {folder: sorted(map(str, folder.rglob("*.spv"))) for folder in sorted(options.corpus.iterdir()) if folder.is_dir()}
+    if options.aco:
+        results = {folder.name: against_aco(options, modules) for folder, modules in sets.items()}
+        results["all"] = sum(results.values(), Comparison(0, 0, []))
+        print("| set | shaders | ACO s | Shoal s | times as fast | instructions | waves | new scratch | VGPR rank |\n" + "|---" * 9 + "|")
+        for name, result in results.items():
+            scratch = sum(own["scratch_bytes"] != "0" and peer["scratch_bytes"] == "0" for own, peer in result.pairs)
+            rank = spearman([(int(own["vgprs"]), int(peer["vgprs"])) for own, peer in result.pairs])
+            print(f"| {name} | {result.speed()} | {result.ratio('instructions'):.3f} | {result.ratio('waves_per_simd'):.3f} | {scratch} | {rank:.2f} |")
+    if options.spirv_opt:
+        results = {folder.name: against_spirv_opt(options, folder, modules) for folder, modules in sets.items()}
+        results["all"] = sum(results.values(), Comparison(0, 0, []))
+        print("\n| set | modules | spirv-opt s | Shoal s | times as fast | instructions |\n" + "|---" * 6 + "|")
+        for name, result in results.items():
+            print(f"| {name} | {result.speed()} | {result.ratio('instructions'):.3f} |")
+
+
+if __name__ == "__main__":
+    main()
