@@ -9,8 +9,13 @@ use shoal_components::*;
 pub fn expand_division(mut code: Code) {
     code.each_shader(Analyses::CONTROL_FLOW, |ir, _| {
         let mut changed = false;
-        for inst in (0..ir.count(Kind::Inst) as u32).map(InstId) {
-            if is_division(ir, inst) {
+        let mut blocks = ir.walk_blocks(ir.shader.entry);
+        while let Some(block) = blocks.next(ir) {
+            let mut insts = ir.walk(block);
+            while let Some(inst) = insts.next(ir) {
+                if !ir.op(inst).is_between(Op::UDiv, Op::SMod) {
+                    continue;
+                }
                 ir.insert_before(inst);
                 ir.cursor.flags = Flags::empty();
                 let result = divide(ir, ir.op(inst), ir.argument(inst, 0), ir.argument(inst, 1));
@@ -23,11 +28,6 @@ pub fn expand_division(mut code: Code) {
         }
         Ok(())
     });
-}
-
-fn is_division(ir: &Ir, inst: InstId) -> bool {
-    ir.op(inst).is_between(Op::UDiv, Op::SMod)
-        && ir.block_of(inst).get().is_some_and(|block| ir.blocks[block].function == ir.shader.entry)
 }
 
 fn apply(ir: &mut Ir, op: Op, left: ValueId, right: ValueId) -> ValueId {

@@ -408,10 +408,10 @@ impl<'b> Scalarizer<'_, '_, 'b> {
                 self.form(self.ir.result(global))?;
             }
         }
-        for index in 0..self.accesses.initialized.len() {
-            self.initialize(self.accesses.initialized[index])?;
-        }
-        Ok(())
+        // Initialising adds to the written variables, so the tables are told apart first.
+        let all = self.accesses.initialized.iter().copied();
+        let stored = Vec::from_iter_in(all.filter(|&variable| !self.is_constant_table(variable)), self.bump);
+        stored.into_iter().try_for_each(|variable| self.initialize(variable))
     }
 
     /// A private variable that nothing writes keeps its constant initialiser, and becomes constant data.
@@ -424,9 +424,6 @@ impl<'b> Scalarizer<'_, '_, 'b> {
     }
 
     fn initialize(&mut self, variable: InstId) -> Result<(), Failure> {
-        if self.is_constant_table(variable) {
-            return Ok(());
-        }
         let entry = self.ir.functions[self.ir.shader.entry].first_block;
         let start = self.ir.insts(entry).find(|&inst| self.ir.op(inst) != Op::Variable);
         self.ir.insert_before(start.expect("a block has a terminator"));
