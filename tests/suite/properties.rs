@@ -9,10 +9,11 @@ use shoal_components::job::{Job, Outcome};
 use shoal_properties::agreement::Trial;
 use shoal_properties::generator::generate;
 use shoal_properties::route::Route;
-use shoal_properties::{Choices, Verdict, damage, round_trip, spirv_job, text_job, to_bytes};
+use shoal_properties::{Choices, Verdict, damage, round_trip, spirv_job, text_job, to_bytes, to_words};
 
 use crate::cases;
-use crate::support::Folder;
+use crate::spirv::complaint;
+use crate::support::{Folder, repository_path};
 
 /// Each property has its own seed, so that they see different programs.
 fn check(seed: u64, count: u64, property: fn(Choices) -> Verdict) {
@@ -20,7 +21,28 @@ fn check(seed: u64, count: u64, property: fn(Choices) -> Verdict) {
 }
 
 fn generated_jobs(count: u64) -> Vec<Job> {
-    (0..count).map(|seed| spirv_job(&generate(&Choices::from_seed(seed)).words)).collect()
+    (0..count).map(|seed| spirv_job(&generate(&Choices::from_seed(seed)))).collect()
+}
+
+/// Each is a shrunk program that once failed, named for the fault.
+#[test]
+fn past_findings_agree_on_every_target() {
+    let mut paths = std::fs::read_dir(repository_path("tests/findings")).unwrap().peekable();
+    assert!(paths.peek().is_some());
+    for path in paths.map(|entry| entry.unwrap().path()) {
+        let verdict =
+            Trial::new(&to_words(&std::fs::read(&path).unwrap())).and_then(|trial| trial.on_each_target());
+        assert_eq!(verdict, Ok(()), "{}", path.display());
+    }
+}
+
+#[test]
+fn generated_programs_are_valid_before_and_after_optimising() {
+    check(7, 20, |choices| {
+        let module = generate(&choices);
+        let product = Route::SPIRV.compile(&spirv_job(&module)).map_err(|failure| failure.to_string())?;
+        complaint(&module).or_else(|| complaint(&to_words(&product.bytes))).map_or(Ok(()), Err)
+    });
 }
 
 #[test]
@@ -47,7 +69,7 @@ fn generated_programs_agree_after_every_pass() {
 #[test]
 fn text_round_trips_before_and_after_optimising() {
     check(3, 30, |choices| {
-        let job = spirv_job(&generate(&choices).words);
+        let job = spirv_job(&generate(&choices));
         let passes = Route::GFX900.with_worker(|worker| worker.passes().to_vec());
         let scalar = passes.iter().position(|pass| pass.name == "scalarize").map(|before| before + 2);
         round_trip::through_text(Route::IR, &job)?;
@@ -66,15 +88,14 @@ fn text_with_crlf_and_a_byte_order_mark_reads_the_same() {
 
 #[test]
 fn spirv_round_trips() {
-    check(4, 30, |choices| round_trip::through_spirv(&spirv_job(&generate(&choices).words)));
+    check(4, 30, |choices| round_trip::through_spirv(&spirv_job(&generate(&choices))));
 }
 
 #[test]
 fn archives_round_trip() {
     check(5, 10, |mut choices| {
-        let modules: Vec<_> = (0..choices.below(6))
-            .map(|_| generate(&Choices::from_seed(choices.word().into())).words)
-            .collect();
+        let modules: Vec<_> =
+            (0..choices.below(6)).map(|_| generate(&Choices::from_seed(choices.word().into()))).collect();
         let (mut file, mut encoder) = (tempfile::NamedTempFile::new().unwrap(), EntryEncoder::default());
         file.write_all(FILE_HEADER).unwrap();
         for words in &modules {
@@ -84,8 +105,7 @@ fn archives_round_trip() {
         let archive = set.add(Archive::open(file.path()).unwrap());
         let (mut reader, entries) =
             (Reader::new(&set), 0..set.archive(archive).contents.entries.len() as u32);
-        let read: Vec<_> =
-            entries.map(|entry| reader.module(EntryId { archive, entry }).unwrap().words).collect();
+        let read: Vec<_> = entries.map(|entry| reader.module(EntryId { archive, entry }).unwrap()).collect();
         if read == modules { Ok(()) } else { Err("the modules came back changed".into()) }
     });
 }
@@ -108,7 +128,7 @@ fn output_is_the_same_in_any_order_and_company() {
 fn output_is_the_same_for_any_thread_count_and_with_verifying() {
     let folder = Folder::new();
     for seed in 0..24 {
-        folder.write(&format!("in/{seed}.spv"), to_bytes(&generate(&Choices::from_seed(seed)).words));
+        folder.write(&format!("in/{seed}.spv"), to_bytes(&generate(&Choices::from_seed(seed))));
     }
     for command in ["opt", "compile"] {
         folder.shoal(&format!("{command} in -j 1 -o {command}/single"), 0);
@@ -125,7 +145,7 @@ fn damaged_modules_are_refused_or_compiled() {
     static MODULES: std::sync::LazyLock<Vec<Vec<u32>>> = std::sync::LazyLock::new(|| {
         let small = cases::all().into_iter().map(|case| case.words).filter(|words| words.len() < 2500);
         small
-            .chain((0..8).map(|seed| generate(&Choices::new(&Choices::from_seed(seed).bytes()[..200])).words))
+            .chain((0..8).map(|seed| generate(&Choices::new(&Choices::from_seed(seed).bytes()[..200]))))
             .collect()
     });
     check(6, 2000, |mut choices| {

@@ -191,6 +191,12 @@ impl Spiller<'_, '_, '_> {
             let Some(candidate) = spilled(operand) else { continue };
             let temporary = self.temporary(operand);
             self.ir.operand_rows[id] = temporary.with_modifiers(operand.modifiers);
+            // An instruction may be able to read one register twice, but not two registers.
+            for other in self.ir.operands_mut(inst).iter_mut().filter(|_| !operand.is_written()) {
+                if !other.is_written() && other.with_modifiers(operand.modifiers) == operand {
+                    *other = temporary.with_modifiers(other.modifiers);
+                }
+            }
             if operand.is_read() {
                 self.ir.cursor.before = inst;
                 self.reload(temporary, operand, candidate.constant);

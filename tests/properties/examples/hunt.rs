@@ -41,7 +41,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
                 let verdict = damage::is_survived(&spirv_job(&words)).map(drop);
                 (words, verdict)
             }
-            ("write", _) => (Vec::new(), Ok(std::fs::write(&path, to_bytes(&generate(&choices).words))?)),
+            ("write", _) => (Vec::new(), Ok(std::fs::write(&path, to_bytes(&generate(&choices)))?)),
             _ => return Err("unknown mode, or no module to damage".into()),
         };
         let Err(mut message) = verdict else { continue };
@@ -51,9 +51,8 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
             continue;
         } else if mode == "programs" {
             choices = shrink(choices, &mut message);
-            let program = generate(&choices);
-            message = Trial::new(&program).and_then(|trial| trial.on_each_target()).err().unwrap_or(message);
-            words = program.words;
+            words = generate(&choices);
+            message = Trial::new(&words).and_then(|trial| trial.on_each_target()).err().unwrap_or(message);
         }
         std::fs::write(&path, to_bytes(&words))?;
         println!("{}: {message}", path.display());

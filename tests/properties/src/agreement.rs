@@ -4,8 +4,9 @@ use shoal_components::job::Job;
 use shoal_components::{Ir, Stage};
 use shoal_systems::environment::{Effects, Fragments, Launch, Plane, Primitive, Quad, Slot, Work};
 use shoal_systems::interpreter;
+use shoal_targets::spirv::entry_points;
 
-use crate::generator::{LANES, PATCH_WIDTH, Program, WORDS_PER_LANE};
+use crate::generator::{LANES, PATCH_WIDTH, WORDS_PER_LANE};
 use crate::route::Route;
 use crate::{Verdict, spirv_job};
 
@@ -46,10 +47,14 @@ pub struct Trial {
 }
 
 impl Trial {
-    pub fn new(program: &Program) -> Result<Self, String> {
-        let work =
-            if program.stage == Stage::Fragment { Work::Fragment(patch()) } else { Work::Compute([2, 1, 1]) };
-        let (job, launch) = (spirv_job(&program.words), launch(work, (4 * LANES * WORDS_PER_LANE) as usize));
+    pub fn new(module: &[u32]) -> Result<Self, String> {
+        let entries = entry_points(module).map_err(|failure| failure.to_string())?;
+        let work = if entries[0].stage == Stage::Fragment {
+            Work::Fragment(patch())
+        } else {
+            Work::Compute([2, 1, 1])
+        };
+        let (job, launch) = (spirv_job(module), launch(work, (4 * LANES * WORDS_PER_LANE) as usize));
         let expected = Route::IR.run(&job, &launch).map_err(|cause| format!("unoptimised: {cause}"))?;
         Ok(Self { job, launch, expected })
     }

@@ -39,7 +39,7 @@ fn fixture(name: &str) -> Vec<u32> {
 }
 
 /// What `spirv-val` says against a module. `None` also where it is not installed.
-fn complaint(words: &[u32]) -> Option<String> {
+pub fn complaint(words: &[u32]) -> Option<String> {
     let spawned = Command::new("spirv-val").arg("-").stdin(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let Ok(mut judge) = spawned else {
         assert!(std::env::var_os("SHOAL_REQUIRE_JUDGES").is_none(), "spirv-val is not installed");

@@ -188,6 +188,8 @@ impl Generator {
         let types: Vec<_> = (0..self.choices.below(3)).map(|_| self.any_type()).collect();
         let [then, merge] = [(); 2].map(|()| self.code.id());
         let otherwise = if self.choices.one_in(2) { self.code.id() } else { merge };
+        // Two arms may also meet ahead of the merge block.
+        let join = if otherwise != merge && self.choices.one_in(6) { self.code.id() } else { merge };
         let mut arrivals = Vec::new();
         if otherwise == merge {
             let values: Vec<_> = types.iter().map(|&ty| self.tame_operand(ty)).collect();
@@ -203,15 +205,21 @@ impl Generator {
             if arm == then || !arrivals.is_empty() || self.choices.one_in(8) && self.context.depth > 0 {
                 self.maybe_leave();
             }
-            arrivals.extend(self.code.terminate(Op::Branch, &[merge]).map(|from| (from, values)));
+            arrivals.extend(self.code.terminate(Op::Branch, &[join]).map(|from| (from, values)));
         }
-        self.code.label(merge);
+        self.code.label(join);
+        let first_phi = self.pool.len();
         for (number, &ty) in types.iter().enumerate().filter(|_| !arrivals.is_empty()) {
             let pairs: Vec<_> =
                 arrivals.iter().flat_map(|(from, values)| [values[number].id, *from]).collect();
             let spread =
                 arrivals.iter().map(|(_, values)| values[number].spread).fold(Spread::Steered, Spread::max);
             self.pool.push(Value::new(self.code.op(Op::Phi, ty, &pairs), ty, spread));
+        }
+        if join != merge {
+            self.observe_from(first_phi);
+            self.code.terminate(Op::Branch, &[merge]);
+            self.code.label(merge);
         }
     }
 
@@ -295,11 +303,22 @@ impl Generator {
         for _ in 0..self.choices.below(4) {
             starts.push(self.with_any_spread(|generator| generator.tame_operand(ty)));
         }
+        // The header may be the merge block of a choice, and so have two ways in.
+        let mut shortcut = None;
+        if self.choices.one_in(4) {
+            let (condition, arm) = (self.condition(), self.code.id());
+            shortcut = self.code.block;
+            self.code.statement(Op::SelectionMerge, &[header, 0]);
+            self.branch_if(condition.id, arm, header);
+            self.code.label(arm);
+        }
         let before = self.code.terminate(Op::Branch, &[header]).expect("a statement starts in an open block");
         self.code.label(header);
         let carry = |start: Value| {
             let next = self.code.id();
-            let id = self.code.op(Op::Phi, start.ty, &[start.id, before, next, back_edge]);
+            let mut pairs = vec![start.id, before, next, back_edge];
+            pairs.extend(shortcut.into_iter().flat_map(|from| [self.code.constant(start.ty, 0), from]));
+            let id = self.code.op(Op::Phi, start.ty, &pairs);
             self.pool.push(Value::new(id, start.ty, start.spread.max(Spread::Steered)));
             (self.pool[self.pool.len() - 1], next)
         };

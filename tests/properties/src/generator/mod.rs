@@ -26,12 +26,6 @@ pub const PATCH_WIDTH: u32 = 16;
 pub const WORDS_PER_LANE: u32 = 32;
 const MAX_STATEMENTS: u32 = 400;
 
-pub struct Program {
-    pub stage: Stage,
-    pub words: Vec<u32>,
-    pub uses_subgroups: bool,
-}
-
 struct Generator {
     choices: Choices,
     code: Assembler,
@@ -59,7 +53,7 @@ struct Generator {
     statements_left: u32,
 }
 
-pub fn generate(choices: &Choices) -> Program {
+pub fn generate(choices: &Choices) -> Vec<u32> {
     let mut generator = Generator::new(choices.clone());
     generator.declare_capabilities();
     generator.declare_variables(StorageClass::Private);
@@ -67,9 +61,9 @@ pub fn generate(choices: &Choices) -> Program {
         generator.callee();
     }
     generator.main();
-    let Generator { code, stage, uses_subgroups, .. } = generator;
+    let Generator { code, stage, .. } = generator;
     let model = if stage == Stage::Fragment { ExecutionModel::Fragment } else { ExecutionModel::GLCompute };
-    Program { stage, words: code.finish(model), uses_subgroups }
+    code.finish(model)
 }
 
 impl Generator {
