@@ -105,7 +105,8 @@ fn archives_round_trip() {
         let archive = set.add(Archive::open(file.path()).unwrap());
         let (mut reader, entries) =
             (Reader::new(&set), 0..set.archive(archive).contents.entries.len() as u32);
-        let read: Vec<_> = entries.map(|entry| reader.module(EntryId { archive, entry }).unwrap().words).collect();
+        let read: Vec<_> =
+            entries.map(|entry| reader.module(EntryId { archive, entry }).unwrap().words).collect();
         if read == modules { Ok(()) } else { Err("the modules came back changed".into()) }
     });
 }

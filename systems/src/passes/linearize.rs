@@ -9,6 +9,7 @@ use bumpalo::collections::Vec;
 use shoal_components::storage::Code;
 use shoal_components::*;
 
+use super::edit::{add_phi, jump, next_phi, retain_inputs};
 use crate::analysis::{require_dominance, require_order};
 
 pub fn linearize(mut code: Code) {
@@ -16,6 +17,7 @@ pub fn linearize(mut code: Code) {
         let function = ir.shader.entry;
         require_order(ir, function, bump);
         ir.shader.is_linearized = true;
+        add_preheaders(ir, function, bump);
         if ir.shader.stage == Stage::Fragment {
             lower_conditional_kills(ir, function);
         }
@@ -34,6 +36,53 @@ pub fn linearize(mut code: Code) {
         require_dominance(ir, function, bump);
         Ok(())
     });
+}
+
+/// Lanes cannot wait at a loop header, which runs again at each turn. So each loop is entered by one
+/// plain branch.
+fn add_preheaders(ir: &mut Ir, function: FunctionId, bump: &Bump) {
+    let mut preheaders = None;
+    let mut blocks = ir.walk_blocks(function);
+    while let Some(header) = blocks.next(ir) {
+        if !ir.structure[header].is_loop() {
+            continue;
+        }
+        let is_ahead = |&block: &BlockId| ir.flow[block].index < ir.flow[header].index;
+        let entries = Vec::from_iter_in(ir.predecessors(header).filter(is_ahead), bump);
+        if entries.len() > 1 || entries.iter().any(|&entry| ir.op(ir.terminator(entry)) != Op::Branch) {
+            let preheader = add_preheader(ir, header, &entries, bump);
+            preheaders.get_or_insert_with(|| ir.table(bump, BlockId::NONE))[header] = preheader;
+        }
+    }
+    let Some(preheaders) = preheaders else { return };
+    let mut blocks = ir.walk_blocks(function);
+    while let Some(block) = blocks.next(ir) {
+        let Structure { merge, continue_target, .. } = &mut ir.structure[block];
+        for named in [merge, continue_target].into_iter().filter(|named| **named != block) {
+            *named = preheaders.get(*named).and_then(|preheader| preheader.get()).unwrap_or(*named);
+        }
+    }
+    ir.invalidate(function);
+    require_order(ir, function, bump);
+}
+
+fn add_preheader(ir: &mut Ir, header: BlockId, entries: &[BlockId], bump: &Bump) -> BlockId {
+    let preheader = ir.add_block_after(ir.blocks[header].previous);
+    jump(ir, preheader, header);
+    entries.iter().for_each(|&entry| ir.retarget(ir.terminator(entry), header, preheader));
+    let is_entry = |ir: &Ir, block: BlockId| ir.flow[block].index < ir.flow[header].index;
+    let mut insts = ir.walk(header);
+    while let Some(phi) = next_phi(ir, &mut insts) {
+        let pairs = ir.operands(phi).chunks_exact(2).filter(|pair| is_entry(ir, pair[1].block()));
+        let pairs = Vec::from_iter_in(pairs.flatten().copied(), bump);
+        let entering = add_phi(ir, preheader, ir.result_type(phi), ir.flags(phi), &pairs);
+        ir.uses[entering].0 = 1;
+        retain_inputs(ir, phi, |ir, block| !is_entry(ir, block));
+        let inputs = ir.operands(phi).iter().copied().chain([entering.into(), preheader.into()]);
+        let inputs = Vec::from_iter_in(inputs, bump);
+        ir.set_operands(phi, &inputs);
+    }
+    preheader
 }
 
 /// A killed lane may run on as a helper, unless it could hang a loop or show in a subgroup operation.

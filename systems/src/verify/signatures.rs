@@ -88,10 +88,11 @@ impl Checked<'_, '_> {
         self.ir.as_constant(self.value(position).filter(|&value| is_integer_scalar(self.ir.ty(value)))?)
     }
 
-    /// A constant, or one that specialisation will make.
+    /// A constant, or one that specialisation will make. The scalar phase constructs even constant vectors.
     pub fn is_constant(&self, position: usize) -> bool {
-        let is_open = |value| self.ir.produced_by(value, Op::Specialized).is_some();
-        self.value(position).is_some_and(|value| self.ir.is_constant(value) || is_open(value))
+        let maker = if self.ir.shader.phase == Phase::Scalar { Op::Construct } else { Op::Specialized };
+        let is_made = |value| self.ir.produced_by(value, maker).is_some();
+        self.value(position).is_some_and(|value| self.ir.is_constant(value) || is_made(value))
     }
 
     pub fn is_constant_integer(&self, position: usize) -> bool {
