@@ -251,16 +251,27 @@ fn accesses_inherit_coherence_and_volatility() {
 }
 
 #[test]
-fn a_struct_may_be_stored_through_a_pointer_to_its_twin() {
+fn a_struct_may_be_stored_or_passed_as_its_twin() {
     let globals = "%one = TypeStruct %u32; %twin = TypeStruct %u32; %stranger = TypeStruct %f32
-        %to_twin = TypePointer Private %twin; %home = Variable %to_twin Private";
-    let body = "%whole = CompositeConstruct %one %x; Store %home %whole
-        %back = Load %twin %home; %y = CompositeExtract %u32 %back 0; Store %out %y; Return";
-    let words = shader("", globals, body);
+        %to_one = TypePointer Function %one; %to_twin = TypePointer Function %twin
+        %step = TypeFunction %void %to_one";
+    let program = |start: &str| {
+        let body = format!(
+            "%y = FunctionCall %void %outer; Return; FunctionEnd
+            %outer = Function %void 0 %action; %a = Label; %home = Variable %to_twin Function
+            %start = {start}; Store %home %start; %z = FunctionCall %void %inner %home
+            %back = Load %twin %home; %last = CompositeExtract %u32 %back 0
+            %result = AccessChain %to_word %buffer %0 %0; Store %result %last; Return; FunctionEnd
+            %inner = Function %void 0 %step; %p = FunctionParameter %to_one; %b = Label; %old = Load %one %p
+            %part = CompositeExtract %u32 %old 0; %more = IAdd %u32 %part %1
+            %new = CompositeConstruct %one %more; Store %p %new; Return"
+        );
+        shader("", globals, &body)
+    };
+    let words = program("CompositeConstruct %one %2");
     assert_has(&read(&job(&words, &[])), "copy_logical");
-    let output = run(Target::Spirv, ModuleOptions::default(), job(&words, &[])).product.bytes;
-    assert_eq!([Op::CopyLogical, Op::Store].map(|op| Module(words_of(&output)).count(op)), [0, 2]);
-    assert_invalid(&shader("", globals, "%odd = Undef %stranger; Store %home %odd; Return"), "copy_logical");
+    assert_eq!(Module::optimized(&words).stored(), [Some(3)]);
+    assert_invalid(&program("Undef %stranger"), "stored or passed as one of another type");
 }
 
 #[test]

@@ -250,12 +250,14 @@ impl<'r> Reader<'r, '_> {
             self.operands.push(self.value(argument)?.into());
         }
         let operands = self.ir.add_operands(self.operands.iter().copied());
-        if ty == TypeId::VOID {
-            self.ir.emit_run(Op::Call, 0, None, operands);
-            return self.define(id, Meaning::Nothing, 0);
-        }
-        self.add_typed(Op::Call, 0, raw, operands)?;
-        self.inherit_any_access(id, ty);
-        Ok(())
+        let call = if ty == TypeId::VOID {
+            self.define(id, Meaning::Nothing, 0)?;
+            self.ir.emit_run(Op::Call, 0, None, operands)
+        } else {
+            let call = self.add_typed(Op::Call, 0, raw, operands)?;
+            self.inherit_any_access(id, ty);
+            call
+        };
+        self.mend_call(call)
     }
 }

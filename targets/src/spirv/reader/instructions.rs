@@ -2,7 +2,7 @@
 
 use rspirv::grammar::{LogicalOperand, OperandKind as Kind, OperandQuantifier as Quantifier};
 use shoal_components::*;
-use shoal_systems::verify;
+
 use spirv::{NonsemanticShaderDebuginfo100Op as DebugOp, Op as Spv};
 
 use super::ids::{Id, Meaning};
@@ -10,8 +10,6 @@ use super::operands::Ids;
 use super::{Reader, misplaced};
 use crate::spirv::grammar::Form;
 use crate::spirv::words::{Raw, Text};
-
-const COPY_LOGICAL_VERSION: u32 = 0x0001_0400;
 
 const ANY_IDS: &[LogicalOperand] =
     &[LogicalOperand { kind: Kind::IdRef, quantifier: Quantifier::ZeroOrMore }];
@@ -157,28 +155,10 @@ impl<'r> Reader<'r, '_> {
         let ty = self.ir.ty(self.ir.argument(inst, 1));
         self.ir.operation[inst].flags = self.memory_flags(pointer, ty, memory_operands) - Flags::READ_ONLY;
         if matches!(self.ir.types.get(ty), Type::Struct { .. } | Type::Array { .. }) {
-            self.mend_layout(inst, raw)
+            self.mend_store(inst)
         } else {
             Ok(())
         }
-    }
-
-    /// Old compilers store an aggregate through a pointer to its twin of another layout, and drivers take that.
-    fn mend_layout(&mut self, store: InstId, raw: Raw) -> Result<(), Failure> {
-        let [pointer, value] = [0, 1].map(|position| self.ir.argument(store, position));
-        let pointee = self.ir.types.as_pointer(self.ir.ty(pointer)).map(|(_, pointee)| pointee);
-        let Some(twin) = pointee.filter(|&pointee| pointee != self.ir.ty(value)) else { return Ok(()) };
-        let converted = self.ir.emit(Op::CopyLogical, twin, &[value]);
-        let copy = self.ir.terminator(self.ir.cursor.block);
-        if self.keeps_module && self.ir.shader.version < COPY_LOGICAL_VERSION {
-            verify::pure_operation(self.ir, copy)?;
-            self.ir.remove(copy);
-            self.hide(store, raw);
-        } else {
-            self.ir.move_before(copy, store);
-            self.ir.operands_mut(store)[1] = converted.into();
-        }
-        Ok(())
     }
 
     #[inline(always)]

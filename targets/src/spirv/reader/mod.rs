@@ -12,6 +12,7 @@ mod instructions;
 mod invariance;
 mod modes;
 mod operands;
+mod twins;
 mod types;
 
 use bumpalo::Bump;
