@@ -33,9 +33,12 @@ pub struct Note<'w> {
 }
 
 impl Note<'_> {
-    /// The first parameter.
+    /// The only parameter.
     pub fn number(&self) -> Result<u32, Failure> {
-        self.parameters.first().copied().ok_or_else(|| Failure::invalid("a decoration lacks its operand"))
+        match *self.parameters {
+            [number] => Ok(number),
+            _ => Err(Failure::invalid("a decoration has the wrong number of operands")),
+        }
     }
 }
 
@@ -50,6 +53,7 @@ pub struct Preamble<'w> {
     pub definitions: Vec<'w, Raw<'w>>,
     /// The decorations that take ids.
     pub id_decorations: Vec<'w, Raw<'w>>,
+    memory_models: usize,
     notes: Vec<'w, Note<'w>>,
     /// By id: one more than the position of its last note.
     last_notes: &'w mut [u32],
@@ -67,6 +71,7 @@ impl<'w> Preamble<'w> {
             definitions: Vec::new_in(bump),
             id_decorations: Vec::new_in(bump),
             last_notes: bump.alloc_slice_fill_copy(header.bound as usize, 0),
+            memory_models: 0,
             notes: Vec::with_capacity_in(64, bump),
         };
         while preamble.end < words.len() {
@@ -75,6 +80,12 @@ impl<'w> Preamble<'w> {
                 break;
             }
             preamble.end = raw.end();
+        }
+        if preamble.memory_models != 1 {
+            return Err(at_word(
+                Failure::invalid("a module needs one OpMemoryModel ahead of its types"),
+                preamble.end,
+            ));
         }
         preamble.capabilities.sort_unstable();
         Ok(preamble)
@@ -87,7 +98,8 @@ impl<'w> Preamble<'w> {
         match opcode {
             Spv::Name | Spv::MemberName | Spv::Source | Spv::SourceContinued | Spv::SourceExtension => {}
             Spv::Capability => self.capabilities.push(raw.exactly::<1>()?[0]),
-            Spv::Extension | Spv::MemoryModel | Spv::ModuleProcessed => {}
+            Spv::MemoryModel => self.memory_models += raw.exactly::<2>().map(|_| 1)?,
+            Spv::Extension | Spv::ModuleProcessed => {}
             Spv::DecorationGroup | Spv::SamplerImageAddressingModeNV | Spv::Nop => {}
             Spv::EntryPoint => self.entries.push(Entry::read(raw)?),
             Spv::ExecutionMode | Spv::ExecutionModeId => self.modes.push(raw),
@@ -162,6 +174,14 @@ impl<'w> Preamble<'w> {
 
     pub fn declares(&self, capability: Capability) -> bool {
         self.capabilities.binary_search(&(capability as u32)).is_ok()
+    }
+
+    /// A decoration that is newer than the grammar.
+    pub fn unknown_decoration(&self) -> Option<u32> {
+        self.notes
+            .iter()
+            .map(|note| note.decoration)
+            .find(|&number| spirv::Decoration::from_u32(number).is_none())
     }
 
     /// Whether anything has this decoration.

@@ -144,6 +144,9 @@ fn damage_is_named_with_its_place() {
         ("%cut = Constant %u64 1", "does not fit its type"),
         ("%mixed = SpecConstantOp %u32 IAdd %1 %true", "iadd"),
     ];
+    assert_invalid(&shader("Decorate %buffer Binding 1 2", "", "Return"), "wrong number of operands");
+    assert_invalid(&shader("MemoryModel Logical GLSL450", "", "Return"), "one OpMemoryModel");
+    assert_invalid(&shader(r#"EntryPoint GLCompute %main "again" %u32"#, "", "Return"), "interface");
     for (global, cause) in globals {
         assert_invalid(&shader("", global, "Return"), cause);
     }

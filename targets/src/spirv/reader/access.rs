@@ -86,11 +86,12 @@ impl<'r> Reader<'r, '_> {
             }
             (StorageClass::Uniform, Type::Struct { attributes, .. }) if is_block(attributes) => true,
             (StorageClass::Uniform | StorageClass::StorageBuffer, Type::Struct { .. }) => {
-                let members =
-                    self.ir.types.members(pointee).iter().map(|member| member.decorations.attributes);
-                let common =
-                    members.fold(Attributes::all(), Attributes::intersection) | decorations.attributes;
-                common.contains(Attributes::NON_WRITABLE | Attributes::RESTRICT)
+                let own = decorations.attributes;
+                let is_fixed = |member: &Member| {
+                    (own | member.decorations.attributes)
+                        .contains(Attributes::NON_WRITABLE | Attributes::RESTRICT)
+                };
+                self.ir.types.members(pointee).iter().all(is_fixed)
             }
             _ => false,
         }

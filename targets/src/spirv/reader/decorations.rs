@@ -6,6 +6,9 @@ use spirv::{Decoration, FPFastMathMode};
 use super::Reader;
 use crate::spirv::preamble::{FAST_MATH_BITS, Note};
 
+/// Each copy of an instruction repeats them in the output.
+const MAX_RESULT_DECORATIONS: usize = 64;
+
 pub fn fast_math_permissions(mask: u32) -> Flags {
     let mode = FPFastMathMode::from_bits_retain(mask);
     let granted = FAST_MATH_BITS.iter().filter(|(_, bit)| mode.intersects(*bit | FPFastMathMode::FAST));
@@ -69,7 +72,12 @@ impl Reader<'_, '_> {
         let operation = &mut self.ir.operation[inst];
         let mut forbidden =
             if operation.op.is(Traits::FLOAT) && !strict { Flags::empty() } else { Flags::PERMISSIONS };
-        for note in self.preamble.notes(id) {
+        for (count, note) in self.preamble.notes(id).enumerate() {
+            if count == MAX_RESULT_DECORATIONS {
+                return Err(Failure::unsupported(format!(
+                    "more than {MAX_RESULT_DECORATIONS} decorations of one value"
+                )));
+            }
             match Decoration::from_u32(note.decoration) {
                 Some(Decoration::RelaxedPrecision) => operation.flags |= Flags::RELAXED_PRECISION,
                 Some(Decoration::NonUniform) => operation.flags |= Flags::NON_UNIFORM,

@@ -135,6 +135,11 @@ impl<'r, 'a> Reader<'r, 'a> {
         if let Some(capability) = refused.iter().find(|&&own| self.preamble.declares(own)) {
             return Err(self.unknown(format!("the {capability:?} capability")));
         }
+        if !self.keeps_module
+            && let Some(number) = self.preamble.unknown_decoration()
+        {
+            return Err(self.unknown(format!("decoration {number}")));
+        }
         for &raw in &self.preamble.definitions {
             self.ir.cursor.origin = Origin(raw.at as u32);
             self.read_string_or_import(raw)?;
@@ -148,6 +153,7 @@ impl<'r, 'a> Reader<'r, 'a> {
             self.read_global(raw, form)?;
             at = raw.end();
         }
+        self.check_interfaces()?;
         self.read_modes()?;
         self.read_functions(at)?;
         self.keep_id_annotations()?;
@@ -156,6 +162,17 @@ impl<'r, 'a> Reader<'r, 'a> {
             invariance::protect(self.ir, self.bump);
         }
         Ok(())
+    }
+
+    fn check_interfaces(&mut self) -> Result<(), Failure> {
+        self.ir.cursor.origin = Origin(0);
+        let mut ids = self.preamble.entries.iter().flat_map(|entry| entry.interface);
+        match ids.find(|&&id| !matches!(self.id(id).meaning, Meaning::Value | Meaning::Nothing)) {
+            Some(id) => {
+                Err(Failure::invalid(format!("%{id} of an entry point's interface is not a global variable")))
+            }
+            None => Ok(()),
+        }
     }
 
     /// Makes the instruction at this offset the current one.

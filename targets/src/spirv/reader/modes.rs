@@ -21,10 +21,11 @@ impl<'r> Reader<'r, '_> {
         for &raw in &self.preamble.modes {
             self.ir.cursor.origin = Origin(raw.at as u32);
             let ([function, mode], _) = raw.split()?;
-            if self.entry.is_none_or(|entry| entry.function == function)
-                && let Some(mode) = Mode::from_u32(mode)
-            {
-                self.read_mode(raw, mode, &mut stated)?;
+            match Mode::from_u32(mode) {
+                _ if self.entry.is_some_and(|entry| entry.function != function) => {}
+                Some(mode) => self.read_mode(raw, mode, &mut stated)?,
+                None if self.keeps_module => {}
+                None => return Err(self.unknown(format!("execution mode {mode}"))),
             }
         }
         if decorated_size != [0; 3] {

@@ -116,10 +116,11 @@ fn is_kept_unused(ir: &Ir, inst: InstId) -> bool {
             (is_settable || options.keep_code) && !options.remove_unused_spec_constants
         }
         Op::Variable if ir.variable_decorations(inst).binding.is_some() => !options.remove_unused_bindings,
-        Op::Variable => {
-            let class = ir.types.as_pointer(ir.result_type(inst)).map(|pointer| pointer.0);
-            options.keep_code || !matches!(class, Some(StorageClass::Private | StorageClass::Workgroup))
-        }
+        Op::Variable => match ir.types.as_pointer(ir.result_type(inst)).map(|pointer| pointer.0) {
+            Some(StorageClass::Private | StorageClass::Workgroup) => options.keep_code,
+            Some(StorageClass::PushConstant) => !options.remove_unused_bindings,
+            _ => true,
+        },
         _ => false,
     }
 }
