@@ -86,7 +86,7 @@ impl Reader<'_, '_> {
                 Some(Decoration::NoContraction) => forbidden |= Flags::CONTRACT | Flags::REASSOCIATE,
                 Some(Decoration::FPFastMathMode) => {
                     operation.flags =
-                        operation.flags - Flags::PERMISSIONS | fast_math_permissions(note.number()?);
+                        (operation.flags - Flags::PERMISSIONS) | fast_math_permissions(note.number()?);
                 }
                 Some(Decoration::FPRoundingMode) if operation.op == Op::FConvert => {
                     let mode = spirv::FPRoundingMode::from_u32(note.number()?);

@@ -211,7 +211,7 @@ impl<'r> Reader<'r, '_> {
             path.iter().any(|step| {
                 let index =
                     step.as_value().map_or(step.payload, |value| ir.as_constant(value).unwrap_or(0) as u32);
-                let whole = std::mem::replace(&mut ty, None);
+                let whole = ty.take();
                 ty = whole.and_then(|whole| ir.types.part(whole, index));
                 whole.is_some_and(|whole| self.is_opaque(whole))
             })

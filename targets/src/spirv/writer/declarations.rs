@@ -251,7 +251,7 @@ impl Writer<'_, '_> {
         };
         match (ir.op(inst), ir.types.as_pointer(ty)) {
             (Op::Composite, _) => {
-                return self.put_global(Spv::ConstantComposite as u32, &head, ir.operands(inst));
+                self.put_global(Spv::ConstantComposite as u32, &head, ir.operands(inst));
             }
             (Op::Variable | Op::Nop, Some((class, _))) => {
                 self.put_global(Spv::Variable as u32, &[head[0], head[1], class as u32], ir.operands(inst));
