@@ -56,6 +56,10 @@ fn permitted_rewrites_agree() {
         ("%p = fmul %x, 0.3; %r = fmul %p, 0.7", "%r = fmul %x, 0.21"),
         ("%r = fdiv %x, %y", "%p = fdiv 1.0, %y; %r = fmul %x, %p"),
         ("%r = fmul %x, 0.0", "%r = copy 0.0"),
+        (
+            "%p = fdiv %x, 3.0; %r = mix %p, %y, 1.0",
+            "%p = fmul %x, 0.33333334; %d = fsub %y, %p; %r = fadd %p, %d",
+        ),
         // Both compare equal numbers that are rounded differently.
         ("%p = fmul %x, 3.0; %q = fdiv %p, 3.0; %c = flt %q, %x; %r = select %c, %q, %x", "%r = copy %x"),
     ];

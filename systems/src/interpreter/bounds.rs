@@ -8,7 +8,7 @@ use std::f64::consts::{LOG2_E, PI, TAU};
 use arrayvec::ArrayVec;
 use shoal_components::Op;
 
-use super::estimate::{Estimate, epsilon};
+use super::estimate::{Estimate, epsilon, ulp};
 
 pub(super) type Estimates = ArrayVec<Estimate, 16>;
 
@@ -61,11 +61,12 @@ fn square_root(x: Estimate) -> Estimate {
 /// Both `x * (1 - z) + y * z` and `x + (y - x) * z` are in use.
 fn mix(x: Estimate, y: Estimate, z: Estimate) -> Estimate {
     let weighted = x * (x.constant(1.0) - z) + y * z;
-    let stepped = x + (y - x) * z;
-    let exact = |estimate: Estimate| Estimate { error: 0.0, ..estimate };
-    let (plain_x, plain_y, plain_z) = (exact(x), exact(y), exact(z));
-    let rounding = (plain_x + (plain_y - plain_x) * plain_z).error;
-    if stepped.error == 0.0 { weighted } else { weighted.widened(rounding) }
+    if (x + (y - x) * z).error == 0.0 || z.abs().high() == 0.0 {
+        return weighted;
+    }
+    // The second form rounds a difference, even where the first drops `x` altogether.
+    let difference = ulp(x.abs().high() + y.abs().high(), x.width);
+    weighted.widened(2.0 * z.abs().high() * difference).within_ulps(1.0)
 }
 
 pub(super) fn fraction(x: Estimate, whole: fn(f64) -> f64) -> Estimate {

@@ -22,9 +22,9 @@ impl Machine<'_> {
                     out.push(machine.of_ballot(inst, lane))
                 }
                 _ if op >= Op::GroupIAdd => {
-                    let members = Some(machine.reduced_lanes(inst, lane)? & mask);
-                    if previous.0 != members {
-                        previous = (members, machine.reduce(inst, members.unwrap_or(0)));
+                    let members = machine.reduced_lanes(inst, lane)? & mask;
+                    if previous.0 != Some(members) {
+                        previous = (Some(members), machine.reduce(inst, members));
                     }
                     out.extend_from_slice(&previous.1);
                 }

@@ -106,8 +106,10 @@ impl History {
             Access::Load => self.read.add(now),
             Access::Atomic(Op::AtomicLoad) => {}
             _ if !self.read.precedes(now) => return Conflict::Race,
-            Access::Atomic(op) => (self.atomic, ()) = (Some(op), self.written.add(now)),
-            Access::Store { .. } => (self.atomic, ()) = (None, self.written.add(now)),
+            Access::Atomic(_) | Access::Store { .. } => {
+                self.written.add(now);
+                self.atomic = if let Access::Atomic(op) = access { Some(op) } else { None };
+            }
         }
         with_writes
     }
