@@ -30,13 +30,22 @@ pub struct BatchRunner {
     build: Box<dyn Fn() -> Pipeline + Send>,
     shaders: Vec<Entity>,
     pool_sizes: [usize; KINDS],
+    /// The instruction rows to allow for each word of weight. It decides how many shaders run together.
+    growth: usize,
 }
 
 impl BatchRunner {
     pub fn new(target: TargetDescription, build: impl Fn() -> Pipeline + Send + 'static) -> Self {
         let pipeline = build();
         let world = new_world(target, pipeline.options());
-        Self { world, pipeline, build: Box::new(build), shaders: Vec::new(), pool_sizes: [0; KINDS] }
+        Self {
+            world,
+            pipeline,
+            build: Box::new(build),
+            shaders: Vec::new(),
+            pool_sizes: [0; KINDS],
+            growth: 1,
+        }
     }
 
     pub fn passes(&self) -> &[PassInfo] {
@@ -44,24 +53,46 @@ impl BatchRunner {
     }
 
     /// One outcome for each job, in order.
-    pub fn run(&mut self, jobs: &[Job]) -> Vec<Outcome> {
-        if jobs.is_empty() {
-            return Vec::new();
+    pub fn run(&mut self, mut jobs: &[Job]) -> Vec<Outcome> {
+        let mut outcomes = Vec::with_capacity(jobs.len());
+        // Spawning rows pays off over many batches, but would double the time of one small module.
+        self.reserve_for(jobs, if jobs.len() > 1 { 3 } else { 1 });
+        while !jobs.is_empty() {
+            let mut room = self.pool_sizes[Kind::Inst as usize] / self.growth;
+            let fitting =
+                jobs.iter().take_while(|job| room.checked_sub(weight(job)).map(|left| room = left).is_some());
+            let (together, rest) = jobs.split_at(fitting.count().max(1));
+            self.run_together(together, &mut outcomes);
+            jobs = rest;
         }
+        self.drop_giant_world();
+        outcomes
+    }
+
+    fn run_together(&mut self, jobs: &[Job], outcomes: &mut Vec<Outcome>) {
         self.run_once(jobs);
-        let first_tries: Vec<_> = (0..jobs.len()).map(|row| self.take_outcome(row)).collect();
-        let retry = |(first_try, job): (Result<Outcome, Kind>, _)| {
-            first_try.unwrap_or_else(|kind| {
+        // What these shaders needed is the best guess for the next ones, and older ones count less and less.
+        self.growth = (self.growth * 3 / 4).max(1);
+        let first_tries: Vec<_> = (0..jobs.len()).map(|row| self.take_measured(row, &jobs[row])).collect();
+        for (first_try, job) in first_tries.into_iter().zip(jobs) {
+            outcomes.push(first_try.unwrap_or_else(|kind| {
                 if jobs.len() == 1 {
                     self.grow(kind);
                 }
                 self.run_alone(job);
-                self.take_outcome(0).unwrap_or_else(too_large)
-            })
-        };
-        let outcomes = first_tries.into_iter().zip(jobs).map(retry).collect();
-        self.drop_giant_world();
-        outcomes
+                self.take_measured(0, job).unwrap_or_else(too_large)
+            }));
+        }
+    }
+
+    fn take_measured(&mut self, row: usize, job: &Job) -> Result<Outcome, Kind> {
+        let windows = self.world.get::<Windows>(self.shaders[row]).expect("a shader has windows").0;
+        let shares = windows
+            .iter()
+            .zip(self.pool_sizes)
+            .map(|(window, pool)| window.used as usize * self.pool_sizes[Kind::Inst as usize] / pool);
+        self.growth = self.growth.max((3 * shares.max().unwrap_or(0)).div_ceil(2 * weight(job)));
+        self.take_outcome(row)
     }
 
     /// Runs the pipeline on one job, and then shows its IR to `inspect`.
@@ -114,12 +145,17 @@ impl BatchRunner {
         }
     }
 
-    fn run_once(&mut self, jobs: &[Job]) {
-        let weight = |job: &Job| job.source.weight() + BASE_WEIGHT;
+    /// Returns the jobs' weight.
+    fn reserve_for(&mut self, jobs: &[Job], growth: usize) -> usize {
         let total: usize = jobs.iter().map(weight).sum();
         for kind in Kind::ALL {
-            self.reserve(kind, total * ROWS_PER_WEIGHT[kind as usize] / 16);
+            self.reserve(kind, growth * total * ROWS_PER_WEIGHT[kind as usize] / 16);
         }
+        total
+    }
+
+    fn run_once(&mut self, jobs: &[Job]) {
+        let total = self.reserve_for(jobs, 1);
         while self.shaders.len() <= jobs.len() {
             let mut entity = self.world.spawn_empty();
             (self.pipeline.spawn_shader)(&mut entity);
@@ -177,6 +213,10 @@ impl BatchRunner {
             self.pool_sizes = [0; KINDS];
         }
     }
+}
+
+fn weight(job: &Job) -> usize {
+    job.source.weight() + BASE_WEIGHT
 }
 
 fn new_world(target: TargetDescription, options: &Options) -> World {
