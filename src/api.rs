@@ -23,6 +23,8 @@ pub enum Target {
     Spirv,
     /// One entry point as an ELF object for AMD Vega, as from `shoal compile`.
     Gfx900,
+    /// One compute entry point as bare instructions for Intel Gen9, as from `shoal compile --target gen9`.
+    Gen9,
 }
 
 /// The settings of a [`Compiler`]. Each is off at first, and is named after its command-line flag.
@@ -39,6 +41,7 @@ impl Options {
         let target = match target {
             Target::Spirv => shoal_targets::Target::Spirv,
             Target::Gfx900 => shoal_targets::Target::Gfx900,
+            Target::Gen9 => shoal_targets::Target::Gen9,
         };
         Self { target, inner: job::Options::default() }
     }

@@ -4,7 +4,7 @@ use shoal_components::job::Statistics;
 
 type Field = fn(&mut Statistics) -> &mut u32;
 
-pub const METRICS: [(&str, Field); 10] = [
+pub const METRICS: [(&str, Field); 11] = [
     ("instructions", |statistics| &mut statistics.instructions),
     ("code_bytes", |statistics| &mut statistics.code_bytes),
     ("branches", |statistics| &mut statistics.branches),
@@ -15,6 +15,7 @@ pub const METRICS: [(&str, Field); 10] = [
     ("spilled_sgprs", |statistics| &mut statistics.spilled_sgprs),
     ("scratch_bytes", |statistics| &mut statistics.scratch_bytes),
     ("lds_bytes", |statistics| &mut statistics.lds_bytes),
+    ("simd_width", |statistics| &mut statistics.simd_width),
 ];
 
 /// A store would lose a field that has no column.

@@ -100,6 +100,8 @@ pub struct Reconvergence {
     pub masked: bool,
     /// Set if lanes may wait here: the last block that every path to them passes, once for each arrival here.
     pub anchor: BlockId,
+    /// Set if lanes may wait here: the first block that may run meanwhile.
+    pub waits_from: BlockId,
     /// Every lane that passes the anchor arrives here.
     pub closed: bool,
 }

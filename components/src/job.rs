@@ -95,6 +95,8 @@ pub struct Statistics {
     pub spilled_sgprs: u32,
     pub scratch_bytes: u32,
     pub lds_bytes: u32,
+    /// The lanes of a wave or thread.
+    pub simd_width: u32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -52,6 +52,7 @@ impl TargetDescription {
             preferred_mask: None,
             lanes: 1,
             direct_spill_slots: 0,
+            mixed_layouts: false,
         },
         opcodes: &[],
     };
@@ -65,6 +66,34 @@ pub mod file {
     pub const LANE: u32 = 1;
     /// Wave registers that hold one bit for each lane.
     pub const MASK: u32 = 2;
+    /// Pairs of lane registers in which each lane's 64 bits lie together.
+    pub const LANE_QWORDS: u32 = 3;
+    /// Lane registers of which only each lane's low 16 bits are written.
+    pub const LANE_WORDS: u32 = 4;
+
+    #[inline]
+    pub fn is_per_lane(file: u32) -> bool {
+        file == LANE || file >= LANE_QWORDS
+    }
+
+    /// The size of the elements in which a value of this file is written.
+    pub fn element_bytes(file: u32) -> u32 {
+        match file {
+            LANE_QWORDS => 8,
+            LANE_WORDS => 2,
+            _ => 4,
+        }
+    }
+
+    /// How those elements lie.
+    pub fn region(ty: crate::TypeId) -> crate::Region {
+        let (width, horizontal_stride) = match ty.register_file() {
+            LANE_QWORDS => (4, 1),
+            LANE_WORDS => (8, 2),
+            _ => (ty.register_count() as u8, 1),
+        };
+        crate::Region { vertical_stride: width * horizontal_stride, width, horizontal_stride }
+    }
 }
 
 /// What the allocator may hand out.
@@ -79,10 +108,12 @@ pub struct RegisterFiles {
     pub wave_alignment: u32,
     /// Registers past the wave file that make short-lived masks cheaper.
     pub preferred_mask: Option<u16>,
-    /// Wave registers spill to the lanes of lane registers, this many to each.
+    /// Wave registers spill to the lanes of lane registers, this many to each. With 0 they spill to memory.
     pub lanes: u32,
     /// Past this many spilled lane registers, one more is needed to address them.
     pub direct_spill_slots: u32,
+    /// Lane values differ in which bytes of a register belong to which lane.
+    pub mixed_layouts: bool,
 }
 
 /// What instruction selection tells the allocator about a shader, and what it answers.
@@ -93,6 +124,8 @@ pub struct RegisterUse {
     pub uses_scratch: bool,
     /// Lane registers that are written in inactive lanes too. They follow the allocated ones.
     pub whole_wave_registers: u32,
+    /// Lane registers of the file that this shader cannot have.
+    pub withheld_registers: u32,
     pub wave_registers: u32,
     pub lane_registers: u32,
     /// The sizes of the spill areas, in registers.
@@ -103,12 +136,13 @@ pub struct RegisterUse {
 impl RegisterUse {
     /// How many lane registers hold spilled wave registers. They follow the whole-wave ones.
     pub fn holder_registers(&self, files: &RegisterFiles) -> u32 {
-        self.wave_slots.div_ceil(files.lanes)
+        if files.lanes == 0 { 0 } else { self.wave_slots.div_ceil(files.lanes) }
     }
 
     /// All the lane registers past the allocated ones. The last may be for addressing spills.
     pub fn reserved_registers(&self, files: &RegisterFiles) -> u32 {
-        self.whole_wave_registers
+        self.withheld_registers
+            + self.whole_wave_registers
             + self.holder_registers(files)
             + u32::from(self.lane_slots > files.direct_spill_slots)
     }

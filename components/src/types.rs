@@ -17,7 +17,7 @@ pub enum Scalar {
 
 /// Below `FIRST_INTERNED`: bits 0-2 are the [`Scalar`], 3-5 the log2 of its width, 6-8 the lanes
 /// less one and 9-11 the columns less one. With `REGISTERS` set: bits 0-8 count registers, and
-/// 9-10 name their file.
+/// 9-11 name their file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct TypeId(pub u32);
 
@@ -56,7 +56,7 @@ impl TypeId {
 
     #[inline]
     pub const fn register_file(self) -> u32 {
-        self.0 >> 9 & 3
+        self.0 >> 9 & 7
     }
 
     #[inline]

@@ -38,7 +38,10 @@ impl Checker {
             options.skip_passes.push(pass.name.to_owned());
             let compiled =
                 compile(&mut Worker::new(self.target, &options), self.target, job, &mut String::new());
-            compiled.is_ok_and(|compiled| self.compare(&compiled, trial) == Ok(None))
+            compiled.is_ok_and(|compiled| {
+                compiled.subgroup_size() == trial.launch.subgroup_size
+                    && self.compare(&compiled, trial) == Ok(None)
+            })
         };
         match (
             passes[innocent..].iter().filter(|pass| pass.optional).find(is_needed_for_fault),

@@ -10,7 +10,7 @@ use shoal_components::{Failure, FailureKind, Stage};
 use shoal_systems::environment::{Effects, Launch};
 use shoal_systems::interpreter::{self, Observation, Stop};
 use shoal_targets::gfx900::{abi, emulator};
-use shoal_targets::{Target, Worker};
+use shoal_targets::{Target, Worker, gen9};
 
 use self::search::Trial;
 use crate::words;
@@ -39,6 +39,13 @@ pub enum Finding {
 enum Compiled {
     Module(Job),
     Gfx900(abi::Program),
+    Gen9(gen9::abi::Program),
+}
+
+impl Compiled {
+    fn subgroup_size(&self) -> Option<usize> {
+        if let Self::Gen9(program) = self { Some(program.interface.simd_width as usize) } else { None }
+    }
 }
 
 /// One thread's compilers.
@@ -72,7 +79,10 @@ impl Checker {
             return Err(Failure::new(FailureKind::Skipped, format!("{stage} shaders are not checked")));
         }
         let compiled = compile(&mut self.compiler, self.target, job, &mut self.dumps)?;
-        let search = match self.reader.inspect(job, |ir, bump| search::search(ir, bump, self.seed)) {
+        let search = match self
+            .reader
+            .inspect(job, |ir, bump| search::search(ir, bump, self.seed, compiled.subgroup_size()))
+        {
             Ok(search) => search,
             Err(failure) if failure.kind() == FailureKind::Unsupported => {
                 return Ok(Finding::NotRun(failure));
@@ -100,21 +110,23 @@ impl Checker {
         compiled: &Compiled,
         Trial { launch, observation }: &Trial,
     ) -> Result<Option<String>, Failure> {
-        match compiled {
-            Compiled::Module(job) => match interpret(&mut self.reader, job, launch, observation) {
-                Ok(difference) => difference,
-                Err(failure) => Ok(Some(format!("the output cannot be read back: {failure}"))),
-            },
-            Compiled::Gfx900(program) => {
-                match emulator::run(program, launch, emulator::UndefinedExports::Omit) {
-                    Ok(effects) => Ok(describe(observation, &effects)),
-                    Err(emulator::Error::Launch(cause)) => Err(Failure::unsupported(cause)),
-                    Err(error) if observation.acts_on_undefined && is_about_undefined(&error) => {
-                        Err(Failure::invalid("the shader acts on an undefined value").at(error.to_string()))
-                    }
-                    Err(error) => Ok(Some(error.to_string())),
-                }
+        let emulated = match compiled {
+            Compiled::Module(job) => {
+                return match interpret(&mut self.reader, job, launch, observation) {
+                    Ok(difference) => difference,
+                    Err(failure) => Ok(Some(format!("the output cannot be read back: {failure}"))),
+                };
             }
+            Compiled::Gfx900(program) => emulator::run(program, launch, emulator::UndefinedExports::Omit),
+            Compiled::Gen9(program) => gen9::emulator::run(program, launch),
+        };
+        match emulated {
+            Ok(effects) => Ok(describe(observation, &effects)),
+            Err(emulator::Error::Launch(cause)) => Err(Failure::unsupported(cause)),
+            Err(error) if observation.acts_on_undefined && is_about_undefined(&error) => {
+                Err(Failure::invalid("the shader acts on an undefined value").at(error.to_string()))
+            }
+            Err(error) => Ok(Some(error.to_string())),
         }
     }
 }
@@ -148,6 +160,11 @@ fn compile(
     job: &Job,
     dumps: &mut String,
 ) -> Result<Compiled, Failure> {
+    if target == Target::Gen9 {
+        let (outcome, program) = gen9::compile(compiler, job);
+        dumps.push_str(&outcome.product.dumps);
+        return outcome.failure.map_or(Ok(Compiled::Gen9(program)), Err);
+    }
     // A module is optimised whole, and only then specialised, as it is on its way to a driver.
     let whole = Job { source: job.source.clone(), ..Job::default() };
     let outcome =

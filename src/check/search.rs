@@ -58,12 +58,20 @@ struct Searcher {
     reached: Vec<bool>,
     effort: u64,
     fruitless: usize,
+    subgroup_size: Option<usize>,
 }
 
-pub fn search(ir: &mut Ir, bump: &Bump, seed: u64) -> Search {
+pub fn search(ir: &mut Ir, bump: &Bump, seed: u64, subgroup_size: Option<usize>) -> Search {
     let reached = vec![false; ir.count(Kind::Block)];
-    let mut searcher =
-        Searcher { trials: Vec::new(), obstacle: None, best: None, reached, effort: 0, fruitless: 0 };
+    let mut searcher = Searcher {
+        trials: Vec::new(),
+        obstacle: None,
+        best: None,
+        reached,
+        effort: 0,
+        fruitless: 0,
+        subgroup_size,
+    };
     let (mut styles, mut is_small) = (0.., false);
     for attempt in 0..MAX_ATTEMPTS {
         let recipe = match &searcher.best {
@@ -101,7 +109,7 @@ pub fn search(ir: &mut Ir, bump: &Bump, seed: u64) -> Search {
 impl Searcher {
     fn launch(&mut self, ir: &mut Ir, bump: &Bump, recipe: &Recipe) -> Result<Trial, Stop> {
         let step_limit = Some(if recipe.is_small { SMALL_LAUNCH_STEPS } else { LAUNCH_STEPS });
-        let launch = Launch { step_limit, ..recipe.launch(ir) };
+        let launch = Launch { step_limit, subgroup_size: self.subgroup_size, ..recipe.launch(ir) };
         let (cost, result) = interpreter::observe(ir, bump, &launch);
         self.effort += cost.effort;
         tracing::trace!(?recipe, ?cost, result = ?result.as_ref().map(Observation::evidence), "launch");

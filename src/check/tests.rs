@@ -20,8 +20,12 @@ fn job(factor: &str) -> Job {
 fn a_mismatch_names_the_output_and_the_pass() {
     let (right, wrong) = (job("3.0"), job("-3.0"));
     let mut checker = Checker::new(Target::Gfx900, &Options::default(), 1);
-    let trial =
-        checker.reader.inspect(&right, |ir, bump| search::search(ir, bump, 1)).unwrap().trials.remove(0);
+    let trial = checker
+        .reader
+        .inspect(&right, |ir, bump| search::search(ir, bump, 1, None))
+        .unwrap()
+        .trials
+        .remove(0);
     let mut compare = |job| {
         let compiled = compile(&mut checker.compiler, Target::Gfx900, job, &mut String::new()).unwrap();
         checker.compare(&compiled, &trial).unwrap()

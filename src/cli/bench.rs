@@ -51,12 +51,15 @@ enum BenchTarget {
     /// AMD Vega
     #[default]
     Gfx900,
+    /// Intel Gen9
+    Gen9,
 }
 
 pub fn run(arguments: &BenchArgs, global: &GlobalArgs) -> Result<Verdict> {
     let target = match arguments.target {
         BenchTarget::Spirv => Target::Spirv,
         BenchTarget::Gfx900 => Target::Gfx900,
+        BenchTarget::Gen9 => Target::Gen9,
     };
     let base = Options { max_registers: arguments.registers.max_registers, ..Options::default() };
     let (options, threads) = (arguments.compiler.options(target, base)?, global.threads());

@@ -59,6 +59,8 @@ enum CheckedTarget {
     /// AMD Vega code, in the emulator
     #[default]
     Gfx900,
+    /// Intel Gen9 code, in the emulator
+    Gen9,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -118,6 +120,7 @@ pub fn run(arguments: &CheckArgs, global: &GlobalArgs) -> Result<Verdict> {
     let target = match arguments.target {
         CheckedTarget::Spirv => Target::Spirv,
         CheckedTarget::Gfx900 => Target::Gfx900,
+        CheckedTarget::Gen9 => Target::Gen9,
     };
     let base = Options { max_registers: arguments.registers.max_registers, ..Options::default() };
     let options = arguments.compiler.options(target, base)?;

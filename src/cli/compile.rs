@@ -56,6 +56,8 @@ enum MachineTarget {
     /// AMD Vega
     #[default]
     Gfx900,
+    /// Intel Skylake to Comet Lake, compute shaders only
+    Gen9,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
@@ -73,6 +75,7 @@ pub fn run(arguments: &CompileArgs, global: &GlobalArgs) -> Result<Verdict> {
     let start = Instant::now();
     let (target, object_extension) = match arguments.target {
         MachineTarget::Gfx900 => (Target::Gfx900, "o"),
+        MachineTarget::Gen9 => (Target::Gen9, "bin"),
     };
     let (emit, extension) = match arguments.emit {
         Format::Obj => (Emit::Object, object_extension),

@@ -12,7 +12,7 @@ use shoal_components::{Failure, Stage};
 use shoal_systems::environment::{Effects, Launch, Slot, Work};
 use shoal_systems::interpreter;
 use shoal_targets::gfx900::emulator::{self, CodeObject, UndefinedExports};
-use shoal_targets::{Target, Worker};
+use shoal_targets::{Target, Worker, gen9};
 
 use super::Verdict;
 use super::options::{CompilerArgs, RegisterArgs, ShaderArgs};
@@ -61,8 +61,10 @@ pub struct RunArgs {
 enum Runner {
     /// The interpreter, on unoptimised IR
     Ir,
-    /// The emulator, on compiled code
+    /// The AMD Vega emulator, on compiled code
     Gfx900,
+    /// The Intel Gen9 emulator, on compiled code
+    Gen9,
 }
 
 /// Why a run gave no result.
@@ -132,13 +134,17 @@ impl RunArgs {
         let bytes =
             content::read_limited(File::open(&self.file).doing("read", &self.file)?, 0).map_err(refuse)?;
         if bytes.starts_with(ELF_MAGIC) {
-            if self.target == Some(Runner::Ir) {
+            if self.target.is_some_and(|target| target != Runner::Gfx900) {
                 return Err(Error::file(&self.file, "a code object runs only with --target gfx900").into());
             }
             return self.run_object(&bytes, launch);
         }
         let job = self.job(content::source_from_bytes(&bytes, &self.file).map_err(refuse)?)?;
-        let target = if self.target == Some(Runner::Gfx900) { Target::Gfx900 } else { Target::Ir };
+        let target = match self.target {
+            Some(Runner::Gfx900) => Target::Gfx900,
+            Some(Runner::Gen9) => Target::Gen9,
+            _ => Target::Ir,
+        };
         let options = self
             .compiler
             .options(target, Options { max_registers: self.registers.max_registers, ..Options::default() })?;
@@ -149,6 +155,12 @@ impl RunArgs {
             return Err(Error::usage(format!("the shader uses {slot}, which no --buffer names")).into());
         }
         let mut worker = Worker::new(target, &options);
+        if target == Target::Gen9 {
+            let (outcome, program) = gen9::compile(&mut worker, &job);
+            console::print(&outcome.product.dumps)?;
+            outcome.failure.map_or(Ok(()), Err)?;
+            return gen9::emulator::run(&program, launch).map_err(Setback::of);
+        }
         let outcome = worker.run(std::slice::from_ref(&job)).remove(0);
         console::print(&outcome.product.dumps)?;
         match (outcome.failure, target) {

@@ -3,6 +3,7 @@
 //! Each shader gets a window of each pool, in proportion to its size. One that outgrows a window
 //! starts again alone with the whole pools, which grow until it fits or passes [`MAX_ROWS`].
 
+use bevy_ecs::component::Mutable;
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemState;
 use bumpalo::Bump;
@@ -95,6 +96,12 @@ impl BatchRunner {
         self.take_outcome(row)
     }
 
+    /// Runs the pipeline on one job, and takes a component that the target keeps on its shader.
+    pub fn run_and_take<T: Component<Mutability = Mutable> + Default>(&mut self, job: &Job) -> (Outcome, T) {
+        self.run_alone(job);
+        (self.take_outcome(0).unwrap_or_else(too_large), self.set(0, T::default()))
+    }
+
     /// Runs the pipeline on one job, and then shows its IR to `inspect`.
     pub fn inspect<R>(&mut self, job: &Job, inspect: impl FnOnce(&mut Ir, &Bump) -> R) -> Result<R, Failure> {
         self.run_alone(job);
@@ -180,11 +187,7 @@ impl BatchRunner {
         self.pipeline.schedule.run(&mut self.world);
     }
 
-    fn set<T: Component<Mutability = bevy_ecs::component::Mutable>>(
-        &mut self,
-        row: usize,
-        component: T,
-    ) -> T {
+    fn set<T: Component<Mutability = Mutable>>(&mut self, row: usize, component: T) -> T {
         let mut old = self.world.get_mut::<T>(self.shaders[row]).expect("a shader has this component");
         std::mem::replace(&mut *old, component)
     }

@@ -3,6 +3,7 @@
 mod emulation;
 pub mod gen9;
 pub mod gfx900;
+mod selection;
 pub mod spirv;
 
 use shoal_components::job::Options;
@@ -16,6 +17,7 @@ pub enum Target {
     Ir,
     Spirv,
     Gfx900,
+    Gen9,
 }
 
 impl Target {
@@ -24,6 +26,7 @@ impl Target {
             Self::Ir => TargetDescription::PLAIN,
             Self::Spirv => spirv::DESCRIPTION,
             Self::Gfx900 => gfx900::description(options),
+            Self::Gen9 => gen9::description(options),
         }
     }
 
@@ -32,6 +35,7 @@ impl Target {
             Self::Ir => spirv::reading_pipeline::<()>(options),
             Self::Spirv => spirv::pipeline(options),
             Self::Gfx900 => gfx900::pipeline(options),
+            Self::Gen9 => gen9::pipeline(options),
         }
     }
 }

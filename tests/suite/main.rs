@@ -5,6 +5,7 @@ mod cases;
 mod checking;
 mod command_line;
 mod filetests;
+mod gen9;
 mod gfx900;
 mod library;
 mod properties;

@@ -211,7 +211,7 @@ pub(super) fn plain_type(word: &str) -> Option<TypeId> {
     let (head, counts) = (parts.next()?, [parts.next(), parts.next(), parts.next()]);
     if let (Some(file), [Some(count), None, None]) = (head.strip_prefix("reg"), counts) {
         let (file, count) = (file.parse().ok()?, count.parse().ok()?);
-        return (file < 4 && count < 512).then(|| TypeId::registers(file, count));
+        return (file < 8 && count < 512).then(|| TypeId::registers(file, count));
     }
     let component = match (head.get(..1)?, head[1..].parse()) {
         _ if word == "void" => return Some(TypeId::VOID),

@@ -99,6 +99,14 @@ impl<'b> Bundles<'b> {
         }
     }
 
+    /// Tells a bundle that one register of a member is now live for longer.
+    pub fn extend(&mut self, member: ValueId, register: u32, segment: Segment) {
+        let (leader, offset) = self.find(member.into());
+        if self.merged_at[leader] != NONE {
+            insert(&mut self.merged[(self.merged_at[leader] + offset + register) as usize], segment);
+        }
+    }
+
     fn join(
         &mut self,
         liveness: &Liveness,

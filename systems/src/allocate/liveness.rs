@@ -47,9 +47,11 @@ pub(super) struct Liveness<'b> {
     /// The moves between values, in order.
     pub transfers: Vec<'b, Transfer>,
     pub points: u32,
-    segments: &'b [Segment],
+    /// The first point of each block, by position.
+    pub block_starts: Vec<'b, u32>,
+    pub segments: &'b [Segment],
     /// Where each unit's segments start; they are sorted.
-    starts: &'b [u32],
+    pub starts: &'b [u32],
 }
 
 impl<'b> Liveness<'b> {
@@ -60,6 +62,7 @@ impl<'b> Liveness<'b> {
             first_unit: ir.table(bump, NONE),
             transfers: Vec::new_in(bump),
             points: 0,
+            block_starts: Vec::with_capacity_in(blocks.len(), bump),
             segments: &[],
             starts: &[],
         };
@@ -99,6 +102,7 @@ impl<'b> Liveness<'b> {
     ) -> Vec<'b, Crossing> {
         let mut crossings = Vec::new_in(bump);
         for (position, &block) in (0..).zip(blocks) {
+            self.block_starts.push(self.points);
             self.points += 1;
             for inst in ir.insts(block) {
                 let operands = ir.operands(inst);

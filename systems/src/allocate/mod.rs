@@ -11,9 +11,10 @@ mod coalesce;
 mod liveness;
 mod occupancy;
 mod spill;
+mod waiting;
 
 use bumpalo::Bump;
-use shoal_components::storage::{Code, PerShader, Writes};
+use shoal_components::storage::{Code, PerShader, Reads, Writes};
 use shoal_components::target::{RegisterFiles, RegisterUse, file};
 use shoal_components::*;
 
@@ -31,7 +32,7 @@ enum Bank {
 impl Bank {
     #[inline]
     fn of(ty: TypeId) -> Self {
-        if ty.register_file() == file::LANE { Self::Lane } else { Self::Wave }
+        if file::is_per_lane(ty.register_file()) { Self::Lane } else { Self::Wave }
     }
 }
 
@@ -40,6 +41,7 @@ pub fn allocate(
     mut usage: PerShader<RegisterUse>,
     mut placements: Writes<Placement>,
     mut slots: Writes<SpillSlot>,
+    reconvergence: Reads<Reconvergence>,
 ) {
     let mut round_memory = Bump::new();
     code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
@@ -50,8 +52,11 @@ pub fn allocate(
         loop {
             // Only a shader that spills has a second round, and needs memory that can be reused.
             let bump = if slack == [1; 2] { bump } else { &round_memory };
-            let liveness = Liveness::compute(ir, bump);
-            let bundles = Bundles::coalesce(ir, &liveness, &placements, &files, bump);
+            let mut liveness = Liveness::compute(ir, bump);
+            let mut bundles = Bundles::coalesce(ir, &liveness, &placements, &files, bump);
+            if files.mixed_layouts {
+                waiting::hold_registers(ir, &reconvergence.of(ir), &mut liveness, &mut bundles, bump);
+            }
             let Some((bank, limit)) =
                 assign::assign(ir, &liveness, &bundles, &mut placements, &files, usage, bump)
             else {

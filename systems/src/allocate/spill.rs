@@ -9,7 +9,7 @@ use std::collections::binary_heap::{BinaryHeap, PeekMut};
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::target::RegisterUse;
+use shoal_components::target::{RegisterUse, file};
 use shoal_components::*;
 
 use super::Bank;
@@ -151,9 +151,8 @@ impl Spiller<'_, '_, '_> {
                     .map_or_else(|| std::mem::replace(size, *size + width), |dead| PeekMut::pop(dead).0.1);
                 in_use.push(Reverse((to, offset)));
                 let slot = SlotId(self.ir.take_rows(Kind::Slot, 1));
-                let region =
-                    Region { vertical_stride: width as u8, width: width as u8, horizontal_stride: 1 };
-                self.slots[slot] = SpillSlot { written_type: self.ir.ty(value), region, offset };
+                let written_type = self.ir.ty(value);
+                self.slots[slot] = SpillSlot { written_type, region: file::region(written_type), offset };
                 self.placements[value].slot = slot;
             }
         }

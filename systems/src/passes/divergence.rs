@@ -267,6 +267,7 @@ impl Analysis<'_, '_> {
             }
             self.blocks[target].anchor = self.order[start as usize];
             self.blocks[target].closed = closed;
+            self.blocks[target].waits_from = self.order[self.waits_from[target].min(end) as usize];
         }
     }
 }

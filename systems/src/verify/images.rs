@@ -166,6 +166,8 @@ impl Checked<'_, '_> {
         use Access::*;
         let ty = self.ty(at);
         let spans_plane = ty.lanes() == plane_size(image);
+        // Scalarising builds every vector from its components.
+        let is_constant = || self.ir.shader.phase == Phase::Scalar || self.is_constant(at);
         let is_right = match bit {
             ImageOperands::BIAS => matches!(access, ImplicitLod | Gather) && is_float_scalar(ty),
             ImageOperands::LOD if matches!(access, Fetch | Storage) => is_integer_scalar(ty),
@@ -175,14 +177,14 @@ impl Checked<'_, '_> {
                 let are_right = is_float(ty) && spans_plane && is_float(other) && other.lanes() == ty.lanes();
                 return (access == ExplicitLod && are_right).then_some(2);
             }
-            ImageOperands::CONST_OFFSET => is_integer(ty) && spans_plane && self.is_constant(at),
+            ImageOperands::CONST_OFFSET => is_integer(ty) && spans_plane && is_constant(),
             ImageOperands::OFFSET => is_integer(ty) && spans_plane,
             ImageOperands::CONST_OFFSETS | ImageOperands::OFFSETS => {
                 let is_offset = |part: TypeId| is_integer(part) && part.lanes() == 2;
                 access == Gather
                     && self.ir.types.part_count(ty) == Some(4)
                     && self.ir.types.part(ty, 0).is_some_and(is_offset)
-                    && (bit == ImageOperands::OFFSETS || self.is_constant(at))
+                    && (bit == ImageOperands::OFFSETS || is_constant())
             }
             ImageOperands::SAMPLE => is_integer_scalar(ty),
             ImageOperands::MIN_LOD => matches!(access, ImplicitLod | ExplicitLod) && is_float_scalar(ty),

@@ -76,3 +76,31 @@ pub struct Program {
     /// Instructions of 16 bytes each. The first is the entry.
     pub code: Vec<u8>,
 }
+
+/// Comments for the head of the assembly.
+impl std::fmt::Display for Interface {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { simd_width, workgroup_size: [x, y, z], registers, shared_bytes, scratch_bytes, .. } = self;
+        writeln!(out, "// SIMD{simd_width}, workgroup {x}x{y}x{z}, {registers} registers")?;
+        writeln!(
+            out,
+            "// {shared_bytes} bytes of shared memory, {scratch_bytes} of scratch for each thread"
+        )?;
+        writeln!(out, "// {} registers of push constants", self.push_constant_registers)?;
+        for (index, surface) in self.surfaces.iter().enumerate() {
+            write!(out, "// surface {index}: ")?;
+            match surface {
+                Surface::Buffer(slot) => writeln!(out, "buffer at {slot}"),
+                Surface::TexelBuffer(slot) => writeln!(out, "texel buffer at {slot}"),
+                Surface::SampledImage(slot) => writeln!(out, "sampled image at {slot}"),
+                Surface::StorageImage(slot) => writeln!(out, "storage image at {slot}"),
+                Surface::PushConstants => writeln!(out, "push constants"),
+                Surface::ConstantData => writeln!(out, "constant data {:02x?}", self.constant_data),
+            }?;
+        }
+        self.samplers
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, slot)| writeln!(out, "// sampler {index}: {slot}"))
+    }
+}

@@ -115,4 +115,5 @@ fn count_registers(ir: &mut Ir, usage: &RegisterUse, interface: &mut Interface) 
     (statistics.vgprs, statistics.sgprs) = (interface.vgprs, interface.sgprs + u32::from(VCC.width));
     (statistics.scratch_bytes, statistics.lds_bytes) = (interface.scratch_bytes, interface.lds_bytes);
     statistics.waves_per_simd = occupancy::waves_per_simd(interface);
+    statistics.simd_width = super::lower::LANES;
 }

@@ -50,6 +50,7 @@ pub fn description(options: &Options) -> TargetDescription {
             preferred_mask: Some(operands::VCC.payload as u16),
             lanes: lower::LANES,
             direct_spill_slots: 1024,
+            mixed_layouts: false,
         },
         opcodes: opcodes::OPCODES,
     }

@@ -9,7 +9,7 @@ use shoal_systems::environment::{Effects, Launch};
 use shoal_systems::interpreter;
 use shoal_targets::gfx900::emulator::{self, UndefinedExports};
 use shoal_targets::gfx900::object;
-use shoal_targets::{Target, Worker};
+use shoal_targets::{Target, Worker, gen9};
 
 use crate::to_words;
 
@@ -25,9 +25,16 @@ impl Route {
     pub const IR: Self = Self::to(Target::Ir, None);
     pub const SPIRV: Self = Self::to(Target::Spirv, None);
     pub const GFX900: Self = Self::to(Target::Gfx900, None);
-    /// Every target, and gfx900 also with few registers.
-    pub const COMPILED: &[Self] =
-        &[Self::SPIRV, Self::GFX900, Self::to(Target::Gfx900, Some(32)), Self::to(Target::Gfx900, Some(24))];
+    pub const GEN9: Self = Self::to(Target::Gen9, None);
+    /// Every target, and the machines also with few registers.
+    pub const COMPILED: &[Self] = &[
+        Self::SPIRV,
+        Self::GFX900,
+        Self::to(Target::Gfx900, Some(32)),
+        Self::to(Target::Gfx900, Some(24)),
+        Self::GEN9,
+        Self::to(Target::Gen9, Some(32)),
+    ];
 
     pub const fn to(target: Target, max_registers: Option<u32>) -> Self {
         Self { target, max_registers, pass_limit: None }
@@ -48,6 +55,17 @@ impl Route {
         outcome.failure.map_or(Ok(outcome.product), Err)
     }
 
+    fn gen9_program(self, job: &Job) -> Result<gen9::abi::Program, Failure> {
+        let (outcome, program) = self.with_worker(|worker| gen9::compile(worker, job));
+        outcome.failure.map_or(Ok(program), Err)
+    }
+
+    /// The size of a shader's subgroups on this route, if it is not the default.
+    pub fn subgroup_size(self, job: &Job) -> Option<usize> {
+        let runs_gen9 = self.target == Target::Gen9 && self.pass_limit.is_none();
+        Some(runs_gen9.then(|| self.gen9_program(job))?.ok()?.interface.simd_width as usize)
+    }
+
     pub fn run(self, job: &Job, launch: &Launch) -> Result<Effects, String> {
         let describe = |failure: Failure| format!("{:?}: {failure}", failure.kind());
         if self.target == Target::Ir || self.pass_limit.is_some() {
@@ -60,6 +78,10 @@ impl Route {
             let program = program.ok_or("the object has no interface")?;
             return emulator::run(&program, launch, UndefinedExports::Omit)
                 .map_err(|error| error.to_string());
+        }
+        if self.target == Target::Gen9 {
+            let program = self.gen9_program(job).map_err(describe)?;
+            return gen9::emulator::run(&program, launch).map_err(|error| error.to_string());
         }
         // A module is optimised whole, and only then specialised.
         let whole = Job { source: job.source.clone(), ..Job::default() };

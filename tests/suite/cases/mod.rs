@@ -10,6 +10,7 @@ use shoal_properties::agreement::{self, SOURCE};
 use shoal_properties::route::Route;
 use shoal_properties::{spirv_job, to_words};
 use shoal_systems::environment::{BufferId, Launch, Slot, Work};
+use shoal_targets::Target;
 
 use crate::support::{repository_file, repository_path};
 
@@ -96,6 +97,12 @@ fn every_case_gives_its_results_on_every_route() {
     assert!(cases.len() > 30);
     for case in cases {
         for route in [&[Route::IR], Route::COMPILED].concat() {
+            // Gen9 has neither 64 lanes nor 64-bit atomics. `tests/gen9` has programs without them.
+            if route.target == Target::Gen9
+                && (case.name == "atomics" || subgroups::expected(&case.name).is_some())
+            {
+                continue;
+            }
             let effects = route.run(&case.job(), &launch);
             let mistakes = effects.map_or_else(
                 |cause| vec![cause],

@@ -16,6 +16,7 @@ use shoal_components::{Analyses, Phase, text};
 use shoal_systems::batch::BatchRunner;
 use shoal_systems::pipeline::Pipeline;
 use shoal_systems::verify;
+use shoal_targets::{Target, Worker};
 
 #[test]
 fn every_file_test_passes() {
@@ -69,6 +70,10 @@ fn run(text: &str) -> Result<(), String> {
         }
     }
     let (target, options, passes) = settings.resolve()?;
+    if passes == ["gen9-assembly"] {
+        let output = gen9_assembly(text, options)?;
+        return checks::run(&checks, &output).map_err(|cause| format!("{cause}\n{output}"));
+    }
     match (transform(text, &target, options, passes), expected_error) {
         (Err(message), Some(expected)) if message.contains(expected) => Ok(()),
         (Err(message), _) => Err(message),
@@ -78,6 +83,16 @@ fn run(text: &str) -> Result<(), String> {
             .and_then(|()| parses_back(&output, &target))
             .map_err(|cause| format!("{cause}\n{output}")),
     }
+}
+
+/// What the whole pipeline makes of it.
+fn gen9_assembly(text: &str, options: Options) -> Result<String, String> {
+    let job = Job { source: Source::Text(text.into()), ..Job::default() };
+    let mut worker = Worker::new(Target::Gen9, &Options { emit: Emit::Assembly, verify: true, ..options });
+    let outcome = worker.run(&[job]).remove(0);
+    outcome.failure.map_or(Ok(String::from_utf8_lossy(&outcome.product.bytes).into()), |failure| {
+        Err(failure.to_string())
+    })
 }
 
 /// Printed IR parses to a shader that prints the same.

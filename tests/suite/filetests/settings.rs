@@ -30,6 +30,7 @@ impl Settings<'_> {
             match name {
                 "plain" => {}
                 "spirv" => target = Target::Spirv.description(&options),
+                "gen9" => target = Target::Gen9.description(&options),
                 "gfx900" => target = Target::Gfx900.description(&options),
                 "keeps_module" => target.keeps_module = parsed(value)?,
                 "float_modifiers" => target.float_modifiers = modifiers(value)?,

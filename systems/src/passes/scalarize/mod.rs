@@ -24,7 +24,7 @@ const MAX_LEAVES: u32 = 1 << 16;
 pub fn scalarize(mut code: Code) {
     code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
         require_order(ir, ir.shader.entry, bump);
-        Scalarizer::new(ir, bump).run()
+        if ir.shader.phase == Phase::Scalar { Ok(()) } else { Scalarizer::new(ir, bump).run() }
     });
 }
 

@@ -1,7 +1,7 @@
 //! Finds the loads of a block that one instruction can make.
 
-use super::memory::Space;
 use super::*;
+use crate::selection::places::Space;
 
 /// How far apart, in instructions, loads may be and still merge. The result holds registers that long.
 const VECTOR_WINDOW: u32 = 64;

@@ -1,12 +1,13 @@
 //! Image handles and operands, and the instructions that need no sampler.
 
 use arrayvec::ArrayVec;
-use spirv::{Dim, ImageOperands};
+use spirv::Dim;
 
 use super::descriptors::Handle;
 use super::launch::pixel_input;
 use super::memory::atomic_variant;
 use super::*;
+use crate::selection::images::{Descriptor, OptionalOperands};
 
 pub(super) type Address = ArrayVec<Operand, 16>;
 
@@ -79,36 +80,18 @@ impl<'b> Selector<'_, '_, 'b> {
     }
 
     /// The descriptor behind an image or a sampler, and its variable's attributes.
-    fn trace_handle(&mut self, mut value: ValueId, wants_sampler: bool) -> Selected<(Handle, Attributes)> {
-        let mut chains: ArrayVec<InstId, 8> = ArrayVec::new();
-        let unknown = || Failure::unsupported("an image or sampler that is chosen at run time");
-        let variable = loop {
-            let inst = self.ir.producer(value).ok_or_else(unknown)?;
-            match self.ir.op(inst) {
-                Op::Variable => break inst,
-                Op::AccessChain => chains.try_push(inst).map_err(|_| unknown())?,
-                Op::Load | Op::Image | Op::SampledImage | Op::Copy => {}
-                _ => return Err(unknown()),
-            }
-            value =
-                self.ir.argument(inst, usize::from(wants_sampler && self.ir.op(inst) == Op::SampledImage));
-        };
-        let mut ty = self.ir.types.as_pointer(self.ir.result_type(variable)).ok_or_else(unknown)?.1;
+    fn trace_handle(&mut self, value: ValueId, wants_sampler: bool) -> Selected<(Handle, Attributes)> {
+        let Descriptor { variable, indices } = Descriptor::trace(self.ir, value, wants_sampler)?;
         let (mut index, mut is_divergent) = (literal(0), false);
-        for &chain in chains.iter().rev() {
-            for position in 1..self.ir.operands(chain).len() {
-                let (own, length) =
-                    (self.ir.argument(chain, position), self.ir.types.part_count(ty).unwrap_or(1));
-                let inner = self.zero_extended(own).operand;
-                let inner = if inner.width == 2 { self.split(inner)[0] } else { inner };
-                index = if index == literal(0) {
-                    inner
-                } else {
-                    self.widening_multiply_add(index, literal(length), [inner, literal(0)])[0]
-                };
-                (ty, is_divergent) =
-                    (self.ir.types.part(ty, 0).ok_or_else(unknown)?, is_divergent || self.is_divergent(own));
-            }
+        for (own, length) in indices {
+            let inner = self.zero_extended(own).operand;
+            let inner = if inner.width == 2 { self.split(inner)[0] } else { inner };
+            index = if index == literal(0) {
+                inner
+            } else {
+                self.widening_multiply_add(index, literal(length), [inner, literal(0)])[0]
+            };
+            is_divergent |= self.is_divergent(own);
         }
         Ok((self.handle(variable, index, is_divergent)?, self.ir.variable_decorations(variable).attributes))
     }
@@ -158,33 +141,18 @@ impl<'b> Selector<'_, '_, 'b> {
         if op >= Op::SparseSample {
             request.flags |= field::IMAGE_TFE;
         }
-        let mut rest = operands.iter().skip_while(|operand| operand.is_value());
-        let mask = ImageOperands::from_bits_truncate(rest.next().map_or(0, |mask| mask.payload));
-        for bit in (0..32)
-            .filter_map(|bit| ImageOperands::from_bits(mask.bits() & 1 << bit))
-            .filter(|bit| !bit.is_empty())
-        {
-            let mut next = || {
-                self.components(
-                    rest.next().ok_or_else(|| Failure::invalid("too few image operands"))?.value(),
-                )
-            };
-            match bit {
-                ImageOperands::BIAS => request.bias = Some(next()?[0]),
-                ImageOperands::LOD => request.level = Some(next()?[0]),
-                ImageOperands::GRAD => request.gradients = Some([next()?, next()?]),
-                ImageOperands::CONST_OFFSET
-                | ImageOperands::OFFSET
-                | ImageOperands::CONST_OFFSETS
-                | ImageOperands::OFFSETS => request.offsets = next()?,
-                ImageOperands::SAMPLE => request.sample = Some(next()?[0]),
-                ImageOperands::MIN_LOD => request.least_level = Some(next()?[0]),
-                ImageOperands::MAKE_TEXEL_AVAILABLE | ImageOperands::MAKE_TEXEL_VISIBLE => {
-                    request.flags |= next().map(|_| field::IMAGE_GLC)?
-                }
-                ImageOperands::VOLATILE_TEXEL => request.flags |= field::IMAGE_GLC,
-                _ => {}
-            }
+        let optional = OptionalOperands::of(self.ir, inst)?;
+        let scalars = [optional.bias, optional.level, optional.sample, optional.least_level];
+        let fields = [&mut request.bias, &mut request.level, &mut request.sample, &mut request.least_level];
+        for (field, value) in fields.into_iter().zip(scalars) {
+            *field = value.map(|value| self.components(value)).transpose()?.map(|parts| parts[0]);
+        }
+        if let Some([along_x, along_y]) = optional.gradients {
+            request.gradients = Some([self.components(along_x)?, self.components(along_y)?]);
+        }
+        request.offsets = optional.offsets.map_or(Ok(&[][..]), |offsets| self.components(offsets))?;
+        if optional.is_coherent {
+            request.flags |= field::IMAGE_GLC;
         }
         Ok(request)
     }

@@ -7,35 +7,24 @@ use super::abi::{root, sgpr};
 use super::descriptors::{Handle, MAX_SCALAR_OFFSET};
 use super::grouping::Group;
 use super::*;
+use crate::selection::places::{self, Homes, Limits, Space};
 
 const MAX_SHARED_BYTES: u32 = 65_536;
-const MAX_SCRATCH_BYTES: u32 = 128 * 1024;
+const LIMITS: Limits =
+    Limits { shared: MAX_SHARED_BYTES, scratch: 128 * 1024, constant_data: MAX_SCALAR_OFFSET };
 /// The last word of a descriptor for plain 32-bit data.
 const RAW_BUFFER_FORMAT: u32 = 0x2_7fac;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Space {
-    Input,
-    Output,
-    Buffer,
-    PushConstants,
-    ConstantData,
-    Shared,
-    Scratch,
-    Address,
-}
-
 pub(super) struct MemoryState<'b> {
     pub groups: Column<'b, InstId, Group<'b>>,
-    /// Each variable in shared memory, scratch or constant data, and its offset there.
-    homes: ahash::AHashMap<ValueId, u32>,
+    homes: Homes,
     /// Stores to consecutive bytes that wait for more.
     stores: ArrayVec<InstId, 16>,
 }
 
 impl<'b> MemoryState<'b> {
     pub fn new(ir: &Ir, bump: &'b Bump) -> Self {
-        Self { groups: ir.table(bump, Group::default()), homes: Default::default(), stores: ArrayVec::new() }
+        Self { groups: ir.table(bump, Group::default()), homes: Homes::new(LIMITS), stores: ArrayVec::new() }
     }
 }
 
@@ -65,22 +54,7 @@ pub(super) fn atomic_variant(op: Op, words: u32) -> Selected<u32> {
 impl<'b> Selector<'_, '_, 'b> {
     #[inline]
     pub(super) fn space(&self, access: InstId) -> Space {
-        match self.ir.types.as_pointer(self.ir.ty(self.ir.argument(access, 0))).map(|pointer| pointer.0) {
-            None => Space::Address,
-            Some(StorageClass::Input) => Space::Input,
-            Some(StorageClass::Output) => Space::Output,
-            Some(StorageClass::PushConstant) => Space::PushConstants,
-            Some(StorageClass::Workgroup) => Space::Shared,
-            Some(StorageClass::Uniform | StorageClass::StorageBuffer) => Space::Buffer,
-            Some(_) if self.ir.flags(access).contains(Flags::READ_ONLY) => Space::ConstantData,
-            Some(_) => Space::Scratch,
-        }
-    }
-
-    pub(super) fn variable(&self, access: InstId) -> Selected<InstId> {
-        self.ir
-            .produced_by(self.ir.argument(access, 0), Op::Variable)
-            .ok_or_else(|| Failure::unsupported("variable pointers"))
+        Space::of(self.ir, access)
     }
 
     pub(super) fn load(&mut self, inst: InstId) -> Selected {
@@ -270,7 +244,7 @@ impl<'b> Selector<'_, '_, 'b> {
 
     fn buffer_handle(&mut self, inst: InstId) -> Selected<Handle> {
         let index = self.source(inst, 1);
-        self.handle(self.variable(inst)?, index, self.is_divergent(self.ir.argument(inst, 1)))
+        self.handle(places::variable(self.ir, inst)?, index, self.is_divergent(self.ir.argument(inst, 1)))
     }
 
     fn buffer_descriptor(&mut self, handle: Handle) -> Operand {
@@ -382,64 +356,12 @@ impl<'b> Selector<'_, '_, 'b> {
 
     /// The offset of an access's variable in its space.
     fn home(&mut self, access: InstId, space: Space) -> Selected<u32> {
-        let variable = self.variable(access)?;
-        let initializer = self
-            .ir
-            .operands(variable)
-            .first()
-            .map(|operand| operand.value())
-            .filter(|_| space == Space::ConstantData);
-        let key = initializer.unwrap_or(self.ir.result(variable));
-        if let Some(&home) = self.memory.homes.get(&key) {
-            return Ok(home);
-        }
-        let ty =
-            self.ir.types.as_pointer(self.ir.result_type(variable)).map_or(TypeId::VOID, |pointer| pointer.1);
-        let bytes = self.ir.types.extent(ty).bytes;
-        let is_block = matches!(self.ir.types.get(ty), Type::Struct { attributes, .. } if attributes.contains(Attributes::BLOCK));
-        let (size, limit, name) = match space {
-            Space::Shared => (&mut self.interface.lds_bytes, MAX_SHARED_BYTES, "shared memory"),
-            Space::Scratch => (&mut self.interface.scratch_bytes, MAX_SCRATCH_BYTES, "private memory"),
-            _ => (&mut (4 * self.constant_data.len() as u32), MAX_SCALAR_OFFSET, "constant tables"),
-        };
-        // Explicitly laid out blocks of shared memory all start at its first byte.
-        let home = if is_block && space == Space::Shared {
-            0
-        } else {
-            size.next_multiple_of(if bytes >= 16 { 16 } else { 8 })
-        };
-        *size = home.saturating_add(bytes).max(*size).min(limit + 4).next_multiple_of(4);
-        if *size > limit {
-            return Err(Failure::unsupported(format!("more than {} KiB of {name}", limit.div_ceil(1024))));
-        }
-        if let Some(initializer) = initializer {
-            self.constant_data.resize((home + bytes).div_ceil(4) as usize, 0);
-            self.write_constant(initializer, home);
-        }
-        self.memory.homes.insert(key, home);
+        let homes = &mut self.memory.homes;
+        let home = homes.offset(self.ir, access, space, self.bump)?;
+        (self.interface.lds_bytes, self.interface.scratch_bytes) = (homes.shared_bytes, homes.scratch_bytes);
+        let added = homes.constant_data[4 * self.constant_data.len()..].as_chunks().0;
+        self.constant_data.extend(added.iter().map(|&word| u32::from_le_bytes(word)));
         Ok(home)
-    }
-
-    fn write_constant(&mut self, whole: ValueId, home: u32) {
-        let mut stack = bumpalo::vec![in self.bump; (whole, Laid::new(self.ir.ty(whole)), home)];
-        while let Some((value, laid, offset)) = stack.pop() {
-            if let Some(composite) = self.ir.producer(value) {
-                for (index, part) in (0..).zip(self.ir.operands(composite)) {
-                    stack.extend(
-                        self.ir
-                            .types
-                            .laid_part(laid, index)
-                            .map(|(laid, at)| (part.value(), laid, offset.saturating_add(at))),
-                    );
-                }
-            }
-            let bytes = self.ir.as_constant(value).unwrap_or(0).to_le_bytes();
-            for (at, byte) in (offset as usize..).zip(bytes) {
-                if let Some(word) = self.constant_data.get_mut(at / 4) {
-                    *word |= u32::from(byte) << (8 * (at % 4));
-                }
-            }
-        }
     }
 
     fn scratch_access(&mut self, inst: InstId, offset: u32, action: Action) -> Selected<Operand> {

@@ -3,6 +3,7 @@
 use spirv::BuiltIn;
 
 use super::*;
+use crate::selection::places;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Port {
@@ -42,7 +43,7 @@ fn locations(types: &Types, ty: TypeId) -> u32 {
 
 impl Selector<'_, '_, '_> {
     pub(super) fn leaf(&self, access: InstId) -> Selected<Leaf> {
-        let (types, variable) = (&*self.ir.types, self.variable(access)?);
+        let (types, variable) = (&*self.ir.types, places::variable(self.ir, access)?);
         let mut found = *self.ir.variable_decorations(variable);
         let mut laid = Laid::new(
             types.as_pointer(self.ir.result_type(variable)).map_or(TypeId::VOID, |pointer| pointer.1),

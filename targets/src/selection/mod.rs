@@ -1,0 +1,4 @@
+//! What every back end's instruction selection asks of the scalar phase.
+
+pub mod images;
+pub mod places;

@@ -1,0 +1,162 @@
+//! Gen9 code at each SIMD width, and Intel's assembler as a judge of its encoding.
+
+use std::process::Command;
+
+use shoal_components::job::{Emit, Job, Options, Product};
+use shoal_components::pipeline_state::{PipelineState, SpecValue};
+use shoal_properties::generator::generate;
+use shoal_properties::route::Route;
+use shoal_properties::{Choices, agreement, spirv_job, to_words};
+use shoal_systems::environment::{Launch, Work};
+use shoal_targets::{Target, Worker};
+
+use crate::cases;
+use crate::support::{Folder, column, repository_file};
+
+const FEW_REGISTERS: Route = Route::to(Target::Gen9, Some(32));
+
+/// A program of `tests/gen9`, whose first specialisation constants are its workgroup's size.
+fn program(name: &str, size: &[u64]) -> Job {
+    let specialization = (0..).zip(size).map(|(id, &side)| (id, SpecValue::Bits(side))).collect();
+    let words = to_words(&repository_file(&format!("tests/gen9/{name}.spv")));
+    Job { state: PipelineState { specialization, ..PipelineState::default() }.into(), ..spirv_job(&words) }
+}
+
+fn case(name: &str) -> Job {
+    cases::all().into_iter().find(|case| case.name == name).unwrap().job()
+}
+
+#[test]
+fn the_width_is_16_where_it_fits_and_otherwise_what_the_workgroup_allows() {
+    let statistics = |route: Route, job: &Job| route.compile(job).unwrap().statistics;
+    let roomy = statistics(Route::GEN9, &case("ssa_loops"));
+    assert_eq!((roomy.simd_width, roomy.spilled_vgprs), (16, 0));
+    let tight = statistics(FEW_REGISTERS, &case("spill_mixed_widths"));
+    assert!(tight.simd_width == 8 && tight.spilled_vgprs > 0 && tight.vgprs <= 32, "{tight:?}");
+    assert_eq!(statistics(FEW_REGISTERS, &program("subgroups", &[512, 1, 1])).simd_width, 16);
+    assert_eq!(statistics(Route::GEN9, &program("subgroups", &[1024, 1, 1])).simd_width, 32);
+}
+
+#[test]
+fn subgroups_and_local_ids_agree_with_the_interpreter_at_each_width() {
+    let few = Route::to(Target::Gen9, Some(24));
+    let runs = [(few, [12, 3, 1], 8), (Route::GEN9, [5, 4, 3], 16), (Route::GEN9, [100, 5, 2], 32)];
+    for (route, size, width) in runs {
+        let job = program("subgroups", &size);
+        assert_eq!(route.subgroup_size(&job), Some(width));
+        let launch =
+            Launch { subgroup_size: Some(width), ..agreement::launch(Work::Compute([1; 3]), 1 << 18) };
+        let [expected, found] =
+            [Route::IR, route].map(|route| to_words(&route.run(&job, &launch).unwrap().memory.buffers[1]));
+        let wrong = expected.iter().zip(&found).position(|(expected, found)| expected != found);
+        assert_eq!(wrong.map(|at| (at / 64, at % 64, expected[at], found[at])), None, "SIMD{width}");
+    }
+}
+
+#[test]
+fn images_addresses_arrays_and_atomics_match_at_each_width() {
+    let folder = Folder::new();
+    for name in ["resources", "addresses", "atomics"] {
+        folder.write(&format!("in/{name}.spv"), repository_file(&format!("tests/gen9/{name}.spv")));
+    }
+    for flags in ["--spec 0=20 --max-regs 32", "--spec 0=40", "--spec 0=900"] {
+        folder.shoal(&format!("check in --target gen9 --verify {flags}"), 0).reports("3 matched");
+    }
+}
+
+#[test]
+fn a_missing_feature_is_named() {
+    assert_eq!(Route::GEN9.compile(&case("atomics")).unwrap_err().cause(), "64-bit atomics");
+}
+
+#[test]
+fn other_stages_are_skipped() {
+    let rows = Folder::with_examples().statistics("compile . --target gen9", 0);
+    let outcomes: Vec<_> = column(&rows, "stage").into_iter().zip(column(&rows, "status")).collect();
+    assert!(outcomes.contains(&("compute", "ok")) && outcomes.contains(&("fragment", "skipped")));
+    assert!(
+        outcomes.iter().all(|&(stage, status)| status == if stage == "compute" { "ok" } else { "skipped" })
+    );
+}
+
+/// What iga prints. It must not warn. None if it is not installed.
+fn iga(folder: &Folder, arguments: &[&str]) -> Option<String> {
+    let Ok(output) =
+        Command::new("iga64").current_dir(folder.path("")).args(["-p=9", "-Wall"]).args(arguments).output()
+    else {
+        assert!(std::env::var_os("SHOAL_REQUIRE_JUDGES").is_none(), "iga64 is not installed");
+        eprintln!("skipped: iga64 is not installed");
+        return None;
+    };
+    assert!(
+        output.status.success() && output.stderr.is_empty(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Some(String::from_utf8_lossy(&output.stdout).into())
+}
+
+fn products(jobs: &[Job], emit: Emit, max_registers: Option<u32>) -> Vec<Product> {
+    let outcomes =
+        Worker::new(Target::Gen9, &Options { emit, max_registers, ..Options::default() }).run(jobs);
+    outcomes.into_iter().filter(|outcome| outcome.failure.is_none()).map(|outcome| outcome.product).collect()
+}
+
+#[test]
+fn iga_assembles_our_text_to_our_bytes_and_names_each_message() {
+    let mut jobs: Vec<_> = cases::all().iter().map(cases::Case::job).collect();
+    jobs.extend((0..8).map(|seed| spirv_job(&generate(&Choices::from_seed(seed)))));
+    jobs.extend(
+        ["subgroups", "resources", "addresses", "atomics"]
+            .into_iter()
+            .flat_map(|name| [64, 1024].map(|size| program(name, &[size]))),
+    );
+    let (folder, mut descriptors) = (Folder::new(), std::collections::BTreeMap::new());
+    for limit in [None, Some(32)] {
+        let objects = products(&jobs, Emit::Object, limit);
+        assert!(objects.len() > 30);
+        for (object, text) in objects.iter().zip(products(&jobs, Emit::Assembly, limit)) {
+            folder.write("ours.s", text.bytes);
+            folder.write("ours.bin", &object.bytes);
+            let Some(listing) = iga(&folder, &["-d", "ours.bin"]) else { return };
+            iga(&folder, &["-a", "ours.s", "-o", "theirs.bin"]);
+            let theirs = folder.read("theirs.bin");
+            let differing =
+                theirs.chunks(16).zip(object.bytes.chunks(16)).position(|(theirs, ours)| theirs != ours);
+            assert_eq!((differing, theirs.len()), (None, object.bytes.len()));
+            for (instruction, meaning) in listing.lines().filter_map(|line| line.split_once("// wr:")) {
+                descriptors.insert(meaning.split_once("; ").unwrap().1.to_owned(), instruction.to_owned());
+            }
+        }
+    }
+    for expected in MESSAGES {
+        assert!(
+            descriptors.keys().any(|meaning| meaning.contains(expected)),
+            "no {expected} in {descriptors:#?}"
+        );
+    }
+}
+
+/// As iga's descriptor decoder names them.
+const MESSAGES: [&str; 20] = [
+    "untyped surface read with xyzw",
+    "untyped surface write with x",
+    "untyped atomic",
+    "byte gathering read",
+    "byte scattering write",
+    "hword scratch block read",
+    "hword scratch block write",
+    "global fence",
+    "signal barrier",
+    "end of thread",
+    "typed surface read",
+    "typed surface write",
+    "typed atomic",
+    "a64 untyped surface read",
+    "a64 untyped surface write",
+    "untyped a64 atomic",
+    "sample res info",
+    "gather4",
+    "sample override LOD",
+    "sample load",
+];
