@@ -108,23 +108,36 @@ impl<'b> Chooser<'b> {
     fn measure(&mut self, ir: &Ir) {
         // For a value that is made of constants and counters, the innermost of those counters' loops.
         let mut counted: Column<ValueId, BlockId> = ir.table(self.bump, BlockId::NONE);
+        let mut chains = Vec::new_in(self.bump);
         for block in ir.blocks_of(self.function) {
             let Some(header) = ir.flow[block].loop_header.get() else { continue };
             for inst in ir.insts(block) {
                 self.facts[header].cost += cost(ir, inst).max(1);
                 match ir.op(inst) {
-                    Op::Phi if block == header => counted[ir.result(inst)] = header,
-                    Op::AccessChain if is_local(ir, chain_base(ir, ir.argument(inst, 0))) => {
-                        let counters =
-                            ir.operands(inst)[1..].iter().filter_map(|index| counted[index.value()].get());
-                        counters.for_each(|counter| self.facts[counter].indexes_local_array = true);
-                    }
+                    Op::Phi if block == header && has_counted_input(ir, inst, &counted) => counted[ir.result(inst)] = header,
+                    Op::AccessChain if is_local(ir, ir.result(inst)) => chains.push(inst),
                     op if op.is(Traits::PURE) && ir.result_type(inst).is_integer() => {
                         counted[ir.result(inst)] = innermost_counter(ir, inst, &counted).unwrap_or_default();
                     }
                     _ => {}
                 }
             }
+        }
+        self.find_indexing_loops(ir, &chains, &counted);
+    }
+
+    /// Unrolling frees an array only if counters give each of the indices that loops use on it.
+    fn find_indexing_loops(&mut self, ir: &Ir, chains: &[InstId], counted: &Column<ValueId, BlockId>) {
+        if chains.is_empty() {
+            return;
+        }
+        let indices = |chain| ir.operands(chain)[1..].iter().map(|index| index.value()).filter(|&index| !ir.is_constant(index));
+        let mut stays_indexed: Column<ValueId, bool> = ir.table(self.bump, false);
+        for &chain in chains.iter().filter(|&&chain| indices(chain).any(|index| counted[index].is_none())) {
+            stays_indexed[chain_base(ir, ir.result(chain))] = true;
+        }
+        for &chain in chains.iter().filter(|&&chain| !stays_indexed[chain_base(ir, ir.result(chain))]) {
+            indices(chain).for_each(|index| self.facts[counted[index]].indexes_local_array = true);
         }
     }
 
@@ -211,6 +224,10 @@ impl<'b> Chooser<'b> {
 
 fn is_local(ir: &Ir, pointer: ValueId) -> bool {
     matches!(ir.types.as_pointer(ir.ty(pointer)), Some((StorageClass::Function | StorageClass::Private, _)))
+}
+
+fn has_counted_input(ir: &Ir, phi: InstId, counted: &Column<ValueId, BlockId>) -> bool {
+    ir.operands(phi).iter().step_by(2).any(|input| ir.is_constant(input.value()) || counted[input.value()].is_some())
 }
 
 fn innermost_counter(ir: &Ir, inst: InstId, counted: &Column<ValueId, BlockId>) -> Option<BlockId> {
