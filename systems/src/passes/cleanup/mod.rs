@@ -20,7 +20,7 @@ pub(super) use regions::continues_early;
 const MAX_ROUNDS: usize = 8;
 
 pub fn cleanup(ir: &mut Ir, bump: &Bump) -> Passes {
-    ir.function_ids().map(|function| clean_function(ir, function, bump)).collect()
+    ir.function_ids().map(|function| clean_function(ir, function, Progress::default(), bump)).collect()
 }
 
 /// What the steps of a round tell each other.
@@ -32,9 +32,15 @@ struct Progress {
     again: bool,
 }
 
-/// It also accepts a selection header that ends in a plain branch, and leaves none.
-pub fn clean_function(ir: &mut Ir, function: FunctionId, bump: &Bump) -> Passes {
-    let (mut progress, mut unsettled) = (Progress::default(), Passes::empty());
+/// Finishes another pass's changes to the control flow. That pass may leave selection headers that end in
+/// a plain branch, and replaced instructions whose readers are not resolved yet.
+pub fn finish_edits(ir: &mut Ir, function: FunctionId, has_replaced: bool, bump: &Bump) {
+    ir.invalidate(function);
+    clean_function(ir, function, Progress { replaced_phis: has_replaced, again: false }, bump);
+}
+
+fn clean_function(ir: &mut Ir, function: FunctionId, mut progress: Progress, bump: &Bump) -> Passes {
+    let mut unsettled = Passes::empty();
     let mut refresh_order = |ir: &mut Ir| {
         if !ir.functions[function].valid.contains(Analyses::ORDER) {
             unsettled |= Passes::DEAD_CODE;

@@ -14,6 +14,9 @@ use super::{Progress, lies_between, only_target};
 use crate::analysis::enclosing_headers;
 use crate::passes::edit::*;
 
+/// SPIR-V limits nesting to 1,023 levels, so there a loop or switch with more jumps than this stays.
+const MAX_MODULE_LEVELS: usize = 64;
+
 #[derive(Clone, Copy)]
 struct Region {
     header: BlockId,
@@ -151,7 +154,9 @@ impl Dissolver<'_> {
                 return false;
             }
         }
-        true
+        let may_stay =
+            ir.structure[region.header].is_loop() || ir.op(ir.terminator(region.header)) == Op::Switch;
+        !(ir.target.keeps_module && may_stay && self.levels.len() > MAX_MODULE_LEVELS)
     }
 
     fn mark_jump_holders(&mut self, ir: &Ir, region: Region) {

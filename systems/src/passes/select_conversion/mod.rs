@@ -12,7 +12,7 @@ mod kills;
 use bumpalo::Bump;
 use shoal_components::*;
 
-use super::cleanup::clean_function;
+use super::cleanup::finish_edits;
 use super::cost::cost;
 use super::edit::next_phi;
 use crate::analysis::require_order;
@@ -35,9 +35,7 @@ pub fn select_conversion(ir: &mut Ir, bump: &Bump) -> Passes {
             }
         }
         if changed {
-            ir.resolve_copies(function);
-            ir.invalidate(function);
-            clean_function(ir, function, bump);
+            finish_edits(ir, function, true, bump);
             unsettled |= Passes::FOLD | Passes::DEAD_CODE;
         }
         if invert::invert_empty_then_arms(ir, function) {

@@ -34,9 +34,7 @@ pub fn ssa_with_indexed_arrays(ir: &mut Ir, bump: &Bump) -> Passes {
 fn promote_variables(ir: &mut Ir, bump: &Bump, wide_words: u32) -> Passes {
     let mut unsettled = Passes::empty();
     for function in ir.function_ids() {
-        let Some(mut variables) = Variables::declared_for(ir, function, bump) else { continue };
-        require_dominance(ir, function, bump);
-        variables.survey(ir, function);
+        let Some(mut variables) = survey(ir, function, bump) else { continue };
         if variables.decide(ir, function, wide_words) {
             let phis = Phis::place(ir, function, &variables, bump);
             rename::rename(ir, function, &variables, phis, bump);
@@ -44,4 +42,31 @@ fn promote_variables(ir: &mut Ir, bump: &Bump, wide_words: u32) -> Passes {
         }
     }
     unsettled
+}
+
+fn survey<'b>(ir: &mut Ir, function: FunctionId, bump: &'b Bump) -> Option<Variables<'b>> {
+    let mut variables = Variables::declared_for(ir, function, bump)?;
+    require_dominance(ir, function, bump);
+    variables.survey(ir, function);
+    // A driver does this itself, and the module would grow.
+    if !variables.pointer_results.is_empty() && !ir.target.keeps_module {
+        variables.pointer_results.iter().for_each(|&inst| store_second_result(ir, inst));
+        variables = Variables::declared_for(ir, function, bump)?;
+        variables.survey(ir, function);
+    }
+    Some(variables)
+}
+
+/// Turns a `Modf` or `Frexp` into its struct form and a plain store.
+fn store_second_result(ir: &mut Ir, inst: InstId) {
+    let (number, pointer) = (ir.argument(inst, 0), ir.argument(inst, 1));
+    let Some((_, second_type)) = ir.types.as_pointer(ir.ty(pointer)) else { return };
+    let members = [ir.result_type(inst), second_type].map(|ty| Member { ty, ..Member::default() });
+    let pair_type = ir.types.add_struct(members, Attributes::empty());
+    ir.insert_before(inst);
+    let op = if ir.op(inst) == Op::Modf { Op::ModfStruct } else { Op::FrexpStruct };
+    let pair = ir.emit(op, pair_type, &[number]);
+    let second = access::part_of(ir, pair, 1);
+    ir.emit_inst(Op::Store, 0, None, &[pointer.into(), second.into()]);
+    ir.rewrite(inst, Op::Extract, &[pair.into(), Operand::literal(0)]);
 }

@@ -79,6 +79,8 @@ pub struct Variables<'b> {
     pub accesses: Vec<'b, Access>,
     /// The variable that each pointer points into.
     pub pointees: Column<'b, ValueId, u32>,
+    /// Each `Modf` or `Frexp` that keeps a variable in memory by writing to it.
+    pub pointer_results: Vec<'b, InstId>,
     bump: &'b Bump,
 }
 
@@ -112,7 +114,7 @@ impl<'b> Variables<'b> {
         let mut pointees = ir.table(bump, NO_VARIABLE);
         (0..).zip(&list).for_each(|(row, variable)| pointees[ir.result(variable.inst)] = row);
         let accesses = Vec::with_capacity_in((4 * list.len()).max(64), bump);
-        Some(Self { list, nodes, accesses, pointees, bump })
+        Some(Self { list, nodes, accesses, pointees, pointer_results: Vec::new_in(bump), bump })
     }
 
     pub fn survey(&mut self, ir: &Ir, function: FunctionId) {
@@ -131,6 +133,9 @@ impl<'b> Variables<'b> {
                 Op::Phi => {
                     phis.push(inst);
                     continue;
+                }
+                Op::Modf | Op::Frexp if self.pointees[operands[1].value()] != NO_VARIABLE => {
+                    self.pointer_results.push(inst)
                 }
                 op if op == Op::Debug || op.is(Traits::FLOAT) && !op.is(Traits::EFFECT) => continue,
                 _ => {}

@@ -13,8 +13,9 @@ use crate::passes::edit::{chain_base, is_data};
 
 /// The most trips of a loop that nothing speaks for but its size.
 const MAX_PLAIN_TRIPS: u32 = 32;
-/// A loop whose counter indexes a local array may grow this many times as large.
-const INDEXING_FACTOR: u32 = 4;
+/// How many times the limit a loop may grow to if that frees an array from indexed registers, or from memory.
+const REGISTER_ARRAY_FACTOR: u32 = 2;
+const MEMORY_ARRAY_FACTOR: u32 = 4;
 /// Nothing is unrolled that would take a shader past this many instructions, removed ones included.
 const MAX_UNROLLED_ROWS: usize = 1 << 18;
 
@@ -34,7 +35,8 @@ pub struct Plan<'b> {
 struct Facts {
     /// With its inner loops', once those are judged.
     cost: u32,
-    indexes_local_array: bool,
+    /// 0 unless unrolling frees an array.
+    array_factor: u32,
     bounds_inner_loop: bool,
     holds_loop: bool,
     is_or_holds_chosen: bool,
@@ -65,12 +67,33 @@ fn starts_from_constant(ir: &Ir, header: BlockId) -> bool {
     ir.phis(header).any(|phi| ir.operands(phi).iter().step_by(2).any(|input| ir.is_constant(input.value())))
 }
 
+/// Spares the measuring where every loop runs to a bound that is only known at run time.
+fn has_known_test(ir: &Ir, header: BlockId) -> bool {
+    let Some(latch) = only_latch(ir, header) else { return false };
+    let mut is_known = false;
+    each_exit_test(ir, header, latch, |test| {
+        is_known =
+            is_known || Slice::new(ir, header, latch, test).is_some_and(|slice| slice.is_promising(ir));
+    });
+    is_known
+}
+
+/// The block of the back edge, if that can be taken and the loop has one way in.
+fn only_latch(ir: &Ir, header: BlockId) -> Option<BlockId> {
+    ir.predecessors(header)
+        .next_back()
+        .filter(|&latch| ir.predecessors(header).len() == 2 && ir.flow[latch].reachable)
+}
+
 pub fn choose_loops<'b>(ir: &mut Ir, function: FunctionId, bump: &'b Bump) -> Vec<'b, Plan<'b>> {
     let mut plans = Vec::new_in(bump);
     if !ir.blocks_of(function).any(|block| may_unroll(ir, block) && starts_from_constant(ir, block)) {
         return plans;
     }
     require_dominance(ir, function, bump);
+    if !ir.blocks_of(function).any(|block| may_unroll(ir, block) && has_known_test(ir, block)) {
+        return plans;
+    }
     let facts = ir.table(bump, Facts::default());
     let mut chooser = Chooser { function, facts, enclosing: None, rows: ir.count(Kind::Inst), bump };
     chooser.measure(ir);
@@ -114,7 +137,9 @@ impl<'b> Chooser<'b> {
             for inst in ir.insts(block) {
                 self.facts[header].cost += cost(ir, inst).max(1);
                 match ir.op(inst) {
-                    Op::Phi if block == header && has_counted_input(ir, inst, &counted) => counted[ir.result(inst)] = header,
+                    Op::Phi if block == header && has_counted_input(ir, inst, &counted) => {
+                        counted[ir.result(inst)] = header
+                    }
                     Op::AccessChain if is_local(ir, ir.result(inst)) => chains.push(inst),
                     op if op.is(Traits::PURE) && ir.result_type(inst).is_integer() => {
                         counted[ir.result(inst)] = innermost_counter(ir, inst, &counted).unwrap_or_default();
@@ -131,13 +156,21 @@ impl<'b> Chooser<'b> {
         if chains.is_empty() {
             return;
         }
-        let indices = |chain| ir.operands(chain)[1..].iter().map(|index| index.value()).filter(|&index| !ir.is_constant(index));
+        let indices = |chain| {
+            ir.operands(chain)[1..].iter().map(|index| index.value()).filter(|&index| !ir.is_constant(index))
+        };
         let mut stays_indexed: Column<ValueId, bool> = ir.table(self.bump, false);
         for &chain in chains.iter().filter(|&&chain| indices(chain).any(|index| counted[index].is_none())) {
             stays_indexed[chain_base(ir, ir.result(chain))] = true;
         }
         for &chain in chains.iter().filter(|&&chain| !stays_indexed[chain_base(ir, ir.result(chain))]) {
-            indices(chain).for_each(|index| self.facts[counted[index]].indexes_local_array = true);
+            let pointee = ir.types.as_pointer(ir.ty(chain_base(ir, ir.result(chain))));
+            let fits =
+                pointee.is_some_and(|(_, ty)| ir.types.extent(ty).leaves <= ir.target.indexed_array_words);
+            for index in indices(chain) {
+                let factor = &mut self.facts[counted[index]].array_factor;
+                *factor = if fits { REGISTER_ARRAY_FACTOR.max(*factor) } else { MEMORY_ARRAY_FACTOR };
+            }
         }
     }
 
@@ -157,11 +190,10 @@ impl<'b> Chooser<'b> {
 
     fn plan(&mut self, ir: &Ir, header: BlockId) -> Option<Plan<'b>> {
         let (facts, merge) = (self.facts[header], ir.structure[header].merge);
-        let latch = ir.predecessors(header).next_back()?;
-        let is_simple = ir.predecessors(header).len() == 2 && ir.flow[latch].reachable;
+        let latch = only_latch(ir, header)?;
         // A merge block that heads a chosen loop is about to change.
         let waits = facts.is_or_holds_chosen || self.facts[merge].is_or_holds_chosen;
-        if !may_unroll(ir, header) || !is_simple || waits {
+        if !may_unroll(ir, header) || waits {
             return None;
         }
         let count = self.count_trips(ir, header, latch, self.most_trips(ir, header))?;
@@ -180,11 +212,13 @@ impl<'b> Chooser<'b> {
     }
 
     fn most_trips(&self, ir: &Ir, header: BlockId) -> u32 {
-        let Facts { cost, indexes_local_array, bounds_inner_loop, holds_loop, .. } = self.facts[header];
+        let Facts { cost, array_factor, bounds_inner_loop, holds_loop, .. } = self.facts[header];
         let trips = match has_control(ir, header, LoopControl::UNROLL) {
             true => ir.target.hinted_unroll_limit / cost,
-            false if indexes_local_array => ir.target.unroll_limit.saturating_mul(INDEXING_FACTOR) / cost,
-            false if holds_loop && !bounds_inner_loop => 0,
+            false if array_factor > 0 => ir.target.unroll_limit.saturating_mul(array_factor) / cost,
+            // The inner loop will be unrolled in each trip, about half as often.
+            false if bounds_inner_loop => (ir.target.unroll_limit / cost).saturating_mul(2).isqrt(),
+            false if holds_loop => 0,
             false => (ir.target.unroll_limit / cost).min(MAX_PLAIN_TRIPS),
         };
         // One trip is never larger than the loop.
@@ -227,7 +261,10 @@ fn is_local(ir: &Ir, pointer: ValueId) -> bool {
 }
 
 fn has_counted_input(ir: &Ir, phi: InstId, counted: &Column<ValueId, BlockId>) -> bool {
-    ir.operands(phi).iter().step_by(2).any(|input| ir.is_constant(input.value()) || counted[input.value()].is_some())
+    ir.operands(phi)
+        .iter()
+        .step_by(2)
+        .any(|input| ir.is_constant(input.value()) || counted[input.value()].is_some())
 }
 
 fn innermost_counter(ir: &Ir, inst: InstId, counted: &Column<ValueId, BlockId>) -> Option<BlockId> {

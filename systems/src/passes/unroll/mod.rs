@@ -14,7 +14,7 @@ mod trips;
 use bumpalo::Bump;
 use shoal_components::*;
 
-use super::cleanup::clean_function;
+use super::cleanup::finish_edits;
 
 /// A round takes one level of each nest. The bound keeps the pass linear.
 const MAX_ROUNDS: usize = 8;
@@ -29,9 +29,7 @@ pub fn unroll(ir: &mut Ir, bump: &Bump) -> Passes {
             }
             let is_nested = plans.iter().any(|plan| plan.is_in_nest);
             copy::copy_trips(ir, &plans, bump);
-            ir.resolve_copies(function);
-            ir.invalidate(function);
-            clean_function(ir, function, bump);
+            finish_edits(ir, function, plans.iter().any(|plan| !plan.escaping.is_empty()), bump);
             unsettled = Passes::SSA | Passes::FOLD | Passes::DEAD_CODE;
             if !is_nested {
                 break;

@@ -32,7 +32,7 @@ pub fn each_exit_test(ir: &Ir, header: BlockId, latch: BlockId, mut found: impl 
         let end = ir.terminator(block);
         if ir.flow[block].loop_header != header {
             block = ir.flow[block].loop_header;
-        } else if ir.op(end) == Op::BranchIf && (onward == header || ir.predecessors(onward).eq([block])) {
+        } else if ir.op(end) == Op::BranchIf && (onward == header || is_only_way_in(ir, block, onward)) {
             found(ExitTest { block, stays_if: ir.operand(end, 1).block() == onward });
         }
         if block == header {
@@ -40,6 +40,11 @@ pub fn each_exit_test(ir: &Ir, header: BlockId, latch: BlockId, mut found: impl 
         }
         (block, onward) = (ir.dominance[block].immediate, block);
     }
+}
+
+/// An inner loop's back edge is no way in.
+fn is_only_way_in(ir: &Ir, from: BlockId, to: BlockId) -> bool {
+    ir.predecessors(to).filter(|&other| ir.flow[other].index < ir.flow[to].index).eq([from])
 }
 
 #[derive(Clone)]
@@ -121,12 +126,7 @@ impl Slice {
     pub fn count(mut self, ir: &Ir, test: ExitTest, limit: u32) -> Option<TripCount> {
         let mut is_exact = true;
         for repeats in 0..=limit {
-            for row in 0..self.terms.len() {
-                if let Formula::Computed(inst, operands) = &self.terms[row].formula {
-                    self.terms[row].bits = self.compute(ir, *inst, operands);
-                }
-            }
-            match self.terms[self.condition].bits {
+            match self.test(ir) {
                 Some(bits) if (bits != 0) != test.stays_if => {
                     return Some(TripCount { test, repeats, is_exact });
                 }
@@ -141,6 +141,21 @@ impl Slice {
             self.terms.iter_mut().zip(advanced).for_each(|(term, bits)| term.bits = bits);
         }
         None
+    }
+
+    /// Whether the first trip tells anything of the test.
+    pub fn is_promising(mut self, ir: &Ir) -> bool {
+        self.test(ir).is_some() || self.may_become_known(ir)
+    }
+
+    /// The condition for the counters as they are.
+    fn test(&mut self, ir: &Ir) -> Option<u64> {
+        for row in 0..self.terms.len() {
+            if let Formula::Computed(inst, operands) = &self.terms[row].formula {
+                self.terms[row].bits = self.compute(ir, *inst, operands);
+            }
+        }
+        self.terms[self.condition].bits
     }
 
     /// In `i < 4 && x`, the counter ends the loop whatever `x` is.
