@@ -68,6 +68,9 @@ macro_rules! bare_columns {
 }
 
 type Write<T> = &'static mut T;
+type BlockColumns = (Write<Block>, Write<Structure>, Write<Flow>, Write<Dominance>);
+type InstColumns = (Write<Operation>, Write<Links>, Write<Signature>, Write<Origin>);
+type ValueColumns = (Write<Typed>, Write<Definition>, Write<Uses>, Write<SourceId>);
 type ShaderColumns = (Write<Shader>, Write<Windows>, Write<Status>, Write<Input>, Write<Output>);
 
 /// The components that hold code. A pass takes this, and whichever attached components it needs.
@@ -75,9 +78,9 @@ type ShaderColumns = (Write<Shader>, Write<Windows>, Write<Status>, Write<Input>
 pub struct Code<'w, 's> {
     shaders: Query<'w, 's, ShaderColumns>,
     functions: Query<'w, 's, (Write<Function>,)>,
-    blocks: Query<'w, 's, (Write<Block>, Write<Structure>, Write<Flow>, Write<Dominance>)>,
-    insts: Query<'w, 's, (Write<Operation>, Write<Links>, Write<Signature>, Write<Origin>)>,
-    values: Query<'w, 's, (Write<Typed>, Write<Definition>, Write<Uses>, Write<SourceId>)>,
+    blocks: Query<'w, 's, BlockColumns>,
+    insts: Query<'w, 's, InstColumns>,
+    values: Query<'w, 's, ValueColumns>,
     operands: Query<'w, 's, (Write<Operand>,)>,
     interned: ResMut<'w, InternedTables>,
     scratch: ResMut<'w, Scratch>,

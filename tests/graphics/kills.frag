@@ -12,6 +12,7 @@ void main() {
     colour = texture(plane, at) + vec4(dFdxFine(at), dFdyCoarse(at));
     atomicAdd(visits, 1u);
     thin_out(x);
+    if (y % 3u == 2u && x % 4u == 0u) { atomicAdd(marks[6], 1u); discard; }
     for (uint turn = x & 3u; turn != 5u; turn++) {
         if (turn * y % 11u == 4u) discard;
         colour.x += 1.0;

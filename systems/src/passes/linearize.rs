@@ -188,7 +188,7 @@ fn bypass_empty_blocks(ir: &mut Ir, function: FunctionId, bump: &Bump) {
         for predecessor in Vec::from_iter_in(ir.predecessors(block), bump) {
             let jump = ir.terminator(predecessor);
             let is_other_arm = ir.successors(predecessor).any(|successor| successor == target);
-            if is_other_arm && has_phis || has_phis && ir.predecessors(block).len() > 1 {
+            if has_phis && (is_other_arm || ir.predecessors(block).len() > 1) {
                 continue;
             }
             match is_other_arm {

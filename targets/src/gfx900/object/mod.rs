@@ -21,6 +21,9 @@ const NT_AMDGPU_METADATA: u32 = 32;
 const NOTE_OWNER: &str = "Shoal";
 const DESCRIPTOR_SYMBOL: &str = "main.kd";
 
+/// Name, type, flags, alignment and content.
+type Section<'s> = (&'s [u8], u32, u32, usize, &'s [u8]);
+
 fn push_note(notes: &mut Vec<u8>, owner: &str, kind: u32, content: &[u8]) {
     notes.extend(
         [owner.len() as u32 + 1, content.len() as u32, kind].iter().flat_map(|word| word.to_le_bytes()),
@@ -41,7 +44,7 @@ pub fn write(program: &Program, code_bytes: u32) -> Vec<u8> {
     }
     push_note(&mut notes, NOTE_OWNER, note::VERSION, &note::write(&program.interface));
     let descriptor = hsa::kernel_descriptor(&program.interface);
-    let sections: [(&[u8], u32, u32, usize, &[u8]); 3] = [
+    let sections: [Section; 3] = [
         (b".text", elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR, 256, &text),
         (b".note", elf::SHT_NOTE, elf::SHF_ALLOC, 4, &notes),
         (b".rodata", elf::SHT_PROGBITS, elf::SHF_ALLOC, 64, &descriptor),

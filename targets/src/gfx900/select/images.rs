@@ -3,9 +3,9 @@
 use arrayvec::ArrayVec;
 use spirv::Dim;
 
+use super::atomics::atomic_variant;
 use super::descriptors::Handle;
 use super::launch::pixel_input;
-use super::memory::atomic_variant;
 use super::*;
 use crate::selection::images::{Descriptor, OptionalOperands};
 

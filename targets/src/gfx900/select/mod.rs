@@ -6,6 +6,7 @@
 //! a register, whose other bits mean nothing unless its bound says so.
 
 mod arrays;
+mod atomics;
 mod conditions;
 mod control;
 mod conversions;
