@@ -25,7 +25,6 @@ use shoal_components::job::Options;
 use shoal_components::target::{RegisterFiles, RegisterUse, TargetDescription};
 use shoal_components::{Modifiers, Stage};
 use shoal_systems::allocate::allocate;
-use shoal_systems::passes::{contract, divergence, expand_division, linearize, middle, scalarize};
 use shoal_systems::pipeline::Pipeline;
 
 pub fn description(options: &Options) -> TargetDescription {
@@ -58,15 +57,7 @@ pub fn description(options: &Options) -> TargetDescription {
 
 pub fn pipeline(options: &Options) -> Pipeline {
     let mut pipeline = crate::spirv::reading_pipeline::<(RegisterUse, emit::Linkage)>(options);
-    middle::add_early_passes(&mut pipeline);
-    pipeline.required("scalarize", scalarize::scalarize);
-    pipeline.optional("fold", middle::FOLD.always());
-    pipeline.required("expand-division", expand_division::expand_division);
-    middle::add_late_passes(&mut pipeline);
-    pipeline.optional("contract", contract::contract);
-    pipeline.emit_ir_here();
-    pipeline.required("linearize", linearize::linearize);
-    pipeline.required("divergence", divergence::divergence);
+    crate::selection::add_shared_passes(&mut pipeline, |_| {});
     pipeline.required("select-instructions", select::select);
     pipeline.optional("schedule", schedule::schedule);
     pipeline.show_registers();
