@@ -39,7 +39,7 @@ impl Checker {
             let compiled =
                 compile(&mut Worker::new(self.target, &options), self.target, job, &mut String::new());
             compiled.is_ok_and(|compiled| {
-                compiled.subgroup_size() == trial.launch.subgroup_size
+                compiled.subgroups().size == trial.launch.subgroup_size
                     && self.compare(&compiled, trial) == Ok(None)
             })
         };

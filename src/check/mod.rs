@@ -12,7 +12,7 @@ use shoal_systems::interpreter::{self, Observation, Stop};
 use shoal_targets::gfx900::{abi, emulator};
 use shoal_targets::{Target, Worker, gen9};
 
-use self::search::Trial;
+use self::search::{Subgroups, Trial};
 use crate::words;
 use shoal_targets::gfx900::object;
 
@@ -43,8 +43,12 @@ enum Compiled {
 }
 
 impl Compiled {
-    fn subgroup_size(&self) -> Option<usize> {
-        if let Self::Gen9(program) = self { Some(program.interface.simd_width as usize) } else { None }
+    fn subgroups(&self) -> Subgroups {
+        if let Self::Gen9(program) = self {
+            Subgroups { size: Some(program.interface.simd_width as usize), strict_barriers: true }
+        } else {
+            Subgroups::default()
+        }
     }
 }
 
@@ -81,7 +85,7 @@ impl Checker {
         let compiled = compile(&mut self.compiler, self.target, job, &mut self.dumps)?;
         let search = match self
             .reader
-            .inspect(job, |ir, bump| search::search(ir, bump, self.seed, compiled.subgroup_size()))
+            .inspect(job, |ir, bump| search::search(ir, bump, self.seed, compiled.subgroups()))
         {
             Ok(search) => search,
             Err(failure) if failure.kind() == FailureKind::Unsupported => {

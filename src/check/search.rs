@@ -26,6 +26,13 @@ const PATIENCE: usize = 6;
 /// This many launches are compared even if they reach the same blocks.
 const LEAST_TRIALS: usize = 3;
 
+/// How the compiled code's subgroups differ from the interpreter's default.
+#[derive(Clone, Copy, Default)]
+pub struct Subgroups {
+    pub size: Option<usize>,
+    pub strict_barriers: bool,
+}
+
 pub struct Trial {
     pub launch: Launch,
     pub observation: Observation,
@@ -58,10 +65,10 @@ struct Searcher {
     reached: Vec<bool>,
     effort: u64,
     fruitless: usize,
-    subgroup_size: Option<usize>,
+    subgroups: Subgroups,
 }
 
-pub fn search(ir: &mut Ir, bump: &Bump, seed: u64, subgroup_size: Option<usize>) -> Search {
+pub fn search(ir: &mut Ir, bump: &Bump, seed: u64, subgroups: Subgroups) -> Search {
     let reached = vec![false; ir.count(Kind::Block)];
     let mut searcher = Searcher {
         trials: Vec::new(),
@@ -70,7 +77,7 @@ pub fn search(ir: &mut Ir, bump: &Bump, seed: u64, subgroup_size: Option<usize>)
         reached,
         effort: 0,
         fruitless: 0,
-        subgroup_size,
+        subgroups,
     };
     let (mut styles, mut is_small) = (0.., false);
     for attempt in 0..MAX_ATTEMPTS {
@@ -109,7 +116,8 @@ pub fn search(ir: &mut Ir, bump: &Bump, seed: u64, subgroup_size: Option<usize>)
 impl Searcher {
     fn launch(&mut self, ir: &mut Ir, bump: &Bump, recipe: &Recipe) -> Result<Trial, Stop> {
         let step_limit = Some(if recipe.is_small { SMALL_LAUNCH_STEPS } else { LAUNCH_STEPS });
-        let launch = Launch { step_limit, subgroup_size: self.subgroup_size, ..recipe.launch(ir) };
+        let Subgroups { size: subgroup_size, strict_barriers } = self.subgroups;
+        let launch = Launch { step_limit, subgroup_size, strict_barriers, ..recipe.launch(ir) };
         let (cost, result) = interpreter::observe(ir, bump, &launch);
         self.effort += cost.effort;
         tracing::trace!(?recipe, ?cost, result = ?result.as_ref().map(Observation::evidence), "launch");

@@ -22,7 +22,7 @@ fn a_mismatch_names_the_output_and_the_pass() {
     let mut checker = Checker::new(Target::Gfx900, &Options::default(), 1);
     let trial = checker
         .reader
-        .inspect(&right, |ir, bump| search::search(ir, bump, 1, None))
+        .inspect(&right, |ir, bump| search::search(ir, bump, 1, search::Subgroups::default()))
         .unwrap()
         .trials
         .remove(0);

@@ -65,6 +65,16 @@ fn images_addresses_arrays_and_atomics_match_at_each_width() {
 }
 
 #[test]
+fn a_barrier_that_a_thread_misses_is_no_mismatch() {
+    let folder = Folder::new();
+    let text = "shoal-ir 1 compute\nworkgroup 64 1 1\n%index: ptr<Input, u32> = variable !builtin(LocalInvocationIndex)
+        function @main {\n%own = load %index\n%early = ult %own, 32u\nbranch_if %early, done, rest !merge(done)
+        rest:\ncontrol_barrier 2u, 2u, 0u\nbranch done\ndone:\nreturn\n}";
+    folder.write("early.sir", text);
+    folder.shoal("check early.sir --target gen9", 0).reports("never reaches");
+}
+
+#[test]
 fn a_missing_feature_is_named() {
     assert_eq!(Route::GEN9.compile(&case("atomics")).unwrap_err().cause(), "64-bit atomics");
 }

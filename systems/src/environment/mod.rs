@@ -51,6 +51,8 @@ pub struct Launch {
     pub work: Work,
     /// For a target whose subgroups are narrower than [`SUBGROUP_SIZE`]: a power of two from 4 on.
     pub subgroup_size: Option<usize>,
+    /// A barrier waits for subgroups that have ended too, as Vulkan allows. The interpreter then stops.
+    pub strict_barriers: bool,
     /// The most instructions that all subgroups may run together.
     pub step_limit: Option<u64>,
 }

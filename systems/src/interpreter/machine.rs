@@ -177,6 +177,9 @@ impl<'a> Machine<'a> {
             if waiting == 0 {
                 return Ok(());
             }
+            if self.launch.strict_barriers && waiting < subgroups.len() {
+                return Err(Stop::indefinite("a barrier that part of the workgroup never reaches"));
+            }
             self.moment.time += 1;
             self.moment.workgroup_barrier = self.moment.time;
         }
