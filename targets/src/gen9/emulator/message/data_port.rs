@@ -3,7 +3,7 @@
 use super::super::instruction::REGISTER_BYTES;
 use super::super::thread::UNDEFINED;
 use super::atomic::Atomic;
-use super::memory::require_alignment;
+use super::memory::{Space, require_alignment};
 use super::{Message, SharedFunctions, bad_message, unknown};
 use crate::emulation::bits::{lanes, low_mask};
 use crate::emulation::fault::{Checked, FaultKind};
@@ -175,9 +175,15 @@ impl SharedFunctions<'_> {
         for channel in lanes(message.channels) {
             let start = message
                 .body(channel * address_size, address_size)
-                .require(FaultKind::UndefinedAddress, "the address")?;
-            require_alignment(start, alignment)?;
+                .require(FaultKind::UndefinedAddress, "the address");
             let place = |index: usize| (index * width + channel) * slot;
+            // A buffer is range-checked, so a read anywhere in it is harmless.
+            if start.is_err() && access == Access::Read && matches!(space, Space::Buffer(_)) {
+                (0..returned).for_each(|index| message.respond(place(index), slot, UNDEFINED));
+                continue;
+            }
+            let start = start?;
+            require_alignment(start, alignment)?;
             for (index, element) in lanes(elements).enumerate() {
                 let address = start.wrapping_add((element * size) as u64);
                 if access == Access::Write {
