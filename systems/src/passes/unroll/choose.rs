@@ -134,10 +134,13 @@ impl<'b> Chooser<'b> {
         let mut chains = Vec::new_in(self.bump);
         for block in ir.blocks_of(self.function) {
             let Some(header) = ir.flow[block].loop_header.get() else { continue };
+            // An inner loop's bound may become known once the outer one is unrolled.
+            let may_count =
+                block == header && (ir.flow[header].outer_loop.is_some() || has_known_test(ir, header));
             for inst in ir.insts(block) {
                 self.facts[header].cost += cost(ir, inst).max(1);
                 match ir.op(inst) {
-                    Op::Phi if block == header && has_counted_input(ir, inst, &counted) => {
+                    Op::Phi if may_count && has_counted_input(ir, inst, &counted) => {
                         counted[ir.result(inst)] = header
                     }
                     Op::AccessChain if is_local(ir, ir.result(inst)) => chains.push(inst),
