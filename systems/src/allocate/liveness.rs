@@ -9,6 +9,7 @@ use bumpalo::collections::Vec;
 use shoal_components::*;
 
 use super::Bank;
+use super::boundaries::{Boundaries, Crossing};
 
 pub(super) const NONE: u32 = u32::MAX;
 
@@ -34,8 +35,8 @@ struct Unit {
     home: u32,
     last_write: u32,
     content: u32,
-    /// Its bit in the block sets, if a block other than its home names it.
-    bit: u32,
+    /// The latest of its accesses in other blocks.
+    last_crossing: u32,
     written_once_per_turn: bool,
     bank: Bank,
 }
@@ -69,8 +70,11 @@ impl<'b> Liveness<'b> {
         let mut units = Vec::with_capacity_in(ir.count(Kind::Value), bump);
         let crossings = liveness.number(ir, &blocks, &mut units, bump);
         liveness.trace_contents(&mut units);
-        let sets = BlockSets::solve(ir, &blocks, &mut units, &crossings, bump);
-        liveness.collect_segments(ir, &blocks, &units, &sets, bump);
+        let mut boundaries = Boundaries::new(ir, &blocks, bump);
+        for (number, unit) in (0..).zip(&units).filter(|(_, unit)| unit.last_crossing != NONE) {
+            boundaries.trace(number, unit.bank, unit.home, &crossings, unit.last_crossing);
+        }
+        liveness.collect_segments(ir, &blocks, &units, &boundaries, bump);
         liveness
     }
 
@@ -119,12 +123,8 @@ impl<'b> Liveness<'b> {
                             unit.last_write = self.points;
                         }
                         if unit.home < position {
-                            unit.bit = 0;
-                            crossings.push(Crossing {
-                                unit: index as u32,
-                                block: position,
-                                reads: operand.is_read(),
-                            });
+                            let earlier = std::mem::replace(&mut unit.last_crossing, crossings.len() as u32);
+                            crossings.push(Crossing { earlier, block: position, reads: operand.is_read() });
                         }
                     }
                 }
@@ -151,7 +151,7 @@ impl<'b> Liveness<'b> {
                 home: NONE,
                 last_write: 0,
                 content,
-                bit: NONE,
+                last_crossing: NONE,
                 written_once_per_turn: true,
                 bank: Bank::of(ty),
             });
@@ -174,17 +174,17 @@ impl<'b> Liveness<'b> {
         ir: &Ir,
         blocks: &[BlockId],
         units: &[Unit],
-        sets: &BlockSets,
+        boundaries: &Boundaries,
         bump: &'b Bump,
     ) {
         let mut found: Vec<(u32, Segment)> = Vec::with_capacity_in(units.len() * 3 / 2, bump);
         // Where the segment ends that each unit is in, going backwards.
         let ends = bump.alloc_slice_fill_copy(units.len(), 0u32);
-        let open = bump.alloc_slice_fill_copy(sets.words, 0u64);
+
         let mut point = self.points;
         for (position, &block) in blocks.iter().enumerate().rev() {
             let block_end = point;
-            sets.for_each_change(position, open, |unit, is_live| {
+            boundaries.for_each_change(position, |unit, is_live| {
                 let to = std::mem::replace(&mut ends[unit as usize], if is_live { block_end } else { 0 });
                 if to > block_end {
                     found.push((
@@ -228,7 +228,6 @@ impl<'b> Liveness<'b> {
                 }
             }
             point -= 1;
-            sets.enter(position, open);
         }
         self.sort_segments(&found, units.len(), bump);
     }
@@ -255,117 +254,4 @@ impl Unit {
     fn content_at(&self, point: u32) -> u32 {
         if self.written_once_per_turn && point >= self.last_write { self.content } else { NONE }
     }
-}
-
-/// An access to a unit in a block behind its home.
-struct Crossing {
-    unit: u32,
-    block: u32,
-    reads: bool,
-}
-
-/// The units that are live into and out of each block, as rows of bits.
-struct BlockSets<'b> {
-    words: usize,
-    unit_of_bit: Vec<'b, u32>,
-    live_in: &'b mut [u64],
-    live_out: &'b mut [u64],
-}
-
-impl<'b> BlockSets<'b> {
-    fn solve(
-        ir: &Ir,
-        blocks: &[BlockId],
-        units: &mut [Unit],
-        crossings: &[Crossing],
-        bump: &'b Bump,
-    ) -> Self {
-        let mut unit_of_bit = Vec::new_in(bump);
-        for (index, unit) in (0..).zip(units.iter_mut()).filter(|(_, unit)| unit.bit != NONE) {
-            unit.bit = unit_of_bit.len() as u32;
-            unit_of_bit.push(index);
-        }
-        let words = unit_of_bit.len().div_ceil(64);
-        let rows = |count: usize| bump.alloc_slice_fill_copy(count * words, 0u64);
-        let (live_in, live_out, killed, lane_units) =
-            (rows(blocks.len()), rows(blocks.len()), rows(blocks.len()), rows(1));
-        let place = |block: u32, bit: u32| (block as usize * words + bit as usize / 64, 1u64 << (bit % 64));
-        for unit in unit_of_bit.iter().map(|&unit| units[unit as usize]) {
-            let (word, mask) = place(unit.home, unit.bit);
-            killed[word] |= mask;
-            if unit.bank == Bank::Lane {
-                lane_units[unit.bit as usize / 64] |= mask;
-            }
-        }
-        let unborn = unborn_units(killed, words, bump);
-        for crossing in crossings {
-            let (word, mask) = place(crossing.block, units[crossing.unit as usize].bit);
-            match crossing.reads {
-                true => live_in[word] |= mask & !killed[word],
-                false => killed[word] |= mask,
-            }
-        }
-        let mut sets = Self { words, unit_of_bit, live_in, live_out };
-        while words > 0 && sets.propagate(ir, blocks, killed, unborn, lane_units) {}
-        sets
-    }
-
-    /// One backward sweep. Returns whether the target of a back edge changed.
-    fn propagate(
-        &mut self,
-        ir: &Ir,
-        blocks: &[BlockId],
-        killed: &[u64],
-        unborn: &[u64],
-        lane_units: &[u64],
-    ) -> bool {
-        let (words, mut again) = (self.words, false);
-        for (position, &block) in blocks.iter().enumerate().rev() {
-            let edges = ir.terminator(block);
-            let row = position * words..(position + 1) * words;
-            for (number, successor) in (0..).zip(ir.successors(block)) {
-                let other_bank = if number < ir.immediate(edges) { 0 } else { u64::MAX };
-                let entering = &self.live_in[ir.flow[successor].index as usize * words..][..words];
-                for ((out, entering), lane) in
-                    self.live_out[row.clone()].iter_mut().zip(entering).zip(lane_units)
-                {
-                    *out |= entering & (lane ^ other_bank);
-                }
-            }
-            let mut added = 0;
-            for word in row {
-                let through = self.live_out[word] & !killed[word] & !unborn[word];
-                added |= through & !self.live_in[word];
-                self.live_in[word] |= through;
-            }
-            again |= added != 0 && ir.structure[block].is_loop();
-        }
-        again
-    }
-
-    /// Tells of each unit whose liveness at the end of a block differs from `open`.
-    #[inline]
-    fn for_each_change(&self, position: usize, open: &[u64], mut changed: impl FnMut(u32, bool)) {
-        for (word, (&was, &is)) in open.iter().zip(&self.live_out[position * self.words..]).enumerate() {
-            let mut differing = was ^ is;
-            while differing != 0 {
-                let bit = differing.trailing_zeros();
-                changed(self.unit_of_bit[word * 64 + bit as usize], is >> bit & 1 == 1);
-                differing &= differing - 1;
-            }
-        }
-    }
-
-    fn enter(&self, position: usize, open: &mut [u64]) {
-        open.copy_from_slice(&self.live_in[position * self.words..][..self.words]);
-    }
-}
-
-/// For each block, the units whose home is that block or a later one.
-fn unborn_units<'b>(homes: &[u64], words: usize, bump: &'b Bump) -> &'b [u64] {
-    let unborn = bump.alloc_slice_copy(homes);
-    for word in (0..unborn.len().saturating_sub(words)).rev() {
-        unborn[word] |= unborn[word + words];
-    }
-    unborn
 }

@@ -6,6 +6,7 @@
 //! wave registers along the wave's, which runs through both arms of a divergent branch.
 
 mod assign;
+mod boundaries;
 mod check;
 mod coalesce;
 mod liveness;
