@@ -68,7 +68,8 @@ impl Module {
         let output = words_of(&outcome.product.bytes);
         if let Some(complaint) = complaint(&output) {
             assert!(self::complaint(words).is_some(), "{complaint}");
-            assert!(complaint.contains("apability"), "the test's input is invalid too: {complaint}");
+            let is_unknown = complaint.contains("apability") || complaint.contains("Invalid opcode");
+            assert!(is_unknown, "the test's input is invalid too: {complaint}");
             eprintln!("skipped: this spirv-val is too old for the module");
         }
         Self(output)

@@ -73,7 +73,7 @@ fn has_known_test(ir: &Ir, header: BlockId) -> bool {
     let mut is_known = false;
     each_exit_test(ir, header, latch, |test| {
         is_known =
-            is_known || Slice::new(ir, header, latch, test).is_some_and(|slice| slice.is_promising(ir));
+            is_known || Slice::new(ir, header, latch, test).is_some_and(|slice| slice.looks_countable(ir));
     });
     is_known
 }

@@ -144,7 +144,7 @@ impl Slice {
     }
 
     /// Whether the first trip tells anything of the test.
-    pub fn is_promising(mut self, ir: &Ir) -> bool {
+    pub fn looks_countable(mut self, ir: &Ir) -> bool {
         self.test(ir).is_some() || self.may_become_known(ir)
     }
 
