@@ -247,6 +247,13 @@ impl Ir<'_> {
     /// Makes an instruction read the starts of its operands' chains of copies.
     #[inline]
     pub fn resolve_operands(&mut self, inst: InstId) {
+        let is_copy = |value| self.produced_by(value, Op::Copy).is_some();
+        if self.operands(inst).iter().any(|operand| operand.as_value().is_some_and(is_copy)) {
+            self.read_past_copies(inst);
+        }
+    }
+
+    fn read_past_copies(&mut self, inst: InstId) {
         for id in self.operand_ids(inst) {
             let Some(value) = self.operand_rows[id].as_value() else { continue };
             let Some(copy) = self.produced_by(value, Op::Copy) else { continue };

@@ -52,6 +52,7 @@ macro_rules! handles {
         }
 
         impl Default for $name {
+            #[inline]
             fn default() -> Self {
                 Self::NONE
             }

@@ -107,6 +107,13 @@ impl Ir<'_> {
         Column::filled(bump, self.count(H::KIND), fill)
     }
 
+    /// Whether any instruction has one of these opcodes. It scans the column, far faster than a walk.
+    #[inline]
+    pub fn has_any<const N: usize>(&self, ops: [Op; N]) -> bool {
+        let rows = &self.operation.rows[..self.count(Kind::Inst)];
+        rows.iter().fold(false, |found, row| ops.iter().fold(found, |found, &op| found | (row.op == op)))
+    }
+
     /// Every function, removed ones included.
     pub fn function_ids(&self) -> impl DoubleEndedIterator<Item = FunctionId> + use<> {
         (0..self.count(Kind::Function) as u32).map(FunctionId)

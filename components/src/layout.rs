@@ -18,6 +18,7 @@ impl Laid {
     }
 }
 
+#[inline]
 pub fn component_bytes(ty: TypeId) -> u32 {
     if ty.is_bool() { 4 } else { ty.bits() / 8 }
 }

@@ -18,8 +18,13 @@ use crate::pipeline::{PassInfo, Pipeline};
 pub const MAX_ROWS: [usize; KINDS] = [1 << 18, 1 << 19, 1 << 21, 1 << 21, 1 << 23, 1 << 18];
 
 const KINDS: usize = Kind::ALL.len();
-/// The rows of each kind that a shader starts with, for each 16 words of its weight.
-const ROWS_PER_WEIGHT: [usize; KINDS] = [1, 2, 16, 16, 48, 1];
+/// The rows of each kind that real shaders take for 64 instructions.
+const PROPORTIONS: [usize; KINDS] = [1, 8, 64, 54, 176, 1];
+/// Spawning a row costs about as much as compiling an instruction, so pools start small: with this
+/// many instruction rows at most, unless one shader needs more.
+const BATCH_ROWS: usize = 12_000;
+/// A shader's growth is the instruction rows that it takes for this many words of its weight.
+const GROWTH_WORDS: usize = 16;
 /// What even the smallest module weighs.
 const BASE_WEIGHT: usize = 256;
 /// A world with more instruction rows than this is dropped after its batch.
@@ -31,13 +36,16 @@ pub struct BatchRunner {
     build: Box<dyn Fn() -> Pipeline + Send>,
     shaders: Vec<Entity>,
     pool_sizes: [usize; KINDS],
-    /// The instruction rows to allow for each word of weight. It decides how many shaders run together.
+    /// What few shaders exceed on this target.
+    usual_growth: usize,
+    /// What to allow for. It decides how many shaders run together.
     growth: usize,
 }
 
 impl BatchRunner {
     pub fn new(target: TargetDescription, build: impl Fn() -> Pipeline + Send + 'static) -> Self {
         let pipeline = build();
+        let usual_growth = if target.keeps_module { 10 } else { 20 };
         let world = new_world(target, pipeline.options());
         Self {
             world,
@@ -45,7 +53,8 @@ impl BatchRunner {
             build: Box::new(build),
             shaders: Vec::new(),
             pool_sizes: [0; KINDS],
-            growth: 1,
+            usual_growth,
+            growth: usual_growth,
         }
     }
 
@@ -56,10 +65,9 @@ impl BatchRunner {
     /// One outcome for each job, in order.
     pub fn run(&mut self, mut jobs: &[Job]) -> Vec<Outcome> {
         let mut outcomes = Vec::with_capacity(jobs.len());
-        // Spawning rows pays off over many batches, but would double the time of one small module.
-        self.reserve_for(jobs, if jobs.len() > 1 { 3 } else { 1 });
+        self.reserve_for(jobs);
         while !jobs.is_empty() {
-            let mut room = self.pool_sizes[Kind::Inst as usize] / self.growth;
+            let mut room = self.pool_sizes[Kind::Inst as usize] * GROWTH_WORDS / self.growth;
             let fitting =
                 jobs.iter().take_while(|job| room.checked_sub(weight(job)).map(|left| room = left).is_some());
             let (together, rest) = jobs.split_at(fitting.count().max(1));
@@ -73,7 +81,7 @@ impl BatchRunner {
     fn run_together(&mut self, jobs: &[Job], outcomes: &mut Vec<Outcome>) {
         self.run_once(jobs);
         // What these shaders needed is the best guess for the next ones, and older ones count less and less.
-        self.growth = (self.growth * 3 / 4).max(1);
+        self.growth = (self.growth * 3 / 4).max(self.usual_growth);
         let first_tries: Vec<_> = (0..jobs.len()).map(|row| self.take_measured(row, &jobs[row])).collect();
         for (first_try, job) in first_tries.into_iter().zip(jobs) {
             outcomes.push(first_try.unwrap_or_else(|kind| {
@@ -92,7 +100,7 @@ impl BatchRunner {
             .iter()
             .zip(self.pool_sizes)
             .map(|(window, pool)| window.used as usize * self.pool_sizes[Kind::Inst as usize] / pool);
-        self.growth = self.growth.max((3 * shares.max().unwrap_or(0)).div_ceil(2 * weight(job)));
+        self.growth = self.growth.max(3 * GROWTH_WORDS * shares.max().unwrap_or(0) / (2 * weight(job)));
         self.take_outcome(row)
     }
 
@@ -121,6 +129,7 @@ impl BatchRunner {
     }
 
     fn run_alone(&mut self, job: &Job) {
+        self.reserve_for(std::slice::from_ref(job));
         loop {
             self.run_once(std::slice::from_ref(job));
             match self.world.get::<Status>(self.shaders[0]) {
@@ -152,17 +161,19 @@ impl BatchRunner {
         }
     }
 
-    /// Returns the jobs' weight.
-    fn reserve_for(&mut self, jobs: &[Job], growth: usize) -> usize {
-        let total: usize = jobs.iter().map(weight).sum();
-        for kind in Kind::ALL {
-            self.reserve(kind, growth * total * ROWS_PER_WEIGHT[kind as usize] / 16);
+    fn reserve_for(&mut self, jobs: &[Job]) {
+        let needs = jobs.iter().map(|job| weight(job) * self.usual_growth / GROWTH_WORDS);
+        let rows = needs.clone().sum::<usize>().min(BATCH_ROWS).max(needs.max().unwrap_or(0));
+        // Growing a pool moves it, which is not worth a few more rows.
+        if rows > self.pool_sizes[Kind::Inst as usize] * 9 / 8 {
+            for kind in Kind::ALL {
+                self.reserve(kind, (rows * PROPORTIONS[kind as usize]).div_ceil(64));
+            }
         }
-        total
     }
 
     fn run_once(&mut self, jobs: &[Job]) {
-        let total = self.reserve_for(jobs, 1);
+        let total: usize = jobs.iter().map(weight).sum();
         while self.shaders.len() <= jobs.len() {
             let mut entity = self.world.spawn_empty();
             (self.pipeline.spawn_shader)(&mut entity);

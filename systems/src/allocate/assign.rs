@@ -3,6 +3,7 @@
 
 use arrayvec::ArrayVec;
 use bumpalo::Bump;
+use bumpalo::collections::Vec;
 use shoal_components::target::{RegisterFiles, RegisterUse, file};
 use shoal_components::*;
 
@@ -81,18 +82,24 @@ impl Assigner<'_, '_, '_> {
                 self.follow(source, destination);
             }
         }
-        for widths in [5..=u32::MAX, 2..=4, 1..=1] {
-            for &value in &liveness.values {
-                if widths.contains(&self.ir.ty(value).register_count())
-                    && self.placements[value].register == UNPLACED
-                    && bundles.is_leader(value)
-                {
-                    let register = self.choose(value).ok_or(Bank::of(self.ir.ty(value)))?;
-                    self.place(value, register);
-                }
+        let [mut wide, mut narrow, mut single, mut members] =
+            std::array::from_fn(|_| Vec::with_capacity_in(liveness.values.len(), self.bump));
+        for &value in &liveness.values {
+            match self.ir.ty(value).register_count() {
+                _ if !bundles.is_leader(value) => members.push(value),
+                _ if self.placements[value].register != UNPLACED => {}
+                1 => single.push(value),
+                ..=4 => narrow.push(value),
+                _ => wide.push(value),
             }
         }
-        for &value in liveness.values.iter().filter(|&&value| !bundles.is_leader(value)) {
+        for leaders in [wide, narrow, single] {
+            for &leader in &leaders {
+                let register = self.choose(leader).ok_or(Bank::of(self.ir.ty(leader)))?;
+                self.place(leader, register);
+            }
+        }
+        for &value in &members {
             let (leader, offset) = bundles.find(value.into());
             self.placements[value].register = self.placements[leader].register + offset as u16;
         }

@@ -83,19 +83,19 @@ impl<'b> Boundaries<'b> {
                 }
             }
         }
-        let ends = self
-            .entered
-            .iter()
-            .map(|&block| (block - 1, false))
-            .chain(self.left.iter().map(|&block| (block, true)));
-        for (block, is_live) in ends {
-            let [node, following] = &mut self.nodes[block as usize..][..2] else { continue };
-            if (node.live_out == unit) != (following.live_in == unit) {
-                self.changes.push((
-                    unit,
-                    is_live,
-                    std::mem::replace(&mut node.first_change, self.changes.len() as u32),
-                ));
+        let mut note_change = |node: &mut Node, is_live: bool| {
+            let next = std::mem::replace(&mut node.first_change, self.changes.len() as u32);
+            self.changes.push((unit, is_live, next));
+        };
+        for &block in &self.entered {
+            let before = &mut self.nodes[block as usize - 1];
+            if before.live_out != unit {
+                note_change(before, false);
+            }
+        }
+        for &block in &self.left {
+            if self.nodes[block as usize + 1].live_in != unit {
+                note_change(&mut self.nodes[block as usize], true);
             }
         }
     }

@@ -91,7 +91,7 @@ impl<'b> Bundles<'b> {
     }
 
     /// Where one register of a leader's bundle is live.
-    #[inline]
+    #[inline(always)]
     pub fn register<'s>(&'s self, liveness: &Liveness<'s>, leader: ValueId, register: u32) -> &'s [Segment] {
         match self.merged_at[leader] {
             NONE => liveness.segments(liveness.first_unit[leader] + register),

@@ -8,6 +8,8 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::*;
 
+const UNSEEN: u32 = 1 << 31;
+
 pub fn require_order(ir: &mut Ir, function: FunctionId, bump: &Bump) {
     let Function { valid, first_block, last_block, .. } = ir.functions[function];
     if valid.contains(Analyses::ORDER) || first_block.is_none() {
@@ -18,78 +20,92 @@ pub fn require_order(ir: &mut Ir, function: FunctionId, bump: &Bump) {
         ir.flow[first_block] = Flow { reachable: true, ..Flow::default() };
         return;
     }
-    let (order, seen) = structured_order(ir, first_block, bump);
-    relink(ir, function, &order, &seen);
-    list_predecessors(ir, &order, bump);
-    nest_loops(ir, &order);
+    let (order, edges) = structured_order(ir, first_block, bump);
+    relink(ir, function, order, &edges);
+    list_predecessors(ir, order);
+    nest_loops(ir, order);
 }
 
-/// A reverse postorder that finishes the merge block first and the continue target second.
+/// A reverse postorder that finishes the merge block first and the continue target second. Also gives
+/// the edges into each block, or [`UNSEEN`] for one that is not in the order.
 fn structured_order<'b>(
     ir: &Ir,
     entry: BlockId,
     bump: &'b Bump,
-) -> (Vec<'b, BlockId>, Column<'b, BlockId, bool>) {
-    enum Step {
-        Enter(BlockId),
-        Leave(BlockId),
-    }
-    let mut seen = ir.table(bump, false);
-    let mut order = Vec::with_capacity_in(ir.count(Kind::Block), bump);
-    let mut stack = Vec::with_capacity_in(32, bump);
-    stack.push(Step::Enter(entry));
-    while let Some(step) = stack.pop() {
-        match step {
-            Step::Leave(block) => order.push(block),
-            Step::Enter(block) if seen[block] => {}
-            Step::Enter(block) => {
-                seen[block] = true;
-                stack.push(Step::Leave(block));
-                let Structure { merge, continue_target, .. } = ir.structure[block];
-                // A switch's default goes last among the cases, unless it falls into one.
-                let is_switch = ir.op(ir.terminator(block)) == Op::Switch;
-                let default = ir.successors(block).take(usize::from(is_switch));
-                let targets = ir.successors(block).skip(usize::from(is_switch)).chain(default);
-                for next in targets.chain(continue_target.get()).chain(merge.get()) {
-                    if !seen[next] {
-                        stack.push(Step::Enter(next));
-                    }
-                }
+) -> (&'b [BlockId], Column<'b, BlockId, u32>) {
+    let mut edges = ir.table(bump, UNSEEN);
+    let order = bump.alloc_slice_fill_copy(ir.count(Kind::Block), BlockId::NONE);
+    let mut unfilled = order.len();
+    // A block is on it a second time, with `true`, while those that it leads to are visited.
+    let mut stack = Vec::with_capacity_in(64, bump);
+    stack.push((entry, false));
+    while let Some((block, is_finished)) = stack.pop() {
+        if is_finished {
+            unfilled -= 1;
+            order[unfilled] = block;
+            continue;
+        }
+        if edges[block] & UNSEEN == 0 {
+            continue;
+        }
+        edges[block] &= !UNSEEN;
+        stack.push((block, true));
+        let (end, first_target) = (ir.terminator(block), stack.len());
+        for operand in ir.operands(end) {
+            if let Some(target) = operand.as_block() {
+                edges[target] += 1;
+                stack.push((target, false));
             }
         }
+        // A switch's default goes last among the cases, unless it falls into one.
+        if ir.op(end) == Op::Switch {
+            stack[first_target..].rotate_left(1);
+        }
+        let Structure { merge, continue_target, .. } = ir.structure[block];
+        if continue_target.is_some() {
+            stack.push((continue_target, false));
+        }
+        if merge.is_some() {
+            stack.push((merge, false));
+        }
     }
-    order.reverse();
-    (order, seen)
+    (&order[unfilled..], edges)
 }
 
-fn relink(ir: &mut Ir, function: FunctionId, order: &[BlockId], seen: &Column<BlockId, bool>) {
+/// Also leaves each block with no predecessors, and room for them.
+fn relink(ir: &mut Ir, function: FunctionId, order: &[BlockId], edges: &Column<BlockId, u32>) {
     let mut removed_any = false;
     let mut blocks = ir.walk_blocks(function);
     while let Some(block) = blocks.next(ir) {
-        if !seen[block] {
+        if edges[block] == UNSEEN {
             ir.blocks[block].function = FunctionId::NONE;
             removed_any = true;
         }
     }
+    let mut previous = BlockId::NONE;
     for (index, &block) in order.iter().enumerate() {
-        ir.blocks[block].previous = index.checked_sub(1).map_or(BlockId::NONE, |before| order[before]);
-        ir.blocks[block].next = order.get(index + 1).copied().unwrap_or_default();
-        ir.flow[block].index = index as u32;
-        ir.flow[block].reachable = index == 0;
+        let next = order.get(index + 1).copied().unwrap_or(BlockId::NONE);
+        ir.blocks[block] = Block { previous, next, ..ir.blocks[block] };
+        let (old, needed) = (ir.flow[block].predecessors, edges[block]);
+        let first =
+            if needed <= old.count { old.first } else { ir.take_rows(Kind::Operand, needed as usize) };
+        let predecessors = Run { first, count: 0 };
+        ir.flow[block] = Flow { index: index as u32, predecessors, reachable: index == 0, ..Flow::default() };
         if removed_any {
-            drop_phi_inputs(ir, block, seen);
+            drop_phi_inputs(ir, block, edges);
         }
+        previous = block;
     }
-    ir.functions[function].last_block = order[order.len() - 1];
+    ir.functions[function].last_block = previous;
 }
 
-fn drop_phi_inputs(ir: &mut Ir, block: BlockId, seen: &Column<BlockId, bool>) {
+fn drop_phi_inputs(ir: &mut Ir, block: BlockId, edges: &Column<BlockId, u32>) {
     let mut insts = ir.walk(block);
     while let Some(phi) = insts.next(ir).filter(|&inst| ir.op(inst) == Op::Phi) {
         let operands = ir.operands_mut(phi);
         let mut kept = 0;
         for pair in (0..operands.len()).step_by(2) {
-            if seen[operands[pair + 1].block()] {
+            if edges[operands[pair + 1].block()] != UNSEEN {
                 operands.copy_within(pair..pair + 2, kept);
                 kept += 2;
             }
@@ -98,26 +114,17 @@ fn drop_phi_inputs(ir: &mut Ir, block: BlockId, seen: &Column<BlockId, bool>) {
     }
 }
 
-fn list_predecessors(ir: &mut Ir, order: &[BlockId], bump: &Bump) {
-    let mut edges: Column<BlockId, u32> = ir.table(bump, 0);
+fn list_predecessors(ir: &mut Ir, order: &[BlockId]) {
     for &block in order {
-        ir.successors(block).for_each(|successor| edges[successor] += 1);
-    }
-    for &block in order {
-        let old = ir.flow[block].predecessors;
-        let needed = edges[block];
-        let first =
-            if needed <= old.count { old.first } else { ir.take_rows(Kind::Operand, needed as usize) };
-        ir.flow[block].predecessors = Run { first, count: 0 };
-    }
-    for &block in order {
-        for id in ir.operand_ids(ir.terminator(block)) {
-            let Some(successor) = ir.operand_rows[id].as_block() else { continue };
-            if ir.predecessors(successor).next_back() != Some(block) {
-                let run = ir.flow[successor].predecessors;
-                ir.operand_rows[OperandId(run.first + run.count)] = block.into();
-                ir.flow[successor].predecessors.count += 1;
-                ir.flow[successor].reachable |= ir.flow[block].reachable;
+        let reachable = ir.flow[block].reachable;
+        for row in ir.signature[ir.terminator(block)].operands.range() {
+            let Some(successor) = ir.operand_rows.rows[row].as_block() else { continue };
+            let flow = &mut ir.flow[successor];
+            let end = flow.predecessors.range().end;
+            if flow.predecessors.count == 0 || ir.operand_rows.rows[end - 1].payload != block.0 {
+                ir.operand_rows.rows[end] = block.into();
+                flow.predecessors.count += 1;
+                flow.reachable |= reachable;
             }
         }
     }
@@ -129,12 +136,11 @@ fn nest_loops(ir: &mut Ir, order: &[BlockId]) {
         while header.is_some() && !ir.loop_contains(header, block) {
             (header, depth) = (ir.flow[header].outer_loop, depth - 1);
         }
-        ir.flow[block].outer_loop = BlockId::NONE;
+        let flow = &mut ir.flow[block];
         if ir.structure[block].is_loop() {
-            ir.flow[block].outer_loop = header;
+            flow.outer_loop = header;
             (header, depth) = (block, depth + 1);
         }
-        ir.flow[block].loop_header = header;
-        ir.flow[block].loop_depth = depth;
+        (flow.loop_header, flow.loop_depth) = (header, depth);
     }
 }

@@ -137,7 +137,7 @@ impl Marker<'_> {
         self.doubtful.push(Doubtful { inst, next });
     }
 
-    #[inline]
+    #[inline(always)]
     fn keep(&mut self, ir: &mut Ir, inst: InstId) {
         self.count_uses(ir, inst);
         if ir.op(inst) == Op::Phi {
@@ -148,7 +148,7 @@ impl Marker<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn count_uses(&mut self, ir: &mut Ir, inst: InstId) {
         for operand in &ir.operand_rows.rows[ir.signature[inst].operands.range()] {
             let Some(value) = operand.as_value() else { continue };

@@ -32,6 +32,7 @@ pub fn divergence(
             order,
             waits_from: ir.table(bump, NEVER),
             is_left_unevenly: ir.table(bump, false),
+            any_left_unevenly: false,
             stale: true,
         };
         while std::mem::take(&mut analysis.stale) {
@@ -51,6 +52,7 @@ struct Analysis<'s, 'a> {
     waits_from: Column<'s, BlockId, u32>,
     /// For a loop header: lanes may leave the loop at different turns.
     is_left_unevenly: Column<'s, BlockId, bool>,
+    any_left_unevenly: bool,
     /// Something changed that the sweep had already relied on.
     stale: bool,
 }
@@ -141,6 +143,7 @@ impl Analysis<'_, '_> {
         }
         let from = outermost.map_or(self.position(block) + 1, |header| self.position(header));
         if let Some(header) = outermost {
+            self.any_left_unevenly = true;
             self.stale |= !std::mem::replace(&mut self.is_left_unevenly[header], true)
                 || from < self.waits_from[target];
         }
@@ -149,13 +152,12 @@ impl Analysis<'_, '_> {
 
     fn visit_instructions(&mut self, block: BlockId) {
         let ir = self.ir;
-        let has_loops = self.order.len() > 1;
         for inst in ir.insts(block) {
             let op = ir.op(inst);
             let mut any_divergent = false;
             for (position, operand) in ir.operands(inst).iter().enumerate() {
                 let Some(value) = operand.as_value() else { continue };
-                if has_loops {
+                if self.any_left_unevenly {
                     let user = if op == Op::Phi { ir.operand(inst, position + 1).block() } else { block };
                     self.note_use(value, user);
                 }

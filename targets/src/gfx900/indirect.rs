@@ -13,6 +13,9 @@ pub const INDEX_DESTINATION: u32 = 8;
 
 pub fn expand_indirect(mut code: Code) {
     code.each_shader(Analyses::all(), |ir, _| {
+        if !ir.has_any([indirect_read, indirect_write]) {
+            return Ok(());
+        }
         for inst in (0..ir.count(Kind::Inst) as u32).map(InstId) {
             let indexed = match ir.op(inst) {
                 indirect_read => INDEX_SOURCE,

@@ -51,15 +51,12 @@ pub fn insert_waits(mut code: Code) {
         let mut waits = Waits {
             entering: ir.table(bump, &[][..]),
             visited: ir.table(bump, false),
-            pending: Vec::new_in(bump),
+            pending: Vec::with_capacity_in(32, bump),
+            fences: Vec::new_in(bump),
             bump,
         };
         while waits.sweep(ir) {}
-        for fenced in (0..ir.count(Kind::Inst) as u32).map(InstId) {
-            if ir.op(fenced) == fence {
-                ir.remove(fenced);
-            }
-        }
+        waits.fences.iter().for_each(|&fenced| ir.remove(fenced));
         Ok(())
     });
 }
@@ -69,6 +66,7 @@ struct Waits<'b> {
     entering: Column<'b, BlockId, &'b [Pending]>,
     visited: Column<'b, BlockId, bool>,
     pending: Vec<'b, Pending>,
+    fences: Vec<'b, InstId>,
     bump: &'b Bump,
 }
 
@@ -77,6 +75,7 @@ impl Waits<'_> {
     fn sweep(&mut self, ir: &mut Ir) -> bool {
         let mut again = false;
         self.visited.rows.fill(false);
+        self.fences.clear();
         let mut blocks = ir.walk_blocks(ir.shader.entry);
         while let Some(block) = blocks.next(ir) {
             merge(&mut self.pending, self.entering[block]);
@@ -91,6 +90,9 @@ impl Waits<'_> {
                         again |= self.leave(op, ir.operand(inst, 0).block())
                     }
                     _ => {
+                        if op == fence {
+                            self.fences.push(inst);
+                        }
                         if !self.pending.is_empty() {
                             self.wait_for(ir, inst);
                         }

@@ -9,7 +9,7 @@ use shoal_systems::analysis::require_order;
 pub fn restore_branches(mut code: Code) {
     code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
         let is_conditional = |ir: &Ir, inst| matches!(ir.op(inst), Op::KillIf | Op::DemoteIf);
-        if !(0..ir.count(Kind::Inst) as u32).any(|row| is_conditional(ir, InstId(row))) {
+        if !ir.has_any([Op::KillIf, Op::DemoteIf]) {
             return Ok(());
         }
         for function in ir.function_ids() {

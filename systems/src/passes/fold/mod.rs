@@ -22,6 +22,8 @@ mod rules;
 mod tests;
 mod vectors;
 
+use std::cell::Cell;
+
 use arrayvec::ArrayVec;
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
@@ -45,7 +47,6 @@ pub fn fold(ir: &mut Ir, bump: &Bump) -> Passes {
         numbering: Numbering::new(ir, bump),
         memory: Memory::new(ir, bump),
         facts: Facts::new(bump),
-
         revisited: Vec::with_capacity_in(32, bump),
         function: FunctionId::NONE,
         depth: 0,
@@ -64,7 +65,6 @@ pub fn fold(ir: &mut Ir, bump: &Bump) -> Passes {
 struct Folder<'i, 'a, 'b> {
     ir: &'i mut Ir<'a>,
     bump: &'b Bump,
-
     numbering: Numbering<'b>,
     memory: Memory<'b>,
     facts: Facts<'b>,
@@ -160,21 +160,23 @@ impl Folder<'_, '_, '_> {
     #[inline(always)]
     fn survey(&mut self, inst: InstId) -> Survey {
         let mut survey = Survey { shapes: [Shape::OTHER; 3], all_constant: true, has_modifiers: false };
-        for (position, id) in self.ir.operand_ids(inst).enumerate() {
-            let operand = self.ir.operand_rows[id];
+        let Ir { operand_rows, signature, definition, operation, .. } = &mut *self.ir;
+        let rows = Cell::from_mut(operand_rows.rows).as_slice_of_cells();
+        for (position, row) in rows[signature[inst].operands.range()].iter().enumerate() {
+            let operand = row.get();
             let Some(mut value) = operand.as_value() else { continue };
             survey.has_modifiers |= !operand.modifiers.is_empty();
             let shape = loop {
-                let producer = match self.ir.definition[value] {
+                let producer = match definition[value] {
                     Definition::Inst(producer) => producer,
                     Definition::Constant(_) => break Shape::CONSTANT,
                     Definition::Undef => break Shape::OTHER,
                 };
-                match self.ir.op(producer) {
+                match operation[producer].op {
                     Op::Composite => break Shape::CONSTANT,
                     Op::Copy => {
-                        value = self.ir.argument(producer, 0);
-                        self.ir.operand_rows[id].payload = value.0;
+                        value = rows[signature[producer].operands.first as usize].get().value();
+                        row.set(Operand { payload: value.0, ..operand });
                     }
                     op => {
                         survey.all_constant = false;

@@ -174,6 +174,7 @@ impl Folder<'_, '_, '_> {
 }
 
 impl Match<'_, '_, '_, '_> {
+    #[inline(always)]
     fn matches(&mut self, term: &Term, value: ValueId) -> bool {
         let ir = &*self.folder.ir;
         match *term {
@@ -187,21 +188,26 @@ impl Match<'_, '_, '_, '_> {
             Term::Truth(truth) => ir.ty(value).is_bool() && uniform_constant(ir, value) == Some(truth.into()),
             Term::Apply { op, once, ref operands, .. } => {
                 let Some(inst) = ir.produced_by(value, op) else { return false };
-                let Operation { factor, flags, .. } = ir.operation[inst];
-                if op.is(Traits::FLOAT) {
-                    self.float_width = ir.ty(ir.argument(inst, 0)).bits();
-                    self.allowed &= flags;
-                }
-                self.allowed &= flags | !Flags::RELAXED_PRECISION;
                 if once {
                     self.used_once.push(value);
                 }
-                let matches_operand =
-                    |(position, operand)| self.matches(operand, self.folder.ir.argument(inst, position));
-                factor == 0 && operands.iter().enumerate().all(matches_operand)
+                self.matches_operands(inst, operands)
             }
             Term::Width | Term::Bits(_) | Term::Normal(_) => false,
         }
+    }
+
+    fn matches_operands(&mut self, inst: InstId, operands: &[Term]) -> bool {
+        let ir = &*self.folder.ir;
+        let Operation { op, factor, flags, .. } = ir.operation[inst];
+        if op.is(Traits::FLOAT) {
+            self.float_width = ir.ty(ir.argument(inst, 0)).bits();
+            self.allowed &= flags;
+        }
+        self.allowed &= flags | !Flags::RELAXED_PRECISION;
+        let mut pairs = operands.iter().zip(ir.operand_ids(inst));
+        factor == 0
+            && pairs.all(|(operand, id)| self.matches(operand, self.folder.ir.operand_rows[id].value()))
     }
 
     /// Whether a term can be built with this type. Most integer operations ignore signedness; `exact` is for the others.
