@@ -15,6 +15,7 @@ layout(binding = 9) uniform sampler2D planes[3];
 layout(binding = 10) readonly buffer Table { vec4 entries[]; } tables[3];
 layout(binding = 11) uniform sampler1DArray lines;
 layout(binding = 12) uniform sampler2DShadow shadow;
+layout(binding = 13, r32i) uniform iimage2D depths;
 #define OUT(k) result[lane * 20u + uint(k)]
 void main() {
     uint lane = gl_LocalInvocationIndex, group = gl_WorkGroupID.x;
@@ -22,6 +23,7 @@ void main() {
     vec3 place = vec3(vec2(at) / 32.0, float(lane % 3u));
     imageStore(canvas, ivec3(at, 1), imageLoad(canvas, ivec3(at, 0)).wzyx);
     imageAtomicAdd(counters, at & 3, lane);
+    imageAtomicMin(depths, at & 3, 9 - int(lane));
     if (group != 0u) return;
     OUT(0) = textureLod(plane, place.xy, 1.5);
     OUT(1) = textureLodOffset(plane, place.xy, 0.5, ivec2(-3, 5));

@@ -8,6 +8,7 @@ layout(binding = 4, r32ui) uniform uimage2D counts;
 layout(binding = 5) uniform samplerCubeArray cubes;
 layout(binding = 6) uniform sampler1DArray lines;
 layout(binding = 7, input_attachment_index = 0) uniform subpassInput attachment;
+layout(binding = 8, r32i) uniform iimage2D depths;
 layout(location = 0) flat in ivec2 at;
 layout(location = 0) out vec4 colour[2];
 layout(location = 2) out ivec4 sizes[2];
@@ -17,6 +18,7 @@ void main() {
     colour[1] = vec4(texelFetch(table, at.x & 7).yw, subpassLoad(attachment).zx);
     imageStore(layers, ivec3(pixel, 1), colour[0]);
     imageAtomicAdd(counts, ivec2(3, 4), 2u);
+    imageAtomicMin(depths, ivec2(1, 2), -at.y);
     sizes[0] = ivec4(textureSize(cubes, 1), textureQueryLevels(plane));
     sizes[1] = ivec4(textureSize(lines, 0), textureSamples(samples), textureSize(table));
 }

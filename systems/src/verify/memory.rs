@@ -125,6 +125,9 @@ impl Checked<'_, '_> {
     fn atomic(&self) -> bool {
         let pointee = if self.op == Op::AtomicLoad { self.pointee(0) } else { self.written(0) };
         let Some(ty) = pointee.filter(|&ty| takes_atomic(self.op, ty)) else { return false };
+        // Scalar code has no signed values, while an image keeps its texel type.
+        let has_lost_sign = self.ir.shader.phase == Phase::Scalar && ty.is_integer();
+        let ty = if has_lost_sign { TypeId::scalar(Scalar::Unsigned, ty.bits()) } else { ty };
         let first_value = if self.op == Op::AtomicCompareExchange { 4 } else { 3 };
         self.result == if self.op == Op::AtomicStore { TypeId::VOID } else { ty }
             && self.is_ordering(1)

@@ -26,6 +26,17 @@ fn assert_invalid(words: &[u32], cause: &str) {
 }
 
 #[test]
+fn a_void_variable_is_dropped_in_a_function_and_refused_outside() {
+    let body = "%result = Variable %to_void Function; Store %out %1; Return";
+    assert_eq!(
+        Module::optimized(&shader("", "%to_void = TypePointer Function %void", body)).stored(),
+        [Some(1)]
+    );
+    let global = "%to_void = TypePointer Private %void; %result = Variable %to_void Private";
+    assert_invalid(&shader("", global, "Return"), "has the type void");
+}
+
+#[test]
 fn a_switch_on_64_bits_compares_both_words() {
     let switch = |selector: &str| {
         let body = format!(

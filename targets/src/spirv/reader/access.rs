@@ -29,8 +29,7 @@ impl<'r> Reader<'r, '_> {
     pub(super) fn read_variable(&mut self, raw: Raw<'r>) -> Result<(), Failure> {
         let ([ty, id, class], initializer) = raw.split()?;
         let (ty, class) = (self.ty(ty)?, storage_class(class)?);
-        let pointer =
-            self.ir.types.as_pointer(ty).filter(|&(own, pointee)| own == class && pointee != TypeId::VOID);
+        let pointer = self.ir.types.as_pointer(ty).filter(|&(own, _)| own == class);
         let (_, pointee) = pointer
             .ok_or_else(|| Failure::invalid("a variable's type is no pointer to its storage class"))?;
         if (class == StorageClass::Function) != self.function.is_some() {
@@ -39,8 +38,13 @@ impl<'r> Reader<'r, '_> {
         if initializer.len() > 1 {
             return Err(raw.wrong_length("many"));
         }
-        if self.belongs_to_other_entry(id, class) {
+        // Some front ends declare a variable for the result of a void function. It can have no use.
+        let is_placeholder = pointee == TypeId::VOID && class == StorageClass::Function;
+        if is_placeholder || self.belongs_to_other_entry(id, class) {
             return self.define(id, Meaning::Nothing, 0);
+        }
+        if pointee == TypeId::VOID {
+            return Err(Failure::invalid("a global variable has the type void"));
         }
         let operands = self.value_run(initializer)?;
         let inst = self.ir.emit_run(Op::Variable, 0, Some(ty), operands);

@@ -218,7 +218,7 @@ impl<'r, 'a> Reader<'r, 'a> {
                 Meaning::PrintSet
             }
             () if text.starts_with("NonSemantic.") => Meaning::NonSemanticSet,
-            () if text.starts_with("SPV_AMD_") => Meaning::IdOperandSet,
+            () if self.keeps_module && text.starts_with("SPV_AMD_") => Meaning::IdOperandSet,
             () if !self.keeps_module && text.is("OpenCL.DebugInfo.100") => Meaning::NonSemanticSet,
             () => Meaning::UnknownSet,
         };
