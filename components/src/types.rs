@@ -433,6 +433,10 @@ impl Types {
         if let Type::Image(image) = self.get(id) { Some(image) } else { None }
     }
 
+    pub fn is_block(&self, id: TypeId) -> bool {
+        matches!(self.get(id), Type::Struct { attributes, .. } if attributes.contains(Attributes::BLOCK))
+    }
+
     /// Empty for anything but a struct.
     #[inline]
     pub fn members(&self, id: TypeId) -> &[Member] {

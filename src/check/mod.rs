@@ -7,7 +7,7 @@ mod tests;
 
 use shoal_components::job::{Job, Options, Source};
 use shoal_components::{Failure, FailureKind, Stage};
-use shoal_systems::environment::{Effects, Launch};
+use shoal_systems::environment::{Effects, Launch, seeded};
 use shoal_systems::interpreter::{self, Observation, Stop};
 use shoal_targets::gfx900::{abi, emulator};
 use shoal_targets::{Target, Worker, gen9};
@@ -99,13 +99,21 @@ impl Checker {
             match self.compare(&compiled, trial) {
                 Ok(None) if evidence.is_conclusive() => compared += evidence.distinct,
                 Ok(None) => {}
-                Ok(Some(difference)) => {
-                    return Ok(Finding::Mismatched { difference, pass: self.blame(job, trial) });
-                }
+                Ok(Some(difference)) => return self.explain(job, trial, difference),
                 Err(cause) => obstacle = obstacle.or(Some(cause)),
             }
         }
         Ok(obstacle.filter(|_| compared == 0).map_or(Finding::Matched { compared }, Finding::NotRun))
+    }
+
+    /// Machine code reads real descriptors, so it cannot agree where the interpreter lets one serve as two kinds.
+    fn explain(&mut self, job: &Job, trial: &Trial, difference: String) -> Result<Finding, Failure> {
+        Ok(match self.reader.inspect(job, |ir, _| seeded::contested_binding(ir))? {
+            Some((set, binding)) if self.target != Target::Spirv => Finding::NotRun(Failure::unsupported(
+                format!("resources of different kinds share binding {binding} of set {set}"),
+            )),
+            _ => Finding::Mismatched { difference, pass: self.blame(job, trial) },
+        })
     }
 
     /// How compiled code differs from a trial, if it does. The error says why it cannot be run.

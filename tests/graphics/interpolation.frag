@@ -18,4 +18,8 @@ void main() {
     float table[8] = float[](smooth_.x, 1.0, smooth_.y, 2.0, packed_, 3.0, 4.0, 5.0);
     float picked = table[chosen & 7u];
     colour[3] = vec4(picked * late, vec2(narrow), gl_FrontFacing ? gl_FragCoord.w : float(gl_PrimitiveID & 3));
+    if ((int(gl_FragCoord.x) & 1) == 1) {
+        for (uint turn = 0u; turn <= (chosen & 1u); turn++)
+            colour[1].xy += interpolateAtOffset(linear_, vec2(0.125 * float(turn), 0.375));
+    }
 }

@@ -121,6 +121,29 @@ fn a_shader_without_one_right_result_is_not_run() {
 }
 
 #[test]
+fn a_buffer_and_an_image_on_one_binding_are_no_mismatch() {
+    let shader = "shoal-ir 1 fragment
+        %place: ptr<Uniform, struct !block { f32x2 !offset(0) }> = variable !binding(0)
+        %texture: ptr<UniformConstant, sampled<image<f32, Dim2D>>> = variable !binding(IMAGE)
+        %out: ptr<Output, f32x4> = variable !location(0)
+        function @main {
+          %member = access_chain %place, 0u
+          %at = load %member
+          %image = load %texture
+          %colour: f32x4 = sample %image, %at
+          store %out, %colour
+          return
+        }";
+    let folder = Folder::new();
+    folder.write("apart.sir", shader.replace("IMAGE", "1"));
+    folder.write("shared.sir", shader.replace("IMAGE", "0"));
+    folder
+        .shoal("check .", 0)
+        .reports("share binding 0 of set 0")
+        .reports("1 matched, 0 mismatched, 1 not run");
+}
+
+#[test]
 fn a_barrier_ends_a_race() {
     assert_eq!(checked(&EXCHANGE.join("; control_barrier 2u, 2u, 264u; "))["matched"], 1);
 }

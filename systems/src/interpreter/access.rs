@@ -103,6 +103,10 @@ impl Machine<'_> {
                 Op::Modf => machine.on_vectors(inst, (Op::ModfStruct, 1), lane, out),
                 _ => machine.on_vectors(inst, (Op::FrexpStruct, 1), lane, out),
             }
+            if out.is_empty() {
+                // The operation has no result for this operand, so the old contents must not stay either.
+                out.resize(2 * leaves.len(), Cell::UNDEFINED);
+            }
             let stored = &out[out.len().saturating_sub(leaves.len())..];
             leaves.iter().zip(stored).try_for_each(|(&leaf, &cell)| machine.store(place, leaf, lane, cell))
         })

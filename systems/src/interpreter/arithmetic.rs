@@ -180,8 +180,9 @@ impl Arithmetic {
             // Scaling a number before it is rounded to an integer has an error of its own.
             let ulps = if op.is_between(Op::PackSnorm4x8, Op::PackUnorm2x16) { 1.0 } else { 0.0 };
             let agrees = |end: fn(Estimate) -> f64| {
-                let moved =
-                    |cell, ty: TypeId| float_bits(end(Estimate::of(cell, ty).within_ulps(ulps)), ty.bits());
+                let moved = |cell, ty: TypeId| {
+                    float_bits(end(self.estimate(Argument { cell, ty }).within_ulps(ulps)), ty.bits())
+                };
                 self.vector_bits(operation, ty, operands, moved).as_ref() == Some(&results)
             };
             if !agrees(Estimate::low) || !agrees(Estimate::high) {

@@ -153,8 +153,7 @@ impl Program {
             }
             StorageClass::Workgroup => {
                 // Blocks with an explicit layout all lie over the same memory.
-                let is_block = matches!(ir.types.get(variable.ty), Type::Struct { attributes, .. } if attributes.contains(Attributes::BLOCK));
-                let start = if is_block { 0 } else { self.shared_bytes };
+                let start = if ir.types.is_block(variable.ty) { 0 } else { self.shared_bytes };
                 Region::Shared { start: take(&mut self.shared_bytes, start)?, size }
             }
             StorageClass::PushConstant => Region::PushConstants,

@@ -302,9 +302,7 @@ fn is_unshared(ir: &Ir, variable: InstId) -> bool {
     match ir.types.as_pointer(ir.result_type(variable)) {
         Some((StorageClass::Function | StorageClass::Private, _)) => true,
         // Workgroup blocks with an explicit layout all alias.
-        Some((StorageClass::Workgroup, pointee)) => {
-            !matches!(ir.types.get(pointee), Type::Struct { attributes, .. } if attributes.contains(Attributes::BLOCK))
-        }
+        Some((StorageClass::Workgroup, pointee)) => !ir.types.is_block(pointee),
         _ => false,
     }
 }

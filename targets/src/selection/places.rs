@@ -71,7 +71,7 @@ impl Homes {
         }
         let ty = ir.types.as_pointer(ir.result_type(variable)).map_or(TypeId::VOID, |pointer| pointer.1);
         let bytes = ir.types.extent(ty).bytes;
-        let is_block = matches!(ir.types.get(ty), Type::Struct { attributes, .. } if attributes.contains(Attributes::BLOCK));
+        let is_block = ir.types.is_block(ty);
         let (size, limit, name) = match space {
             Space::Shared => (&mut self.shared_bytes, self.limits.shared, "shared memory"),
             Space::Scratch => (&mut self.scratch_bytes, self.limits.scratch, "private memory"),

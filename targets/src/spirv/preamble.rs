@@ -53,6 +53,8 @@ pub struct Preamble<'w> {
     pub definitions: Vec<'w, Raw<'w>>,
     /// The decorations that take ids.
     pub id_decorations: Vec<'w, Raw<'w>>,
+    /// Groups may give an id the same decoration twice.
+    pub has_groups: bool,
     memory_models: usize,
     notes: Vec<'w, Note<'w>>,
     /// By id: one more than the position of its last note.
@@ -71,6 +73,7 @@ impl<'w> Preamble<'w> {
             definitions: Vec::new_in(bump),
             id_decorations: Vec::new_in(bump),
             last_notes: bump.alloc_slice_fill_copy(header.bound as usize, 0),
+            has_groups: false,
             memory_models: 0,
             notes: Vec::with_capacity_in(64, bump),
         };
@@ -100,7 +103,8 @@ impl<'w> Preamble<'w> {
             Spv::Capability => self.capabilities.push(raw.exactly::<1>()?[0]),
             Spv::MemoryModel => self.memory_models += raw.exactly::<2>().map(|_| 1)?,
             Spv::Extension | Spv::ModuleProcessed => {}
-            Spv::DecorationGroup | Spv::SamplerImageAddressingModeNV | Spv::Nop => {}
+            Spv::DecorationGroup => self.has_groups = true,
+            Spv::SamplerImageAddressingModeNV | Spv::Nop => {}
             Spv::EntryPoint => self.entries.push(Entry::read(raw)?),
             Spv::ExecutionMode | Spv::ExecutionModeId => self.modes.push(raw),
             Spv::ExtInstImport | Spv::String => self.definitions.push(raw),

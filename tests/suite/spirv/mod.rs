@@ -1,6 +1,7 @@
 //! The SPIR-V reader and writer, with `spirv-val` as the outside judge.
 
 mod assembler;
+mod meaning;
 mod reading;
 mod writing;
 

@@ -232,3 +232,28 @@ fn a_module_newer_than_the_grammar_is_copied_with_a_warning() {
     let failure = run(Target::Ir, ModuleOptions::default(), job(&words, &[])).failure.unwrap();
     assert_eq!(failure.kind(), FailureKind::Unsupported);
 }
+
+#[test]
+fn shared_memory_keeps_its_null_initializer() {
+    for (ty, path) in [("%u32", ""), ("%pair", "%1")] {
+        let globals = format!(
+            "%null = ConstantNull {ty}; %to_whole = TypePointer Workgroup {ty}; %to_part = TypePointer Workgroup %u32
+            %shared = Variable %to_whole Workgroup %null"
+        );
+        let body = format!(
+            "%part = AccessChain %to_part %shared {path}; %old = AtomicIAdd %u32 %part %2 %0 %x
+            Store %out %old; Return"
+        );
+        let module = Module::optimized(&shader("", &globals, &body));
+        let initializer = module.all(Op::Variable).iter().find_map(|words| words.get(3).copied());
+        assert_eq!(initializer, Some(module.all(Op::ConstantNull)[0][1]));
+    }
+}
+
+#[test]
+fn a_decoration_that_groups_repeat_is_written_once() {
+    let decorations = "Decorate %group DescriptorSet 0; %group = DecorationGroup
+        GroupDecorate %group %buffer; GroupDecorate %group %buffer";
+    let module = Module::optimized(&shader(decorations, "", "Store %out %1; Return"));
+    assert_eq!(module.decorated(spirv::Decoration::DescriptorSet).len(), 1);
+}

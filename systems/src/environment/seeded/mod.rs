@@ -9,6 +9,7 @@ use shoal_components::{Ir, Stage};
 
 use self::numbers::Numbers;
 pub use self::numbers::{Floats, Integers, Parameters};
+pub use self::resources::contested_binding;
 use super::{Launch, Work, scramble};
 
 /// Everything that decides a launch, beside the shader.

@@ -49,6 +49,18 @@ pub(super) fn provide(ir: &Ir, numbers: &mut Numbers, launch: &mut Launch) {
     }
 }
 
+/// A set and binding whose variables no one descriptor can serve, such as a buffer and an image.
+pub fn contested_binding(ir: &Ir) -> Option<(u32, u32)> {
+    let mut shapes = AHashMap::new();
+    globals(ir).find_map(|global| {
+        let shape = ir.types.as_image(global.ty).map(|image| (image.dim, image.arrayed, image.multisampled));
+        let is_buffer = matches!(global.class, StorageClass::Uniform | StorageClass::StorageBuffer);
+        let binding = global.binding();
+        ((is_buffer || shape.is_some()) && *shapes.entry(binding).or_insert(shape) != shape)
+            .then_some(binding)
+    })
+}
+
 impl Provider<'_, '_> {
     fn provide(&mut self, global: &Global) {
         let binding = global.binding();

@@ -198,10 +198,8 @@ fn are_separate(ir: &Ir, roots: [ValueId; 2], space: Space) -> bool {
         return false;
     };
     let has = |variable, attribute| ir.variable_decorations(variable).attributes.contains(attribute);
-    let is_block = |root: ValueId| {
-        let pointee = ir.types.as_pointer(ir.ty(root)).map(|(_, pointee)| ir.types.get(pointee));
-        matches!(pointee, Some(Type::Struct { attributes, .. }) if attributes.contains(Attributes::BLOCK))
-    };
+    let is_block =
+        |root: ValueId| ir.types.as_pointer(ir.ty(root)).is_some_and(|(_, ty)| ir.types.is_block(ty));
     match space {
         Space::Invocation | Space::Output => true,
         // Blocks of workgroup memory all start at its first byte.

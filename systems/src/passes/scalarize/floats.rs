@@ -48,7 +48,12 @@ impl Scalarizer<'_, '_, '_> {
             (Op::Radians, &[x]) => self.scale(x, PI / 180.0),
             (Op::Degrees, &[x]) => self.scale(x, 180.0 / PI),
             (Op::InverseSqrt, &[x]) => self.inverse_sqrt(x),
-            (Op::Ldexp, &[x, exponent]) => {
+            (Op::Ldexp, &[x, mut exponent]) => {
+                if self.ir.ty(exponent).bits() == 64 {
+                    let [low, high] =
+                        [i32::MIN, i32::MAX].map(|end| self.ir.constant(TypeId::U64, i64::from(end) as u64));
+                    exponent = self.integer_formula(Op::SClamp, TypeId::U64, &[exponent, low, high]);
+                }
                 let exponent = self.resize(Op::SConvert, exponent, TypeId::U32);
                 self.apply(op, &[x, exponent])
             }

@@ -400,11 +400,12 @@ impl<'b> Scalarizer<'_, '_, 'b> {
         self.mark_read_only_loads();
         let mut globals = self.ir.walk(self.ir.shader.globals);
         while let Some(global) = globals.next(self.ir) {
-            let is_output = matches!(
-                self.ir.types.as_pointer(self.ir.result_type(global)),
-                Some((StorageClass::Output, _))
-            );
-            if is_output && self.ir.op(global) == Op::Variable && !self.ir.operands(global).is_empty() {
+            // These initialisers show even where no code names the variable: shared blocks all alias.
+            let is_visible = match self.ir.types.as_pointer(self.ir.result_type(global)) {
+                Some((StorageClass::Workgroup, pointee)) => self.ir.types.is_block(pointee),
+                pointer => matches!(pointer, Some((StorageClass::Output, _))),
+            };
+            if is_visible && self.ir.op(global) == Op::Variable && !self.ir.operands(global).is_empty() {
                 self.form(self.ir.result(global))?;
             }
         }

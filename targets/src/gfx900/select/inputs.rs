@@ -393,13 +393,22 @@ impl<'b> Selector<'_, '_, 'b> {
             _ if self.ir.ty(self.ir.argument(inst, 3)) != TypeId::F32 => return Err(self.unsupported(inst)),
             _ => [self.source(inst, 3), self.source(inst, 4)],
         };
-        let moved = self.barycentrics(&leaf, pixel_input::CENTER).map(|center| {
-            let slopes =
-                [1, 2].map(|neighbour| self.quad_difference(v_sub_f32, center, [0; 4], [neighbour; 4]));
-            (0..2).fold(center, |sum, axis| {
-                self.multiply_add([slopes[axis], offset[axis], sum], Scaling::default())
+        let center = self.barycentrics(&leaf, pixel_input::CENTER);
+        let moved = [0, 1].map(|coordinate| {
+            (0..2).fold(center[coordinate], |sum, axis| {
+                let slope = self.barycentric_slope(&leaf, coordinate, axis);
+                self.multiply_add([slope, offset[axis], sum], Scaling::default())
             })
         });
         self.interpolated(&leaf, Some(moved))
+    }
+
+    /// Made in the prologue, since interpolation is defined even where a branch has split the quad.
+    fn barycentric_slope(&mut self, leaf: &Leaf, coordinate: usize, axis: usize) -> Operand {
+        let is_linear = leaf.attributes.contains(Attributes::NO_PERSPECTIVE);
+        self.derived_argument(u32::from(is_linear) << 2 | (coordinate << 1 | axis) as u32, |this| {
+            let center = this.barycentrics(leaf, pixel_input::CENTER)[coordinate];
+            this.quad_difference(v_sub_f32, center, [0; 4], [1 + axis as u32; 4])
+        })
     }
 }

@@ -253,6 +253,15 @@ impl Writer<'_, '_> {
             (Op::Composite, _) => {
                 self.put_global(Spv::ConstantComposite as u32, &head, ir.operands(inst));
             }
+            // Vulkan wants this zero spelt as a null, even for a scalar.
+            (Op::Variable, Some((class @ StorageClass::Workgroup, pointee)))
+                if pointee.is_scalar() && self.starts_at_zero(inst) =>
+            {
+                let null = [self.type_id(pointee), self.claim_id(0)];
+                self.globals.put(Spv::ConstantNull, &null, &[]);
+                self.globals.put(Spv::Variable, &head, &[class as u32, null[1]]);
+                self.finish_variable(source, head[1]);
+            }
             (Op::Variable | Op::Nop, Some((class, _))) => {
                 self.put_global(Spv::Variable as u32, &[head[0], head[1], class as u32], ir.operands(inst));
                 self.finish_variable(source, head[1]);
@@ -267,6 +276,11 @@ impl Writer<'_, '_> {
                 self.copy_decorations(source, head[1], |decoration| decoration != Decoration::BuiltIn as u32);
             }
         }
+    }
+
+    fn starts_at_zero(&self, variable: InstId) -> bool {
+        let initializer = self.ir.operands(variable).first();
+        initializer.is_some_and(|first| matches!(self.ir.definition[first.value()], Definition::Constant(0)))
     }
 
     fn finish_variable(&mut self, source: u32, id: u32) {

@@ -33,7 +33,11 @@ impl Writer<'_, '_> {
         if !self.preamble.is_decorated(source) {
             return;
         }
-        let notes = bumpalo::collections::Vec::from_iter_in(self.preamble.notes(source), self.bump);
+        let mut notes = bumpalo::collections::Vec::from_iter_in(self.preamble.notes(source), self.bump);
+        if self.preamble.has_groups {
+            let mut seen = ahash::AHashSet::new();
+            notes.retain(|note| seen.insert((note.member, note.decoration, note.parameters)));
+        }
         for note in notes.iter().rev() {
             if (note.member.is_none() && !is_wanted(note.decoration)) || self.is_stripped(note.decoration) {
                 continue;

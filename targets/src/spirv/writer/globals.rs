@@ -116,9 +116,13 @@ fn is_kept_unused(ir: &Ir, inst: InstId) -> bool {
             (is_settable || options.keep_code) && !options.remove_unused_spec_constants
         }
         Op::Variable if ir.variable_decorations(inst).binding.is_some() => !options.remove_unused_bindings,
-        Op::Variable => match ir.types.as_pointer(ir.result_type(inst)).map(|pointer| pointer.0) {
-            Some(StorageClass::Private | StorageClass::Workgroup) => options.keep_code,
-            Some(StorageClass::PushConstant) => !options.remove_unused_bindings,
+        Op::Variable => match ir.types.as_pointer(ir.result_type(inst)) {
+            // A block's initialiser also clears the blocks that alias it.
+            Some((StorageClass::Workgroup, ty)) if ir.types.is_block(ty) && !ir.operands(inst).is_empty() => {
+                true
+            }
+            Some((StorageClass::Private | StorageClass::Workgroup, _)) => options.keep_code,
+            Some((StorageClass::PushConstant, _)) => !options.remove_unused_bindings,
             _ => true,
         },
         _ => false,
