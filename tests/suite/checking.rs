@@ -60,6 +60,13 @@ fn permitted_rewrites_agree() {
             "%p = fdiv %x, 3.0; %r = mix %p, %y, 1.0",
             "%p = fmul %x, 0.33333334; %d = fsub %y, %p; %r = fadd %p, %d",
         ),
+        // The product of the matrices is exactly the identity.
+        (
+            "%a: f32x2x2 = construct f32x2(1.0, 1.0), f32x2(0.0, 1.0); %b: f32x2x2 = construct f32x2(1.0, -1.0), f32x2(0.0, 1.0)
+            %m: f32x2x2 = matrix_times_matrix %a, %b; %v: f32x2 = construct %x, %y
+            %w: f32x2 = vector_times_matrix %v, %m; %r: f32 = extract %w, 0",
+            "%s = fadd %x, %y; %r = fsub %s, %y",
+        ),
         // Both compare equal numbers that are rounded differently.
         ("%p = fmul %x, 3.0; %q = fdiv %p, 3.0; %c = flt %q, %x; %r = select %c, %q, %x", "%r = copy %x"),
     ];

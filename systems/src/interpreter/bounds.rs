@@ -147,6 +147,13 @@ fn dot<'a>(left: impl IntoIterator<Item = &'a Estimate>, right: &[Estimate]) -> 
     Estimate::sum(left.into_iter().zip(right).map(|(&left, &right)| left * right))
 }
 
+/// Never exact, since a vector may pass through two matrices in turn, and be rounded between them.
+fn regrouped_dot<'a>(left: impl Iterator<Item = &'a Estimate> + Clone, right: &[Estimate]) -> Estimate {
+    let size: f64 = left.clone().zip(right).map(|(left, right)| (left.value * right.value).abs()).sum();
+    let sum = dot(left, right);
+    if sum.error == 0.0 { sum.widened(ulp(size, sum.width)) } else { sum }
+}
+
 fn length(vector: &[Estimate]) -> Estimate {
     let squares = dot(vector, vector);
     // A sum of squares is never negative, however it is rounded.
@@ -172,9 +179,12 @@ pub(super) fn geometry(op: Op, rows: usize, [x, y, z]: [&[Estimate]; 3]) -> Esti
         }
         Op::MatrixTimesScalar => each(&|x| x * y[0]),
         Op::VectorTimesMatrix => y.chunks(rows).map(|column| dot(x, column)).collect(),
-        Op::MatrixTimesVector | Op::MatrixTimesMatrix => (y.chunks(x.len() / rows))
-            .flat_map(|column| (0..rows).map(move |row| dot(x.iter().skip(row).step_by(rows), column)))
-            .collect(),
+        Op::MatrixTimesVector | Op::MatrixTimesMatrix => {
+            let product = if op == Op::MatrixTimesMatrix { regrouped_dot } else { dot };
+            (y.chunks(x.len() / rows))
+                .flat_map(|column| (0..rows).map(move |row| product(x[row..].iter().step_by(rows), column)))
+                .collect()
+        }
         Op::OuterProduct => y.iter().flat_map(|&y| each(&|x| x * y)).collect(),
         Op::Cross => [(1, 2), (2, 0), (0, 1)]
             .iter()
