@@ -117,6 +117,7 @@ fn a_shader_without_one_right_result_is_not_run() {
         ),
         (EXCHANGE[1], "an undefined value"),
         ("%q = udiv %i, 0u; %r: f32 = u_to_f %q; store %place, %r", "an undefined value"),
+        ("%p = fmul %x, 0.3; %d = fsub %p, %p; %r = pow %d, 0.4; store %place, %r", "outside the range"),
         ("%r = sqrt -1.0; store %place, %r", "outside the range"),
         ("%r = fadd %x, %y", "writes nothing"),
     ];

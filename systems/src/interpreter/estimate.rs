@@ -205,7 +205,8 @@ impl Mul for Estimate {
     #[inline]
     fn mul(self, other: Self) -> Self {
         let value = self.value * other.value;
-        if value.is_infinite() && (self.may_be_zero() || other.may_be_zero()) {
+        let is_unsure = |factor: Self| factor.may_be_zero() || !factor.error.is_finite();
+        if value.is_infinite() && (is_unsure(self) || is_unsure(other)) {
             return self.unknown();
         }
         let error =

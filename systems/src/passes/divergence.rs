@@ -38,7 +38,7 @@ pub fn divergence(
         while std::mem::take(&mut analysis.stale) {
             analysis.sweep(bump)?;
         }
-        analysis.find_anchors();
+        analysis.find_anchors(bump);
         Ok(())
     });
 }
@@ -246,15 +246,18 @@ impl Analysis<'_, '_> {
     }
 
     /// Widens each waiting block's region backwards until no edge enters it from before its start.
-    fn find_anchors(&mut self) {
+    fn find_anchors(&mut self, bump: &Bump) {
         let ir = self.ir;
+        // For each finished region: where it starts, and the furthest block that its blocks lead to.
+        let mut regions = ir.table::<BlockId, Option<(u32, u32)>>(bump, None);
         for &target in self.order.iter().filter(|&&block| self.waits_from[block] != NEVER) {
             let end = self.position(target);
-            let (mut start, mut position, mut closed) = (self.waits_from[target].min(end) - 1, end, true);
+            let (mut start, mut position, mut reach) = (self.waits_from[target].min(end) - 1, end, 0);
             loop {
                 let block = self.order[position as usize];
                 if ir.flow[block].reachable && position < end {
-                    closed &= ir.successors(block).all(|successor| self.position(successor) <= end);
+                    reach =
+                        ir.successors(block).map(|successor| self.position(successor)).fold(reach, u32::max);
                 }
                 if position == start {
                     let header = ir.flow[block].loop_header;
@@ -265,10 +268,17 @@ impl Analysis<'_, '_> {
                 }
                 let entering = ir.predecessors(block).filter(|&other| ir.flow[other].reachable);
                 start = entering.map(|other| self.position(other)).fold(start, u32::min);
-                position -= 1;
+                position = match regions[block] {
+                    Some((inner_start, inner_reach)) if inner_start >= start => {
+                        reach = reach.max(inner_reach);
+                        inner_start
+                    }
+                    _ => position - 1,
+                };
             }
+            regions[target] = Some((start, reach));
             self.blocks[target].anchor = self.order[start as usize];
-            self.blocks[target].closed = closed;
+            self.blocks[target].closed = reach <= end;
             self.blocks[target].waits_from = self.order[self.waits_from[target].min(end) as usize];
         }
     }
