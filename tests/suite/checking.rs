@@ -67,6 +67,11 @@ fn permitted_rewrites_agree() {
             %w: f32x2 = vector_times_matrix %v, %m; %r: f32 = extract %w, 0",
             "%s = fadd %x, %y; %r = fsub %s, %y",
         ),
+        // A root of what is zero only within its error may be far from zero.
+        (
+            "%p = fmul %x, 0.3; %d = fsub %p, %p; %q = pow %d, 0.4; %c = ult %i, 5u; %r = select %c, %q, %y",
+            "%c = ult %i, 5u; %r = select %c, 0.001, %y",
+        ),
         // Both compare equal numbers that are rounded differently.
         ("%p = fmul %x, 3.0; %q = fdiv %p, 3.0; %c = flt %q, %x; %r = select %c, %q, %x", "%r = copy %x"),
     ];
@@ -117,7 +122,6 @@ fn a_shader_without_one_right_result_is_not_run() {
         ),
         (EXCHANGE[1], "an undefined value"),
         ("%q = udiv %i, 0u; %r: f32 = u_to_f %q; store %place, %r", "an undefined value"),
-        ("%p = fmul %x, 0.3; %d = fsub %p, %p; %r = pow %d, 0.4; store %place, %r", "outside the range"),
         ("%r = sqrt -1.0; store %place, %r", "outside the range"),
         ("%r = fadd %x, %y", "writes nothing"),
     ];
@@ -149,6 +153,40 @@ fn a_buffer_and_an_image_on_one_binding_are_no_mismatch() {
         .shoal("check .", 0)
         .reports("share binding 0 of set 0")
         .reports("1 matched, 0 mismatched, 1 not run");
+}
+
+#[test]
+fn values_live_through_a_loop_of_very_many_blocks() {
+    let steps: String = (0..400)
+        .map(|step| {
+            format!(
+                "%bit{step} = and %i, {}u; %set{step} = ine %bit{step}, 0u; branch check{step}
+                check{step}: !merge(next{step})
+                branch_if %set{step}, arm{step}, next{step}
+                arm{step}:
+                %local = fadd %local, %early; store %place, %local; branch next{step}
+                next{step}:\n",
+                1 << (step % 7)
+            )
+        })
+        .collect();
+    // So many values that the allocator stops tracing each through the blocks.
+    let each = |line: &dyn Fn(u32) -> String| (0..160).map(line).collect::<String>();
+    let before = each(&|number| format!("%held{number} = fmax %x, {number}.5; "));
+    let after = each(&|number| format!("%local = fadd %local, %held{number}; "));
+    let body = format!(
+        "{before} %turns = and %i, 1u; %early = fabs %x; %local = copy %y; branch start; start:; branch head
+        head: !merge(exit) !continue(latch)
+        %turn: u32 = phi 0u, start, %later, latch; %bias: f32 = u_to_f %turn; branch body; body:
+        {steps} %local = fadd %local, %bias; branch latch
+        latch:; %later = iadd %turn, 1u; %again = ult %turn, %turns; branch_if %again, head, exit
+        exit:; {after} %r = fadd %local, %y; store %place, %r"
+    );
+    let folder = Folder::new();
+    folder.write("shader.sir", kernel(&body));
+    for target in ["gfx900", "gen9"] {
+        folder.shoal(&format!("check shader.sir --verify --target {target}"), 0).reports("1 matched");
+    }
 }
 
 #[test]

@@ -70,7 +70,7 @@ impl<'b> Liveness<'b> {
         let mut units = Vec::with_capacity_in(ir.count(Kind::Value), bump);
         let crossings = liveness.number(ir, &blocks, &mut units, bump);
         liveness.trace_contents(&mut units);
-        let mut boundaries = Boundaries::new(ir, &blocks, bump);
+        let mut boundaries = Boundaries::new(ir, &blocks, liveness.points, bump);
         for (number, unit) in (0..).zip(&units).filter(|(_, unit)| unit.last_crossing != NONE) {
             boundaries.trace(number, unit.bank, unit.home, &crossings, unit.last_crossing);
         }

@@ -18,12 +18,12 @@ use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op, 
 const WORD: TypeId = TypeId::U32;
 const MOST_GROWTH: f64 = 15.0;
 const RUNS: usize = 7;
-const TARGETS: [Target; 2] = [Target::Spirv, Target::Gfx900];
+const TARGETS: [Target; 3] = [Target::Spirv, Target::Gfx900, Target::Gen9];
 
-/// Each with its smaller size.
+/// Each with its smaller size. At the larger one the worker still keeps its pools, so both are timed warm.
 type Shape = (&'static str, u32, fn(&mut Shader, u32));
 const SHAPES: [Shape; 9] = [
-    ("instructions", 2000, Shader::instructions),
+    ("instructions", 1000, Shader::instructions),
     ("accesses", 500, Shader::accesses),
     ("blocks", 500, Shader::blocks),
     ("loops", 200, Shader::loops),
