@@ -73,8 +73,16 @@ impl<'b> Values<'b> {
         let is_ordered = may_look_ahead || values.all(|value| self.scopes[value].contains(0));
         Place::Inst(inst).require(is_ordered, "a global reads a value that is not defined before it")?;
         signatures::check(ir, inst, FunctionId::NONE, self.unsized_types)?;
-        ir.result(inst).get().into_iter().for_each(|result| self.scopes[result] = Scope::EVERYWHERE);
+        self.define(ir, inst, Scope::EVERYWHERE);
         Ok(())
+    }
+
+    /// Passes drop debug information freely, so its results are in scope for no code.
+    #[inline]
+    fn define(&mut self, ir: &Ir, inst: InstId, scope: Scope) {
+        if let Some(result) = ir.result(inst).get().filter(|_| ir.op(inst) != Op::Debug) {
+            self.scopes[result] = scope;
+        }
     }
 
     /// Needs [`Analyses::DOMINANCE`].
@@ -113,9 +121,7 @@ impl<'b> Values<'b> {
             }
             signatures::check(ir, inst, function, self.unsized_types)?;
             phase::check(ir, inst, marks != 0)?;
-            if let Some(result) = ir.result(inst).get() {
-                self.scopes[result] = scope;
-            }
+            self.define(ir, inst, scope);
         }
         Ok(())
     }
