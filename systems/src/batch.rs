@@ -12,7 +12,7 @@ use shoal_components::storage::{Code, InternedTables, Scratch, spawn_rows};
 use shoal_components::target::TargetDescription;
 use shoal_components::*;
 
-use crate::pipeline::{PassInfo, Pipeline};
+use crate::pipeline::{PassInfo, Pipeline, Scheduled};
 
 /// The most rows of each [`Kind`] that one shader may take, removed ones included.
 pub const MAX_ROWS: [usize; KINDS] = [1 << 18, 1 << 19, 1 << 21, 1 << 21, 1 << 23, 1 << 18];
@@ -32,7 +32,7 @@ const GIANT_POOL: usize = 1 << 19;
 
 pub struct BatchRunner {
     world: World,
-    pipeline: Pipeline,
+    pipeline: Scheduled,
     build: Box<dyn Fn() -> Pipeline + Send>,
     shaders: Vec<Entity>,
     pool_sizes: [usize; KINDS],
@@ -44,9 +44,9 @@ pub struct BatchRunner {
 
 impl BatchRunner {
     pub fn new(target: TargetDescription, build: impl Fn() -> Pipeline + Send + 'static) -> Self {
-        let pipeline = build();
+        let pipeline = build().finish();
         let usual_growth = if target.keeps_module { 10 } else { 20 };
-        let world = new_world(target, pipeline.options());
+        let world = new_world(target, &pipeline.options);
         Self {
             world,
             pipeline,
@@ -58,8 +58,9 @@ impl BatchRunner {
         }
     }
 
+    /// Every pass in order, skipped ones too. A name may repeat.
     pub fn passes(&self) -> &[PassInfo] {
-        self.pipeline.passes()
+        &self.pipeline.passes
     }
 
     /// One outcome for each job, in order.
@@ -220,9 +221,9 @@ impl BatchRunner {
 
     fn drop_giant_world(&mut self) {
         if self.pool_sizes[Kind::Inst as usize] > GIANT_POOL {
-            self.pipeline = (self.build)();
+            self.pipeline = (self.build)().finish();
             self.world =
-                new_world(self.world.resource::<TargetDescription>().clone(), self.pipeline.options());
+                new_world(self.world.resource::<TargetDescription>().clone(), &self.pipeline.options);
             self.shaders.clear();
             self.pool_sizes = [0; KINDS];
         }

@@ -1,15 +1,13 @@
 //! A target's passes in order, and the one wrapper that skips, times, dumps and verifies them.
 
 use bevy_ecs::prelude::*;
+use bevy_ecs::schedule::{Chain, LogLevel, ScheduleBuildSettings, ScheduleConfigs};
 use bevy_ecs::system::ScheduleSystem;
 use shoal_components::job::{Emit, Options};
 use shoal_components::storage::{Code, Reads};
 use shoal_components::{Analyses, Input, Ir, Output, Placement, Shader, Status, Windows, text};
 
 use crate::verify;
-
-#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
-struct Step(usize);
 
 /// The span of the pass that is running.
 #[derive(Resource)]
@@ -23,12 +21,19 @@ pub struct PassInfo {
 }
 
 pub struct Pipeline {
-    pub(crate) schedule: Schedule,
-    pub(crate) spawn_shader: fn(&mut EntityWorldMut),
+    spawn_shader: fn(&mut EntityWorldMut),
     options: Options,
     passes: Vec<PassInfo>,
-    steps: usize,
+    steps: Vec<ScheduleConfigs<ScheduleSystem>>,
     shows_registers: bool,
+}
+
+/// A pipeline that has all its passes.
+pub(crate) struct Scheduled {
+    pub schedule: Schedule,
+    pub spawn_shader: fn(&mut EntityWorldMut),
+    pub options: Options,
+    pub passes: Vec<PassInfo>,
 }
 
 /// The components that every shader entity has.
@@ -37,28 +42,20 @@ pub(crate) type ShaderBundle = (Shader, Windows, Status, Input, Output);
 impl Pipeline {
     /// `Extra` is what the target's passes keep on each shader entity.
     pub fn new<Extra: Bundle + Default>(options: &Options) -> Self {
-        let mut schedule = Schedule::default();
-        schedule.set_apply_final_deferred(false);
         let spawn_shader = |entity: &mut EntityWorldMut| {
             entity.insert((ShaderBundle::default(), Extra::default()));
         };
         Self {
-            schedule,
             spawn_shader,
             options: options.clone(),
             passes: Vec::new(),
-            steps: 0,
+            steps: Vec::new(),
             shows_registers: false,
         }
     }
 
     pub fn options(&self) -> &Options {
         &self.options
-    }
-
-    /// Every pass in order, skipped ones too. A name may repeat.
-    pub fn passes(&self) -> &[PassInfo] {
-        &self.passes
     }
 
     /// Adds a pass without which the output would be wrong.
@@ -96,7 +93,7 @@ impl Pipeline {
         });
     }
 
-    fn add_pass(&mut self, pass: PassInfo, system: bevy_ecs::schedule::ScheduleConfigs<ScheduleSystem>) {
+    fn add_pass(&mut self, pass: PassInfo, system: ScheduleConfigs<ScheduleSystem>) {
         self.passes.push(pass);
         let is_named = |names: &[String]| names.iter().any(|name| name == pass.name);
         let past_limit = self.options.pass_limit.is_some_and(|limit| self.passes.len() > limit);
@@ -125,12 +122,25 @@ impl Pipeline {
     }
 
     fn add_step<M>(&mut self, system: impl IntoScheduleConfigs<ScheduleSystem, M>) {
-        let step = system.in_set(Step(self.steps));
-        match self.steps.checked_sub(1) {
-            Some(previous) => self.schedule.add_systems(step.after_ignore_deferred(Step(previous))),
-            None => self.schedule.add_systems(step),
+        self.steps.push(system.into_configs());
+    }
+
+    pub(crate) fn finish(self) -> Scheduled {
+        let Self { spawn_shader, options, passes, steps: configs, .. } = self;
+        let steps = ScheduleConfigs::Configs {
+            configs,
+            collective_conditions: Vec::new(),
+            metadata: Chain::Unchained,
         };
-        self.steps += 1;
+        let mut schedule = Schedule::default();
+        // No pass defers anything, and each check of the graph adds to the start of every process.
+        schedule.set_apply_final_deferred(false).set_build_settings(ScheduleBuildSettings {
+            hierarchy_detection: LogLevel::Ignore,
+            auto_insert_apply_deferred: false,
+            ..ScheduleBuildSettings::default()
+        });
+        schedule.add_systems(steps.chain());
+        Scheduled { schedule, spawn_shader, options, passes }
     }
 }
 
