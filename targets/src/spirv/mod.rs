@@ -4,6 +4,7 @@ mod dead_members;
 mod grammar;
 mod preamble;
 mod reader;
+mod repeat_samplers;
 mod restore_branches;
 mod words;
 mod writer;
@@ -32,6 +33,7 @@ pub fn pipeline(options: &Options) -> Pipeline {
         add_module_passes(&mut pipeline);
         pipeline.optional("dead-members", dead_members::dead_members);
         pipeline.required("restore-branches", restore_branches::restore_branches);
+        pipeline.required("repeat-samplers", repeat_samplers::repeat_samplers);
     }
     pipeline.emit_ir_here();
     pipeline.required("write", writer::write);

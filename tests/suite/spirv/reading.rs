@@ -293,3 +293,16 @@ fn older_subgroup_instructions_are_modelled_for_machines() {
     let words = shader("", "", "%y = SubgroupFirstInvocationKHR %u32 %x; Store %out %y; Return");
     assert_has(&read(&job(&words, &[])), "broadcast_first 3u");
 }
+
+#[test]
+fn a_scope_may_end_behind_a_terminator() {
+    let words = assemble(
+        r#"Capability Shader; Extension "SPV_KHR_non_semantic_info"
+        %debug = ExtInstImport "NonSemantic.Shader.DebugInfo.100"; MemoryModel Logical GLSL450
+        EntryPoint GLCompute %main "main"; ExecutionMode %main LocalSize 1 1 1
+        %void = TypeVoid; %action = TypeFunction %void
+        %main = Function %void 0 %action; %entry = Label; Return; %no_scope = ExtInst %void %debug 24; FunctionEnd"#,
+    );
+    assert_eq!(Module::optimized(&words).count(Op::Return), 1);
+    assert_has(&read(&job(&words, &[])), "return");
+}

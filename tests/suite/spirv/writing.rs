@@ -257,3 +257,23 @@ fn a_decoration_that_groups_repeat_is_written_once() {
     let module = Module::optimized(&shader(decorations, "", "Store %out %1; Return"));
     assert_eq!(module.decorated(spirv::Decoration::DescriptorSet).len(), 1);
 }
+
+#[test]
+fn a_sampled_image_is_made_again_behind_an_inlined_branch() {
+    let decorations = "Decorate %texture DescriptorSet 0; Decorate %texture Binding 1
+        Decorate %filter DescriptorSet 0; Decorate %filter Binding 2";
+    let globals = "%image = TypeImage %f32 1 0 0 0 1 0; %sampler = TypeSampler; %both = TypeSampledImage %image
+        %to_image = TypePointer UniformConstant %image; %texture = Variable %to_image UniformConstant
+        %to_sampler = TypePointer UniformConstant %sampler; %filter = Variable %to_sampler UniformConstant
+        %place = TypeVector %f32 2; %colour = TypeVector %f32 4; %zero = Constant %f32 0; %corner = ConstantNull %place
+        %helper = Function %void 0 %action; %start = Label
+        %cell = AccessChain %to_word %buffer %0 %1; %word = Load %u32 %cell; %small = ULessThan %bool %word %3
+        SelectionMerge %end 0; BranchConditional %small %arm %end
+        %arm = Label; Store %cell %3; Branch %end; %end = Label; Return; FunctionEnd";
+    let body = "%i = Load %image %texture; %s = Load %sampler %filter; %joined = SampledImage %both %i %s
+        %call = FunctionCall %void %helper; %texel = ImageSampleExplicitLod %colour %joined %corner 2 %zero
+        %red = CompositeExtract %f32 %texel 0; %bits = Bitcast %u32 %red; Store %out %bits; Return";
+    let module = Module::optimized(&shader(decorations, globals, body));
+    let made = module.all(Op::SampledImage);
+    assert_eq!((made.len(), module.all(Op::ImageSampleExplicitLod)[0][2]), (2, made[1][1]));
+}

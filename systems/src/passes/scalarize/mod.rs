@@ -169,10 +169,15 @@ impl<'s, 'a, 'b> Scalarizer<'s, 'a, 'b> {
 
     #[cold]
     fn unmodelled(&self, inst: InstId) -> Failure {
-        let opcode = self.ir.immediate(inst);
-        Failure::unsupported(match spirv::Op::from_u32(opcode) {
-            Some(op) => format!("the instruction Op{op:?}"),
-            None => format!("the instruction with opcode {opcode}"),
+        let name = |opcode| match spirv::Op::from_u32(opcode) {
+            Some(op) => format!("Op{op:?}"),
+            None => format!("with opcode {opcode}"),
+        };
+        let own = format!("the instruction {}", name(self.ir.immediate(inst)));
+        // A common instruction is opaque only for its type.
+        Failure::unsupported(match self.ir.types.get(self.ir.result_type(inst)) {
+            Type::Opaque { opcode, .. } => format!("{own}, for this kind of {}", name(opcode.into())),
+            _ => own,
         })
     }
 

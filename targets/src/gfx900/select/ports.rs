@@ -41,6 +41,17 @@ fn locations(types: &Types, ty: TypeId) -> u32 {
     total.min(MORE_THAN_ANY)
 }
 
+/// Transform feedback may lay members out in any order.
+fn member_at(types: &Types, whole: TypeId, offset: u32) -> Selected<Option<usize>> {
+    let holds = |member: &Member| offset.wrapping_sub(member.offset) < types.extent(member.ty).bytes;
+    let members = types.members(whole);
+    let first = members.iter().position(holds);
+    if first != members.iter().rposition(holds) {
+        return Err(Failure::unsupported("an input or output whose members overlap"));
+    }
+    Ok(first)
+}
+
 impl Selector<'_, '_, '_> {
     pub(super) fn leaf(&self, access: InstId) -> Selected<Leaf> {
         let (types, variable) = (&*self.ir.types, places::variable(self.ir, access)?);
@@ -53,7 +64,7 @@ impl Selector<'_, '_, '_> {
         while !laid.ty.is_scalar() {
             let index = match types.laid_element(laid) {
                 Some((_, stride)) => offset.checked_div(stride).map(|index| index as usize),
-                None => types.members(laid.ty).iter().rposition(|member| member.offset <= offset),
+                None => member_at(types, laid.ty, offset)?,
             };
             let step = index.and_then(|index| Some((index, types.laid_part(laid, index as u32)?)));
             let (index, (part, start)) =

@@ -70,7 +70,7 @@ impl<'r> Reader<'r, '_> {
         while form.opcode != Spv::FunctionEnd {
             let end = match form.opcode {
                 Spv::Label => self.read_block(raw)?,
-                Spv::Line | Spv::NoLine => raw.end(),
+                _ if self.is_stray_marker(raw)? => raw.end(),
                 _ => return Err(misplaced(raw, "outside a block")),
             };
             (raw, form) = self.fetch(end)?;
@@ -80,6 +80,16 @@ impl<'r> Reader<'r, '_> {
         match blocks.find(|block| block.function.is_none()) {
             Some(block) => Err(Failure::invalid(format!("the label %{} is never defined", block.source_id))),
             None => Ok(()),
+        }
+    }
+
+    /// Lines and scopes may stand outside a block, as DXC's do behind a terminator. They describe no code there.
+    fn is_stray_marker(&mut self, raw: Raw) -> Result<bool, Failure> {
+        match raw.words {
+            &[_, id, set, ..] if raw.is(Spv::ExtInst) && self.id(set).meaning == Meaning::DebugInfoSet => {
+                self.define(id, Meaning::Nothing, 0).map(|()| true)
+            }
+            _ => Ok(raw.is(Spv::Line) || raw.is(Spv::NoLine)),
         }
     }
 
@@ -108,7 +118,7 @@ impl<'r> Reader<'r, '_> {
                     self.add_typed(Op::Parameter, 0, raw, Run::default())?;
                     self.inherit_any_access(raw.words[1], ty);
                 }
-                Spv::Line | Spv::NoLine => {}
+                _ if self.is_stray_marker(raw)? => {}
                 _ if declared.is_empty() => return Ok((raw, form)),
                 _ => return Err(mismatch()),
             }

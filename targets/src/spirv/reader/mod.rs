@@ -28,9 +28,9 @@ use super::grammar::{Form, GRAMMAR, Grammar};
 use super::preamble::Preamble;
 use super::words::{Entry, Raw, Text, at_word};
 
-/// No machine target has these. The first also changes what the rest of a module means.
-const UNMODELLED_CAPABILITIES: [Capability; 3] =
-    [Capability::Kernel, Capability::UntypedPointersKHR, Capability::DescriptorHeapEXT];
+/// No machine target has these. The first two also change what the rest of a module means.
+const UNMODELLED_CAPABILITIES: [Capability; 4] =
+    [Capability::Kernel, Capability::GraphARM, Capability::UntypedPointersKHR, Capability::DescriptorHeapEXT];
 
 pub fn read(mut code: Code) {
     code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
@@ -131,7 +131,7 @@ impl<'r, 'a> Reader<'r, 'a> {
     }
 
     fn read_all(&mut self) -> Result<(), Failure> {
-        let refused = &UNMODELLED_CAPABILITIES[..if self.keeps_module { 1 } else { 3 }];
+        let refused = &UNMODELLED_CAPABILITIES[..if self.keeps_module { 2 } else { 4 }];
         if let Some(capability) = refused.iter().find(|&&own| self.preamble.declares(own)) {
             return Err(self.unknown(format!("the {capability:?} capability")));
         }

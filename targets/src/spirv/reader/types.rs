@@ -161,6 +161,12 @@ impl<'r> Reader<'r, '_> {
             inner |= access_flags(member.decorations.attributes) | self.inner_access(member.ty);
             self.has_invariant |= member.decorations.attributes.contains(Attributes::INVARIANT);
         }
+        // Transform feedback gives offsets only to the members that it captures, so they are no layout.
+        if self.preamble.declares(Capability::TransformFeedback)
+            && members.iter().any(|member| member.decorations.offset.is_none())
+        {
+            members.iter_mut().for_each(|member| member.decorations.offset = None);
+        }
         let ty = self.ir.types.add_struct(members.iter().copied(), own.attributes);
         self.set_inner_access(ty, inner);
         Ok(ty)
