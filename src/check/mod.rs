@@ -106,13 +106,13 @@ impl Checker {
         Ok(obstacle.filter(|_| compared == 0).map_or(Finding::Matched { compared }, Finding::NotRun))
     }
 
-    /// Machine code reads real descriptors, so it cannot agree where the interpreter lets one serve as two kinds.
+    /// A difference is no fault where the inputs make resources alias that no program could bind together.
     fn explain(&mut self, job: &Job, trial: &Trial, difference: String) -> Result<Finding, Failure> {
         Ok(match self.reader.inspect(job, |ir, _| seeded::contested_binding(ir))? {
-            Some((set, binding)) if self.target != Target::Spirv => Finding::NotRun(Failure::unsupported(
-                format!("resources of different kinds share binding {binding} of set {set}"),
-            )),
-            _ => Finding::Mismatched { difference, pass: self.blame(job, trial) },
+            Some((set, binding)) => Finding::NotRun(Failure::unsupported(format!(
+                "resources that cannot alias share binding {binding} of set {set}"
+            ))),
+            None => Finding::Mismatched { difference, pass: self.blame(job, trial) },
         })
     }
 

@@ -156,6 +156,26 @@ fn a_buffer_and_an_image_on_one_binding_are_no_mismatch() {
 }
 
 #[test]
+fn a_sparse_texel_buffer_reports_its_residency() {
+    let shader = "shoal-ir 1 fragment
+        %texels: ptr<UniformConstant, image<f32, DimBuffer>> = variable !binding(0)
+        %out: ptr<Output, f32> = variable !location(0)
+        function @main {
+          %image = load %texels
+          %both: struct { u32, f32x4 } = sparse_fetch %image, 3u
+          %code: u32 = extract %both, 0
+          %green: f32 = extract %both, 1, 1
+          %is_resident: bool = texels_resident %code
+          %result = select %is_resident, %green, 7.0
+          store %out, %result
+          return
+        }";
+    let folder = Folder::new();
+    folder.write("shader.sir", shader);
+    folder.shoal("check . --verify", 0).reports("1 matched");
+}
+
+#[test]
 fn values_live_through_a_loop_of_very_many_blocks() {
     let steps: String = (0..400)
         .map(|step| {

@@ -49,15 +49,23 @@ pub(super) fn provide(ir: &Ir, numbers: &mut Numbers, launch: &mut Launch) {
     }
 }
 
-/// A set and binding whose variables no one descriptor can serve, such as a buffer and an image.
+/// A set and binding whose variables no one descriptor can serve: they are of different kinds, such as
+/// a buffer and an image, or one is written although another is `Restrict`.
 pub fn contested_binding(ir: &Ir) -> Option<(u32, u32)> {
-    let mut shapes = AHashMap::new();
+    let mut earlier = AHashMap::new();
     globals(ir).find_map(|global| {
-        let shape = ir.types.as_image(global.ty).map(|image| (image.dim, image.arrayed, image.multisampled));
-        let is_buffer = matches!(global.class, StorageClass::Uniform | StorageClass::StorageBuffer);
-        let binding = global.binding();
-        ((is_buffer || shape.is_some()) && *shapes.entry(binding).or_insert(shape) != shape)
-            .then_some(binding)
+        let image = ir.types.as_image(global.ty);
+        if image.is_none() && !matches!(global.class, StorageClass::Uniform | StorageClass::StorageBuffer) {
+            return None;
+        }
+        let kind = (image.map(|image| ImageType { depth: 0, ..image }), global.is_storage_buffer(ir.types));
+        let is_restrict = global.decorations.attributes.contains(Attributes::RESTRICT);
+        let is_written = global.is_writable_buffer(ir.types);
+        let (first, any_restrict, any_written) =
+            earlier.entry(global.binding()).or_insert((kind, false, false));
+        let is_contested = *first != kind || is_restrict && *any_written || is_written && *any_restrict;
+        (*any_restrict, *any_written) = (*any_restrict | is_restrict, *any_written | is_written);
+        is_contested.then(|| global.binding())
     })
 }
 

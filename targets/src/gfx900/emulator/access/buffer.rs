@@ -28,6 +28,8 @@ enum Kind {
 
 pub struct BufferInstruction {
     kind: Kind,
+    /// The register that learns whether the data was resident. All is.
+    residency: Option<u16>,
     descriptor: u16,
     index: Option<u16>,
     vector_offset: Option<u16>,
@@ -64,12 +66,15 @@ impl BufferInstruction {
     }
 
     fn decode(word: u64, kind: Kind, name: &str) -> Checked<Decoded> {
-        if flag(word, 55) {
-            return Err(illegal("tfe on a buffer is not modelled"));
-        }
+        let residency = match &kind {
+            _ if !flag(word, 55) => None,
+            Kind::Typed(Typed { stores: false, registers, .. }) => registers.last().map(|last| last + 1),
+            _ => return Err(illegal("tfe is modelled only on a buffer's format loads")),
+        };
         let (address, has_index) = (field(word, 32, 8) as u16, flag(word, 13));
         let instruction = Self {
             kind,
+            residency,
             descriptor: 4 * field(word, 48, 5) as u16,
             index: has_index.then_some(address),
             vector_offset: flag(word, 12).then_some(address + u16::from(has_index)),
@@ -105,6 +110,10 @@ impl BufferInstruction {
             Kind::Typed(typed) => {
                 let (descriptor, locate) = self.locator(wave, 0)?;
                 typed.run(wave, memory, descriptor, locate)?;
+                if let Some(register) = self.residency {
+                    let active = wave.active_lanes()?;
+                    wave.load_destination(register, Queue::VectorMemory)?.fill(active, |_| 0);
+                }
                 if typed.stores { &typed.registers[..] } else { &[] }
             }
         };
