@@ -16,6 +16,7 @@ import resource
 import statistics
 import subprocess
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,40 +46,50 @@ def rows_of(command: list[str]) -> Rows:
     return {row["name"]: row for row in csv.DictReader(io.StringIO(printed))}
 
 
-def cpu_seconds(command: list[str], repeats: int) -> float:
-    """The median user and system time of a command."""
+def cpu_seconds(command: list[str]) -> float:
+    """The user and system time of a command."""
 
     def used() -> float:
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         return usage.ru_utime + usage.ru_stime
 
-    times: list[float] = []
-    for _ in range(repeats):
-        before = used()
-        subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        times.append(used() - before)
-    return statistics.median(times)
+    before = used()
+    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    return used() - before
 
 
 def peer_seconds(rows: Rows) -> float:
     return sum(float(row["cpu_us"]) for row in rows.values()) / 1e6
 
 
-def against_aco(options: argparse.Namespace, modules: list[str]) -> Comparison:
+def against_aco(options: argparse.Namespace, folder: Path, modules: list[str]) -> Comparison:
     peer = rows_of([options.aco, *modules])
     command = [options.shoal, "compile", "-q", "-j1", *peer]
+    seconds = cpu_seconds(command)
     own = rows_of([*command, "--stats", "-"])
     pairs = [(own[name], row) for name, row in peer.items() if own.get(name, {}).get("status") == "ok"]
-    return Comparison(peer_seconds(peer), cpu_seconds(command, options.repeats), pairs)
+    return Comparison(peer_seconds(peer), seconds, pairs)
 
 
 def against_spirv_opt(options: argparse.Namespace, folder: Path, modules: list[str]) -> Comparison:
     peer = rows_of([options.spirv_opt, *modules])
     with tempfile.TemporaryDirectory(dir=options.scratch) as output:
-        seconds = cpu_seconds([options.shoal, "opt", "-q", "-j1", str(folder), "-o", output], options.repeats)
+        seconds = cpu_seconds([options.shoal, "opt", "-q", "-j1", str(folder), "-o", output])
         written = {name: str(Path(output, Path(name).relative_to(folder))) for name in peer}
         own = rows_of([options.spirv_opt, "--count", *written.values()])
     return Comparison(peer_seconds(peer), seconds, [(own[written[name]], row) for name, row in peer.items()])
+
+
+def each_set(options: argparse.Namespace, compare: Callable[[argparse.Namespace, Path, list[str]], Comparison]) -> dict[str, Comparison]:
+    """The peer and Shoal take turns, so that both meet a shared host's slow and fast spells. Times are means."""
+    results: dict[str, Comparison] = {}
+    for folder in sorted(path for path in options.corpus.iterdir() if path.is_dir()):
+        modules = sorted(map(str, folder.rglob("*.spv")))
+        turns = [compare(options, folder, modules) for _ in range(options.repeats)]
+        peer, own = statistics.mean(turn.peer_seconds for turn in turns), statistics.mean(turn.own_seconds for turn in turns)
+        results[folder.name] = Comparison(peer, own, turns[0].pairs)
+    results["all"] = sum(results.values(), Comparison(0, 0, []))
+    return results
 
 
 def spearman(pairs: list[tuple[int, int]]) -> float:
@@ -96,21 +107,18 @@ def main() -> None:
     parser.add_argument("--aco", help="the program that measures ACO")
     parser.add_argument("--spirv-opt", help="the program that measures spirv-opt -O")
     parser.add_argument("--shoal", default="target/release/shoal")
-    parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--scratch", help="where optimised modules are written [default: the temporary folder]")
     options = parser.parse_args()
-    sets = {folder: sorted(map(str, folder.rglob("*.spv"))) for folder in sorted(options.corpus.iterdir()) if folder.is_dir()}
     if options.aco:
-        results = {folder.name: against_aco(options, modules) for folder, modules in sets.items()}
-        results["all"] = sum(results.values(), Comparison(0, 0, []))
+        results = each_set(options, against_aco)
         print("| set | shaders | ACO s | Shoal s | times as fast | instructions | waves | new scratch | VGPR rank |\n" + "|---" * 9 + "|")
         for name, result in results.items():
             scratch = sum(own["scratch_bytes"] != "0" and peer["scratch_bytes"] == "0" for own, peer in result.pairs)
             rank = spearman([(int(own["vgprs"]), int(peer["vgprs"])) for own, peer in result.pairs])
             print(f"| {name} | {result.speed()} | {result.ratio('instructions'):.3f} | {result.ratio('waves_per_simd'):.3f} | {scratch} | {rank:.2f} |")
     if options.spirv_opt:
-        results = {folder.name: against_spirv_opt(options, folder, modules) for folder, modules in sets.items()}
-        results["all"] = sum(results.values(), Comparison(0, 0, []))
+        results = each_set(options, against_spirv_opt)
         print("\n| set | modules | spirv-opt s | Shoal s | times as fast | instructions |\n" + "|---" * 6 + "|")
         for name, result in results.items():
             print(f"| {name} | {result.speed()} | {result.ratio('instructions'):.3f} |")
