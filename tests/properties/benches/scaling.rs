@@ -17,7 +17,9 @@ use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op, 
 
 const WORD: TypeId = TypeId::U32;
 const MOST_GROWTH: f64 = 15.0;
-const RUNS: usize = 7;
+const RUNS: usize = 3;
+/// The two sizes take turns and the median turn counts, since a shared host keeps changing its speed.
+const ROUNDS: usize = 15;
 const TARGETS: [Target; 3] = [Target::Spirv, Target::Gfx900, Target::Gen9];
 
 /// Each with its smaller size. At the larger one the worker still keeps its pools, so both are timed warm.
@@ -233,8 +235,12 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     let mut scales = true;
     for (shape, &(name, size, _)) in SHAPES.iter().enumerate() {
         for target in (0..TARGETS.len()).filter(|_| arguments.iter().all(|wanted| name.contains(wanted))) {
-            let (small, large) =
-                (measure_apart(target, shape, size)?, measure_apart(target, shape, 10 * size)?);
+            let mut rounds = Vec::new();
+            for _ in 0..ROUNDS {
+                rounds.push((measure_apart(target, shape, size)?, measure_apart(target, shape, 10 * size)?));
+            }
+            rounds.sort_by(|left, right| (left.1[0] / left.0[0]).total_cmp(&(right.1[0] / right.0[0])));
+            let (small, large) = &rounds[ROUNDS / 2];
             let (time, memory, [before, after]) =
                 (large[0] / small[0], large[1] / small[1], [small[0] * 1e3, large[0] * 1e3]);
             println!(
