@@ -1,4 +1,4 @@
-//! Records the spans of batches and passes, for Perfetto and for `shoal bench`.
+//! Records the spans of the engine and the passes, for Perfetto and for `shoal bench`.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};

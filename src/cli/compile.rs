@@ -87,6 +87,7 @@ pub fn run(arguments: &CompileArgs, global: &GlobalArgs) -> Result<Verdict> {
     let store = arguments.record.store.as_deref().map(Store::open).transpose()?;
 
     let recorder = arguments.trace.as_ref().map(|_| Recorder::for_all_threads()).transpose()?;
+    let planning = tracing::trace_span!("plan").entered();
     let threads = global.threads();
     let folder = arguments.output.as_deref();
     // Only text IR would be taken for input by the next run.
@@ -110,6 +111,7 @@ pub fn run(arguments: &CompileArgs, global: &GlobalArgs) -> Result<Verdict> {
     let selection = arguments.shader.selection();
     let engine =
         Engine { plan: &plan, selection: &selection, target, options: &options, store: store.as_ref() };
+    drop(planning);
     engine.run(&threads, &writer, |report| ledger.record(report))?;
     if let Some((path, recorder)) = arguments.trace.as_deref().zip(recorder) {
         output::write_named_file(path, &recorder.to_json())?;

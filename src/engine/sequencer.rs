@@ -129,6 +129,7 @@ impl<'a, T: Send> Sequencer<'a, T> {
             finished.clear();
             return Ok(());
         }
+        let span = tracing::trace_span!("deliver").entered();
         let queue = &mut *guard;
         let tickets = finished.iter().map(|(ticket, _)| ticket);
         queue.progress.finish_units(tickets.filter(|ticket| ticket.is_last).map(|ticket| ticket.unit));
@@ -141,7 +142,7 @@ impl<'a, T: Send> Sequencer<'a, T> {
             queue.next = if is_last { (unit + 1, 0) } else { (unit, index + 1) };
         }
         self.passed_on.store(queue.next.0 as usize, Ordering::Relaxed);
-        drop(guard);
+        drop((span, guard));
         self.advanced.notify_all();
         Ok(())
     }

@@ -57,4 +57,5 @@ fn a_trace_has_each_pass_inside_a_batch() {
             && span("read").1 <= span("encode").0
             && span("encode").1 <= span("batch").1
     );
+    assert!(span("plan").1 <= span("batch").0 && span("batch").1 <= span("deliver").0);
 }
