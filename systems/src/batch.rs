@@ -12,7 +12,7 @@ use shoal_components::storage::{Code, InternedTables, Scratch, spawn_rows};
 use shoal_components::target::TargetDescription;
 use shoal_components::*;
 
-use crate::pipeline::{PassInfo, Pipeline, Scheduled};
+use crate::pipeline::{OpenSpan, PassInfo, Pipeline, Scheduled};
 
 /// The most rows of each [`Kind`] that one shader may take, removed ones included.
 pub const MAX_ROWS: [usize; KINDS] = [1 << 18, 1 << 19, 1 << 21, 1 << 21, 1 << 23, 1 << 18];
@@ -240,6 +240,7 @@ fn new_world(target: TargetDescription, options: &Options) -> World {
     world.insert_resource(options.clone());
     world.init_resource::<InternedTables>();
     world.init_resource::<Scratch>();
+    world.init_resource::<OpenSpan>();
     world
 }
 

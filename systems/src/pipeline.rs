@@ -10,8 +10,8 @@ use shoal_components::{Analyses, Input, Ir, Output, Placement, Shader, Status, W
 use crate::verify;
 
 /// The span of the pass that is running.
-#[derive(Resource)]
-struct OpenSpan(tracing::Span);
+#[derive(Resource, Default)]
+pub(crate) struct OpenSpan(Option<tracing::Span>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PassInfo {
@@ -103,7 +103,7 @@ impl Pipeline {
         let dumped = is_named(&self.options.dump_after);
         let timed = tracing::enabled!(tracing::Level::DEBUG);
         if timed {
-            self.add_step(move |world: &mut World| open_span(world, pass.name));
+            self.add_step(move |open: ResMut<OpenSpan>| open_span(open, pass.name));
         }
         self.add_step(system);
         if timed {
@@ -144,13 +144,14 @@ impl Pipeline {
     }
 }
 
-fn open_span(world: &mut World, name: &'static str) {
+fn open_span(mut open: ResMut<OpenSpan>, name: &'static str) {
     let span = tracing::debug_span!("pass", name);
     span.with_subscriber(|(id, subscriber)| subscriber.enter(id));
-    world.insert_resource(OpenSpan(span));
+    open.0 = Some(span);
 }
 
 fn close_span(mut open: ResMut<OpenSpan>) {
-    let span = std::mem::replace(&mut open.0, tracing::Span::none());
-    span.with_subscriber(|(id, subscriber)| subscriber.exit(id));
+    if let Some(span) = open.0.take() {
+        span.with_subscriber(|(id, subscriber)| subscriber.exit(id));
+    }
 }
