@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
-use shoal_components::job::{self, EntryPoint, Job, Outcome, Product, Source};
+use shoal_components::job::{self, EntryPoint, FloatRules, Job, Outcome, Product, Source};
 use shoal_components::pipeline_state::{PipelineState, SpecValue};
 use shoal_components::{Failure, FailureKind};
 use shoal_targets::Worker;
@@ -46,9 +46,21 @@ impl Options {
         Self { target, inner: job::Options::default() }
     }
 
-    /// Rewrites no floating-point arithmetic in a way that could change its result.
-    pub fn strict_float(mut self, on: bool) -> Self {
-        self.inner.strict_float = on;
+    /// Rewrites no floating-point arithmetic in a way that could change its result, as is the default for
+    /// SPIR-V. It takes the place of [`fast_math`](Self::fast_math).
+    pub fn strict_float(self, on: bool) -> Self {
+        self.float_rules(on.then_some(FloatRules::Strict), FloatRules::Strict)
+    }
+
+    /// Takes every liberty with floats that the module permits, so NaN guards may go and results may change.
+    /// It takes the place of [`strict_float`](Self::strict_float).
+    pub fn fast_math(self, on: bool) -> Self {
+        self.float_rules(on.then_some(FloatRules::Fast), FloatRules::Fast)
+    }
+
+    fn float_rules(mut self, chosen: Option<FloatRules>, withdrawn: FloatRules) -> Self {
+        let earlier = Some(self.inner.floats).filter(|&earlier| earlier != withdrawn);
+        self.inner.floats = chosen.or(earlier).unwrap_or_default();
         self
     }
 

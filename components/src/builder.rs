@@ -176,7 +176,8 @@ impl Ir<'_> {
     /// New instructions go ahead of `inst`, with its origin, permissions, precision and uniformity.
     #[inline]
     pub fn insert_before(&mut self, inst: InstId) {
-        let inherited = Flags::PERMISSIONS | Flags::RELAXED_PRECISION | Flags::NON_UNIFORM;
+        let inherited =
+            Flags::PERMISSIONS | Flags::RESTRICTIONS | Flags::RELAXED_PRECISION | Flags::NON_UNIFORM;
         let flags = self.flags(inst) & inherited;
         self.cursor = Cursor { block: self.block_of(inst), before: inst, flags, origin: self.origin[inst] };
     }

@@ -16,6 +16,8 @@ pub struct Function {
     /// SPIR-V's function control mask.
     pub control: u32,
     pub is_entry_point: bool,
+    /// A parameter is decorated as volatile, coherent or aliased, which its uses cannot say in SPIR-V.
+    pub qualifies_memory: bool,
     pub source_id: u32,
     pub valid: Analyses,
 }
@@ -138,8 +140,16 @@ bitflags! {
         const COHERENT = 1 << 11;
         /// A load of memory that nothing writes while the shader runs.
         const READ_ONLY = 1 << 12;
+        /// SPIR-V output only: it is decorated with `NoContraction`.
+        const NO_CONTRACTION = 1 << 13;
+        /// SPIR-V output only: it is decorated with an `FPFastMathMode`, made of its permissions and the next two.
+        const STATED_MODE = 1 << 14;
+        const NO_RECIPROCAL = 1 << 15;
+        const NO_TRANSFORM = 1 << 16;
 
         const PERMISSIONS = 0x1f;
+        /// What a float instruction hands on to any that is made from it.
+        const RESTRICTIONS = 0xf << 13;
     }
 }
 

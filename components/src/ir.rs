@@ -3,7 +3,7 @@
 use bumpalo::Bump;
 
 use crate::constants::Constants;
-use crate::job::{Job, Options, Product, Source};
+use crate::job::{FloatRules, Job, Options, Product, Source};
 use crate::target::TargetDescription;
 use crate::*;
 
@@ -309,6 +309,34 @@ impl Ir<'_> {
     #[inline]
     pub fn variable_decorations(&self, variable: InstId) -> &Decorations {
         self.types.decorations(self.immediate(variable))
+    }
+
+    /// Whether a value of this type may be undefined, and pass through a phi, a select or a local variable.
+    #[inline]
+    pub fn is_data(&self, ty: TypeId) -> bool {
+        !self.types.extent(ty).contents.intersects(Contents::HANDLES | self.shader.storage_only)
+    }
+
+    /// The permissions that an instruction with this opcode keeps of those that its input gives it.
+    /// SPIR-V output keeps them all, to hand them on, and takes only those of [`Self::float_licence`].
+    #[inline]
+    pub fn granted_permissions(&self, op: Op) -> Flags {
+        match self.options.floats {
+            _ if self.target.keeps_module => Flags::PERMISSIONS,
+            FloatRules::Strict => Flags::empty(),
+            FloatRules::Default if op.is_float_test() => Flags::empty(),
+            _ => Flags::PERMISSIONS,
+        }
+    }
+
+    /// The permissions that a rewrite may rest on, where its instructions have them.
+    #[inline]
+    pub fn float_licence(&self) -> Flags {
+        match self.options.floats {
+            FloatRules::Fast => Flags::PERMISSIONS,
+            FloatRules::Default if !self.target.keeps_module => Flags::PERMISSIONS,
+            _ => Flags::empty(),
+        }
     }
 
     /// The lane registers that the shader may use, if its workgroup is to fit the hardware.

@@ -69,12 +69,23 @@ pub struct ModuleOptions {
     pub compact_ids: bool,
 }
 
+/// Which of the liberties that a module grants with floats are taken.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum FloatRules {
+    /// None for SPIR-V, where they are left to the driver. Machine code takes a driver's, but a compare
+    /// keeps its answer for NaN, and a product of matrices its order.
+    #[default]
+    Default,
+    Fast,
+    Strict,
+}
+
 /// The same for every shader of a worker.
 #[derive(Resource, Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
     pub emit: Emit,
     pub max_registers: Option<u32>,
-    pub strict_float: bool,
+    pub floats: FloatRules,
     pub verify: bool,
     pub dump_after: Vec<String>,
     pub skip_passes: Vec<String>,

@@ -1,7 +1,7 @@
 //! Where the parts of a type lie in memory: as decorated, or else naturally aligned and packed.
 //! A boolean takes four bytes, and a pointer or handle eight.
 
-use crate::{Attributes, Extent, Length, Type, TypeId, Types};
+use crate::{Attributes, Contents, Extent, Length, Scalar, StorageClass, Type, TypeId, Types};
 
 /// A type in memory. A matrix's layout comes from the struct member around it, so it travels here.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -34,7 +34,13 @@ impl Types {
         }
         let (component, leaves) = (component_bytes(id), id.lanes() * id.columns());
         let alignment = component << id.lanes().trailing_zeros();
-        Extent { bytes: component * leaves, alignment, leaves, depth: 0 }
+        let contents = match (id.kind(), id.bits()) {
+            (Scalar::Float, 16) => Contents::HALVES,
+            (_, 16) => Contents::SHORTS,
+            (_, 8) => Contents::BYTES,
+            _ => Contents::empty(),
+        };
+        Extent { bytes: component * leaves, alignment, leaves, depth: 0, contents }
     }
 
     pub(crate) fn measure(&self, ty: Type) -> Extent {
@@ -47,6 +53,7 @@ impl Types {
                     alignment: inner.alignment,
                     leaves: inner.leaves.saturating_mul(count),
                     depth: inner.depth + 1,
+                    contents: if length == Length::Runtime { Contents::HANDLES } else { inner.contents },
                 }
             }
             Type::Struct { .. } => {
@@ -66,11 +73,22 @@ impl Types {
                     whole.alignment = whole.alignment.max(inner.alignment);
                     whole.leaves = whole.leaves.saturating_add(inner.leaves);
                     whole.depth = whole.depth.max(inner.depth + 1);
+                    whole.contents |= inner.contents;
                 }
                 whole.bytes = whole.bytes.checked_next_multiple_of(whole.alignment).unwrap_or(u32::MAX);
                 whole
             }
-            _ => Extent { bytes: 8, alignment: 8, leaves: 1, depth: 0 },
+            _ => {
+                let is_data = match ty {
+                    Type::Pointer { class, .. } => class == StorageClass::PhysicalStorageBuffer,
+                    Type::Opaque { opcode, .. } => {
+                        u32::from(opcode) == spirv::Op::TypeCooperativeMatrixKHR as u32
+                    }
+                    _ => false,
+                };
+                let contents = if is_data { Contents::empty() } else { Contents::HANDLES };
+                Extent { bytes: 8, alignment: 8, leaves: 1, depth: 0, contents }
+            }
         }
     }
 

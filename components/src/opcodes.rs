@@ -34,8 +34,9 @@ bitflags! {
         /// It needs the whole quad.
         const DERIVATIVE = 1 << 10;
         const TERMINATOR = 1 << 11;
-        /// It can have undefined behaviour for some operands, so it is not speculated blindly.
-        const TRAPS = 1 << 12;
+        /// It is pure, and no operand value can make it trap or give it undefined behaviour: at worst its
+        /// result is undefined. Only such an instruction may run where the shader did not ask for it.
+        const SPECULABLE = 1 << 12;
     }
 }
 
@@ -62,14 +63,17 @@ const fn all(first: Traits, second: Traits) -> Traits {
 
 const PLAIN: Traits = Traits::empty();
 const PURE: Traits = Traits::PURE;
-const LANES: Traits = all(PURE, Traits::COMPONENTWISE);
+const SAFE: Traits = all(PURE, Traits::SPECULABLE);
+const LANES: Traits = all(SAFE, Traits::COMPONENTWISE);
 const LANES_SWAP: Traits = all(LANES, Traits::COMMUTATIVE);
 const INTEGER: Traits = all(LANES, Traits::INTEGER_SOURCES);
 const INTEGER_SWAP: Traits = all(INTEGER, Traits::COMMUTATIVE);
-const DIVIDE: Traits = all(LANES, Traits::TRAPS);
-const GEOMETRY: Traits = all(PURE, Traits::FLOAT);
+const DIVIDE: Traits = LANES.difference(Traits::SPECULABLE);
+const GEOMETRY: Traits = all(SAFE, Traits::FLOAT);
 const FORMULA: Traits = all(LANES, Traits::FLOAT);
 const FROM_FLOAT: Traits = all(FORMULA, Traits::FLOAT_SOURCES);
+/// SPIR-V makes the behaviour undefined if the number is out of range.
+const TO_INTEGER: Traits = FROM_FLOAT.difference(Traits::SPECULABLE);
 const COMPARE_SWAP: Traits = all(FROM_FLOAT, Traits::COMMUTATIVE);
 const FLOAT: Traits = all(FROM_FLOAT, Traits::FLOAT_RESULT);
 const FLOAT_SWAP: Traits = all(FLOAT, Traits::COMMUTATIVE);
@@ -112,7 +116,7 @@ opcodes! {
     /// The immediate is its SPIR-V opcode. Its result may be void, or absent.
     Opaque "opaque" [own] 0 or more, BARRIER;
     /// An opaque instruction that is known to have no effect and to read no memory.
-    OpaquePure "opaque_pure" [own] 0 or more, all(PURE, Traits::TRAPS);
+    OpaquePure "opaque_pure" [own] 0 or more, PURE;
     /// An opaque terminator that leaves the shader.
     OpaqueExit "opaque_exit" [own] 0 or more, all(END, READS);
     /// Non-semantic debug information, opaque like the others. It keeps no variable in memory.
@@ -120,12 +124,12 @@ opcodes! {
     /// A global whose value is not known until pipeline creation. The immediate is its SPIR-V opcode.
     Specialized "specialized" [own] 0 or more, PLAIN;
     /// An interned constant in no block, with one constant or undef for each part.
-    Composite "composite" [own] 0 or more, PURE;
+    Composite "composite" [own] 0 or more, SAFE;
     Parameter "parameter" [core FunctionParameter] 0, Traits::EFFECT;
     /// Its one optional operand is the initialiser; the immediate names its decorations.
     Variable "variable" [own] 0 or more, PLAIN;
-    Copy "copy" [core CopyObject] 1, PURE;
-    CopyLogical "copy_logical" [core CopyLogical] 1, PURE;
+    Copy "copy" [core CopyObject] 1, SAFE;
+    CopyLogical "copy_logical" [core CopyLogical] 1, SAFE;
     /// Pairs of a value and a predecessor, each predecessor once.
     Phi "phi" [core Phi] 0 or more, PLAIN;
     Call "call" [core FunctionCall] 1 or more, BARRIER;
@@ -151,7 +155,7 @@ opcodes! {
     AccessChain "access_chain" [core AccessChain] 1 or more, PURE;
     PointerAccessChain "pointer_access_chain" [core PtrAccessChain] 2 or more, PURE;
     ArrayLength "array_length" [core ArrayLength] 2, PURE;
-    PointerToInteger "pointer_to_integer" [core ConvertPtrToU] 1, PURE;
+    PointerToInteger "pointer_to_integer" [core ConvertPtrToU] 1, SAFE;
     IntegerToPointer "integer_to_pointer" [core ConvertUToPtr] 1, PURE;
     ControlBarrier "control_barrier" [core ControlBarrier] 3, BARRIER;
     MemoryBarrier "memory_barrier" [core MemoryBarrier] 2, EFFECT;
@@ -195,21 +199,21 @@ opcodes! {
     /// by the third. Out of range, any of its elements may be replaced, or none.
     IndexedWrite "indexed_write" [own] 3, PURE;
 
-    Construct "construct" [core CompositeConstruct] 0 or more, PURE;
-    Extract "extract" [core CompositeExtract] 1 or more, PURE;
-    Insert "insert" [core CompositeInsert] 2 or more, PURE;
-    Shuffle "shuffle" [core VectorShuffle] 2 or more, PURE;
+    Construct "construct" [core CompositeConstruct] 0 or more, SAFE;
+    Extract "extract" [core CompositeExtract] 1 or more, SAFE;
+    Insert "insert" [core CompositeInsert] 2 or more, SAFE;
+    Shuffle "shuffle" [core VectorShuffle] 2 or more, SAFE;
     ExtractDynamic "extract_dynamic" [core VectorExtractDynamic] 2, PURE;
     InsertDynamic "insert_dynamic" [core VectorInsertDynamic] 3, PURE;
     Select "select" [core Select] 3, LANES;
-    Bitcast "bitcast" [core Bitcast] 1, PURE;
+    Bitcast "bitcast" [core Bitcast] 1, SAFE;
     /// Scalar phase. An integer made of narrower ones of one width, the lowest first.
-    Join "join" [own] 2 or more, PURE;
+    Join "join" [own] 2 or more, SAFE;
     /// Scalar phase. The part of an integer that the immediate counts, in units of the result's width.
-    Part "part" [own] 1, PURE;
+    Part "part" [own] 1, SAFE;
 
-    FToU "f_to_u" [core ConvertFToU] 1, FROM_FLOAT;
-    FToS "f_to_s" [core ConvertFToS] 1, FROM_FLOAT;
+    FToU "f_to_u" [core ConvertFToU] 1, TO_INTEGER;
+    FToS "f_to_s" [core ConvertFToS] 1, TO_INTEGER;
     SToF "s_to_f" [core ConvertSToF] 1, FORMULA;
     UToF "u_to_f" [core ConvertUToF] 1, FORMULA;
     UConvert "uconvert" [core UConvert] 1, LANES;
@@ -230,10 +234,10 @@ opcodes! {
     UMod "umod" [core UMod] 2, DIVIDE;
     SRem "srem" [core SRem] 2, DIVIDE;
     SMod "smod" [core SMod] 2, DIVIDE;
-    AddCarry "add_carry" [core IAddCarry] 2, PURE;
-    SubBorrow "sub_borrow" [core ISubBorrow] 2, PURE;
-    UMulExtended "umul_extended" [core UMulExtended] 2, PURE;
-    SMulExtended "smul_extended" [core SMulExtended] 2, PURE;
+    AddCarry "add_carry" [core IAddCarry] 2, SAFE;
+    SubBorrow "sub_borrow" [core ISubBorrow] 2, SAFE;
+    UMulExtended "umul_extended" [core UMulExtended] 2, SAFE;
+    SMulExtended "smul_extended" [core SMulExtended] 2, SAFE;
     IAbs "iabs" [glsl SAbs] 1, LANES;
     ISign "isign" [glsl SSign] 1, LANES;
     UMin "umin" [glsl UMin] 2, LANES_SWAP;
@@ -257,20 +261,20 @@ opcodes! {
     FindLsb "find_lsb" [glsl FindILsb] 1, LANES;
     FindSMsb "find_smsb" [glsl FindSMsb] 1, LANES;
     FindUMsb "find_umsb" [glsl FindUMsb] 1, LANES;
-    SDot "sdot" [core SDot] 2 or more, PURE;
-    UDot "udot" [core UDot] 2 or more, PURE;
-    SUDot "sudot" [core SUDot] 2 or more, PURE;
-    SDotSaturate "sdot_saturate" [core SDotAccSat] 3 or more, PURE;
-    UDotSaturate "udot_saturate" [core UDotAccSat] 3 or more, PURE;
-    SUDotSaturate "sudot_saturate" [core SUDotAccSat] 3 or more, PURE;
+    SDot "sdot" [core SDot] 2 or more, SAFE;
+    UDot "udot" [core UDot] 2 or more, SAFE;
+    SUDot "sudot" [core SUDot] 2 or more, SAFE;
+    SDotSaturate "sdot_saturate" [core SDotAccSat] 3 or more, SAFE;
+    UDotSaturate "udot_saturate" [core UDotAccSat] 3 or more, SAFE;
+    SUDotSaturate "sudot_saturate" [core SUDotAccSat] 3 or more, SAFE;
 
     LogicalEq "logical_eq" [core LogicalEqual] 2, LANES_SWAP;
     LogicalNe "logical_ne" [core LogicalNotEqual] 2, LANES_SWAP;
     LogicalOr "logical_or" [core LogicalOr] 2, LANES_SWAP;
     LogicalAnd "logical_and" [core LogicalAnd] 2, LANES_SWAP;
     LogicalNot "logical_not" [core LogicalNot] 1, LANES;
-    Any "any" [core Any] 1, PURE;
-    All "all" [core All] 1, PURE;
+    Any "any" [core Any] 1, SAFE;
+    All "all" [core All] 1, SAFE;
     IEq "ieq" [core IEqual] 2, LANES_SWAP;
     INe "ine" [core INotEqual] 2, LANES_SWAP;
     UGt "ugt" [core UGreaterThan] 2, LANES;
@@ -362,7 +366,7 @@ opcodes! {
     MatrixTimesVector "matrix_times_vector" [core MatrixTimesVector] 2, GEOMETRY;
     MatrixTimesMatrix "matrix_times_matrix" [core MatrixTimesMatrix] 2, GEOMETRY;
     OuterProduct "outer_product" [core OuterProduct] 2, GEOMETRY;
-    Transpose "transpose" [core Transpose] 1, PURE;
+    Transpose "transpose" [core Transpose] 1, SAFE;
     Determinant "determinant" [glsl Determinant] 1, GEOMETRY;
     MatrixInverse "matrix_inverse" [glsl MatrixInverse] 1, GEOMETRY;
     Dot "dot" [core Dot] 2, all(GEOMETRY, Traits::COMMUTATIVE);
@@ -378,13 +382,13 @@ opcodes! {
     PackSnorm2x16 "pack_snorm2x16" [glsl PackSnorm2x16] 1, GEOMETRY;
     PackUnorm2x16 "pack_unorm2x16" [glsl PackUnorm2x16] 1, GEOMETRY;
     PackHalf2x16 "pack_half2x16" [glsl PackHalf2x16] 1, GEOMETRY;
-    PackDouble2x32 "pack_double2x32" [glsl PackDouble2x32] 1, PURE;
+    PackDouble2x32 "pack_double2x32" [glsl PackDouble2x32] 1, SAFE;
     UnpackSnorm4x8 "unpack_snorm4x8" [glsl UnpackSnorm4x8] 1, GEOMETRY;
     UnpackUnorm4x8 "unpack_unorm4x8" [glsl UnpackUnorm4x8] 1, GEOMETRY;
     UnpackSnorm2x16 "unpack_snorm2x16" [glsl UnpackSnorm2x16] 1, GEOMETRY;
     UnpackUnorm2x16 "unpack_unorm2x16" [glsl UnpackUnorm2x16] 1, GEOMETRY;
     UnpackHalf2x16 "unpack_half2x16" [glsl UnpackHalf2x16] 1, GEOMETRY;
-    UnpackDouble2x32 "unpack_double2x32" [glsl UnpackDouble2x32] 1, PURE;
+    UnpackDouble2x32 "unpack_double2x32" [glsl UnpackDouble2x32] 1, SAFE;
 
     Dx "dx" [core DPdx] 1, QUAD;
     Dy "dy" [core DPdy] 1, QUAD;
@@ -509,6 +513,12 @@ impl Op {
             traits
         };
         TRAITS.get(self.0 as usize).is_some_and(|own| own.intersects(traits))
+    }
+
+    /// Whether it compares or classifies floats.
+    #[inline]
+    pub fn is_float_test(self) -> bool {
+        self.is_between(Op::FEq, Op::IsInf)
     }
 
     /// Whether it lies from `first` to `last` in the table.

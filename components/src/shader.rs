@@ -4,7 +4,7 @@ use bevy_ecs::component::Component;
 use bitflags::bitflags;
 
 use crate::job::{Failure, Job, Product};
-use crate::{BlockId, FunctionId, Kind, Stage};
+use crate::{BlockId, Contents, FunctionId, Kind, Stage};
 
 /// The form that a shader's instructions are in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,6 +30,15 @@ pub enum Denormals {
 pub struct FloatMode {
     pub denormals: Denormals,
     pub round_to_zero: bool,
+    /// A whole module's entry points disagree, so only what holds in every mode may be done.
+    pub varies: bool,
+}
+
+impl FloatMode {
+    #[inline]
+    pub fn may_flush(self) -> bool {
+        self.denormals == Denormals::Flush || self.varies
+    }
 }
 
 bitflags! {
@@ -61,6 +70,8 @@ pub struct Shader {
     pub float_modes: [FloatMode; 3],
     pub pixel_center_integer: bool,
     pub early_fragment_tests: bool,
+    /// The widths that a whole module may only load, store and convert.
+    pub storage_only: Contents,
     pub settled: Passes,
 }
 

@@ -284,6 +284,19 @@ pub struct Extent {
     pub leaves: u32,
     /// Levels of arrays and structs.
     pub depth: u32,
+    pub contents: Contents,
+}
+
+bitflags! {
+    /// What a type holds at any level, of the things that limit its use.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Contents: u8 {
+        const HALVES = 1;
+        const SHORTS = 1 << 1;
+        const BYTES = 1 << 2;
+        /// Images, samplers, logical pointers, runtime arrays and most types that Shoal does not model.
+        const HANDLES = 1 << 3;
+    }
 }
 
 /// One shader's interned types, and the decorations of its variables.

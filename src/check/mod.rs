@@ -65,7 +65,7 @@ pub struct Checker {
 
 impl Checker {
     pub fn new(target: Target, options: &Options, seed: u64) -> Self {
-        let reading = Options { strict_float: options.strict_float, ..Options::default() };
+        let reading = Options { floats: options.floats, ..Options::default() };
         let (reader, compiler) = (Worker::new(Target::Ir, &reading), Worker::new(target, options));
         Self { target, options: options.clone(), seed, reader, compiler, dumps: String::new() }
     }

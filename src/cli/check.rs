@@ -223,7 +223,7 @@ impl Session<'_> {
             .iter()
             .for_each(|(id, value)| flag("--spec", Some(format!("{id}={}", spec_text(value)))));
         compiler.skip_passes.iter().for_each(|pass| flag("--skip-pass", Some(pass.clone())));
-        words.extend(compiler.strict_float.then(|| "--strict-float".into()));
+        words.extend(compiler.float_flag().map(Into::into));
         shell_words::join(words.iter().map(|word| word.to_string_lossy()))
     }
 }

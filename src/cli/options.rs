@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::{ArgAction, Args};
-use shoal_components::job::Options;
+use shoal_components::job::{FloatRules, Options};
 use shoal_components::pipeline_state::SpecValue;
 use shoal_targets::{Target, Worker};
 
@@ -84,9 +84,12 @@ pub struct RegisterArgs {
 
 #[derive(Args, Debug)]
 pub struct CompilerArgs {
-    /// Rewrite no floating-point arithmetic in a way that could change its result
+    /// Rewrite no floating-point arithmetic in a way that could change its result [default for SPIR-V]
     #[arg(long)]
-    pub strict_float: bool,
+    strict_float: bool,
+    /// Take every liberty with floats that the shader permits: NaN guards may go, and results may change
+    #[arg(long, conflicts_with = "strict_float")]
+    fast_math: bool,
     /// Print the IR after this pass; repeatable
     #[arg(long, value_name = "PASS")]
     pub dump_after: Vec<String>,
@@ -99,10 +102,23 @@ pub struct CompilerArgs {
 }
 
 impl CompilerArgs {
+    fn floats(&self) -> FloatRules {
+        match (self.strict_float, self.fast_math) {
+            (true, _) => FloatRules::Strict,
+            (_, true) => FloatRules::Fast,
+            _ => FloatRules::Default,
+        }
+    }
+
+    /// The flag that was given for floats, if any.
+    pub fn float_flag(&self) -> Option<&'static str> {
+        self.strict_float.then_some("--strict-float").or(self.fast_math.then_some("--fast-math"))
+    }
+
     /// Adds these flags to `base`, and refuses a pass that `target` does not have or cannot do without.
     pub fn options(&self, target: Target, base: Options) -> Result<Options> {
         let options = Options {
-            strict_float: self.strict_float,
+            floats: self.floats(),
             verify: self.verify,
             dump_after: self.dump_after.clone(),
             skip_passes: self.skip_passes.clone(),

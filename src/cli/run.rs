@@ -148,7 +148,7 @@ impl RunArgs {
         let options = self
             .compiler
             .options(target, Options { max_registers: self.registers.max_registers, ..Options::default() })?;
-        let reading = Options { strict_float: options.strict_float, ..Options::default() };
+        let reading = Options { floats: options.floats, ..Options::default() };
         if let Some(slot) = Worker::new(Target::Ir, &reading)
             .inspect(&job, |ir, _| interpreter::interface::unbound(ir, launch))?
         {

@@ -37,7 +37,7 @@ const PERMISSION_SETS: [(&str, Flags); 3] =
     [("fast", Flags::PERMISSIONS), ("precise", PRECISE), ("strict", Flags::empty())];
 
 fn default_permissions(op: Op) -> Flags {
-    if op.is(Traits::FLOAT) { Flags::PERMISSIONS } else { Flags::empty() }
+    if op.is(Traits::FLOAT) && !op.is_float_test() { Flags::PERMISSIONS } else { Flags::empty() }
 }
 
 /// The numbered lines that hold more than a comment, without their comments.

@@ -395,7 +395,7 @@ impl<'t> Parser<'_, '_, 't> {
         if decorations != Decorations::default() {
             operation.immediate = self.ir.types.add_decorations(decorations);
         }
-        if self.ir.options.strict_float {
+        if self.ir.options.floats == job::FloatRules::Strict {
             operation.flags -= Flags::PERMISSIONS;
         }
         Ok(operation)

@@ -34,9 +34,20 @@ pub fn constant(ir: &mut Ir, operation: Operation, ty: TypeId, operands: &[Opera
         Op::Select if ir.ty(value(0)?).is_scalar() && !ty.is_scalar() => {
             value(if ir.as_constant(value(0)?)? != 0 { 1 } else { 2 })
         }
-        _ => arithmetic(ir, operation, ty, operands),
+        _ => arithmetic(ir, operation, ty, operands)
+            .filter(|&result| !is_left_to_driver(ir, operation.op, result)),
     };
     result.filter(|&result| ir.ty(result) == ty)
+}
+
+/// Drivers differ outside a function's domain, and programs come to rely on theirs.
+fn is_left_to_driver(ir: &Ir, op: Op, result: ValueId) -> bool {
+    let (ty, mut components) = (ir.ty(result), Components::new());
+    ir.target.keeps_module
+        && op.is_between(Op::FDiv, Op::Refract)
+        && ty.is_float()
+        && flatten(ir, result, &mut components).is_some()
+        && components.iter().any(|&bits| float_from_bits(bits, ty.bits()).is_nan())
 }
 
 fn part(ir: &mut Ir, whole: ValueId, index: u32) -> Option<ValueId> {

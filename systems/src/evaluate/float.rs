@@ -17,9 +17,10 @@ pub(super) fn evaluate(
     let (source, precision) = (Precision::of(first.ty, modes), Precision::of(result, modes));
     let read = |position: usize| operands.get(position).map_or(0.0, |operand| source.read(operand.bits));
     let (x, y) = (read(0), read(1));
+    let flushed = if x == 0.0 { first.bits & sign_bit(first.ty) } else { first.bits };
     Some(match operation.op {
-        Op::FNeg => first.bits ^ sign_bit(result),
-        Op::FAbs => first.bits & !sign_bit(result),
+        Op::FNeg => flushed ^ sign_bit(result),
+        Op::FAbs => flushed & !sign_bit(result),
         Op::SToF => from_integer(first.signed().into(), precision),
         Op::UToF => from_integer(first.bits.into(), precision),
         Op::FToU => to_integer(x, 0, result.mask().into())?,

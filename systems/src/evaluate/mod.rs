@@ -70,6 +70,9 @@ pub fn modified(number: Number, modifiers: Modifiers) -> Number {
 /// The operands' modifiers are applied already.
 pub fn scalar(operation: Operation, result: TypeId, operands: &[Number], modes: &FloatModes) -> Option<u64> {
     let op = operation.op;
+    if op.is(Traits::FLOAT) && varies(modes) {
+        return in_every_mode(modes, &|modes| scalar(operation, result, operands, modes));
+    }
     if operands.len() < usize::from(op.info().least_operands.max(1)) {
         return None;
     }
@@ -80,6 +83,23 @@ pub fn scalar(operation: Operation, result: TypeId, operands: &[Number], modes: 
     };
     let is_plain = operation.factor == 0 && !operation.flags.contains(Flags::SATURATE);
     Some(if is_plain { bits & result.mask() } else { scale_and_saturate(operation, result, bits, modes) })
+}
+
+#[inline]
+fn varies(modes: &FloatModes) -> bool {
+    modes.iter().any(|mode| mode.varies)
+}
+
+/// The result, if it is the same whichever way the modes that vary are set.
+#[cold]
+fn in_every_mode<T: PartialEq>(modes: &FloatModes, compute: &dyn Fn(&FloatModes) -> Option<T>) -> Option<T> {
+    let settings = [Denormals::Preserve, Denormals::Flush].into_iter().flat_map(|denormals| {
+        [false, true].map(|round_to_zero| FloatMode { denormals, round_to_zero, varies: false })
+    });
+    let mut results =
+        settings.map(|setting| compute(&modes.map(|mode| if mode.varies { setting } else { mode })));
+    let first = results.next()?;
+    results.all(|other| other == first).then_some(first)?
 }
 
 fn scale_and_saturate(operation: Operation, ty: TypeId, bits: u64, modes: &FloatModes) -> u64 {

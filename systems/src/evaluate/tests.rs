@@ -3,9 +3,11 @@ use shoal_components::*;
 
 use super::*;
 
-const NEAREST: FloatModes = [FloatMode { denormals: Denormals::Unspecified, round_to_zero: false }; 3];
-const TO_ZERO: FloatModes = [FloatMode { denormals: Denormals::Unspecified, round_to_zero: true }; 3];
-const FLUSH: FloatModes = [FloatMode { denormals: Denormals::Flush, round_to_zero: false }; 3];
+const NEAREST: FloatModes =
+    [FloatMode { denormals: Denormals::Unspecified, round_to_zero: false, varies: false }; 3];
+const TO_ZERO: FloatModes =
+    [FloatMode { denormals: Denormals::Unspecified, round_to_zero: true, varies: false }; 3];
+const FLUSH: FloatModes = [FloatMode { denormals: Denormals::Flush, round_to_zero: false, varies: false }; 3];
 
 fn plain(op: Op) -> Operation {
     Operation { op, ..Operation::default() }

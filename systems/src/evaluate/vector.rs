@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 use shoal_components::*;
 
 use super::float::{maximum, minimum};
-use super::{Components, FloatModes, Number, Precision, Vector, scalar, sign_bit};
+use super::{Components, FloatModes, Number, Precision, Vector, in_every_mode, scalar, sign_bit, varies};
 
 type Floats = ArrayVec<f64, 16>;
 
@@ -27,6 +27,13 @@ pub fn vector(
 ) -> Option<()> {
     out.clear();
     let op = operation.op;
+    if varies(modes) {
+        *out = in_every_mode(modes, &|modes| {
+            let mut own = Components::new();
+            vector(operation, result, operands, modes, &mut own).map(|()| own)
+        })?;
+        return Some(());
+    }
     let is_whole = |operand: &Vector| {
         operand.ty.is_numeric() && operand.bits.len() == (operand.ty.lanes() * operand.ty.columns()) as usize
     };

@@ -2,7 +2,8 @@
 //!
 //! Marks what effects need and removes the rest: also cycles of phis, whole loops and `if`s, and
 //! variables that are only written. Debug information keeps nothing alive. Globals stay, but for unread
-//! private and workgroup variables of a machine target.
+//! private and workgroup variables of a machine target. A loop that reads what other invocations write
+//! may be waiting for them, and stays.
 //!
 //! Gives exact [`Uses`]. Preserves the analyses of a function that loses no construct.
 
@@ -26,6 +27,7 @@ pub fn dead_code(ir: &mut Ir, bump: &Bump) -> Passes {
         live_headers: ir.table(bump, false),
         newly_live: Vec::with_capacity_in(16, bump),
         empties_a_block: false,
+        polls: Vec::new_in(bump),
     };
     marker.mark_globals(ir);
     ir.function_ids().for_each(|function| marker.mark_function(ir, function));
@@ -34,7 +36,10 @@ pub fn dead_code(ir: &mut Ir, bump: &Bump) -> Passes {
     if !ir.target.keeps_module {
         remove_unread_globals(ir);
     }
-    if marker.empties_a_block { Passes::CLEANUP } else { Passes::empty() }
+    let mut unsettled = Passes::empty();
+    unsettled.set(Passes::CLEANUP, marker.empties_a_block);
+    unsettled.set(Passes::DEAD_CODE, marker.polls.iter().any(|&read| ir.op(read) == Op::Nop));
+    unsettled
 }
 
 const NOT_WAITING: u32 = u32::MAX;
@@ -60,6 +65,8 @@ struct Marker<'b> {
     live_headers: Column<'b, BlockId, bool>,
     newly_live: Vec<'b, BlockId>,
     empties_a_block: bool,
+    /// The reads that a loop was kept for. If one goes all the same, its loop was no wait.
+    polls: Vec<'b, InstId>,
 }
 
 impl Marker<'_> {
@@ -106,7 +113,7 @@ impl Marker<'_> {
         }
     }
 
-    /// Returns whether the instruction is live so far.
+    /// Returns whether the instruction makes its block live.
     #[inline]
     fn visit(&mut self, ir: &mut Ir, inst: InstId) -> bool {
         let result = ir.result(inst);
@@ -123,7 +130,11 @@ impl Marker<'_> {
             };
             if let Some(awaited) = awaited {
                 self.doubt(inst, awaited);
-                return false;
+                let may_wait = op.is(Traits::READS) && is_poll(ir, inst);
+                if may_wait {
+                    self.polls.push(inst);
+                }
+                return may_wait;
             }
         }
         self.keep(ir, inst);
@@ -287,6 +298,17 @@ impl Marker<'_> {
         }
         require_order(ir, function, bump);
     }
+}
+
+/// Whether it reads, in a loop, memory in which it sees other invocations' writes.
+fn is_poll(ir: &Ir, inst: InstId) -> bool {
+    let is_workgroup = || {
+        let class = ir.types.as_pointer(ir.ty(ir.argument(inst, 0))).map(|pointer| pointer.0);
+        matches!(class, Some(StorageClass::Workgroup | StorageClass::TaskPayloadWorkgroupEXT))
+    };
+    matches!(ir.op(inst), Op::Load | Op::LoadAt | Op::ImageRead | Op::SparseRead)
+        && ir.flow[ir.block_of(inst)].loop_header.is_some()
+        && (ir.flags(inst).contains(Flags::COHERENT) || is_workgroup())
 }
 
 /// What must be read for a store to matter: `NONE` if nothing can, and `None` if it matters already.

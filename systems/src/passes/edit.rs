@@ -116,15 +116,14 @@ pub fn clone_inst(ir: &mut Ir, inst: InstId) -> InstId {
     clone
 }
 
-/// Whether a value of this type may pass through a phi, a select or a variable. Logical pointers
-/// and handles may not.
-pub fn is_data(ir: &Ir, ty: TypeId) -> bool {
-    match ir.types.get(ty) {
-        Type::Plain => ty.is_numeric(),
-        Type::Array { .. } | Type::Struct { .. } => true,
-        Type::Pointer { class, .. } => class == StorageClass::PhysicalStorageBuffer,
-        Type::Opaque { opcode, .. } => u32::from(opcode) == spirv::Op::TypeCooperativeMatrixKHR as u32,
-        Type::Image(_) | Type::Sampler | Type::SampledImage(_) => false,
+/// For a value that takes the place of an instruction's result.
+#[inline]
+pub fn pass_on_non_uniform(ir: &mut Ir, inst: InstId, value: ValueId) {
+    if ir.flags(inst).contains(Flags::NON_UNIFORM)
+        && let Some(producer) = ir.producer(ir.resolve(value))
+        && ir.block_of(producer).get().is_some_and(|block| block != ir.shader.globals)
+    {
+        ir.operation[producer].flags |= Flags::NON_UNIFORM;
     }
 }
 

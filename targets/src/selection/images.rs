@@ -63,7 +63,8 @@ pub struct OptionalOperands {
 
 impl OptionalOperands {
     pub fn of(ir: &Ir, inst: InstId) -> Result<Self, Failure> {
-        let mut own = Self::default();
+        let is_coherent = ir.flags(inst).intersects(Flags::COHERENT | Flags::VOLATILE);
+        let mut own = Self { is_coherent, ..Self::default() };
         let mut rest = ir.operands(inst).iter().skip_while(|operand| operand.is_value());
         let mask = ImageOperands::from_bits_truncate(rest.next().map_or(0, |mask| mask.payload));
         let mut next = || {

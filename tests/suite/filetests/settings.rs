@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use shoal_components::Modifiers;
-use shoal_components::job::Options;
+use shoal_components::job::{FloatRules, Options};
 use shoal_components::target::TargetDescription;
 use shoal_targets::Target;
 
@@ -20,7 +20,8 @@ impl Settings<'_> {
         let mut options = Options::default();
         for (name, value) in assignments(self.options) {
             match name {
-                "strict_float" => options.strict_float = true,
+                "strict_float" => options.floats = FloatRules::Strict,
+                "fast_math" => options.floats = FloatRules::Fast,
                 "max_registers" => options.max_registers = Some(parsed(value)?),
                 _ => return Err(format!("unknown option `{name}`")),
             }

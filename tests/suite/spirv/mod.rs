@@ -1,6 +1,8 @@
 //! The SPIR-V reader and writer, with `spirv-val` as the outside judge.
 
 mod assembler;
+mod floats;
+mod inlining;
 mod meaning;
 mod reading;
 mod writing;

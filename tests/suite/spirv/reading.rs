@@ -248,8 +248,8 @@ fn permissions_follow_decorations_modes_and_invariance() {
     assert!(!line_with(&mode(16), "fsub").contains('!'));
 
     let text = read(&job(&fixture("invariant.vert"), &[]));
-    assert_has(line_with(&text, "fadd"), "!precise");
-    assert_has(line_with(&text, "vector_times_scalar"), "!precise");
+    assert_has(line_with(&text, "fadd"), "!strict");
+    assert_has(line_with(&text, "vector_times_scalar"), "!strict");
     assert!(!line_with(&text, "fsub").contains('!'), "{text}");
 }
 

@@ -58,8 +58,8 @@ impl Folder<'_, '_, '_> {
         let (source, ty) = (self.ir.argument(inst, 0), self.ir.result_type(inst));
         let origin = self.ir.argument(self.ir.produced_by(source, Op::FConvert)?, 0);
         let (first, middle) = (self.ir.ty(origin).bits(), self.ir.ty(source).bits());
-        let flushes = |bits| self.ir.shader.float_mode(bits).denormals == Denormals::Flush;
-        (first < middle && self.ir.ty(origin) == ty && !flushes(first)).then_some(Folded::Into(origin))
+        (first < middle && self.ir.ty(origin) == ty && !self.ir.shader.float_mode(first).may_flush())
+            .then_some(Folded::Into(origin))
     }
 
     /// A conversion to an integer truncates by itself, and an unsigned one is undefined from -1 down.

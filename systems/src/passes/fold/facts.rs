@@ -2,6 +2,7 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
+use shoal_components::job::FloatRules;
 use shoal_components::*;
 use spirv::BuiltIn;
 
@@ -14,6 +15,7 @@ struct Usage {
     /// It only guides choices: readers that die during the sweep still count.
     readers: u8,
     feeds_address: bool,
+    feeds_test: bool,
 }
 
 pub(super) struct Facts<'b> {
@@ -41,15 +43,16 @@ impl<'b> Facts<'b> {
         {
             new.readers = new.readers.saturating_add(old.readers);
             new.feeds_address |= old.feeds_address;
+            new.feeds_test |= old.feeds_test;
         }
     }
 
     /// `new` is made for `user` to read.
     pub fn inherit(&mut self, user: ValueId, new: ValueId) {
         if self.counted {
-            let feeds_address = self.usage.get(user.index()).is_some_and(|usage| usage.feeds_address);
+            let inherited = self.usage.get(user.index()).copied().unwrap_or_default();
             self.usage.resize(new.index(), Usage::default());
-            self.usage.push(Usage { readers: 1, feeds_address });
+            self.usage.push(Usage { readers: 1, ..inherited });
         }
     }
 }
@@ -73,6 +76,10 @@ pub(super) fn uniform_constant(ir: &Ir, value: ValueId) -> Option<u64> {
     (1..ir.ty(value).lanes()).all(|lane| constant_lane(ir, value, lane) == Some(first)).then_some(first)
 }
 
+fn is_local(ir: &Ir, pointer: ValueId) -> bool {
+    matches!(ir.types.as_pointer(ir.ty(pointer)), Some((StorageClass::Function | StorageClass::Private, _)))
+}
+
 /// Ones up to the highest bit of a bound.
 fn up_to(bound: u64) -> u64 {
     u64::MAX.checked_shr(bound.leading_zeros()).unwrap_or(0)
@@ -90,6 +97,11 @@ impl Folder<'_, '_, '_> {
     /// Whether it is a term of a byte offset or of an index into a wide value.
     pub(super) fn feeds_address(&mut self, value: ValueId) -> bool {
         self.ir.shader.phase == Phase::Scalar && self.usage(value).feeds_address
+    }
+
+    /// Whether a NaN or an infinity in it could change the answer of a compare that must keep its own.
+    pub(super) fn is_tested(&mut self, value: ValueId) -> bool {
+        self.ir.options.floats != FloatRules::Fast && self.usage(value).feeds_test
     }
 
     fn usage(&mut self, value: ValueId) -> Usage {
@@ -119,12 +131,21 @@ impl Folder<'_, '_, '_> {
                     Op::Shl if own.feeds_address => 0b1,
                     _ => 0,
                 };
+                let tests = match op {
+                    Op::Step | Op::FSign | Op::NMin | Op::NMax | Op::NClamp => true,
+                    // Their readers are yet to be met.
+                    Op::Phi if ir.structure[block].is_loop() => true,
+                    Op::Store => is_local(ir, ir.argument(inst, 0)),
+                    Op::Phi => own.feeds_test,
+                    _ => op.is_between(Op::IEq, Op::IsInf) || own.feeds_test && op.is(Traits::PURE),
+                };
                 let mut terms: u32 = address_terms;
                 for operand in ir.operands(inst) {
                     if let Some(value) = operand.as_value() {
                         let usage = &mut usage[ir.resolve(value).index()];
                         usage.readers = usage.readers.saturating_add(1);
                         usage.feeds_address |= terms & 1 != 0;
+                        usage.feeds_test |= tests;
                     }
                     terms >>= 1;
                 }

@@ -36,6 +36,7 @@ use self::numbering::Numbering;
 use self::rules::Shape;
 use crate::analysis::require_dominance;
 use crate::evaluate;
+use crate::passes::edit::pass_on_non_uniform;
 
 /// How often one instruction is rewritten, and how deeply new ones are, before it is left as it is.
 const MOST_REWRITES: u32 = 12;
@@ -226,7 +227,7 @@ impl Folder<'_, '_, '_> {
     fn fold_arithmetic(&mut self, inst: InstId, mut op: Op, survey: &mut Survey) -> Option<Folded> {
         if survey.shapes[0] == Shape::CONSTANT
             && survey.shapes[1] != Shape::CONSTANT
-            && let Some(mirrored) = mirrored(op)
+            && let Some(mirrored) = mirrored(self.ir, op)
         {
             self.ir.operands_mut(inst).swap(0, 1);
             survey.shapes.swap(0, 1);
@@ -262,13 +263,7 @@ impl Folder<'_, '_, '_> {
             return None;
         }
         let operands = self.operands_of(inst);
-        let value = evaluate::constant(self.ir, operation, ty, operands)?;
-        // Drivers differ outside a function's domain, and programs come to rely on theirs.
-        let is_nan = |bits| ty.is_float() && float_from_bits(bits, ty.bits()).is_nan();
-        let is_left_to_driver = self.ir.target.keeps_module
-            && operation.op.is_between(Op::FDiv, Op::Log2)
-            && (0..ty.lanes()).any(|lane| facts::constant_lane(self.ir, value, lane).is_some_and(is_nan));
-        (!is_left_to_driver).then_some(value)
+        evaluate::constant(self.ir, operation, ty, operands)
     }
 
     fn visit_impure(&mut self, inst: InstId) {
@@ -379,12 +374,7 @@ impl<'b> Folder<'_, '_, 'b> {
     }
 
     fn replace(&mut self, inst: InstId, value: ValueId) {
-        if self.ir.flags(inst).contains(Flags::NON_UNIFORM)
-            && let Some(producer) = self.ir.producer(value)
-            && self.ir.block_of(producer).get().is_some_and(|block| block != self.ir.shader.globals)
-        {
-            self.ir.operation[producer].flags |= Flags::NON_UNIFORM;
-        }
+        pass_on_non_uniform(self.ir, inst, value);
         self.facts.merge(self.ir.result(inst), value);
         self.ir.replace(inst, value);
         self.note_change();
@@ -433,8 +423,14 @@ impl<'b> Folder<'_, '_, 'b> {
     }
 }
 
+/// Which operand a driver's minimum or maximum gives for a NaN, or for two zeros, may depend on their order.
+fn commutes(ir: &Ir, op: Op) -> bool {
+    let chooses = matches!(op, Op::FMin | Op::FMax | Op::NMin | Op::NMax);
+    op.is(Traits::COMMUTATIVE) && !(chooses && ir.target.keeps_module && ir.float_licence().is_empty())
+}
+
 /// The opcode that computes the same with the first two operands swapped.
-fn mirrored(op: Op) -> Option<Op> {
+fn mirrored(ir: &Ir, op: Op) -> Option<Op> {
     const PAIRS: [(Op, Op); 8] = [
         (Op::UGt, Op::ULt),
         (Op::SGt, Op::SLt),
@@ -445,7 +441,7 @@ fn mirrored(op: Op) -> Option<Op> {
         (Op::FUnordGt, Op::FUnordLt),
         (Op::FUnordGe, Op::FUnordLe),
     ];
-    if op.is(Traits::COMMUTATIVE) {
+    if commutes(ir, op) {
         return Some(op);
     }
     PAIRS.iter().find_map(|&(left, right)| (op == left).then_some(right).or((op == right).then_some(left)))

@@ -3,7 +3,7 @@
 use bumpalo::Bump;
 use shoal_components::*;
 
-use super::Folder;
+use super::{Folder, commutes};
 
 /// The table forgets rather than searches further, which bounds the cost of any input.
 const MOST_PROBES: usize = 8;
@@ -89,10 +89,7 @@ fn compute_the_same(ir: &Ir, earlier: InstId, later: InstId) -> bool {
     };
     let (left, right) = (ir.operands(earlier), ir.operands(later));
     let is_swapped = || {
-        ir.op(later).is(Traits::COMMUTATIVE)
-            && left[0] == right[1]
-            && left[1] == right[0]
-            && left[2..] == right[2..]
+        commutes(ir, ir.op(later)) && left[0] == right[1] && left[1] == right[0] && left[2..] == right[2..]
     };
     essence(earlier) == essence(later)
         && ir.result_type(earlier) == ir.result_type(later)

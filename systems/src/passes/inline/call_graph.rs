@@ -4,6 +4,7 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::*;
 
+use super::returns::can_merge_returns;
 use crate::analysis::require_order;
 
 /// The most instructions that inlining may put into a shader.
@@ -125,8 +126,12 @@ impl<'b> CallGraph<'b> {
         for &function in callers_first {
             let Node { role, calls, copies, in_continue, size, aborts, .. } = self.nodes[function];
             let refuses = ir.functions[function].control & spirv::FunctionControl::DONT_INLINE.bits() != 0;
-            let stays =
-                ir.target.keeps_module && (refuses || in_continue && aborts || !ir.has_body(function));
+            let stays = ir.target.keeps_module
+                && (refuses
+                    || in_continue && aborts
+                    || !ir.has_body(function)
+                    || ir.functions[function].qualifies_memory
+                    || !can_merge_returns(ir, function));
             let (role, instances) = match role {
                 Role::Unused if copies == 0 => continue,
                 Role::Unused if !stays => (Role::Inlined, copies),

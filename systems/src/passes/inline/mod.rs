@@ -1,11 +1,11 @@
 //! Inlining.
 //!
 //! Gives entry points without calls, and removes the functions that they called. A target that keeps
-//! the module also keeps the calls of a function that is marked `DontInline`, or that can end the
-//! invocation and is called from a continue construct. Preserves the analyses of a function that
-//! calls nothing.
+//! the module also keeps the calls of a function that is marked `DontInline`, or whose body SPIR-V
+//! could not express in its caller. Preserves the analyses of a function that calls nothing.
 
 mod call_graph;
+mod dominance;
 mod returns;
 mod splice;
 

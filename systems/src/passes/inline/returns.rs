@@ -7,7 +7,8 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::*;
 
-use crate::analysis::{require_dominance, require_order};
+use super::dominance::{can_repair_dominance, repair_dominance};
+use crate::analysis::require_order;
 use crate::passes::edit::*;
 
 /// An edge that is on its way to the function's exit.
@@ -21,32 +22,44 @@ struct Leaving {
 /// Stands for the target of a [`Leaving`] edge until that is known.
 const PENDING: BlockId = BlockId::NONE;
 
+/// Whether [`merge_returns`] needs no phi, undef or variable of a type that may have none.
+pub fn can_merge_returns(ir: &Ir, function: FunctionId) -> bool {
+    let Function { last_block, return_type, .. } = ir.functions[function];
+    returning_blocks(ir, function).eq([last_block])
+        || ir.is_data(return_type)
+            && (returning_blocks(ir, function).all(|block| ir.flow[block].loop_header.is_none())
+                || can_repair_dominance(ir, function))
+}
+
+fn returning_blocks<'i>(ir: &'i Ir, function: FunctionId) -> impl Iterator<Item = BlockId> + 'i {
+    ir.blocks_of(function).filter(|&block| ir.op(ir.terminator(block)) == Op::Return)
+}
+
 pub fn merge_returns(ir: &mut Ir, function: FunctionId, bump: &Bump) {
     require_order(ir, function, bump);
-    let is_return = |&block: &BlockId| ir.op(ir.terminator(block)) == Op::Return;
-    let returns = Vec::from_iter_in(ir.blocks_of(function).filter(is_return), bump);
+    let returns = Vec::from_iter_in(returning_blocks(ir, function), bump);
     if returns[..] == [ir.functions[function].last_block] {
         return;
     }
     let leaves_loops = returns.iter().any(|&block| ir.flow[block].loop_header.is_some());
-    // The last list is for the edges that are in no loop.
+    // By the position of a loop's header, which is never the entry block: that stands for no loop.
+    let list_of = |ir: &Ir, header: BlockId| header.get().map_or(0, |header| ir.flow[header].index as usize);
     let mut by_loop = Vec::new_in(bump);
-    by_loop.resize(1 + if leaves_loops { ir.count(Kind::Block) } else { 0 }, Vec::new_in(bump));
-    let outermost = by_loop.len() - 1;
+    by_loop.resize(if leaves_loops { ir.blocks_of(function).count() } else { 1 }, Vec::new_in(bump));
     for &from in &returns {
         let ret = ir.terminator(from);
         let value = ir.operands(ret).first().map_or(ValueId::NONE, |operand| operand.value());
         ir.rewrite(ret, Op::Branch, &[PENDING.into()]);
-        by_loop[ir.flow[from].loop_header.index().min(outermost)].push(Leaving { from, value });
+        by_loop[list_of(ir, ir.flow[from].loop_header)].push(Leaving { from, value });
     }
     let mut blocks = ir.walk_blocks_back(function);
     while let Some(header) = blocks.previous(ir).filter(|_| leaves_loops) {
-        if header.index() < outermost && !by_loop[header.index()].is_empty() {
-            let onward = leave_loop(ir, header, &by_loop[header.index()], bump);
-            by_loop[ir.flow[header].outer_loop.index().min(outermost)].push(onward);
+        if ir.structure[header].is_loop() && !by_loop[list_of(ir, header)].is_empty() {
+            let onward = leave_loop(ir, header, &by_loop[list_of(ir, header)], bump);
+            by_loop[list_of(ir, ir.flow[header].outer_loop)].push(onward);
         }
     }
-    add_exit(ir, function, &by_loop[outermost], bump);
+    add_exit(ir, function, &by_loop[0], bump);
     ir.invalidate(function);
     if leaves_loops {
         repair_dominance(ir, function, bump);
@@ -114,53 +127,6 @@ fn add_exit(ir: &mut Ir, function: FunctionId, leaving: &[Leaving], bump: &Bump)
     jump(ir, entry, header);
     jump(ir, header, body);
     declare_one_trip_loop(ir, header, exit);
-}
-
-/// New exits from a loop can bypass the definition of a value that is read after it. Such a value
-/// goes through a variable; a pointer or handle is computed again where it is read.
-fn repair_dominance(ir: &mut Ir, function: FunctionId, bump: &Bump) {
-    require_dominance(ir, function, bump);
-    let mut homes: Column<ValueId, ValueId> = ir.table(bump, ValueId::NONE);
-    let mut blocks = ir.walk_blocks(function);
-    while let Some(block) = blocks.next(ir) {
-        // Backwards, so that what is inserted ahead of a reader is repaired in its turn.
-        let mut reader = ir.terminator(block);
-        while reader.is_some() {
-            for id in ir.operand_ids(reader) {
-                let Some(value) = ir.operand_rows[id].as_value() else { continue };
-                let place = match ir.op(reader) {
-                    Op::Phi => ir.terminator(ir.operand_rows[OperandId(id.0 + 1)].block()),
-                    _ => reader,
-                };
-                if let Some(producer) = bypassed_producer(ir, value, ir.block_of(place)) {
-                    ir.operand_rows[id].payload = carry(ir, producer, place, &mut homes).0;
-                }
-            }
-            reader = ir.links[reader].previous;
-        }
-    }
-}
-
-fn bypassed_producer(ir: &Ir, value: ValueId, reader: BlockId) -> Option<InstId> {
-    let producer = ir.producer(value)?;
-    let block = ir.block_of(producer).get().filter(|&block| block != ir.shader.globals)?;
-    (ir.flow[reader].reachable && !ir.dominates(block, reader)).then_some(producer)
-}
-
-fn carry(ir: &mut Ir, producer: InstId, place: InstId, homes: &mut Column<ValueId, ValueId>) -> ValueId {
-    let (value, ty, block) = (ir.result(producer), ir.result_type(producer), ir.block_of(producer));
-    if !is_data(ir, ty) && ir.op(producer) != Op::Phi {
-        let clone = clone_inst(ir, producer);
-        ir.link(ir.block_of(place), place, clone);
-        return ir.result(clone);
-    }
-    if homes[value].is_none() {
-        homes[value] = add_local(ir, ir.blocks[block].function, ty);
-        ir.insert_before(ir.terminator(block));
-        ir.emit_inst(Op::Store, 0, None, &[homes[value].into(), value.into()]);
-    }
-    ir.insert_before(place);
-    ir.emit(Op::Load, ty, &[homes[value]])
 }
 
 /// Makes each block that ends the invocation return as well, so that the function can be part of a

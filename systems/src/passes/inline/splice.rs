@@ -8,7 +8,7 @@ use bumpalo::collections::Vec;
 use shoal_components::*;
 
 use super::call_graph::{CallGraph, Role};
-use crate::passes::edit::{clone_inst, jump, link_local, move_rest};
+use crate::passes::edit::{clone_inst, jump, link_local, move_rest, pass_on_non_uniform};
 
 pub struct Splicer<'b> {
     /// How many more calls of each inlined function there will be.
@@ -67,6 +67,11 @@ impl<'b> Splicer<'b> {
             return InstId::NONE;
         }
         self.copies_left[callee] -= 1;
+        let mut parameters = ir.walk(ir.functions[callee].first_block);
+        for position in 1..ir.operands(call).len() {
+            let parameter = parameters.next(ir).expect("a function has a parameter for each argument");
+            pass_on_non_uniform(ir, parameter, ir.argument(call, position));
+        }
         let body = match self.copies_left[callee] {
             0 => self.take_body(ir, call, callee),
             _ => self.clone_body(ir, call, callee),
@@ -77,7 +82,10 @@ impl<'b> Splicer<'b> {
         self.hoist_variables(ir, body.entry, call);
         let resume = if is_straight { splice_straight(ir, call, body) } else { self.splice(ir, call, body) };
         match returned.filter(|_| ir.result(call).is_some()) {
-            Some(value) => ir.replace(call, value),
+            Some(value) => {
+                pass_on_non_uniform(ir, call, value);
+                ir.replace(call, value);
+            }
             None => ir.remove(call),
         }
         resume

@@ -18,6 +18,12 @@ impl Scalarizer<'_, '_, '_> {
         }
         match (op, arguments) {
             (Op::VectorTimesScalar, &[x, y]) => self.multiply(x, y),
+            // A target only changes the sign bit, so a product does the flushing. Folding removes it elsewhere.
+            (Op::FNeg, &[x]) => self.scale(x, -1.0),
+            (Op::FAbs, &[x]) => {
+                let size = self.apply(op, &[x]);
+                self.scale(size, 1.0)
+            }
             (Op::FDiv, &[x, y]) => self.divide(x, y),
             (Op::FMod, &[x, y]) => self.remainder(Op::Floor, x, y),
             (Op::FRem, &[x, y]) => self.remainder(Op::Trunc, x, y),
@@ -164,7 +170,7 @@ impl Scalarizer<'_, '_, '_> {
     fn power(&mut self, x: ValueId, y: ValueId) -> ValueId {
         match self.ir.as_constant(y).map(|bits| float_from_bits(bits, self.ir.ty(y).bits())) {
             Some(0.5) => self.apply(Op::Sqrt, &[x]),
-            Some(1.0) => x,
+            Some(1.0) => self.scale(x, 1.0),
             Some(2.0) => self.multiply(x, x),
             Some(exponent @ (3.0 | 4.0)) => {
                 let square = self.multiply(x, x);

@@ -93,7 +93,7 @@ impl<'b> Scalarizer<'_, '_, 'b> {
 
     fn length(&mut self, x: &[ValueId]) -> ValueId {
         if let &[only] = x {
-            return self.apply(Op::FAbs, &[only]);
+            return self.float_formula(Op::FAbs, self.ir.ty(only), &[only]);
         }
         let square = self.dot(x, x);
         self.apply(Op::Sqrt, &[square])

@@ -7,18 +7,11 @@ impl<'b> Scalarizer<'_, '_, 'b> {
     #[inline]
     pub(super) fn is_primitive(&self, inst: InstId, op: Op, ty: TypeId) -> bool {
         match op {
-            Op::FAdd
-            | Op::FSub
-            | Op::FMul
-            | Op::Fma
-            | Op::FNeg
-            | Op::FAbs
-            | Op::FMin
-            | Op::FMax
-            | Op::FClamp => true,
+            Op::FAdd | Op::FSub | Op::FMul | Op::Fma | Op::FMin | Op::FMax | Op::FClamp => true,
             Op::Floor | Op::Ceil | Op::Trunc | Op::Fract | Op::Sqrt | Op::Exp2 | Op::Log2 => true,
             Op::UMin | Op::UMax | Op::SMin | Op::SMax => true,
             Op::UConvert | Op::SConvert => self.ir.ty(self.ir.argument(inst, 0)).bits() != ty.bits(),
+            Op::FNeg | Op::FAbs => !self.ir.shader.float_mode(ty.bits()).may_flush(),
             Op::Any | Op::All => false,
             _ => {
                 op.is_between(Op::FToU, Op::SMod)

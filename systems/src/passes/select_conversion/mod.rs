@@ -76,7 +76,7 @@ fn flatten(ir: &mut Ir, header: BlockId) -> bool {
     }
     let mut next = merge;
     for arm in [no, yes].into_iter().filter(|arm| arm.first != merge) {
-        remove_debug_information(ir, arm);
+        remove_claims(ir, arm);
         ir.retarget(ir.terminator(arm.last), merge, next);
         next = arm.first;
     }
@@ -126,14 +126,23 @@ fn is_safe(ir: &Ir, inst: InstId) -> bool {
         Op::SDiv | Op::SRem | Op::SMod => {
             every_lane(ir, ir.operand(inst, 1), |bits, ones| bits != 0 && bits != ones)
         }
-        Op::LoadAt => {
-            let is_fixed = ir.produced_by(ir.argument(inst, 0), Op::Variable).is_some()
-                && ir.as_constant(ir.argument(inst, 1)) == Some(0)
-                && ir.is_constant(ir.argument(inst, 2));
-            is_fixed && ir.flags(inst) & (Flags::READ_ONLY | Flags::VOLATILE) == Flags::READ_ONLY
-        }
-        op => op.is(Traits::PURE) && !op.is(Traits::TRAPS),
+        // A machine gives some integer for a number that is out of range.
+        Op::FToU | Op::FToS => ir.shader.phase == Phase::Scalar,
+        Op::LoadAt => is_always_readable(ir, inst),
+        op => op.is(Traits::SPECULABLE),
     }
+}
+
+/// Whether a load has a fixed place in memory that no descriptor leads to, since one may be unbound.
+fn is_always_readable(ir: &Ir, load: InstId) -> bool {
+    let Some((class, pointee)) = ir.types.as_pointer(ir.ty(ir.argument(load, 0))) else { return false };
+    let is_inside =
+        |offset| (offset as u32).wrapping_add(ir.immediate(load)) < ir.types.extent(pointee).bytes;
+    matches!(
+        class,
+        StorageClass::PushConstant | StorageClass::Input | StorageClass::Private | StorageClass::Function
+    ) && ir.as_constant(ir.argument(load, 2)).is_some_and(is_inside)
+        && ir.flags(load) & (Flags::READ_ONLY | Flags::VOLATILE) == Flags::READ_ONLY
 }
 
 /// Whether an operand is a constant whose lanes all pass a test of their bits and their type's mask.
@@ -168,12 +177,13 @@ fn spread(ir: &mut Ir, before: InstId, condition: ValueId, lanes: u32) -> ValueI
     )
 }
 
-/// What it says of a variable would no longer hold.
-fn remove_debug_information(ir: &mut Ir, arm: Arm) {
+/// What debug information says of a variable, and a promise not to overflow, held only behind the guard.
+fn remove_claims(ir: &mut Ir, arm: Arm) {
     let mut block = arm.first;
     loop {
         let mut insts = ir.walk(block);
         while let Some(inst) = insts.next(ir) {
+            ir.operation[inst].flags -= Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP;
             if ir.op(inst) == Op::Debug {
                 ir.remove(inst);
             }

@@ -9,7 +9,7 @@ use super::trips::{Slice, TripCount, each_exit_test};
 use crate::analysis::{enclosing_headers, require_dominance};
 use crate::passes::cleanup::continues_early;
 use crate::passes::cost::cost;
-use crate::passes::edit::{chain_base, is_data};
+use crate::passes::edit::chain_base;
 
 /// The most trips of a loop that nothing speaks for but its size.
 const MAX_PLAIN_TRIPS: u32 = 32;
@@ -106,7 +106,7 @@ pub fn choose_loops<'b>(ir: &mut Ir, function: FunctionId, bump: &'b Bump) -> Ve
     if !plans.is_empty() {
         find_escaping_values(ir, function, &mut plans, bump);
         plans.retain(|plan| {
-            has_one_exit(ir, plan) || plan.escaping.iter().all(|&inst| is_data(ir, ir.result_type(inst)))
+            has_one_exit(ir, plan) || plan.escaping.iter().all(|&inst| ir.is_data(ir.result_type(inst)))
         });
     }
     plans

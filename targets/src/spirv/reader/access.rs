@@ -1,7 +1,7 @@
 //! Variables, and the coherence, volatility and constancy that accesses inherit from them.
 
 use shoal_components::*;
-use spirv::{BuiltIn, ImageOperands, MemoryAccess};
+use spirv::{BuiltIn, Decoration, ImageOperands, MemoryAccess};
 
 use super::Reader;
 use super::ids::Meaning;
@@ -157,6 +157,31 @@ impl<'r> Reader<'r, '_> {
             ty = self.ir.types.part(whole, index as u32);
         }
         flags
+    }
+
+    pub(super) fn parameter_access_flags(&self) -> Flags {
+        let mut attributes = Attributes::empty();
+        attributes.set(Attributes::VOLATILE, self.preamble.uses(Decoration::Volatile));
+        attributes.set(Attributes::COHERENT, self.preamble.uses(Decoration::Coherent));
+        access_flags(attributes)
+    }
+
+    pub(super) fn qualify_parameter(&mut self, id: u32, ty: TypeId) -> Result<(), Failure> {
+        self.inherit_any_access(id, ty);
+        if self.preamble.is_decorated(id) {
+            let attributes = self.decorations(id)?.attributes;
+            // Addresses alias unless they are said not to, and inlining shows which locals do.
+            let is_binding = self.ir.types.as_pointer(ty).is_some_and(|(class, _)| {
+                matches!(
+                    class,
+                    StorageClass::StorageBuffer | StorageClass::Uniform | StorageClass::UniformConstant
+                )
+            });
+            self.set_access(id, self.access(id) | access_flags(attributes));
+            self.ir.functions[self.function].qualifies_memory |= !access_flags(attributes).is_empty()
+                || is_binding && attributes.contains(Attributes::ALIASED);
+        }
+        Ok(())
     }
 
     /// A pointer or image that could come from any variable is as shared as any of them.

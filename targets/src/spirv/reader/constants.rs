@@ -149,7 +149,8 @@ impl<'r> Reader<'r, '_> {
             }
         }
         let value = evaluate::constant(self.ir, operation, ty, &self.operands);
-        Ok(value.or_else(|| op.is(Traits::COMPONENTWISE).then(|| self.ir.constant(ty, 0))))
+        let is_on_integers = op.is(Traits::COMPONENTWISE) && !ty.is_float();
+        Ok(value.or_else(|| is_on_integers.then(|| self.ir.constant(ty, 0))))
     }
 
     /// A whole module keeps the decoration as a global, which keeps the constant alive.

@@ -15,6 +15,14 @@ pub fn fast_math_permissions(mask: u32) -> Flags {
     granted.map(|&(permission, _)| permission).collect()
 }
 
+fn stated_mode(mask: u32) -> Flags {
+    let allows = |bit| FPFastMathMode::from_bits_retain(mask).intersects(bit | FPFastMathMode::FAST);
+    let mut flags = fast_math_permissions(mask) | Flags::STATED_MODE;
+    flags.set(Flags::NO_RECIPROCAL, !allows(FPFastMathMode::ALLOW_RECIP));
+    flags.set(Flags::NO_TRANSFORM, mask & FPFastMathMode::ALLOW_TRANSFORM.bits() == 0);
+    flags
+}
+
 pub fn apply_note(decorations: &mut Decorations, note: &Note) -> Result<(), Failure> {
     let Some(decoration) = Decoration::from_u32(note.decoration) else { return Ok(()) };
     match decoration {
@@ -68,10 +76,13 @@ impl Reader<'_, '_> {
     /// Gives an instruction what its result is decorated with.
     #[inline(never)]
     pub(super) fn decorate(&mut self, inst: InstId, id: u32) -> Result<(), Failure> {
-        let strict = self.ir.options.strict_float;
+        let (granted, keeps_module) = (self.ir.granted_permissions(self.ir.op(inst)), self.keeps_module);
         let operation = &mut self.ir.operation[inst];
-        let mut forbidden =
-            if operation.op.is(Traits::FLOAT) && !strict { Flags::empty() } else { Flags::PERMISSIONS };
+        let mut forbidden = match operation.op.is(Traits::FLOAT) {
+            true if keeps_module => Flags::empty(),
+            true => Flags::RESTRICTIONS | (Flags::PERMISSIONS - granted),
+            false => Flags::RESTRICTIONS | Flags::PERMISSIONS,
+        };
         for (count, note) in self.preamble.notes(id).enumerate() {
             if count == MAX_RESULT_DECORATIONS {
                 return Err(Failure::unsupported(format!(
@@ -83,10 +94,12 @@ impl Reader<'_, '_> {
                 Some(Decoration::NonUniform) => operation.flags |= Flags::NON_UNIFORM,
                 Some(Decoration::NoSignedWrap) => operation.flags |= Flags::NO_SIGNED_WRAP,
                 Some(Decoration::NoUnsignedWrap) => operation.flags |= Flags::NO_UNSIGNED_WRAP,
-                Some(Decoration::NoContraction) => forbidden |= Flags::CONTRACT | Flags::REASSOCIATE,
+                Some(Decoration::NoContraction) => {
+                    operation.flags |= Flags::NO_CONTRACTION;
+                    forbidden |= Flags::CONTRACT | Flags::REASSOCIATE;
+                }
                 Some(Decoration::FPFastMathMode) => {
-                    operation.flags =
-                        (operation.flags - Flags::PERMISSIONS) | fast_math_permissions(note.number()?);
+                    operation.flags = (operation.flags - Flags::PERMISSIONS) | stated_mode(note.number()?);
                 }
                 Some(Decoration::FPRoundingMode) if operation.op == Op::FConvert => {
                     let mode = spirv::FPRoundingMode::from_u32(note.number()?);

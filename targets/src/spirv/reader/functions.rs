@@ -14,6 +14,8 @@ impl<'r> Reader<'r, '_> {
         if self.keeps_module && self.preamble.uses(spirv::Decoration::LinkageAttributes) {
             return Err(self.unknown("imports and exports".into()));
         }
+        // A parameter's decorations hold in the functions that it is passed on to, which may be read first.
+        self.any_access_flags |= self.parameter_access_flags();
         let trailing_globals = self.find_functions(start)?;
         let all_entries = &self.preamble.entries[..];
         let chosen = self.entry;
@@ -116,7 +118,7 @@ impl<'r> Reader<'r, '_> {
                         return Err(mismatch());
                     }
                     self.add_typed(Op::Parameter, 0, raw, Run::default())?;
-                    self.inherit_any_access(raw.words[1], ty);
+                    self.qualify_parameter(raw.words[1], ty)?;
                 }
                 _ if self.is_stray_marker(raw)? => {}
                 _ if declared.is_empty() => return Ok((raw, form)),

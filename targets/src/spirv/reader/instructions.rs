@@ -60,9 +60,7 @@ impl<'r> Reader<'r, '_> {
                     self.hide_if_opaque(inst, raw);
                 }
                 // Folding it would give a constant or a phi of a type that may have neither.
-                if op.is_between(Op::UConvert, Op::FConvert)
-                    && self.storage_only.contains(&self.ir.result_type(inst).component())
-                {
+                if op.is_between(Op::UConvert, Op::FConvert) && !self.ir.is_data(self.ir.result_type(inst)) {
                     self.hide(inst, raw);
                 }
                 Ok(())
@@ -99,7 +97,10 @@ impl<'r> Reader<'r, '_> {
     ) -> Result<InstId, Failure> {
         let ([ty, id], _) = raw.split()?;
         let ty = self.ty(ty)?;
-        let flags = if op.is(Traits::FLOAT) { self.permissions_for(ty, operands) } else { Flags::empty() };
+        let flags = match op.is(Traits::FLOAT) {
+            true => self.permissions_for(ty, operands) & self.ir.granted_permissions(op),
+            false => Flags::empty(),
+        };
         let inst = self.ir.add_inst(Operation { op, factor: 0, flags, immediate }, Some(ty), operands);
         self.ir.link(self.ir.cursor.block, InstId::NONE, inst);
         let value = ValueId(self.ir.signature[inst].results.first);

@@ -1,4 +1,4 @@
-//! What feeds an `Invariant` output may be neither contracted nor reassociated.
+//! What feeds an `Invariant` output has no float permissions, since a rewrite may depend on other code.
 //!
 //! The closure is taken before SSA, so it runs through variables and calls. It includes every
 //! branch condition, and all of a block of which one member is invariant.
@@ -43,7 +43,7 @@ pub fn protect(ir: &mut Ir, bump: &Bump) {
         let Some(inst) = ir.producer(value).filter(|_| !std::mem::replace(&mut seen[value], true)) else {
             continue;
         };
-        ir.operation[inst].flags -= Flags::CONTRACT | Flags::REASSOCIATE;
+        ir.operation[inst].flags -= Flags::PERMISSIONS;
         pending.extend(ir.operands(inst).iter().filter_map(|operand| operand.as_value()));
         pending.extend(sources.take(value.index()));
         if ir.op(inst) == Op::Call {

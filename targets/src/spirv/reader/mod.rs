@@ -87,8 +87,6 @@ struct Reader<'r, 'a> {
     inner_access_flags: Vec<'r, Flags>,
     keeps_module: bool,
     has_opaque_types: bool,
-    /// The 8- and 16-bit types that the module may only convert, load and store.
-    storage_only: &'r [TypeId],
     has_invariant: bool,
     has_frozen_constants: bool,
     /// The failure is that the module is newer than the grammar.
@@ -102,6 +100,7 @@ impl<'r, 'a> Reader<'r, 'a> {
         let interface = bump.alloc_slice_copy(entry.map_or(&[][..], |entry| entry.interface));
         interface.sort_unstable();
         ir.shader.version = preamble.header.version;
+        ir.shader.storage_only = storage_only_widths(ir, preamble);
         ir.shader.globals = ir.add_block();
         ir.insert_at_end(ir.shader.globals);
         Ok(Self {
@@ -122,7 +121,6 @@ impl<'r, 'a> Reader<'r, 'a> {
             inner_access_flags: Vec::new_in(bump),
             keeps_module: ir.target.keeps_module,
             has_opaque_types: false,
-            storage_only: storage_only_types(ir, preamble, bump),
             has_invariant: false,
             has_frozen_constants: false,
             past_grammar: false,
@@ -144,6 +142,8 @@ impl<'r, 'a> Reader<'r, 'a> {
             self.ir.cursor.origin = Origin(raw.at as u32);
             self.read_string_or_import(raw)?;
         }
+        let modes = self.modes_by_entry();
+        self.read_float_modes(modes)?;
         let mut at = self.preamble.end;
         while at < self.words.len() {
             let (raw, form) = self.fetch(at)?;
@@ -154,7 +154,7 @@ impl<'r, 'a> Reader<'r, 'a> {
             at = raw.end();
         }
         self.check_interfaces()?;
-        self.read_modes()?;
+        self.read_modes(modes)?;
         self.read_functions(at)?;
         self.keep_id_annotations()?;
         self.resolve_forwards()?;
@@ -226,16 +226,13 @@ impl<'r, 'a> Reader<'r, 'a> {
     }
 }
 
-fn storage_only_types<'b>(ir: &Ir, preamble: &Preamble, bump: &'b Bump) -> &'b [TypeId] {
+fn storage_only_widths(ir: &Ir, preamble: &Preamble) -> Contents {
     let narrow = [
-        (Capability::Float16, Scalar::Float, 16),
-        (Capability::Int16, Scalar::Unsigned, 16),
-        (Capability::Int16, Scalar::Signed, 16),
-        (Capability::Int8, Scalar::Unsigned, 8),
-        (Capability::Int8, Scalar::Signed, 8),
+        (Capability::Float16, Contents::HALVES),
+        (Capability::Int16, Contents::SHORTS),
+        (Capability::Int8, Contents::BYTES),
     ];
-    let limited = narrow.iter().filter(|row| ir.target.keeps_module && !preamble.declares(row.0));
-    Vec::from_iter_in(limited.map(|&(_, kind, bits)| TypeId::scalar(kind, bits)), bump).into_bump_slice()
+    narrow.iter().filter(|row| ir.target.keeps_module && !preamble.declares(row.0)).map(|row| row.1).collect()
 }
 
 /// Sets the shader's stage before anything can fail for another reason.

@@ -1,12 +1,13 @@
 //! Execution modes, and the annotations that name ids.
 
+use bumpalo::collections::Vec;
 use shoal_components::*;
 use spirv::{ExecutionMode as Mode, Op as Spv};
 
 use super::Reader;
 use super::decorations::fast_math_permissions;
 use super::operands::Ids;
-use crate::spirv::words::Raw;
+use crate::spirv::words::{Entry, Raw};
 
 fn width_index(bits: u32) -> Result<usize, Failure> {
     let index = [16, 32, 64].iter().position(|&width| width == bits);
@@ -14,31 +15,64 @@ fn width_index(bits: u32) -> Result<usize, Failure> {
 }
 
 impl<'r> Reader<'r, '_> {
-    /// A whole module gets the modes of all its entry points, since they may share functions.
-    pub(super) fn read_modes(&mut self) -> Result<(), Failure> {
+    /// The modes of each entry point that is read. Those that have none count as one.
+    pub(super) fn modes_by_entry(&self) -> &'r [&'r [Raw<'r>]] {
+        let function = |raw: &Raw| raw.words.first().copied();
+        let is_read = |raw: &Raw| self.entry.is_none_or(|entry| function(raw) == Some(entry.function));
+        let modes = Vec::from_iter_in(self.preamble.modes.iter().copied().filter(is_read), self.bump);
+        let modes = modes.into_bump_slice_mut();
+        modes.sort_by_key(function);
+        let has_none = |entry: &Entry| modes.binary_search_by_key(&Some(entry.function), function).is_err();
+        let any_has_none = self.keeps_module && self.preamble.entries.iter().any(has_none);
+        let groups = modes.chunk_by(|one, other| function(one) == function(other));
+        Vec::from_iter_in(groups.chain(any_has_none.then_some(&[][..])), self.bump).into_bump_slice()
+    }
+
+    /// These come ahead of the constants, whose conversions follow them.
+    pub(super) fn read_float_modes(&mut self, by_entry: &[&[Raw]]) -> Result<(), Failure> {
+        for (position, &modes) in by_entry.iter().enumerate() {
+            let mut own = [FloatMode::default(); 3];
+            for &raw in modes {
+                self.ir.cursor.origin = Origin(raw.at as u32);
+                let width = || width_index(raw.exactly::<3>()?[2]);
+                match Mode::from_u32(raw.split::<2>()?.0[1]) {
+                    Some(Mode::DenormPreserve) => own[width()?].denormals = Denormals::Preserve,
+                    Some(Mode::DenormFlushToZero) => own[width()?].denormals = Denormals::Flush,
+                    Some(Mode::RoundingModeRTZ) => own[width()?].round_to_zero = true,
+                    _ => {}
+                }
+            }
+            for (shared, own) in self.ir.shader.float_modes.iter_mut().zip(own) {
+                let agrees = position == 0 || *shared == own;
+                *shared = if agrees { own } else { FloatMode { varies: true, ..FloatMode::default() } };
+            }
+        }
+        Ok(())
+    }
+
+    /// A whole module has the permissions that all its entry points give, since they may share functions.
+    pub(super) fn read_modes(&mut self, by_entry: &[&[Raw]]) -> Result<(), Failure> {
         let decorated_size = self.ir.shader.workgroup_size;
-        let mut stated: [Option<Flags>; 3] = [None; 3];
-        for &raw in &self.preamble.modes {
-            self.ir.cursor.origin = Origin(raw.at as u32);
-            let ([function, mode], _) = raw.split()?;
-            match Mode::from_u32(mode) {
-                _ if self.entry.is_some_and(|entry| entry.function != function) => {}
-                Some(mode) => self.read_mode(raw, mode, &mut stated)?,
-                None if self.keeps_module => {}
-                None => return Err(self.unknown(format!("execution mode {mode}"))),
+        for &modes in by_entry {
+            let mut stated: [Option<Flags>; 3] = [None; 3];
+            for &raw in modes {
+                self.ir.cursor.origin = Origin(raw.at as u32);
+                let ([_, mode], _) = raw.split()?;
+                match Mode::from_u32(mode) {
+                    Some(mode) => self.read_mode(raw, mode, &mut stated)?,
+                    None if self.keeps_module => {}
+                    None => return Err(self.unknown(format!("execution mode {mode}"))),
+                }
+            }
+            // Once one width has a default, the others may assume nothing.
+            if stated != [None; 3] {
+                for (permissions, stated) in self.permissions.iter_mut().zip(stated) {
+                    *permissions &= stated.unwrap_or_default();
+                }
             }
         }
         if decorated_size != [0; 3] {
             self.ir.shader.workgroup_size = decorated_size;
-        }
-        // Once one width has a default, the others may assume nothing.
-        if stated != [None; 3] {
-            for (permissions, stated) in self.permissions.iter_mut().zip(stated) {
-                *permissions &= stated.unwrap_or_default();
-            }
-        }
-        if self.ir.options.strict_float {
-            self.permissions = [Flags::empty(); 3];
         }
         Ok(())
     }
@@ -49,9 +83,6 @@ impl<'r> Reader<'r, '_> {
         match mode {
             Mode::PixelCenterInteger => shader.pixel_center_integer = true,
             Mode::EarlyFragmentTests => shader.early_fragment_tests = true,
-            Mode::DenormPreserve => shader.float_modes[width()?].denormals = Denormals::Preserve,
-            Mode::DenormFlushToZero => shader.float_modes[width()?].denormals = Denormals::Flush,
-            Mode::RoundingModeRTZ => shader.float_modes[width()?].round_to_zero = true,
             Mode::SignedZeroInfNanPreserve => {
                 self.permissions[width()?] &= Flags::CONTRACT | Flags::REASSOCIATE
             }

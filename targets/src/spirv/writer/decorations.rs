@@ -16,7 +16,8 @@ const FLAG_DECORATIONS: [(Flags, Decoration); 4] = [
 const DECORATED_FLAGS: Flags = Flags::RELAXED_PRECISION
     .union(Flags::NON_UNIFORM)
     .union(Flags::NO_SIGNED_WRAP)
-    .union(Flags::NO_UNSIGNED_WRAP);
+    .union(Flags::NO_UNSIGNED_WRAP)
+    .union(Flags::RESTRICTIONS);
 
 /// Only reflection reads these.
 const NON_SEMANTIC: [Decoration; 3] =
@@ -58,12 +59,7 @@ impl Writer<'_, '_> {
     pub(super) fn decorate_result(&mut self, inst: InstId, result: ValueId, id: u32) {
         let (Operation { flags, immediate, .. }, source) =
             (self.ir.operation[inst], self.ir.source_id[result].0);
-        let limits_floats = self.uses_no_contraction || self.uses_fast_math;
-        if flags.intersects(DECORATED_FLAGS)
-            || limits_floats
-            || immediate != 0
-            || self.preamble.is_decorated(source)
-        {
+        if flags.intersects(DECORATED_FLAGS) || immediate != 0 || self.preamble.is_decorated(source) {
             self.write_result_decorations(inst, source, id);
         }
     }
@@ -86,7 +82,7 @@ impl Writer<'_, '_> {
         }
         let is_float = op.is(Traits::FLOAT);
         if is_float {
-            self.write_permissions(flags, source, id);
+            self.write_permissions(flags, id);
         }
         self.copy_decorations(source, id, |decoration| match Decoration::from_u32(decoration) {
             Some(Decoration::NoContraction | Decoration::FPFastMathMode) => !is_float,
@@ -96,18 +92,15 @@ impl Writer<'_, '_> {
     }
 
     /// What an execution mode or `Invariant` forbids needs no decoration, since those stay.
-    fn write_permissions(&mut self, flags: Flags, source: u32, id: u32) {
-        let stated = self.preamble.number(source, Decoration::FPFastMathMode).ok().flatten();
-        if self.uses_fast_math && (stated.is_some() || !flags.contains(Flags::PERMISSIONS)) {
+    fn write_permissions(&mut self, flags: Flags, id: u32) {
+        if flags.contains(Flags::STATED_MODE) {
             let granted = FAST_MATH_BITS.iter().filter(|(permission, _)| flags.contains(*permission));
             let mut mask: FPFastMathMode = granted.map(|&(_, bit)| bit).collect();
-            let stated = FPFastMathMode::from_bits_retain(stated.unwrap_or(0));
-            mask |= stated & FPFastMathMode::ALLOW_RECIP;
-            if flags.contains(Flags::CONTRACT | Flags::REASSOCIATE) {
-                mask |= stated & FPFastMathMode::ALLOW_TRANSFORM;
-            }
+            let may_reorder = flags.contains(Flags::CONTRACT | Flags::REASSOCIATE);
+            mask.set(FPFastMathMode::ALLOW_RECIP, !flags.contains(Flags::NO_RECIPROCAL));
+            mask.set(FPFastMathMode::ALLOW_TRANSFORM, may_reorder && !flags.contains(Flags::NO_TRANSFORM));
             self.decorations.put(Spv::Decorate, &[id, Decoration::FPFastMathMode as u32, mask.bits()], &[]);
-        } else if self.uses_no_contraction && !flags.contains(Flags::CONTRACT) {
+        } else if flags.contains(Flags::NO_CONTRACTION) {
             self.decorations.put(Spv::Decorate, &[id, Decoration::NoContraction as u32], &[]);
         }
     }

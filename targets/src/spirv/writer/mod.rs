@@ -19,7 +19,7 @@ use shoal_components::job::{ModuleOptions, Source};
 use shoal_components::storage::Code;
 use shoal_components::*;
 use shoal_systems::analysis::require_order;
-use spirv::{Decoration, Op as Spv};
+use spirv::Op as Spv;
 
 use self::declarations::{Declared, Node};
 use self::lines::Lines;
@@ -126,8 +126,6 @@ struct Writer<'w, 'a> {
     code: Section<'w>,
     lines: Lines<'w>,
     /// How the input limits contraction, and so how the output does.
-    uses_no_contraction: bool,
-    uses_fast_math: bool,
     wrote_string_decoration: bool,
     instructions: u32,
     branches: u32,
@@ -169,8 +167,6 @@ impl<'w, 'a> Writer<'w, 'a> {
             globals: Section::new(words.len() / 2, bump),
             code: Section::new(words.len(), bump),
             lines: Lines::find(ir, words, bump)?,
-            uses_no_contraction: preamble.uses(Decoration::NoContraction),
-            uses_fast_math: preamble.uses(Decoration::FPFastMathMode),
             wrote_string_decoration: false,
             instructions: 0,
             branches: 0,

@@ -113,6 +113,7 @@ struct Match<'f, 'i, 'a, 'b> {
     values: [ValueId; VARIABLES.len()],
     /// What every matched instruction allows.
     allowed: Flags,
+    restrictions: Flags,
     /// The width of the floats that were matched.
     float_width: u32,
     used_once: ArrayVec<ValueId, 4>,
@@ -147,7 +148,8 @@ impl Folder<'_, '_, '_> {
         let (result, ty) = (self.ir.result(root), self.ir.result_type(root));
         let other_phase =
             if self.ir.shader.phase == Phase::Scalar { Needs::VECTOR_PHASE } else { Needs::SCALAR_PHASE };
-        if rule.needs.contains(other_phase) || !(ty.is_scalar() || ty.is_vector()) {
+        let is_licensed = self.ir.float_licence().contains(rule.permissions);
+        if !is_licensed || rule.needs.contains(other_phase) || !(ty.is_scalar() || ty.is_vector()) {
             return None;
         }
         let values = [ValueId::NONE; VARIABLES.len()];
@@ -156,15 +158,17 @@ impl Folder<'_, '_, '_> {
             root,
             values,
             allowed: Flags::all(),
+            restrictions: Flags::empty(),
             float_width: 32,
             used_once: ArrayVec::new(),
         };
-        let flushes = |found: &Match| {
-            found.folder.ir.shader.float_mode(found.float_width).denormals == Denormals::Flush
-        };
+        let mode = |found: &Match| found.folder.ir.shader.float_mode(found.float_width);
         let applies = found.matches(&rule.pattern, result)
             && found.allowed.contains(rule.permissions)
-            && !(rule.needs.contains(Needs::UNFLUSHED) && flushes(&found))
+            && !(rule.needs.contains(Needs::UNFLUSHED) && mode(&found).may_flush())
+            && (!rule.needs.contains(Needs::PRESERVED) || mode(&found).denormals == Denormals::Preserve)
+            && !(rule.permissions.intersects(Flags::NO_NAN | Flags::NO_INFINITY)
+                && found.folder.is_tested(result))
             && (!rule.needs.contains(Needs::ADDRESS) || found.folder.feeds_address(result))
             && rule.conditions.iter().all(|condition| found.holds(condition, ty.lanes()))
             && found.used_once.iter().all(|&value| found.folder.has_one_use(value))
@@ -203,6 +207,7 @@ impl Match<'_, '_, '_, '_> {
         if op.is(Traits::FLOAT) {
             self.float_width = ir.ty(ir.argument(inst, 0)).bits();
             self.allowed &= flags;
+            self.restrictions |= flags & Flags::RESTRICTIONS;
         }
         self.allowed &= flags | !Flags::RELAXED_PRECISION;
         let mut pairs = operands.iter().zip(ir.operand_ids(inst));
@@ -237,7 +242,7 @@ impl Match<'_, '_, '_, '_> {
         let kept = self.allowed | !(Flags::PERMISSIONS | Flags::RELAXED_PRECISION);
         let flags = &mut self.folder.ir.operation[self.root].flags;
         // A select has no permissions of its own, but a float operation in its place needs some.
-        *flags = (*flags | Flags::PERMISSIONS) & kept;
+        *flags = (*flags | Flags::PERMISSIONS) & kept | self.restrictions;
         match *replacement {
             Term::Apply { op, ref operands, .. } if !replacement.is_constant() => {
                 let operands: ArrayVec<Operand, 4> =

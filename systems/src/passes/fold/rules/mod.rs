@@ -59,6 +59,8 @@ bitflags! {
         const VECTOR_PHASE = 1 << 2;
         /// The result feeds an address.
         const ADDRESS = 1 << 3;
+        /// The shader asks for denormals to be preserved.
+        const PRESERVED = 1 << 4;
     }
 }
 

@@ -9,13 +9,14 @@ use shoal_components::*;
 use super::{Needs, Rule, Term, VARIABLES};
 
 /// Float permissions must be on each float instruction that the pattern matches.
-pub(super) const NEEDS: [(&str, Flags, Needs); 9] = [
+pub(super) const NEEDS: [(&str, Flags, Needs); 10] = [
     ("contract", Flags::CONTRACT, Needs::empty()),
     ("reassociate", Flags::REASSOCIATE, Needs::empty()),
     ("no_nan", Flags::NO_NAN, Needs::empty()),
     ("no_infinity", Flags::NO_INFINITY, Needs::empty()),
     ("no_signed_zero", Flags::NO_SIGNED_ZERO, Needs::empty()),
     ("unflushed", Flags::empty(), Needs::UNFLUSHED),
+    ("preserved", Flags::empty(), Needs::PRESERVED.union(Needs::UNFLUSHED)),
     ("scalar", Flags::empty(), Needs::SCALAR_PHASE),
     ("vector", Flags::empty(), Needs::VECTOR_PHASE),
     ("address", Flags::empty(), Needs::ADDRESS.union(Needs::SCALAR_PHASE)),
