@@ -1,6 +1,6 @@
 //! Limits on sizes. Those on input are checked before anything of that size is read or allocated.
 
-use shoal_components::Failure;
+use shoal_components::{Failure, FailureKind};
 
 const MIB: u64 = 1 << 20;
 
@@ -16,12 +16,20 @@ pub const LINKED_LIBRARIES: usize = 64;
 /// The most descriptor sets in a pipeline layout. Drivers allow 32 at most.
 pub const DESCRIPTOR_SETS: usize = 256;
 
+/// How many ways links may give to one folder. A few that lead to each other can give billions.
+pub const WAYS_TO_A_FOLDER: u32 = 1024;
+
 /// The lowest cap on vector registers.
 pub const MIN_REGISTERS: u32 = 24;
 
 /// A batch has a few thousand instructions, so that its world stays in L2.
 pub fn is_batch_full(jobs: usize, words: usize) -> bool {
     jobs >= 64 || words >= 12_000
+}
+
+/// A pass's arena panics when the host has no more memory, which reads like a fault of the pass.
+pub fn is_out_of_memory(failure: &Failure) -> bool {
+    failure.kind() == FailureKind::Internal && failure.cause().contains("out of memory")
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -64,6 +64,8 @@ pub struct ModuleOptions {
     /// Non-semantic instructions, and the decorations that only reflection reads.
     pub strip_non_semantic: bool,
     pub remove_unused_bindings: bool,
+    /// Their removal is only part of optimising, so a module that cannot be optimised keeps them.
+    pub bindings_may_stay: bool,
     pub remove_unused_spec_constants: bool,
     /// Number the ids from 1. Otherwise what remains of the input keeps its ids.
     pub compact_ids: bool,

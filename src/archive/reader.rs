@@ -63,10 +63,13 @@ impl<'a> Reader<'a> {
     }
 
     /// Their modules, as far as they can be found.
-    pub fn named_modules(&mut self, id: EntryId) -> Vec<EntryId> {
+    pub fn named_modules(&mut self, id: EntryId) -> io::Result<Vec<EntryId>> {
         let archives = self.archives;
         let resolve = |stage: ShaderStage| archives.resolve(id.archive, Tag::MODULE, stage.module).ok();
-        self.own_stages(id).unwrap_or_default().into_iter().filter_map(resolve).collect()
+        match self.own_stages(id) {
+            Err(ArchiveError::Io(error)) => Err(error),
+            stages => Ok(stages.unwrap_or_default().into_iter().filter_map(resolve).collect()),
+        }
     }
 
     /// The stages of a pipeline, those that a graphics pipeline takes from libraries included.

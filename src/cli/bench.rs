@@ -13,6 +13,7 @@ use crate::bench::page::{Page, Table};
 use crate::bench::{measure, workload};
 use crate::error::{Error, Result};
 use crate::input::{Plan, TaskReader};
+use crate::output::Claims;
 use crate::threads::Threads;
 use crate::{console, output};
 
@@ -63,10 +64,21 @@ pub fn run(arguments: &BenchArgs, global: &GlobalArgs) -> Result<Verdict> {
     };
     let base = Options { max_registers: arguments.registers.max_registers, ..Options::default() };
     let (options, threads) = (arguments.compiler.options(target, base)?, global.threads());
+    let mut claims = Claims::new();
+    claims.write("--html", &arguments.html)?;
+    if arguments.json {
+        claims.print("--json")?;
+    }
+    if !options.dump_after.is_empty() {
+        return Err(Error::usage("bench prints no IR; use --dump-after with compile or opt"));
+    }
     let (jobs, some_unreadable) = if arguments.inputs.is_empty() {
+        if arguments.shader.entry.is_some() || !arguments.shader.spec.constants.is_empty() {
+            return Err(Error::usage("--entry and --spec need an INPUT; the built-in workload is fixed"));
+        }
         (workload::jobs(), false)
     } else {
-        arguments.read_jobs(target, &threads)?
+        arguments.read_jobs(target, &mut claims, &threads)?
     };
     if jobs.is_empty() {
         return Err(Error::usage("the input has no shader"));
@@ -79,6 +91,7 @@ pub fn run(arguments: &BenchArgs, global: &GlobalArgs) -> Result<Verdict> {
         true => console::print(
             serde_json::to_string_pretty(&measurement).expect("figures are plain data") + "\n",
         )?,
+        false if claims.has_printer() => console::print_aside(Table(&measurement)),
         false => console::print(Table(&measurement))?,
     }
     Ok(Verdict::of(some_unreadable || measurement.failed > 0))
@@ -86,8 +99,9 @@ pub fn run(arguments: &BenchArgs, global: &GlobalArgs) -> Result<Verdict> {
 
 impl BenchArgs {
     /// Also returns whether some input could not be read.
-    fn read_jobs(&self, target: Target, threads: &Threads) -> Result<(Vec<Job>, bool)> {
-        let inputs = InputArgs { inputs: self.inputs.clone(), manifest: None }.discover(None, threads)?;
+    fn read_jobs(&self, target: Target, claims: &mut Claims, threads: &Threads) -> Result<(Vec<Job>, bool)> {
+        let inputs = InputArgs { inputs: self.inputs.clone(), manifest: Vec::new() }
+            .discover_for(claims, None, threads)?;
         let plan = if target == Target::Spirv {
             Plan::of_modules(inputs)
         } else {
@@ -101,6 +115,7 @@ impl BenchArgs {
                 match task.shader.and_then(|shader| reader.job(shader)) {
                     Ok(job) => jobs.push(job),
                     Err(problem) => {
+                        let problem = problem.unless_of_host(&task.label.name)?;
                         console::error(format!(
                             "{}: {}",
                             console::printable(&task.label.name),
@@ -111,6 +126,7 @@ impl BenchArgs {
                 }
             }
         }
+        selection.specialization.warn_of_unmet();
         Ok((jobs, some_unreadable))
     }
 }

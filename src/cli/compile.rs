@@ -14,7 +14,7 @@ use crate::engine::{Consumer, Engine, Origin};
 use crate::error::{IoContext, Result};
 use crate::input::content::TEXT_IR_EXTENSION;
 use crate::input::{Label, Naming, OutputNames, Plan, Shard};
-use crate::store::Store;
+use crate::output::OutputFile;
 use crate::trace::Recorder;
 use crate::{interrupt, output};
 
@@ -84,37 +84,42 @@ pub fn run(arguments: &CompileArgs, global: &GlobalArgs) -> Result<Verdict> {
     };
     let base = Options { emit, max_registers: arguments.registers.max_registers, ..Options::default() };
     let options = arguments.compiler.options(target, base)?;
-    let store = arguments.record.store.as_deref().map(Store::open).transpose()?;
+    let (folder, mut claims) = (arguments.output.as_deref(), arguments.record.claims()?);
+    claims.write("--trace", &arguments.trace)?;
+    claims.write_folder("-o", folder)?;
 
     let recorder = arguments.trace.as_ref().map(|_| Recorder::for_all_threads()).transpose()?;
     let planning = tracing::trace_span!("plan").entered();
     let threads = global.threads();
-    let folder = arguments.output.as_deref();
     // Only text IR would be taken for input by the next run.
-    let inputs = arguments.input.discover(folder.filter(|_| emit == Emit::Ir), &threads)?;
+    let inputs = arguments.input.discover_for(&mut claims, folder.filter(|_| emit == Emit::Ir), &threads)?;
     let mut plan = Plan::of_pipelines(inputs, &threads)?;
     let shard = arguments.shard.filter(|_| plan.has_readable_input());
     if let Some(shard) = shard {
         plan.keep_shard(shard);
     }
+    let destination =
+        folder.map(|folder| (folder, OutputNames::assign(&plan.inputs.files, Naming::Stem { extension })));
+    if let Some((folder, names)) = &destination {
+        claims.write_stems(&plan.inputs, |file| folder.join(names.of(file)), &[extension])?;
+    }
+    let store = arguments.record.open_store()?;
     if let Some(folder) = folder.filter(|_| plan.has_readable_input()) {
         std::fs::create_dir_all(folder).doing("create the folder", folder)?;
     }
 
     interrupt::defer();
     let statistics = arguments.record.stats.as_deref();
-    let output_is_taken = statistics.is_some_and(output::is_standard_output);
-    let mut ledger = Ledger::new(start, statistics, output_is_taken, global.verbose > 0)?;
-    let destination =
-        folder.map(|folder| (folder, OutputNames::assign(&plan.inputs.files, Naming::Stem { extension })));
+    let trace = arguments.trace.as_deref().map(OutputFile::create_named).transpose()?;
+    let mut ledger = Ledger::new(start, statistics, claims.has_printer(), global.verbose > 0)?;
     let writer = CodeWriter { destination, extension, wants_lines: statistics.is_some() };
     let selection = arguments.shader.selection();
     let engine =
         Engine { plan: &plan, selection: &selection, target, options: &options, store: store.as_ref() };
     drop(planning);
     engine.run(&threads, &writer, |report| ledger.record(report))?;
-    if let Some((path, recorder)) = arguments.trace.as_deref().zip(recorder) {
-        output::write_named_file(path, &recorder.to_json())?;
+    if let Some((file, recorder)) = trace.zip(recorder) {
+        file.commit_with(&recorder.to_json())?;
     }
     ledger.close(true, shard.is_some())
 }

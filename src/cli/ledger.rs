@@ -36,6 +36,7 @@ struct Remarks {
     failure: Option<Failure>,
     warnings: Vec<String>,
     dumps: String,
+    consequence: Option<&'static str>,
 }
 
 impl Report {
@@ -61,9 +62,14 @@ impl Report {
         let remarks = has_remarks.then(|| {
             let (failure, warnings, dumps) =
                 (outcome.failure.clone(), product.warnings.clone(), product.dumps.clone());
-            Box::new(Remarks { name: label.name, failure, warnings, dumps })
+            Box::new(Remarks { name: label.name, failure, warnings, dumps, consequence: None })
         });
         Self { status, origin, line, remarks }
+    }
+
+    /// What the diagnostic of a failure goes on to say.
+    pub fn add_consequence(&mut self, consequence: &'static str) {
+        self.remarks.iter_mut().for_each(|remarks| remarks.consequence = Some(consequence));
     }
 }
 
@@ -117,7 +123,8 @@ impl Ledger {
         report.remarks.map_or(Ok(()), |remarks| self.remark(report.status, *remarks))
     }
 
-    fn remark(&mut self, status: Status, Remarks { name, failure, warnings, dumps }: Remarks) -> Result<()> {
+    fn remark(&mut self, status: Status, remarks: Remarks) -> Result<()> {
+        let Remarks { name, failure, warnings, dumps, consequence } = remarks;
         if !dumps.is_empty() {
             self.print(format!("// {}\n{dumps}", console::printable(&name).replace('\n', " ")))?;
         }
@@ -128,7 +135,8 @@ impl Ledger {
         }
         let Some(failure) = failure else { return Ok(()) };
         if status.is_failure() && self.may_diagnose() {
-            console::error(format_args!("{name}: {}: {failure}", status.name()));
+            let consequence = consequence.map(|text| format!("; {text}")).unwrap_or_default();
+            console::error(format_args!("{name}: {}: {failure}{consequence}", status.name()));
         }
         let cause = (status, failure.cause().to_owned());
         if self.causes.len() < CAUSES_COUNTED || self.causes.contains_key(&cause) {

@@ -17,18 +17,19 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing::Level;
 use tracing_subscriber::fmt::format::FmtSpan;
 
 use self::options::GlobalArgs;
 use self::spirv_opt::{Guise, Spellings};
 use crate::error::{Error, IoContext, Result};
+use crate::output::Claims;
 use crate::{console, interrupt};
 
 /// A batch shader compiler: SPIR-V and Fossilize archives to optimised SPIR-V or GPU machine code
 #[derive(Parser, Debug)]
-#[command(name = "shoal", version, propagate_version = true, args_override_self = true)]
+#[command(name = "shoal", version, propagate_version = true)]
 #[command(after_help = "Examples:
   shoal compile game.foz --stats stats.csv
   shoal opt shaders/ -o optimised/
@@ -63,7 +64,9 @@ enum Command {
   shoal cache list game.foz
   shoal cache extract game.foz -o modules/
   shoal cache pack shaders/ -o shaders.foz
-  shoal cache merge monday.foz tuesday.foz -o all.foz")]
+  shoal cache merge monday.foz tuesday.foz -o all.foz
+
+Of a Steam shader cache, `shoal compile` gives statistics, and `merge` a copy with each entry once.")]
     Cache(cache::CacheCommand),
     /// Inspect, prune and merge the files of --store
     #[command(subcommand)]
@@ -118,7 +121,9 @@ pub fn main() -> ExitCode {
 
 fn run(arguments: Vec<OsString>) -> Result<Verdict> {
     let (spellings, arguments) = take_spellings(arguments)?;
-    let CommandLine { command, global } = CommandLine::parse_from(arguments);
+    let matches = allow_overrides(CommandLine::command()).get_matches_from(arguments);
+    let CommandLine { command, global } =
+        CommandLine::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     console::set_quiet(global.quiet);
     start_logging(global.verbose);
     match &command {
@@ -134,6 +139,20 @@ fn run(arguments: Vec<OsString>) -> Result<Verdict> {
         Command::Completions { shell } => print_completions(*shell),
         Command::Man { output } => write_manual(output.as_deref()),
     }
+}
+
+/// A later setting overrides an earlier one. A second file or shader is refused, as the first would be ignored.
+fn allow_overrides(command: clap::Command) -> clap::Command {
+    let allow = |flag: Arg| {
+        let names_file = flag.get_value_parser().type_id() == std::any::TypeId::of::<PathBuf>();
+        let id = flag.get_id().clone();
+        let is_setting = !names_file && !flag.is_positional() && !["entry", "only"].contains(&id.as_str());
+        match flag.get_action() {
+            ArgAction::Set | ArgAction::SetTrue if is_setting => flag.overrides_with(id),
+            _ => flag,
+        }
+    };
+    command.mut_args(allow).mut_subcommands(allow_overrides)
 }
 
 /// Makes a call by another tool's name one of `opt`, and takes that tool's flags out of any call of `opt`.
@@ -178,6 +197,7 @@ fn print_completions(shell: clap_complete::Shell) -> Result<Verdict> {
 
 fn write_manual(folder: Option<&Path>) -> Result<Verdict> {
     let command = CommandLine::command();
+    Claims::new().write_folder("-o", folder)?;
     match folder {
         Some(folder) => {
             std::fs::create_dir_all(folder)

@@ -16,9 +16,10 @@ use super::spirv_opt::Spellings;
 use crate::archive::{EntryEncoder, Rewriter};
 use crate::engine::{Consumer, Engine, Origin};
 use crate::error::{Error, IoContext, Result};
-use crate::input::{FileKind, Label, Naming, OutputNames, Part, Plan, Selection};
-use crate::output::{self, OutputFile};
-use crate::store::Store;
+use crate::input::{
+    FileKind, InputFile, Inputs, Label, OutputNames, Overrides, Part, Plan, Problem, Selection,
+};
+use crate::output::{self, Claims, OutputFile, Placement};
 use crate::{console, interrupt};
 
 #[derive(Args, Debug)]
@@ -31,8 +32,10 @@ use crate::{console, interrupt};
 Examples:
   shoal opt blur.spv -o blur.opt.spv
   shoal opt shaders/ -o optimised/ --strip --store results.db
-  shoal opt game.foz -o game.foz
-  glslc -o - blur.comp | shoal opt -O - -o blur.spv")]
+  shoal opt shaders/ -o shaders/
+  glslc -o - blur.comp | shoal opt -O - -o blur.spv
+
+A game submits its original SPIR-V, so an optimised copy of its shader cache is of no use to the driver.")]
 pub struct OptArgs {
     #[command(flatten)]
     input: InputArgs,
@@ -65,15 +68,15 @@ impl OptArgs {
             strip_debug: theirs.strip_debug || self.strip,
             strip_non_semantic: theirs.strip_non_semantic || self.strip,
             remove_unused_bindings: theirs.remove_unused_bindings || self.remove_unused_bindings,
+            bindings_may_stay: !self.remove_unused_bindings,
             ..theirs
         }
     }
 
     fn writes_one_file(&self) -> bool {
         let is_folder = |path: &Path| !output::is_standard_stream(path) && path.is_dir();
-        let names_folder =
-            self.output.to_string_lossy().ends_with(std::path::is_separator) || is_folder(&self.output);
-        self.input.manifest.is_none()
+        let names_folder = output::names_folder(&self.output) || is_folder(&self.output);
+        self.input.manifest.is_empty()
             && !names_folder
             && matches!(&self.input.inputs[..], [only] if !is_folder(only))
     }
@@ -81,34 +84,48 @@ impl OptArgs {
 
 pub fn run(arguments: &OptArgs, spellings: &Spellings, global: &GlobalArgs) -> Result<Verdict> {
     let start = Instant::now();
+    if arguments.remove_unused_bindings && spellings.preserves_bindings() {
+        return Err(Error::usage("--remove-unused-bindings cannot be used with --preserve-bindings"));
+    }
+    for id in spellings.late_defaults() {
+        console::warning(format_args!("constant {id} keeps its value, as --freeze-spec-const comes first"));
+    }
     let base = Options { module: arguments.module_options(spellings), ..Options::default() };
     let options = arguments.compiler.options(Target::Spirv, base)?;
     let (path, writes_one_file) = (arguments.output.as_path(), arguments.writes_one_file());
-    if !writes_one_file && output::is_standard_stream(path) {
-        return Err(Error::usage("standard output takes one file; name a folder with -o"));
-    }
-    let store = arguments.record.store.as_deref().map(Store::open).transpose()?;
+    let mut claims = arguments.record.claims()?;
+    claims.read("-Oconfig", spellings.configurations())?;
     let threads = global.threads();
-    let plan = Plan::of_modules(arguments.input.discover(Some(path), &threads)?);
+    let mut plan = Plan::of_modules(arguments.input.discover_for(&mut claims, Some(path), &threads)?);
     let has_archives = !plan.inputs.archives.archives().is_empty();
     if has_archives && options.module.freeze_spec_constants {
         console::warning(
             "with their constants frozen, an archive's modules ignore its pipelines' specialisation data",
         );
     }
-    let destination =
-        if writes_one_file { Destination::File(path) } else { Destination::folder(path, &plan)? };
+    if spellings.names_database() && !(writes_one_file && has_archives) {
+        return Err(Error::usage("--output-db writes one .foz archive, and needs one as its only input"));
+    }
+    let (destination, placements) = match writes_one_file {
+        true => Destination::file(path, &plan.inputs, &mut claims)?,
+        false => Destination::folder(path, &plan.inputs, &mut claims)?,
+    };
+    let all = plan.units.iter().copied().zip(plan.weights.iter().copied());
+    (plan.units, plan.weights) =
+        all.filter(|(unit, _)| placements[unit.file as usize] != Placement::Repeat).unzip();
+    let store = arguments.record.open_store()?;
+    if !writes_one_file && plan.has_readable_input() {
+        std::fs::create_dir_all(path).doing("create the folder", path)?;
+    }
 
     interrupt::defer();
     let statistics = arguments.record.stats.as_deref();
-    let output_is_taken =
-        output::is_standard_output(path) || statistics.is_some_and(output::is_standard_output);
-    let mut ledger = Ledger::new(start, statistics, output_is_taken, global.verbose > 0)?;
-    let writer = ModuleWriter { plan: &plan, destination, wants_lines: statistics.is_some() };
+    let mut ledger = Ledger::new(start, statistics, claims.has_printer(), global.verbose > 0)?;
+    let writer = ModuleWriter { plan: &plan, destination, placements, wants_lines: statistics.is_some() };
     let selection = Selection {
         whole_modules: true,
         version_limit: spellings.version_limit(),
-        specialization: arguments.spec.constants.clone(),
+        specialization: Overrides::new(&arguments.spec.constants),
         ..Selection::default()
     };
     let engine = Engine {
@@ -133,29 +150,41 @@ enum Destination<'a> {
 }
 
 impl<'a> Destination<'a> {
-    fn folder(folder: &'a Path, plan: &'a Plan) -> Result<Self> {
-        if plan.has_readable_input() {
-            std::fs::create_dir_all(folder).doing("create the folder", folder)?;
+    fn file(path: &'a Path, inputs: &Inputs, claims: &mut Claims) -> Result<(Self, Vec<Placement>)> {
+        // Another hard link of the input is another name, which alone is replaced.
+        let is_same_name = |input: &InputFile| {
+            let real = |path: &Path| output::real_path(path).ok();
+            input.paths().any(|own| real(&own) == real(path))
+        };
+        let is_in_place = claims.write_result(path, inputs, |_| true)?.is_some_and(is_same_name);
+        Ok((Self::File(path), vec![if is_in_place { Placement::InPlace } else { Placement::Apart }]))
+    }
+
+    fn folder(folder: &'a Path, inputs: &'a Inputs, claims: &mut Claims) -> Result<(Self, Vec<Placement>)> {
+        claims.write_folder("-o", Some(folder))?;
+        let names = OutputNames::mirror(&inputs.files, folder);
+        let placements = claims.write_mirror(inputs, |file| folder.join(names.of(file)))?;
+        for ((number, file), &placement) in (0..).zip(&inputs.files).zip(&placements) {
+            let input = file.path.display();
+            if placement == Placement::Repeat {
+                console::note(format_args!(
+                    "{input}: it is linked to an earlier input, and optimised as that"
+                ));
+            } else if names.is_renamed(number) {
+                let output = folder.join(names.of(number));
+                console::warning(format_args!(
+                    "{input}: its name is taken, so it goes to {}",
+                    output.display()
+                ));
+            }
         }
-        let names = OutputNames::assign(&plan.inputs.files, Naming::Same);
-        for (number, file) in (0..).zip(&plan.inputs.files).filter(|&(number, _)| names.is_renamed(number)) {
-            let (input, output) = (file.path.display(), folder.join(names.of(number)));
-            console::warning(format_args!("{input}: its name is taken, so it goes to {}", output.display()));
-        }
-        Ok(Self::Folder(folder, names))
+        Ok((Self::Folder(folder, names), placements))
     }
 
     fn path(&self, file: u32) -> PathBuf {
         match self {
             Self::File(path) => path.into(),
             Self::Folder(folder, names) => folder.join(names.of(file)),
-        }
-    }
-
-    fn create(&self, file: u32) -> Result<OutputFile> {
-        match self {
-            Self::File(path) => OutputFile::create_named(path),
-            Self::Folder(..) => OutputFile::create(&self.path(file)),
         }
     }
 }
@@ -176,6 +205,8 @@ struct ArchiveEdit {
 struct ModuleWriter<'a> {
     plan: &'a Plan,
     destination: Destination<'a>,
+    /// By input file.
+    placements: Vec<Placement>,
     wants_lines: bool,
 }
 
@@ -210,13 +241,17 @@ impl Consumer for ModuleWriter<'_> {
                 edit = Some(ArchiveEdit { file, archive: id.archive, replacement: Some((id.entry, entry)) });
             }
             (None, Some(code)) => match self.destination {
+                _ if self.is_in_place(file) => self.create(file)?.commit_with(code)?,
                 Destination::File(path) => output::write_named_file(path, code)?,
                 Destination::Folder(..) => output::write_file(&path, code)?,
             },
             (None, None) if label.unit.part == Part::WholeFile => is_written = self.carry_over(file)?,
             (_, None) => {}
         }
-        let report = Report::new(label, outcome, origin, is_written.then_some(&path), self.wants_lines);
+        let mut report = Report::new(label, outcome, origin, is_written.then_some(&path), self.wants_lines);
+        if is_written && code.is_none() {
+            report.add_consequence("it is in the output unchanged, and no flag was applied to it");
+        }
         Ok(Row { report: Some(report), edit })
     }
 
@@ -228,17 +263,39 @@ impl Consumer for ModuleWriter<'_> {
 }
 
 impl<'a> ModuleWriter<'a> {
+    fn is_in_place(&self, file: u32) -> bool {
+        self.placements[file as usize] == Placement::InPlace
+    }
+
+    fn create(&self, file: u32) -> Result<OutputFile> {
+        let path = self.destination.path(file);
+        match self.destination {
+            _ if self.is_in_place(file) => {
+                Ok(OutputFile::create_alone(&path)?.superseding(self.plan.inputs.files[file as usize].stamp))
+            }
+            Destination::File(_) => OutputFile::create_named(&path),
+            Destination::Folder(..) => OutputFile::create(&path),
+        }
+    }
+
     /// Copies a file that could not be optimised into the output folder. Returns whether it did.
     fn carry_over(&self, file: u32) -> Result<bool> {
         let Destination::Folder(..) = self.destination else { return Ok(false) };
         let input = &self.plan.inputs.files[file as usize];
+        if self.is_in_place(file) {
+            return Ok(input.stamp.is_some());
+        }
         if let FileKind::Piped(bytes) = &input.kind {
             return output::write_file(&self.destination.path(file), bytes).map(|()| true);
         }
-        let Some(original) = input.path.is_file().then(|| File::open(&input.path).ok()).flatten() else {
-            return Ok(false);
+        let original = match input.path.is_file().then(|| File::open(&input.path)) {
+            Some(Ok(original)) => original,
+            Some(Err(error)) => {
+                return Problem::unreadable(&error).unless_of_host(&input.path).map(|_| false);
+            }
+            None => return Ok(false),
         };
-        let mut copy = self.destination.create(file)?;
+        let mut copy = self.create(file)?;
         copy.append_all(BufReader::new(original), &input.path)?;
         copy.commit().map(|()| true)
     }
@@ -246,10 +303,7 @@ impl<'a> ModuleWriter<'a> {
     fn apply(&self, edit: ArchiveEdit, open_archive: &mut Option<Rewriter<'a>>) -> Result<()> {
         let mut rewriter = match open_archive.take() {
             Some(rewriter) => rewriter,
-            None => Rewriter::new(
-                self.plan.inputs.archives.archive(edit.archive),
-                self.destination.create(edit.file)?,
-            )?,
+            None => Rewriter::new(self.plan.inputs.archives.archive(edit.archive), self.create(edit.file)?)?,
         };
         match edit.replacement {
             Some((entry, bytes)) => rewriter.replace(entry, &bytes).map(|()| *open_archive = Some(rewriter)),

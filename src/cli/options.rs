@@ -9,8 +9,10 @@ use shoal_components::pipeline_state::SpecValue;
 use shoal_targets::{Target, Worker};
 
 use crate::error::{Error, Result};
-use crate::input::{Inputs, Selection, list_files, manifest};
+use crate::input::{Inputs, Overrides, Selection, list_files, manifest};
 use crate::limits::MIN_REGISTERS;
+use crate::output::Claims;
+use crate::store::Store;
 use crate::threads::Threads;
 
 #[derive(Args, Debug)]
@@ -38,17 +40,31 @@ pub struct InputArgs {
     /// SPIR-V modules, Fossilize archives, text IR files, or folders to search for them
     #[arg(value_name = "INPUT", required_unless_present = "manifest")]
     pub inputs: Vec<PathBuf>,
-    /// A JSON file that lists modules with their specialisation constants
+    /// A JSON file that lists modules with their specialisation constants; repeatable
     #[arg(long, value_name = "FILE")]
-    pub manifest: Option<PathBuf>,
+    pub manifest: Vec<PathBuf>,
 }
 
 impl InputArgs {
-    /// The folder `excluded` is not searched.
+    /// For a command that writes no file.
     pub fn discover(&self, excluded: Option<&Path>, threads: &Threads) -> Result<Inputs> {
-        let mut files = list_files(&self.inputs, excluded);
-        files.extend(self.manifest.as_deref().map(manifest::read).transpose()?.into_iter().flatten());
-        Inputs::recognise(files, threads)
+        self.discover_for(&mut Claims::new(), excluded, threads)
+    }
+
+    /// Refuses an input that the command writes. The folder `excluded` is not searched.
+    pub fn discover_for(
+        &self,
+        claims: &mut Claims,
+        excluded: Option<&Path>,
+        threads: &Threads,
+    ) -> Result<Inputs> {
+        claims.read("--manifest", &self.manifest)?;
+        let mut files = list_files(&self.inputs, excluded)?;
+        for path in &self.manifest {
+            files.extend(manifest::read(path)?);
+        }
+        let inputs = Inputs::recognise(files, threads)?;
+        claims.admit(&inputs).map(|()| inputs)
     }
 }
 
@@ -70,7 +86,7 @@ pub struct ShaderArgs {
 
 impl ShaderArgs {
     pub fn selection(&self) -> Selection {
-        let (entry_point, specialization) = (self.entry.clone(), self.spec.constants.clone());
+        let (entry_point, specialization) = (self.entry.clone(), Overrides::new(&self.spec.constants));
         Selection { entry_point, specialization, ..Selection::default() }
     }
 }
@@ -124,6 +140,12 @@ impl CompilerArgs {
             skip_passes: self.skip_passes.clone(),
             ..base
         };
+        if options.max_registers.is_some() && matches!(target, Target::Spirv | Target::Ir) {
+            return Err(Error::usage("--max-regs needs a --target that has registers"));
+        }
+        if let Some(pass) = self.dump_after.iter().find(|pass| self.skip_passes.contains(pass)) {
+            return Err(Error::usage(format!("--dump-after names {pass}, which --skip-pass leaves out")));
+        }
         if !self.dump_after.is_empty() || !self.skip_passes.is_empty() {
             let worker = Worker::new(target, &options);
             let passes = || worker.passes().iter();
@@ -146,6 +168,20 @@ pub struct RecordArgs {
     /// Keep results in this file, and compile only what it lacks
     #[arg(long, value_name = "FILE")]
     pub store: Option<PathBuf>,
+}
+
+impl RecordArgs {
+    pub fn claims(&self) -> Result<Claims> {
+        let mut claims = Claims::new();
+        claims.write_store("--store", self.store.as_deref())?;
+        claims.write("--stats", &self.stats)?;
+        Ok(claims)
+    }
+
+    /// Only after the search for inputs, which may open the store's files: closing one drops SQLite's locks.
+    pub fn open_store(&self) -> Result<Option<Store>> {
+        self.store.as_deref().map(Store::open).transpose()
+    }
 }
 
 fn check_pass_names<'a>(flag: &str, given: &[String], passes: impl Iterator<Item = &'a str>) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use shoal_components::job::ModuleOptions;
 
@@ -77,6 +77,9 @@ pub struct Spellings {
     preserves_spec_constants: bool,
     skips_validation: bool,
     environment: Option<(u32, &'static str)>,
+    names_database: bool,
+    late_defaults: Vec<String>,
+    configurations: Vec<PathBuf>,
 }
 
 impl Spellings {
@@ -90,8 +93,25 @@ impl Spellings {
         }
     }
 
+    pub fn preserves_bindings(&self) -> bool {
+        self.preserves_bindings
+    }
+
+    /// The constants that were given a default only after the freeze.
+    pub fn late_defaults(&self) -> &[String] {
+        &self.late_defaults
+    }
+
     pub fn version_limit(&self) -> Option<(u32, &'static str)> {
         self.environment.filter(|_| !self.skips_validation)
+    }
+
+    pub fn names_database(&self) -> bool {
+        self.names_database
+    }
+
+    pub fn configurations(&self) -> &[PathBuf] {
+        &self.configurations
     }
 
     fn ask_for_everything(&mut self) {
@@ -174,11 +194,13 @@ impl Translator {
                 self.has_input = true;
                 self.spellings.ask_for_everything();
             }
-            "--output-db" => value().map(|path| self.own.extend(["-o".into(), path]))?,
-            "--preserve-bindings" => self.spellings.preserves_bindings = true,
-            "--preserve-spec-constants" => self.spellings.preserves_spec_constants = true,
-            "--skip-validation" => self.spellings.skips_validation = true,
-            "--validate-after-all" => self.own.push("--verify".into()),
+            "--output-db" => value().and_then(|path| self.set_database(path))?,
+            "--preserve-bindings" if attached.is_none() => self.spellings.preserves_bindings = true,
+            "--preserve-spec-constants" if attached.is_none() => {
+                self.spellings.preserves_spec_constants = true
+            }
+            "--skip-validation" if attached.is_none() => self.spellings.skips_validation = true,
+            "--validate-after-all" if attached.is_none() => self.own.push("--verify".into()),
             _ if is_listed(REFUSED, name) || name.starts_with("-O") => {
                 return Err(Error::usage(format!(
                     "Shoal has nothing that does what {name} does; run spirv-opt for it"
@@ -203,8 +225,21 @@ impl Translator {
         self.own.extend(self.unread.drain(..following));
     }
 
+    /// Fossilize takes any other name for a ZIP file or a folder.
+    fn set_database(&mut self, path: OsString) -> Result<()> {
+        if !path.as_encoded_bytes().ends_with(b".foz") {
+            return Err(Error::usage(
+                "--output-db must end in .foz, the only form of database that Shoal writes",
+            ));
+        }
+        self.own.extend(["-o".into(), path]);
+        self.spellings.names_database = true;
+        Ok(())
+    }
+
     fn read_configuration(&mut self, path: &Path) -> Result<()> {
         let text = std::fs::read_to_string(path).doing("read", path)?;
+        self.spellings.configurations.push(path.to_owned());
         let lines =
             text.trim_start_matches('\u{feff}').lines().filter(|line| !line.trim_start().starts_with('#'));
         for word in lines.flat_map(str::split_whitespace).rev() {
@@ -226,7 +261,9 @@ impl Translator {
                 ))
             })?;
             // Their passes run in order, so there is nothing left to set after a freeze.
-            if !self.spellings.asked.freeze_spec_constants {
+            if self.spellings.asked.freeze_spec_constants {
+                self.spellings.late_defaults.push(id.to_owned());
+            } else {
                 self.own.push(format!("--spec={id}={value}").into());
             }
         }
@@ -279,7 +316,7 @@ mod tests {
             ),
             ("--scalar-replacement=100 -- --ccp", Guise::Shoal, none, "-- --ccp"),
             ("--ccp --set-spec-const-default-value 1:2.5 a", Guise::SpirvOpt, none, "--spec=1=2.5 a"),
-            ("--input-db a --output-db b", Guise::Shoal, all, "a -o b"),
+            ("--input-db a --output-db b.foz", Guise::Shoal, all, "a -o b.foz"),
         ];
         for (line, guise, options, own) in cases {
             assert_eq!(translated(line, guise), (options, own.to_owned()), "{line}");

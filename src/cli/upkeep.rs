@@ -2,15 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use ahash::AHashMap;
 use clap::Subcommand;
 use csv::ByteRecord;
 
 use super::Verdict;
 use crate::console;
 use crate::error::{Error, Result};
-use crate::output::OutputFile;
+use crate::output::{Claims, INPUT, Identity, OutputFile};
 use crate::statistics::csv_line;
-use crate::store::{self, Database};
+use crate::store::{self, Database, Missing};
 
 #[derive(Subcommand, Debug)]
 pub enum StoreCommand {
@@ -50,9 +51,11 @@ pub enum StatsCommand {
 
 pub fn run_store(command: &StoreCommand) -> Result<Verdict> {
     let build = store::build_number(store::this_build()?);
+    let mut claims = Claims::new();
     match command {
         StoreCommand::Info { store } => {
-            let database = Database::open(store, false)?;
+            claims.read_store(store)?;
+            let database = Database::open(store, Missing::Refuse)?;
             database.check()?;
             let totals = database.totals(build)?;
             console::print(format_args!(
@@ -64,7 +67,8 @@ pub fn run_store(command: &StoreCommand) -> Result<Verdict> {
             ))?;
         }
         StoreCommand::Prune { store, unused_for, keep_other_builds } => {
-            let mut database = Database::open(store, false)?;
+            claims.write_store("the store", Some(store))?;
+            let mut database = Database::open(store, Missing::Refuse)?;
             let first_day = unused_for.map_or(0, |days| store::today() + 1 - i64::from(days));
             let removed = database.prune((!keep_other_builds).then_some(build), first_day)?;
             console::summarise(format_args!(
@@ -73,13 +77,15 @@ pub fn run_store(command: &StoreCommand) -> Result<Verdict> {
             ))?;
         }
         StoreCommand::Merge { inputs, output } => {
+            let own = Identity::of(output);
+            let others: Vec<_> = inputs.iter().filter(|input| Identity::of(input) != own).collect();
+            claims.write_store("-o", Some(output))?;
+            others.iter().try_for_each(|input| claims.read_store(input))?;
             // Each is opened twice, so that a bad one is refused before anything is written.
-            inputs.iter().try_for_each(|input| Database::open(input, false).map(drop))?;
-            let mut database = Database::open(output, true)?;
-            // Closing any handle of an open database would drop SQLite's locks on it.
-            let own_path = output.canonicalize().ok();
-            for input in inputs.iter().filter(|input| input.canonicalize().ok() != own_path) {
-                database.merge(&Database::open(input, false)?)?;
+            inputs.iter().try_for_each(|input| Database::open(input, Missing::Refuse).map(drop))?;
+            let mut database = Database::open(output, Missing::Create)?;
+            for input in others {
+                database.merge(&Database::open(input, Missing::Refuse)?)?;
             }
             console::summarise(format_args!(
                 "{} holds {} results",
@@ -92,6 +98,9 @@ pub fn run_store(command: &StoreCommand) -> Result<Verdict> {
 }
 
 pub fn run_stats(StatsCommand::Merge { inputs, output }: &StatsCommand) -> Result<Verdict> {
+    let mut claims = Claims::new();
+    claims.read(INPUT, inputs)?;
+    claims.write("-o", [output])?;
     let (mut header, mut rows) = (None, Vec::new());
     for input in inputs {
         let own_header = read_rows(input, &mut rows).map_err(|error| Error::file(input, error))?;
@@ -109,21 +118,37 @@ pub fn run_stats(StatsCommand::Merge { inputs, output }: &StatsCommand) -> Resul
         }
     }
     rows.sort_unstable();
+    let count = rows.len();
+    rows.dedup();
+    if rows.len() < count {
+        console::warning(format_args!(
+            "{} rows are in more than one file, and count once",
+            count - rows.len()
+        ));
+    }
+    if let Some([row, _]) = rows.array_windows().find(|[row, next]| (&row.0, row.1) == (&next.0, next.1)) {
+        let name = String::from_utf8_lossy(&row.0);
+        console::warning(format_args!(
+            "the files disagree on {name}, and each row was kept: are they of one run?"
+        ));
+    }
     let mut file = OutputFile::create_named(output)?;
     file.append(&csv_line(&header.unwrap_or_default()))?;
-    rows.iter().try_for_each(|(_, line)| file.append(line))?;
+    rows.iter().try_for_each(|(_, _, line)| file.append(line))?;
     file.commit().map(|()| Verdict::Done)
 }
 
-/// A row's name, and the row as text.
-type NamedLine = (Box<[u8]>, Box<[u8]>);
+/// A row's name, which of its file's rows of that name it is, and the row as text.
+type NamedLine = (Box<[u8]>, u32, Box<[u8]>);
 
 /// Returns the header.
 fn read_rows(path: &Path, rows: &mut Vec<NamedLine>) -> csv::Result<ByteRecord> {
     let mut reader = csv::Reader::from_path(path)?;
-    let mut record = ByteRecord::new();
+    let (mut record, mut counts) = (ByteRecord::new(), AHashMap::<Box<[u8]>, u32>::default());
     while reader.read_byte_record(&mut record)? {
-        rows.push((record[0].into(), csv_line(&record).into()));
+        let count = counts.entry(record[0].into()).or_default();
+        *count += 1;
+        rows.push((record[0].into(), *count, csv_line(&record).into()));
     }
     reader.byte_headers().cloned()
 }

@@ -13,7 +13,7 @@ use self::memo::{Lookup, Memo};
 pub use self::sequencer::map_in_order;
 use self::sequencer::{Claim, Finished, Sequencer, Ticket};
 use crate::digest::Digest;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::input::{Label, Plan, Problem, Selection, Task, TaskReader};
 use crate::statistics::Status;
 use crate::store::{Store, StoreReader};
@@ -101,7 +101,7 @@ impl Engine<'_> {
         });
         // What was compiled before an error or an interrupt is kept too.
         let saved = self.store.map_or(Ok(()), Store::flush);
-        result.and(saved)
+        result.and(saved).inspect(|()| self.selection.specialization.warn_of_unmet())
     }
 }
 
@@ -167,6 +167,7 @@ impl<C: Consumer> Lane<'_, C> {
         let shader = match shader {
             Ok(shader) => shader,
             Err(problem) => {
+                let problem = problem.unless_of_host(&label.name)?;
                 let origin = if problem.is_shader { Origin::Input } else { Origin::Unusable };
                 return self.finish((ticket, label), &failed(problem), origin);
             }
@@ -189,7 +190,10 @@ impl<C: Consumer> Lane<'_, C> {
                 self.batch.owners.push((key, waiter));
                 Ok(())
             }
-            Err(problem) => self.complete(key, waiter, failed(problem), Origin::Input),
+            Err(problem) => {
+                let outcome = failed(problem.unless_of_host(&waiter.1.name)?);
+                self.complete(key, waiter, outcome, Origin::Input)
+            }
         }
     }
 
@@ -202,6 +206,9 @@ impl<C: Consumer> Lane<'_, C> {
             let Engine { target, options, .. } = *self.engine;
             let outcomes = self.worker.get_or_insert_with(|| Worker::new(target, options)).run(&jobs);
             for ((key, waiter), outcome) in owners.into_iter().zip(outcomes) {
+                if outcome.failure.as_ref().is_some_and(limits::is_out_of_memory) {
+                    return Err(Error::file(waiter.1.name.as_ref(), "the host is out of memory"));
+                }
                 if let Some(store) = self.engine.store {
                     store.save(key, &outcome)?;
                 }

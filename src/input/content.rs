@@ -1,7 +1,7 @@
 //! Recognises a loose file by its content, and says what it is if it is no shader.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
 use shoal_components::job::Source;
@@ -9,6 +9,7 @@ use shoal_components::{Failure, text};
 
 use super::discover::has_extension;
 use crate::archive::{self, ArchiveError};
+use crate::error::Error;
 use crate::limits;
 use crate::words;
 
@@ -21,11 +22,18 @@ pub struct Problem {
     pub failure: Failure,
     /// False if it is no shader at all, rather than a bad one.
     pub is_shader: bool,
+    /// It says nothing of the input, so it must end the run.
+    is_host_fault: bool,
 }
 
 impl Problem {
     pub fn unreadable(error: &io::Error) -> Self {
-        Self::not_a_shader(format!("cannot read it: {error}"))
+        Self { is_host_fault: is_host_fault(error), ..Self::not_a_shader(format!("cannot read it: {error}")) }
+    }
+
+    /// Gives back only a problem of the input itself, which is all that a shader's status may tell.
+    pub fn unless_of_host(self, name: impl AsRef<Path>) -> Result<Self, Error> {
+        if self.is_host_fault { Err(Error::file(name.as_ref(), self)) } else { Ok(self) }
     }
 
     fn not_a_shader(cause: impl Into<String>) -> Self {
@@ -37,9 +45,18 @@ impl Problem {
     }
 }
 
+/// Any error but those that a wrong name or a file's permissions cause.
+fn is_host_fault(error: &io::Error) -> bool {
+    use ErrorKind::{InvalidFilename, InvalidInput, IsADirectory, NotADirectory, NotFound, PermissionDenied};
+    let is_of_name =
+        matches!(error.kind(), NotFound | IsADirectory | NotADirectory | InvalidFilename | InvalidInput);
+    let is_loop_or_socket = cfg!(unix) && matches!(error.raw_os_error(), Some(libc::ELOOP | libc::ENXIO));
+    !(is_of_name || is_loop_or_socket || error.kind() == PermissionDenied)
+}
+
 impl From<Failure> for Problem {
     fn from(failure: Failure) -> Self {
-        Self { failure, is_shader: true }
+        Self { failure, is_shader: true, is_host_fault: false }
     }
 }
 
@@ -47,8 +64,10 @@ impl From<ArchiveError> for Problem {
     fn from(error: ArchiveError) -> Self {
         match error {
             ArchiveError::OverLimit(error) => Failure::from(error).into(),
+            ArchiveError::Io(error) => Self { is_shader: true, ..Self::unreadable(&error) },
             ArchiveError::InReference { tag, hash, cause } => {
-                Self::from(*cause).failure.at(format!("{} {hash}", tag.name())).into()
+                let cause = Self::from(*cause);
+                Self { failure: cause.failure.at(format!("{} {hash}", tag.name())), ..cause }
             }
             ArchiveError::DescriptorType(_) | ArchiveError::TooManyLibraries | ArchiveError::TooManySets => {
                 Failure::unsupported(error.to_string()).into()

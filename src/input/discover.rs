@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ahash::AHashSet;
+use ahash::AHashMap;
 use shoal_components::job::Source;
 use shoal_components::text;
 use walkdir::{DirEntry, WalkDir};
@@ -13,9 +13,10 @@ use walkdir::{DirEntry, WalkDir};
 use super::content::{self, Problem, TEXT_IR_EXTENSION};
 use super::manifest::Variant;
 use crate::archive::{Archive, ArchiveSet, MAGIC};
-use crate::error::Result;
+use crate::error::{Error, IoContext, Result};
+use crate::output::Stamp;
 use crate::threads::Threads;
-use crate::{console, output, words};
+use crate::{console, limits, output, words};
 
 /// Looking at fewer files than this takes less time than starting a thread.
 const FILES_PER_THREAD: usize = 128;
@@ -33,6 +34,9 @@ pub struct InputFile {
     pub depth: u32,
     pub variant: Option<Arc<Variant>>,
     pub kind: FileKind,
+    /// As it was when it was looked at, if it was there.
+    pub stamp: Option<Stamp>,
+    is_link: bool,
 }
 
 #[derive(Debug)]
@@ -51,7 +55,40 @@ pub enum FileKind {
 impl InputFile {
     pub fn named(path: &Path) -> Self {
         let kind = FileKind::Module { bytes: 0 };
-        Self { path: path.to_owned(), kept_components: 1, depth: 0, variant: None, kind }
+        Self {
+            path: path.to_owned(),
+            kept_components: 1,
+            depth: 0,
+            variant: None,
+            kind,
+            stamp: None,
+            is_link: false,
+        }
+    }
+
+    pub fn listed(path: &Path, kept_components: u32, variant: Option<Variant>) -> Self {
+        Self { kept_components, variant: variant.map(Arc::new), ..Self::named(path) }
+    }
+
+    /// Its path, and for a link the one that it leads to.
+    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        let target = self.is_link.then(|| output::real_path(self.system_path()).ok()).flatten();
+        [self.system_path().to_owned()].into_iter().chain(target)
+    }
+
+    fn system_path(&self) -> &Path {
+        if output::is_standard_stream(&self.path) { output::STANDARD_INPUT.as_ref() } else { &self.path }
+    }
+
+    /// Notes which file it is, and returns what the system knows of it.
+    fn identify(&mut self) -> io::Result<fs::Metadata> {
+        let mut metadata = fs::symlink_metadata(self.system_path())?;
+        self.is_link = metadata.is_symlink();
+        if self.is_link {
+            metadata = fs::metadata(self.system_path())?;
+        }
+        self.stamp = Some(Stamp::new(self.system_path(), &metadata));
+        Ok(metadata)
     }
 
     pub fn read_source(&self) -> std::result::Result<Source, Problem> {
@@ -74,12 +111,13 @@ impl InputFile {
 pub struct Inputs {
     pub files: Vec<InputFile>,
     pub archives: ArchiveSet,
+    /// They give no work, but are the user's data all the same.
+    pub passed_over: Vec<InputFile>,
 }
 
 impl Inputs {
-    /// Searches folders in the order of their names, but not `excluded`, the run's own output.
-    pub fn discover(paths: &[PathBuf], excluded: Option<&Path>, threads: &Threads) -> Result<Self> {
-        Self::recognise(list_files(paths, excluded), threads)
+    pub fn looked_at(&self) -> impl Iterator<Item = &InputFile> {
+        self.files.iter().chain(&self.passed_over)
     }
 
     /// Drops files in folders that are no input, and archives of other programs.
@@ -88,13 +126,15 @@ impl Inputs {
         let piece = if archive_count > 1 { 1 } else { FILES_PER_THREAD };
         let probed = threads.map(candidates, piece, || (), |(), file| probe(file))?;
         let mut inputs = Self::default();
-        for (mut file, archive) in probed.into_iter().flatten() {
+        for found in probed {
+            let Some((mut file, archive)) = found? else { continue };
             if let Some(archive) = archive {
                 let path = file.path.display();
                 if archive.contents.is_foreign {
                     console::note(format_args!(
                         "{path}: passed over: it has a Fossilize header but holds no SPIR-V"
                     ));
+                    inputs.passed_over.push(file);
                     continue;
                 }
                 if let Some(offset) = archive.contents.cut_offset {
@@ -119,70 +159,92 @@ fn has_input_extension(path: &Path) -> bool {
     ["spv", "foz", TEXT_IR_EXTENSION].iter().any(|extension| has_extension(path, extension))
 }
 
-pub fn list_files(paths: &[PathBuf], excluded: Option<&Path>) -> Vec<InputFile> {
+/// Searches folders in the order of their names, but not `excluded`, the run's own output.
+pub fn list_files(paths: &[PathBuf], excluded: Option<&Path>) -> Result<Vec<InputFile>> {
     let mut files = Vec::new();
     for path in paths {
         if output::is_standard_stream(path) || !path.is_dir() {
             files.push(InputFile::named(path));
         } else {
             let keeps_own_name = paths.len() > 1 && path.file_name().is_some();
-            list_folder(path, keeps_own_name, excluded, &mut files);
+            list_folder(path, keeps_own_name, excluded, &mut files)?;
         }
     }
-    files
+    Ok(files)
 }
 
-fn list_folder(root: &Path, keeps_own_name: bool, excluded: Option<&Path>, files: &mut Vec<InputFile>) {
+fn list_folder(
+    root: &Path,
+    keeps_own_name: bool,
+    excluded: Option<&Path>,
+    files: &mut Vec<InputFile>,
+) -> Result<()> {
     let excluded = excluded.and_then(|path| fs::canonicalize(path).ok());
-    let mut linked_folders = AHashSet::default();
+    let mut ways = AHashMap::default();
     let walk =
         WalkDir::new(root).follow_links(true).sort_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str()));
-    let is_wanted = |entry: &DirEntry| {
-        !entry.file_type().is_dir()
-            || entry.depth() == 0
-            || should_enter(entry, excluded.as_deref(), &mut linked_folders)
-    };
-    for found in walk.into_iter().filter_entry(is_wanted) {
+    let mut walk = walk.into_iter();
+    while let Some(found) = walk.next() {
         let (depth, path, kind) = match found {
             Ok(entry) if entry.file_type().is_file() && !output::is_partial_file(entry.path()) => {
                 (entry.depth(), entry.into_path(), FileKind::Module { bytes: 0 })
             }
-            Ok(_) => continue,
-            Err(error) => match (error.path(), error.io_error()) {
-                (Some(path), Some(cause)) if has_input_extension(path) || path.is_dir() => (
-                    error.depth(),
-                    path.to_owned(),
-                    FileKind::Unreadable(Box::new(Problem::unreadable(cause))),
-                ),
-                // A loop of links, or a dangling link that does not claim to be a shader.
-                _ => continue,
-            },
+            Ok(entry) => {
+                let is_subfolder = entry.file_type().is_dir() && entry.depth() > 0;
+                if is_subfolder && !should_enter(&entry, excluded.as_deref(), &mut ways)? {
+                    walk.skip_current_dir();
+                }
+                continue;
+            }
+            Err(error) => {
+                // Without a cause it is a loop of links.
+                let (path, Some(cause)) = (error.path().unwrap_or(root), error.io_error()) else { continue };
+                let problem = Problem::unreadable(cause).unless_of_host(path)?;
+                if !has_input_extension(path) && !path.is_dir() {
+                    continue;
+                }
+                (error.depth(), path.to_owned(), FileKind::Unreadable(Box::new(problem)))
+            }
         };
         let depth = depth as u32;
+        let kept_components = depth + u32::from(keeps_own_name);
         files.push(InputFile {
             path,
-            kept_components: depth + u32::from(keeps_own_name),
+            kept_components,
             depth,
             variant: None,
             kind,
+            stamp: None,
+            is_link: false,
         });
     }
+    Ok(())
 }
 
-/// A link to a folder above it is a loop. Other linked folders are entered once, however many links lead there.
-fn should_enter(folder: &DirEntry, excluded: Option<&Path>, linked_folders: &mut AHashSet<PathBuf>) -> bool {
+/// A link to a folder above it is a loop. `ways` counts the others, by the folder that they lead to.
+fn should_enter(
+    folder: &DirEntry,
+    excluded: Option<&Path>,
+    ways: &mut AHashMap<PathBuf, u32>,
+) -> Result<bool> {
     if excluded.is_none() && !folder.path_is_symlink() {
-        return true;
+        return Ok(true);
     }
-    let Ok(real_path) = fs::canonicalize(folder.path()) else { return true };
-    if excluded == Some(&real_path) {
-        return false;
+    let Ok(real_path) = fs::canonicalize(folder.path()) else { return Ok(true) };
+    if excluded == Some(&real_path) || !folder.path_is_symlink() {
+        return Ok(excluded != Some(&real_path));
     }
-    let leads_upward = || {
-        let parent = folder.path().parent().and_then(|parent| fs::canonicalize(parent).ok());
-        parent.is_some_and(|parent| parent.starts_with(&real_path))
-    };
-    !folder.path_is_symlink() || (!leads_upward() && linked_folders.insert(real_path))
+    let parent = folder.path().parent().unwrap_or(folder.path());
+    if fs::canonicalize(parent).doing("search", parent)?.starts_with(&real_path) {
+        return Ok(false);
+    }
+    let count = ways.entry(real_path).or_default();
+    *count += 1;
+    if *count > limits::WAYS_TO_A_FOLDER {
+        let cause = format!("links lead to this folder in more than the limit of {} ways", *count - 1);
+        return Err(Error::file(folder.path(), cause));
+    }
+    Ok(true)
 }
 
 enum Probed {
@@ -191,39 +253,56 @@ enum Probed {
     Foreign,
 }
 
-fn probe(mut file: InputFile) -> Option<(InputFile, Option<Box<Archive>>)> {
+fn probe(mut file: InputFile) -> Result<Option<(InputFile, Option<Box<Archive>>)>> {
     if matches!(file.kind, FileKind::Unreadable(_)) {
-        return Some((file, None));
+        return Ok(Some((file, None)));
     }
     let claims_to_be_input = file.depth == 0 || has_input_extension(&file.path);
-    file.kind = match look_at(&file, claims_to_be_input) {
+    let metadata = file.identify();
+    file.kind = match look_at(&file, metadata, claims_to_be_input) {
+        Ok(Probed::File(FileKind::Unreadable(problem))) => {
+            FileKind::Unreadable(Box::new(problem.unless_of_host(&file.path)?))
+        }
         Ok(Probed::File(kind)) => kind,
-        Ok(Probed::Archive(archive)) => return Some((file, Some(archive))),
-        Err(problem) if claims_to_be_input => FileKind::Unreadable(Box::new(problem)),
-        Ok(Probed::Foreign) | Err(_) => return None,
+        Ok(Probed::Archive(archive)) => return Ok(Some((file, Some(archive)))),
+        Ok(Probed::Foreign) => return Ok(None),
+        Err(problem) => {
+            let problem = problem.unless_of_host(&file.path)?;
+            if !claims_to_be_input {
+                return Ok(None);
+            }
+            FileKind::Unreadable(Box::new(problem))
+        }
     };
-    Some((file, None))
+    Ok(Some((file, None)))
 }
 
-fn look_at(file: &InputFile, claims_to_be_input: bool) -> std::result::Result<Probed, Problem> {
+fn look_at(
+    file: &InputFile,
+    metadata: io::Result<fs::Metadata>,
+    claims_to_be_input: bool,
+) -> std::result::Result<Probed, Problem> {
     let path = &file.path;
     let unreadable = |error: io::Error| Problem::unreadable(&error);
     if output::is_standard_stream(path) {
         return Ok(Probed::File(FileKind::Piped(content::read_limited(io::stdin().lock(), 0)?.into())));
     }
+    let metadata = metadata.map_err(unreadable)?;
     // The common case is opened only once, by the thread that compiles it.
     if file.depth > 0 && has_extension(path, "spv") {
-        return Ok(Probed::File(FileKind::Module { bytes: fs::metadata(path).map_err(unreadable)?.len() }));
+        return Ok(Probed::File(FileKind::Module { bytes: metadata.len() }));
     }
     let opened = File::open(path).map_err(unreadable)?;
-    let metadata = opened.metadata().map_err(unreadable)?;
     if !metadata.is_file() {
         return Ok(Probed::File(FileKind::Piped(content::read_limited(opened, 0)?.into())));
     }
     let mut start = Vec::with_capacity(PROBED_BYTES);
     opened.take(PROBED_BYTES as u64).read_to_end(&mut start).map_err(unreadable)?;
     Ok(if start.starts_with(MAGIC) {
-        Probed::Archive(Box::new(Archive::open(path).map_err(|error| Problem::from(error).unrecognised())?))
+        match Archive::open(path) {
+            Ok(archive) => Probed::Archive(Box::new(archive)),
+            Err(error) => Probed::File(FileKind::Unreadable(Box::new(Problem::from(error).unrecognised()))),
+        }
     } else if claims_to_be_input || words::is_spirv(&start) || text::is_text(&start) {
         Probed::File(FileKind::Module { bytes: metadata.len() })
     } else {

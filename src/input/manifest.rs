@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use ahash::AHashSet;
 use serde::Deserialize;
@@ -14,7 +13,7 @@ use super::InputFile;
 use crate::error::{Error, IoContext, Result};
 
 /// What one item of a manifest adds to its module.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Variant {
     pub name: Option<String>,
     pub entry_point: Option<String>,
@@ -62,8 +61,8 @@ pub fn read(path: &Path) -> Result<Vec<InputFile>> {
             true => item.path.components().rev().take_while(is_plain).count() as u32,
             false => 1,
         };
-        let variant = Some(Arc::new(Variant { name: item.variant, entry_point: item.entry, specialization }));
-        files.push(InputFile { kept_components, variant, ..InputFile::named(&folder.join(item.path)) });
+        let variant = Variant { name: item.variant, entry_point: item.entry, specialization };
+        files.push(InputFile::listed(&folder.join(item.path), kept_components, Some(variant)));
     }
     Ok(files)
 }

@@ -7,6 +7,7 @@ use ahash::{AHashMap, AHashSet, RandomState};
 
 use super::discover::has_extension;
 use super::{FileKind, InputFile};
+use crate::output;
 
 /// Leaves room, within the 255 bytes of a file name, for an entry point, a number and an extension.
 const STEM_BYTES: usize = 160;
@@ -29,8 +30,20 @@ pub struct OutputNames<'a> {
 
 impl<'a> OutputNames<'a> {
     pub fn assign(files: &'a [InputFile], naming: Naming<'a>) -> Self {
+        Self::assign_with(files, naming, TakenNames::new(Case::Ignored))
+    }
+
+    /// The inputs' own names, by which a program will load the results, as far as `folder` can hold them.
+    pub fn mirror(files: &'a [InputFile], folder: &Path) -> Self {
+        let names = Self::assign(files, Naming::Same);
+        if names.renamed.is_empty() || !output::tells_case_apart(folder) {
+            return names;
+        }
+        Self::assign_with(files, Naming::Same, TakenNames::new(Case::Counts))
+    }
+
+    fn assign_with(files: &'a [InputFile], naming: Naming<'a>, mut taken: TakenNames) -> Self {
         let mut names = Self { files, naming, renamed: AHashMap::default() };
-        let mut taken = TakenNames::default();
         let mut previous_folder = None;
         for file in files {
             let folder = file.path.parent().map(Path::as_os_str);
@@ -125,20 +138,28 @@ pub fn label(name: &str) -> String {
     name.chars().map(safe).take(LABEL_BYTES).collect()
 }
 
+#[derive(PartialEq)]
+enum Case {
+    Ignored,
+    Counts,
+}
+
 /// Holds only digests: a chance match costs no more than a needless number in a name.
 struct TakenNames {
+    case: Case,
     hasher: RandomState,
     digests: AHashSet<u64>,
 }
 
-impl Default for TakenNames {
-    fn default() -> Self {
-        Self { hasher: RandomState::with_seeds(1, 2, 3, 4), digests: AHashSet::default() }
-    }
-}
-
 impl TakenNames {
+    fn new(case: Case) -> Self {
+        Self { case, hasher: RandomState::with_seeds(1, 2, 3, 4), digests: AHashSet::default() }
+    }
+
     fn digest(&self, name: &Path, extension: &str) -> u64 {
+        if self.case == Case::Counts {
+            return self.hasher.hash_one((name.as_os_str(), extension));
+        }
         let mut text = name.to_string_lossy().to_lowercase();
         if !extension.is_empty() {
             text.extend([".", extension]);
@@ -158,10 +179,8 @@ mod tests {
     use super::*;
 
     fn names(paths: &[(&str, u32)], naming: Naming) -> Vec<PathBuf> {
-        let file = |&(path, kept_components): &(&str, u32)| InputFile {
-            kept_components,
-            ..InputFile::named(path.as_ref())
-        };
+        let file =
+            |&(path, kept_components): &(&str, u32)| InputFile::listed(path.as_ref(), kept_components, None);
         let files: Vec<InputFile> = paths.iter().map(file).collect();
         let names = OutputNames::assign(&files, naming);
         (0..files.len() as u32).map(|file| names.of(file)).collect()

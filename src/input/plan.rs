@@ -12,7 +12,7 @@ use shoal_components::Failure;
 use super::{FileKind, InputFile, Inputs, Problem};
 use crate::archive::{ArchiveSet, EntryId, Reader, Tag};
 use crate::digest::Digest;
-use crate::error::Result;
+use crate::error::{IoContext, Result};
 use crate::threads::Threads;
 
 const PIPELINES_PER_THREAD: usize = 64;
@@ -217,14 +217,19 @@ impl ModuleUsage {
             pipelines.extend(entries.map(|(entry, _)| EntryId { archive, entry }));
         }
         let mark_modules = |reader: &mut Reader, pipeline: EntryId| {
-            let modules = reader.named_modules(pipeline);
+            let modules =
+                reader.named_modules(pipeline).doing("read", &archives.archive(pipeline.archive).path)?;
             for module in &modules {
                 named[module.archive as usize][module.entry as usize].store(true, Ordering::Relaxed);
             }
-            modules.into_iter().chain([pipeline]).map(|id| u64::from(archives.entry(id).stored_bytes)).sum()
+            Ok(modules
+                .into_iter()
+                .chain([pipeline])
+                .map(|id| u64::from(archives.entry(id).stored_bytes))
+                .sum())
         };
         let pipeline_weights =
             threads.map(pipelines, PIPELINES_PER_THREAD, || Reader::new(archives), mark_modules)?;
-        Ok(Self { named, pipeline_weights })
+        Ok(Self { named, pipeline_weights: pipeline_weights.into_iter().collect::<Result<_>>()? })
     }
 }

@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use ahash::AHashMap;
 use shoal_components::job::{EntryPoint, Job, Source};
-use shoal_components::pipeline_state::{PipelineState, SpecValue};
+use shoal_components::pipeline_state::PipelineState;
 use shoal_components::{Failure, FailureKind, Stage};
 
 use super::output_names::label;
-use super::{InputFile, Part, Plan, Problem, Unit};
+use super::{InputFile, Overrides, Part, Plan, Problem, Unit};
 use crate::archive::{EntryId, PipelineStage, Reader};
+use crate::console;
 use crate::digest::Digest;
 
 /// What the command line asks of every module.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Selection {
     /// One task for a whole module, as `opt` needs, rather than one for each entry point.
     pub whole_modules: bool,
@@ -21,7 +22,7 @@ pub struct Selection {
     /// The highest minor version of SPIR-V to take, and the name of the environment that says so.
     pub version_limit: Option<(u32, &'static str)>,
     /// These override a pipeline's or a manifest's.
-    pub specialization: Vec<(u32, SpecValue)>,
+    pub specialization: Overrides,
 }
 
 /// One row of the statistics to be.
@@ -122,9 +123,18 @@ impl<'a> TaskReader<'a> {
             Ok(found) => found,
             Err(problem) => return vec![Task { label, shader: Err(problem) }],
         };
-        let variant = self.plan.file(label.unit).variant.as_deref();
-        let specialization = variant.map(|variant| variant.specialization.clone()).unwrap_or_default();
-        let state = self.overridden(PipelineState { specialization, ..PipelineState::default() });
+        self.selection.specialization.meet(&source);
+        if let (Some(variant), Part::WholeFile) = (&self.plan.file(label.unit).variant, label.unit.part) {
+            let own = Overrides::new(&variant.specialization);
+            own.meet(&source);
+            for id in own.unmet() {
+                console::warning(format_args!(
+                    "{}: the manifest sets constant {id}, which it lacks",
+                    label.name
+                ));
+            }
+        }
+        let state = self.overridden(label.unit, PipelineState::default());
         let code_digest = Digest::of_source(&source);
         let task = |label, entry| {
             let code = Code::Read(source.clone());
@@ -133,14 +143,10 @@ impl<'a> TaskReader<'a> {
         if entries.is_empty() {
             return vec![task(label, None)];
         }
-        let wanted =
-            variant.and_then(|variant| variant.entry_point.as_ref()).or(self.selection.entry_point.as_ref());
-        if let Some(wanted) = wanted
-            && entries.iter().all(|entry| entry.name != *wanted)
-        {
-            let problem = self.missing_entry_point(&label, wanted, &entries);
-            return vec![Task { label, shader: Err(problem) }];
-        }
+        let wanted = match self.wanted_entry_point(&label, &entries) {
+            Ok(wanted) => wanted,
+            Err(problem) => return vec![Task { label, shader: Err(problem) }],
+        };
         let labels = entry_point_labels(label, &entries);
         let chosen = labels
             .into_iter()
@@ -164,6 +170,27 @@ impl<'a> TaskReader<'a> {
             )));
         }
         if self.selection.whole_modules { Ok(Vec::new()) } else { shoal_targets::spirv::entry_points(words) }
+    }
+
+    /// The name that the manifest or `--entry` asks for, which one of `entries` has.
+    fn wanted_entry_point(
+        &self,
+        label: &Label,
+        entries: &[EntryPoint],
+    ) -> Result<Option<&'a String>, Problem> {
+        let variant = self.plan.file(label.unit).variant.as_deref();
+        let listed = variant.and_then(|variant| variant.entry_point.as_ref());
+        let given = self.selection.entry_point.as_ref();
+        if let Some(given) = given.filter(|&given| listed.is_some_and(|listed| listed != given)) {
+            let cause = format!("the manifest takes another entry point than {given}");
+            return Err(Problem::from(Failure::new(FailureKind::Skipped, cause)).unrecognised());
+        }
+        match listed.or(given) {
+            Some(wanted) if entries.iter().all(|entry| entry.name != *wanted) => {
+                Err(self.missing_entry_point(label, wanted, entries))
+            }
+            wanted => Ok(wanted),
+        }
     }
 
     /// It is a failure in a file given by name, while in a folder or archive `--entry` only selects.
@@ -192,19 +219,23 @@ impl<'a> TaskReader<'a> {
 
     fn stage_shader(&mut self, label: &Label, resolved: PipelineStage) -> Result<Shader, Problem> {
         let entry = EntryPoint { name: resolved.entry_point, stage: label.stage.unwrap_or_default() };
-        if let Some(wanted) = self.selection.entry_point.as_ref().filter(|&wanted| entry.name != *wanted) {
-            return Err(self.missing_entry_point(label, wanted, &[entry]));
-        }
+        self.wanted_entry_point(label, std::slice::from_ref(&entry))?;
         let known_digest = self.plan.module_digest(resolved.module);
         let (code, code_digest) = match known_digest.get() {
             Some(&digest) => (Code::Archived(resolved.module), digest),
             None => {
                 let source = self.named_module(resolved.module)?;
+                self.selection.specialization.meet(&source);
                 let digest = *known_digest.get_or_init(|| Digest::of_source(&source));
                 (Code::Read(source), digest)
             }
         };
-        Ok(Shader { code, code_digest, entry: Some(entry), state: self.overridden(resolved.state) })
+        Ok(Shader {
+            code,
+            code_digest,
+            entry: Some(entry),
+            state: self.overridden(label.unit, resolved.state),
+        })
     }
 
     fn named_module(&mut self, id: EntryId) -> Result<Source, Problem> {
@@ -213,8 +244,11 @@ impl<'a> TaskReader<'a> {
         Ok(Source::Spirv(module.words.into()))
     }
 
-    fn overridden(&self, mut state: PipelineState) -> Arc<PipelineState> {
-        state.specialization.extend_from_slice(&self.selection.specialization);
+    fn overridden(&self, unit: Unit, mut state: PipelineState) -> Arc<PipelineState> {
+        if let Some(variant) = &self.plan.file(unit).variant {
+            state.specialization.extend_from_slice(&variant.specialization);
+        }
+        state.specialization.extend_from_slice(self.selection.specialization.values());
         Arc::new(state)
     }
 }

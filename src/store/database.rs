@@ -42,11 +42,24 @@ pub struct Totals {
     pub builds: i64,
 }
 
+/// What to do if there is no store yet.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Missing {
+    Create,
+    /// An empty file reads as an empty store, and stays as it is.
+    Refuse,
+}
+
 impl Database {
-    /// Refuses, untouched, a file that is not a sound store of this version. An empty one becomes a store.
-    pub fn open(path: &Path, may_create: bool) -> Result<Self> {
-        let size = check_file_header(path, may_create)?;
-        let mut database = Self::connect(path, OpenFlags::SQLITE_OPEN_CREATE)?;
+    /// Refuses, untouched, a file that is not a sound store of this version.
+    pub fn open(path: &Path, missing: Missing) -> Result<Self> {
+        let size = check_file_header(path, missing)?;
+        let mut database = if size == 0 && missing == Missing::Refuse {
+            let connection = Connection::open_in_memory().map_err(|error| explain(path, error))?;
+            Self { path: path.to_owned(), connection }
+        } else {
+            Self::connect(path, OpenFlags::SQLITE_OPEN_CREATE)?
+        };
         if size > 0 && size <= CHECKED_WHOLE_BYTES && !database.is_blank()? {
             database.check()?;
         }
@@ -243,9 +256,9 @@ fn switch_to_log(connection: &Connection) -> rusqlite::Result<()> {
 }
 
 /// Looks at the file without SQLite, which may write to a database merely to open it. Returns its size.
-fn check_file_header(path: &Path, may_create: bool) -> Result<u64> {
+fn check_file_header(path: &Path, missing: Missing) -> Result<u64> {
     let file = match File::open(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound && may_create => {
+        Err(error) if error.kind() == ErrorKind::NotFound && missing == Missing::Create => {
             return path.parent().map_or(Ok(()), std::fs::create_dir_all).doing("create", path).map(|()| 0);
         }
         result => result.doing("open", path)?,

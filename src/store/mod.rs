@@ -13,7 +13,7 @@ use rusqlite::OpenFlags;
 use shoal_components::job::Outcome;
 
 use self::database::StoredResult;
-pub use self::database::{Database, VERSION, today};
+pub use self::database::{Database, Missing, VERSION, today};
 use crate::digest::Digest;
 use crate::error::{IoContext, Result};
 use crate::statistics::Status;
@@ -57,7 +57,7 @@ pub fn build_number(build: Digest) -> i64 {
 
 impl Store {
     pub fn open(path: &Path) -> Result<Self> {
-        let writer = Mutex::new(Database::open(path, true)?);
+        let writer = Mutex::new(Database::open(path, Missing::Create)?);
         Ok(Self {
             path: path.to_owned(),
             build: this_build()?,

@@ -15,7 +15,7 @@ use shoal_components::target::TargetDescription;
 use shoal_systems::passes::middle::add_module_passes;
 use shoal_systems::pipeline::Pipeline;
 
-pub use self::words::entry_points;
+pub use self::words::{constant_ids, entry_points};
 
 pub const DESCRIPTION: TargetDescription =
     TargetDescription { name: "spirv", keeps_module: true, ..TargetDescription::PLAIN };

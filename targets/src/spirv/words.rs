@@ -113,6 +113,25 @@ pub fn at_word(failure: Failure, at: usize) -> Failure {
     failure.at(format!("at byte {:#x}", at * 4))
 }
 
+/// The ids of a module's specialisation constants, sorted, as far as it can be read.
+pub fn constant_ids(words: &[u32]) -> Vec<u32> {
+    let (mut ids, mut at) = (Vec::new(), HEADER_WORDS);
+    while at < words.len()
+        && let Ok(raw) = Raw::read(words, at)
+        && !raw.is(Spv::Function)
+    {
+        if let &[_, decoration, id] = raw.words
+            && raw.is(Spv::Decorate)
+            && decoration == spirv::Decoration::SpecId as u32
+        {
+            ids.push(id);
+        }
+        at = raw.end();
+    }
+    ids.sort_unstable();
+    ids
+}
+
 /// A number as SPIR-V spells it: a narrow signed one fills its word with its sign.
 pub fn literal_words(ty: TypeId, bits: u64) -> impl ExactSizeIterator<Item = u32> {
     let bits = if ty.kind() == Scalar::Signed { sign_extend(bits, ty.bits()) as u64 } else { bits };

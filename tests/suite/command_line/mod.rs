@@ -3,6 +3,9 @@
 mod archives;
 mod compile;
 mod files;
+mod flags;
 mod fossil;
 mod opt;
+#[cfg(target_os = "linux")]
+mod overwriting;
 mod store;

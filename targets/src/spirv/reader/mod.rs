@@ -14,6 +14,7 @@ mod modes;
 mod operands;
 mod twins;
 mod types;
+mod unchanged;
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
@@ -53,10 +54,7 @@ fn read_module(ir: &mut Ir, words: &[u32], bump: &Bump) -> Result<(), Failure> {
     if !(reader.past_grammar && reader.keeps_module) {
         return Err(failure);
     }
-    reader.ir.product.warnings.push(format!("copied unchanged, since Shoal does not know {failure}"));
-    reader.ir.product.bytes = words.iter().flat_map(|word| word.to_le_bytes()).collect();
-    reader.ir.finished = true;
-    Ok(())
+    unchanged::copy(reader.ir, words, failure)
 }
 
 struct Reader<'r, 'a> {

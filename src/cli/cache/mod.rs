@@ -1,21 +1,19 @@
 //! `shoal cache`: look into Fossilize archives, take them apart and put them together.
 
+mod combine;
+
 use std::path::{Path, PathBuf};
 
-use ahash::AHashMap;
 use clap::{Args, Subcommand};
 use serde::Serialize;
-use shoal_components::Failure;
-use shoal_components::job::Source;
 
 use super::Verdict;
 use super::options::GlobalArgs;
-use crate::archive::{self, ArchiveError, Entry, EntryEncoder, EntryId, FILE_HEADER, Hash, Reader, Tag};
-use crate::digest::Digest;
+use crate::archive::{ArchiveError, Entry, EntryEncoder, EntryId, Reader, Tag};
 use crate::engine::map_in_order;
 use crate::error::{Error, IoContext, Result};
-use crate::input::{FileKind, Inputs, Naming, OutputNames, Part, Plan, Problem, Unit};
-use crate::output::{self, OutputFile};
+use crate::input::{FileKind, Inputs, Naming, OutputNames, Plan, Problem, Unit, list_files};
+use crate::output::{self, Claims, OutputFile};
 use crate::threads::Threads;
 use crate::{console, interrupt};
 
@@ -47,7 +45,7 @@ pub enum CacheCommand {
     },
     /// Make an archive of SPIR-V modules
     Pack(CombineArgs),
-    /// Join archives; of two entries with one name, the first counts
+    /// Add archives to one; of two entries with one name, the first counts
     Merge(CombineArgs),
 }
 
@@ -68,30 +66,19 @@ pub fn run(command: &CacheCommand, global: &GlobalArgs) -> Result<Verdict> {
         CacheCommand::Extract { inputs, output, all } => {
             extract(&archives_in(inputs, &threads)?, output, *all, &threads)
         }
-        CacheCommand::Pack(CombineArgs { inputs, output }) => {
-            let mut inputs = Inputs::discover(inputs, None, &threads)?;
-            inputs.files.retain(|file| file.depth == 0 || !matches!(file.kind, FileKind::Archive(_)));
-            combine(&Plan::of_entries(inputs), output, &threads)
-        }
-        CacheCommand::Merge(CombineArgs { inputs, output }) => {
-            let plan = archives_in(inputs, &threads)?;
-            // The output may be the very file that could not be read.
-            if let Some(file) =
-                plan.inputs.files.iter().find(|file| !matches!(file.kind, FileKind::Archive(_)))
-            {
-                return Err(Error::file(
-                    &file.path,
-                    format!("{}; nothing was written", not_an_archive(&file.kind)),
-                ));
-            }
-            combine(&plan, output, &threads)
-        }
+        CacheCommand::Pack(arguments) => combine::pack(&arguments.inputs, &arguments.output, &threads),
+        CacheCommand::Merge(arguments) => combine::merge(&arguments.inputs, &arguments.output, &threads),
     }
 }
 
-/// Loose modules in a folder are passed over. One given by name will be reported.
 fn archives_in(paths: &[PathBuf], threads: &Threads) -> Result<Plan> {
-    let mut inputs = Inputs::discover(paths, None, threads)?;
+    let inputs = Inputs::recognise(list_files(paths, None)?, threads)?;
+    Claims::new().admit(&inputs)?;
+    only_archives(inputs)
+}
+
+/// Loose modules in a folder are passed over. One given by name will be reported.
+fn only_archives(mut inputs: Inputs) -> Result<Plan> {
     inputs.files.retain(|file| file.depth == 0 || !matches!(file.kind, FileKind::Module { .. }));
     if inputs.archives.archives().is_empty() {
         for file in &inputs.files {
@@ -125,6 +112,7 @@ fn each_unit<T: Send>(
     map_in_order(threads, &plan.weights, new_state, process_unit, |(unit, result)| match result {
         Ok(value) => sink(value),
         Err(problem) => {
+            let problem = problem.unless_of_host(&plan.file(unit).path)?;
             failed = true;
             let hash = plan.entry(unit).map(|id| format!("#{}", plan.inputs.archives.entry(id).hash));
             console::error(format_args!(
@@ -229,13 +217,21 @@ impl Listed {
 }
 
 fn extract(plan: &Plan, folder: &Path, all: bool, threads: &Threads) -> Result<Verdict> {
+    let names = OutputNames::assign(&plan.inputs.files, Naming::Stem { extension: "" });
+    let folder_of =
+        |file| if plan.inputs.files.len() > 1 { folder.join(names.of(file)) } else { folder.into() };
+    let mut claims = Claims::new();
+    claims.write_folder("-o", Some(folder))?;
+    claims.write_stems(&plan.inputs, folder_of, &["spv", "json"])?;
     std::fs::create_dir_all(folder).doing("create the folder", folder)?;
     interrupt::defer();
-    let names = OutputNames::assign(&plan.inputs.files, Naming::Stem { extension: "" });
+    let entries = plan.inputs.archives.archives().iter().flat_map(|archive| &archive.contents.entries);
+    if all && let count @ 1.. = entries.filter(|entry| !entry.tag.is_known()).count() {
+        console::warning(format_args!("--all leaves out {count} entries of a kind that Shoal does not know"));
+    }
     let write = |(reader, _): &mut (Reader, _), unit: Unit| match extracted(plan, reader, unit, all) {
         Ok(Some((name, bytes))) => {
-            let subfolder = if plan.inputs.files.len() > 1 { names.of(unit.file) } else { PathBuf::new() };
-            output::write_file(&folder.join(subfolder).join(name), &bytes).map(|()| Ok(1))
+            output::write_file(&folder_of(unit.file).join(name), &bytes).map(|()| Ok(1))
         }
         other => Ok(other.map(|_| 0)),
     };
@@ -264,81 +260,4 @@ fn extracted(plan: &Plan, reader: &mut Reader, unit: Unit, all: bool) -> Attempt
     } else {
         None
     })
-}
-
-/// An entry on its way into a new archive.
-struct Candidate {
-    name: (Tag, Hash),
-    content: Content,
-}
-
-enum Content {
-    /// Checked, and to be copied as it is stored.
-    Stored(EntryId),
-    Packed {
-        unit: Unit,
-        entry: Vec<u8>,
-        code_digest: u64,
-    },
-}
-
-fn combine(plan: &Plan, path: &Path, threads: &Threads) -> Result<Verdict> {
-    interrupt::defer();
-    let mut output = OutputFile::create_named(path)?;
-    output.append(FILE_HEADER)?;
-    let mut reader = Reader::new(&plan.inputs.archives);
-    // Only the names are kept, and for a packed module what its name stands for.
-    let mut written: AHashMap<(Tag, Hash), Option<u64>> = AHashMap::default();
-    let prepare =
-        |(reader, encoder): &mut (Reader, EntryEncoder), unit| Ok(candidate(plan, reader, encoder, unit));
-    let verdict = each_unit(plan, threads, prepare, |Candidate { name, content }| {
-        match (content, written.get(&name)) {
-            (Content::Packed { unit, code_digest, .. }, Some(&Some(other))) if other != code_digest => {
-                Err(Error::file(
-                    &plan.file(unit).path,
-                    format!("a different module has the same hash, {}", name.1),
-                ))
-            }
-            (_, Some(_)) if name.0 != Tag::WIDE => Ok(()),
-            (Content::Packed { entry, code_digest, .. }, _) => {
-                written.insert(name, Some(code_digest));
-                output.append(&entry)
-            }
-            (Content::Stored(id), _) => {
-                written.insert(name, None);
-                let source = &plan.inputs.archives.archive(id.archive).path;
-                output.append_all(reader.stored_entry(id).doing("read", source)?, source).map(drop)
-            }
-        }
-    })?;
-    if written.is_empty() && !plan.inputs.files.iter().any(|file| matches!(file.kind, FileKind::Archive(_))) {
-        return Err(Error::usage("no usable input: found no SPIR-V module"));
-    }
-    drop(reader);
-    output.commit()?;
-    if !output::is_standard_output(path) {
-        console::summarise(format_args!("wrote {} entries to {}", written.len(), path.display()))?;
-    }
-    Ok(verdict)
-}
-
-fn candidate(plan: &Plan, reader: &mut Reader, encoder: &mut EntryEncoder, unit: Unit) -> Attempt<Candidate> {
-    if unit.part != Part::WholeFile {
-        let id = entry_of(plan, unit)?;
-        let entry = plan.inputs.archives.entry(id);
-        // An entry too large to check is copied all the same.
-        return match entry.tag.is_known().then(|| reader.payload(id)) {
-            Some(Err(error)) if !matches!(error, ArchiveError::OverLimit(_)) => Err(error.into()),
-            _ => Ok(Candidate { name: (entry.tag, entry.hash), content: Content::Stored(id) }),
-        };
-    }
-    let source = plan.file(unit).read_source()?;
-    let Source::Spirv(words) = &source else {
-        return Err(Failure::invalid("an archive holds SPIR-V, and this is text IR").into());
-    };
-    shoal_targets::spirv::entry_points(words)?;
-    let hash = archive::module_hash(words, 0);
-    let entry = encoder.module(hash, words, 0);
-    let content = Content::Packed { unit, entry, code_digest: Digest::of_source(&source).prefix() };
-    Ok(Candidate { name: (Tag::MODULE, hash), content })
 }

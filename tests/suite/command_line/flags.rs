@@ -1,0 +1,117 @@
+//! A flag is obeyed, or the run fails.
+
+use shoal::{Compiler, ErrorKind, Options, Shader, Target};
+
+use super::fossil;
+use crate::support::{Folder, column, example, repository_file};
+
+/// `blur.comp`, which has the constant 0, with an opcode that no grammar has.
+fn module_from_the_future() -> Vec<u8> {
+    let mut module = example("blur.comp");
+    let function_end = module.len() - 4;
+    module.splice(function_end - 4..function_end - 4, 0x0001_fff0_u32.to_le_bytes());
+    module
+}
+
+#[test]
+fn a_module_is_copied_unchanged_only_if_no_flag_demands_a_change() {
+    let (folder, module) = (Folder::new(), module_from_the_future());
+    folder.write("in/a.spv", &module);
+    folder.write("a.foz", fossil::archive(&[fossil::module(1, &module)]));
+    for flags in [
+        "--strip",
+        "--spec 0=2",
+        "--specialize",
+        "--remove-unused-bindings",
+        "-O --remove-unused-bindings",
+        "--strip-debug",
+        "--strip-nonsemantic",
+        "--compact-ids",
+        "--set-spec-const-default-value 0:2",
+    ] {
+        folder.shoal(&format!("opt in/a.spv -o out.spv {flags}"), 1).complains("unsupported: cannot");
+        assert!(!folder.path("out.spv").exists());
+        for files in ["in -o out", "a.foz -o out.foz"] {
+            folder.shoal(&format!("opt {files} {flags}"), 1).complains("no flag was applied");
+        }
+    }
+    for flags in ["", "-O", "--spec 77=1"] {
+        folder.shoal(&format!("opt in/a.spv -o out.spv {flags}"), 0).complains("copied unchanged");
+        assert_eq!(folder.read("out.spv"), module);
+    }
+
+    let (plain, shader) = (Options::new(Target::Spirv), Shader::new(&module));
+    let kind = |options, shader: &Shader| Compiler::new(options).compile(shader).unwrap_err().kind();
+    assert_eq!(kind(plain.clone().strip(true), &shader), ErrorKind::Unsupported);
+    assert_eq!(kind(plain.clone().remove_unused_bindings(true), &shader), ErrorKind::Unsupported);
+    assert_eq!(kind(plain, &shader.constant(0, 2)), ErrorKind::Unsupported);
+}
+
+#[test]
+fn a_constant_that_no_shader_has_gets_a_warning() {
+    let folder = Folder::with_examples();
+    folder.write("a.foz", repository_file("examples/example.foz"));
+    for command in ["compile in", "compile a.foz --store s.db", "compile a.foz --store s.db", "opt in -o out"]
+    {
+        let printed = folder.shoal(&format!("{command} --spec 0=2 --spec 77=1"), 0);
+        assert_eq!(printed.stderr, "warning: --spec 77 changed nothing: no shader has that constant\n");
+    }
+    folder.write("list.json", r#"{"modules": [{"path": "in/blur.comp.spv", "spec": {"0": 2, "77": 1}}]}"#);
+    let printed = folder.shoal("compile --manifest list.json", 0);
+    assert!(printed.stderr.contains("constant 77") && !printed.stderr.contains("constant 0"));
+    folder
+        .shoal("opt in/blur.comp.spv --freeze-spec-const --set-spec-const-default-value 0:2 -o out.spv", 0)
+        .complains("constant 0 keeps its value");
+}
+
+#[test]
+fn what_cannot_be_obeyed_is_refused() {
+    let folder = Folder::with_examples();
+    folder.write("a.foz", repository_file("examples/example.foz"));
+    folder.statistics("compile in", 0);
+    let before = folder.tree("");
+    for (command, cause) in [
+        ("compile in --emit asm -o -", "names a folder"),
+        ("opt in -o -", "names a folder"),
+        ("cache extract a.foz -o -", "names a folder"),
+        ("man -o -", "names a folder"),
+        ("compile in --store -", "must be a file"),
+        ("compile in --stats - --trace /dev/stdout", "cannot share standard output"),
+        ("opt a.foz -o - --stats -", "cannot share standard output"),
+        ("report stats.csv --html - --json", "cannot share standard output"),
+        ("bench --html - --json", "cannot share standard output"),
+        ("opt --input-db a.foz --output-db b.zip", "must end in .foz"),
+        ("opt --input-db a.foz --output-db plain", "must end in .foz"),
+        ("opt --input-db in --output-db b.foz", "one .foz archive"),
+        ("opt --input-db in/blur.comp.spv --output-db b.foz", "one .foz archive"),
+        ("opt in -o out --remove-unused-bindings --preserve-bindings", "cannot be used with"),
+        ("opt in -o out -O --preserve-bindings=false", "--preserve-bindings"),
+        ("compile in --stats a.csv --stats b.csv", "multiple times"),
+        ("compile in --entry main --entry other", "multiple times"),
+        ("compile in --dump-after fold --skip-pass fold", "leaves out"),
+        ("check in --target spirv --max-regs 32", "--max-regs needs"),
+        ("bench --spec 0=1", "need an INPUT"),
+        ("bench --dump-after read", "prints no IR"),
+    ] {
+        folder.shoal(command, 2).complains(cause);
+        assert!(folder.tree("") == before && !folder.path("-").exists(), "{command}");
+    }
+    folder.shoal("-q -j 1 compile in --target gen9 --target gfx900 --verify --verify -j 2 -j 1 -q", 0);
+    let trace = folder.shoal("compile in --trace -", 0).stdout;
+    assert!(serde_json::from_str::<serde_json::Value>(&trace).unwrap()["traceEvents"].is_array());
+}
+
+#[test]
+fn every_manifest_counts_and_so_does_all_that_it_says() {
+    let folder = Folder::new();
+    folder.write("all.spv", repository_file("tests/fixtures/entry_points.spv"));
+    folder.write("blur.spv", example("blur.comp"));
+    let entries = [fossil::module(1, &example("blur.comp")), fossil::compute_pipeline(2, 1, 0)];
+    folder.write("a.foz", fossil::archive(&entries));
+    folder.write("1.json", r#"{"modules": [{"path": "a.foz", "spec": {"0": 6}}]}"#);
+    folder.write("2.json", r#"{"modules": [{"path": "all.spv", "entry": "../../escape"}]}"#);
+    let rows = folder.statistics("compile --manifest 1.json --manifest 2.json --entry main -o out", 0);
+    assert_eq!(column(&rows, "status"), ["ok", "skipped"]);
+    folder.shoal("compile blur.spv --spec 0=6 -o direct", 0);
+    assert_eq!(folder.read(&rows[0]["file"]), folder.read("direct/blur.o"));
+}
