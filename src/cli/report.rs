@@ -1,6 +1,6 @@
 //! `shoal report`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde::Serialize;
@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::Verdict;
 use crate::console;
 use crate::error::{Error, Result};
-use crate::output::{is_standard_output, write_named_file};
+use crate::output::{Claims, INPUT, is_standard_output, write_named_file};
 use crate::report::comparison::Comparison;
 use crate::report::document::{self, Section};
 use crate::report::gate::{Gate, Tolerance};
@@ -52,7 +52,13 @@ pub struct ReportArgs {
 }
 
 pub fn run(arguments: &ReportArgs) -> Result<Verdict> {
-    let first = arguments.read(&arguments.statistics)?;
+    let mut claims = Claims::new();
+    claims.read(INPUT, [&arguments.statistics].into_iter().chain(&arguments.later))?;
+    claims.write("--html", &arguments.html)?;
+    if arguments.json || arguments.markdown {
+        claims.print(if arguments.json { "--json" } else { "--markdown" })?;
+    }
+    let first = read(&arguments.statistics)?;
     let Some(later) = &arguments.later else {
         let summary = Summary::new(&first, arguments.top);
         let sections = |medium| layout::summary(&summary, medium, arguments.top);
@@ -60,7 +66,7 @@ pub fn run(arguments: &ReportArgs) -> Result<Verdict> {
             .show(&summary, sections, |sections| html::summary(&first, sections))
             .map(|()| Verdict::Done);
     };
-    let second = arguments.read(later)?;
+    let second = read(later)?;
     let pairing = Pairing::new(&first, &second);
     let has_gate = arguments.fail_on_regression || !arguments.fail_on.is_empty();
     let gate = has_gate
@@ -68,29 +74,28 @@ pub fn run(arguments: &ReportArgs) -> Result<Verdict> {
         .transpose()?;
     let comparison = Comparison::new(&pairing, gate.as_ref(), arguments.top);
     let regressed = comparison.regressions.as_ref().is_some_and(|regressions| !regressions.is_empty());
-    if !pairing.has_pairs() && !first.shaders.is_empty() {
-        let problem = format!("{} and {} have no shader's name in common", first.file, second.file);
-        // A gate that compared nothing must not pass.
-        if has_gate && !regressed {
-            return Err(Error::usage(problem));
-        }
-        console::warning(problem);
+    // A gate that compared nothing must not pass.
+    let gap = match &gate {
+        Some(_) if regressed => None,
+        Some(gate) => gate.blind_spot(&pairing),
+        None if pairing.has_changed_status() => None,
+        None => pairing.why_nothing_compares(pairing.keys()),
+    };
+    if let Some(gap) = gap.as_ref().filter(|_| has_gate) {
+        return Err(Error::usage(gap));
     }
     let sections = |medium| layout::comparison(&comparison, medium, arguments.top);
     arguments.show(&comparison, sections, |sections| html::comparison(&pairing, sections))?;
-    Ok(Verdict::of(regressed))
+    gap.map_or(Ok(Verdict::of(regressed)), |gap| Err(Error::usage(gap)))
+}
+
+fn read(path: &Path) -> Result<Table> {
+    let table = Table::read(path)?;
+    table.warnings.iter().for_each(|warning| console::warning(format_args!("{}: {warning}", table.file)));
+    Ok(table)
 }
 
 impl ReportArgs {
-    fn read(&self, path: &std::path::Path) -> Result<Table> {
-        if self.html.as_ref().is_some_and(|page| same_file::is_same_file(page, path).unwrap_or(false)) {
-            return Err(Error::file(path, "--html would overwrite this input"));
-        }
-        let table = Table::read(path)?;
-        table.warnings.iter().for_each(|warning| console::warning(format_args!("{}: {warning}", table.file)));
-        Ok(table)
-    }
-
     fn show(
         &self,
         report: &impl Serialize,

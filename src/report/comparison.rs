@@ -1,6 +1,6 @@
 //! What changed between two runs. These types are the JSON.
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 use serde::Serialize;
 
 use super::gate::{Gate, Regression};
@@ -104,7 +104,7 @@ pub struct Unpaired<'a> {
     /// `absent` if it has no row.
     pub status: &'static str,
     pub message: &'a str,
-    /// It was not merely added to the input or removed from it.
+    /// Nothing shows that its file was merely added to the input or removed from it.
     #[serde(skip)]
     pub did_not_compile: bool,
 }
@@ -143,23 +143,38 @@ impl<'a> Comparison<'a> {
 
 /// The shaders that compile in `own` and not in `other`. Each table comes with the length of its root.
 fn only_in<'a>(
-    (own, own_root): (&Table, usize),
+    (own, own_root): (&'a Table, usize),
     (other, other_root): (&'a Table, usize),
-    rows: impl Iterator<Item = (&'a str, Option<usize>, Option<usize>)>,
+    rows: impl Iterator<Item = (&'a str, Option<usize>, Option<usize>)> + Clone,
 ) -> Vec<Unpaired<'a>> {
-    // A file that cannot be read has one row, in place of those of its shaders.
+    // A folder, file or pipeline that cannot be read has one row, in place of those of its shaders.
     let failed = other.shaders.iter().filter(|shader| !shader.is_ok());
-    let failed: AHashMap<&str, &Shader> = failed.map(|shader| (&shader.name[other_root..], shader)).collect();
+    let failed: AHashMap<&str, &Shader> = failed
+        .flat_map(|shader| [&shader.name[..], &shader.name[other_root..]].map(|name| (name, shader)))
+        .collect();
+    let failed_whole = |name: &str| {
+        let ends = name.rmatch_indices(['/', '#', '.', '@']).map(|(end, _)| end);
+        ends.filter_map(|end| failed.get(&name[..end])).next().copied()
+    };
+    let file = |shader: &'a Shader, root: usize| shader.path().get(root..).unwrap_or_default();
+    let files: AHashSet<&str> = other.shaders.iter().map(|shader| file(shader, other_root)).collect();
+    // A failed row of a new name may be any shader that is gone, unless the runs share nothing.
+    let has_pairs = rows.clone().any(|(_, own_row, other_row)| own_row.and(other_row).is_some());
+    let has_new_failure = rows.clone().any(|(_, own_row, other_row)| {
+        own_row.is_none() && other_row.is_some_and(|row| !other.shaders[row].is_ok())
+    });
     let unpaired = |(name, own_row, other_row): (&'a str, Option<usize>, Option<usize>)| {
         let shader = Some(&own.shaders[own_row?]).filter(|shader| shader.is_ok())?;
-        let whole_file = || failed.get(shader.path().get(own_root..)?).copied();
-        match other_row.map(|row| &other.shaders[row]).or_else(whole_file) {
+        let whole = || failed_whole(&shader.name[own_root..]).or_else(|| failed_whole(&shader.name));
+        match other_row.map(|row| &other.shaders[row]).or_else(whole) {
             Some(partner) if partner.is_ok() => None,
             Some(Shader { status, message, .. }) => {
                 Some(Unpaired { name, status: status.name(), message, did_not_compile: true })
             }
             None => {
-                Some(Unpaired { name, status: "absent", message: "", did_not_compile: !other.lists_failures })
+                let may_be_there = has_new_failure || files.contains(file(shader, own_root));
+                let did_not_compile = !other.lists_failures || (has_pairs && may_be_there);
+                Some(Unpaired { name, status: "absent", message: "", did_not_compile })
             }
         }
     };

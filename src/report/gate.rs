@@ -41,8 +41,12 @@ pub struct Regression<'a> {
     pub change: Option<Change>,
 }
 
-/// By how many percent each watched metric may get worse in any one shader.
-pub struct Gate(BTreeMap<String, f64>);
+pub struct Gate {
+    /// By how many percent each watched metric may get worse in any one shader.
+    watched: BTreeMap<String, f64>,
+    /// The metrics that each flag stands for.
+    by_flag: Vec<Vec<String>>,
+}
 
 impl Gate {
     pub fn new(watches_usual: bool, tolerances: &[Tolerance], pairing: &Pairing) -> Result<Self> {
@@ -58,11 +62,9 @@ impl Gate {
             }
             Ok(found)
         };
-        let mut watched = BTreeMap::new();
+        let mut gate = Self { watched: BTreeMap::new(), by_flag: Vec::new() };
         if watches_usual {
-            watched.extend(
-                present(&[INSTRUCTIONS, OCCUPANCY, SPILLS[0], SPILLS[1]])?.into_iter().map(|key| (key, 0.0)),
-            );
+            gate.watch(present(&[INSTRUCTIONS, OCCUPANCY, SPILLS[0], SPILLS[1]])?, 0.0);
         }
         for Tolerance { metric, percent } in tolerances {
             let keys = match metric.as_str() {
@@ -71,9 +73,31 @@ impl Gate {
                 "spills" => present(&SPILLS)?,
                 other => present(&[other])?,
             };
-            watched.extend(keys.into_iter().map(|key| (key, *percent)));
+            gate.watch(keys, *percent);
         }
-        Ok(Self(watched))
+        Ok(gate)
+    }
+
+    fn watch(&mut self, keys: Vec<String>, percent: f64) {
+        self.watched.extend(keys.iter().map(|key| (key.clone(), percent)));
+        self.by_flag.push(keys);
+    }
+
+    /// Why the lack of regressions shows nothing: a flag met no numbers, or a shader has one in one run only.
+    pub fn blind_spot(&self, pairing: &Pairing) -> Option<String> {
+        let Pairing { before, after, rows, .. } = pairing;
+        let one_sided = |key: &String| {
+            let (old_values, new_values) = (&before.column(key)?.values, &after.column(key)?.values);
+            let (old, new) = rows.iter().filter_map(|&(old, new)| old.zip(new)).find(|&(old, new)| {
+                let compiles = before.shaders[old].is_ok() && after.shaders[new].is_ok();
+                compiles && old_values[old].is_some() != new_values[new].is_some()
+            })?;
+            let file = if old_values[old].is_none() { &before.file } else { &after.file };
+            let name = pairing.name((Some(old), Some(new)));
+            Some(format!("`{key}` of {name} was not compared: it is empty in {file}"))
+        };
+        let unmet = |keys: &Vec<String>| pairing.why_nothing_compares(keys.iter().map(String::as_str));
+        self.by_flag.iter().find_map(unmet).or_else(|| self.watched.keys().find_map(one_sided))
     }
 
     /// Shaders that no longer compile, and then the others from the worst down.
@@ -82,7 +106,7 @@ impl Gate {
         let mut regressions: Vec<_> =
             broken.map(|shader| Regression { name: shader.name, metric: "status", change: None }).collect();
         for metric in pairing.keys() {
-            let Some(&tolerance) = self.0.get(metric) else { continue };
+            let Some(&tolerance) = self.watched.get(metric) else { continue };
             let worse = pairing.changes(metric).filter(|shader| shader.change.harm(metric) > tolerance);
             regressions.extend(worse.map(|shader| Regression {
                 name: shader.name,

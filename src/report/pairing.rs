@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use ahash::AHashMap;
 
-use super::table::{Table, shared_starts};
+use super::table::{Shader, Table, shared_starts};
 
 /// How many folders shorter than the longest a common root may be.
 const MAX_ROOTS: usize = 8;
@@ -58,6 +58,27 @@ impl<'a> Pairing<'a> {
 
     pub fn has_pairs(&self) -> bool {
         self.rows.len() < self.before.shaders.len() + self.after.shaders.len()
+    }
+
+    /// Whether some shader has a row in both runs, and compiles in only one.
+    pub fn has_changed_status(&self) -> bool {
+        let mut pairs = self.rows.iter().filter_map(|&(old, new)| old.zip(new));
+        pairs.any(|(old, new)| self.before.shaders[old].is_ok() != self.after.shaders[new].is_ok())
+    }
+
+    /// The cause, if no shader has any of these metrics in both runs.
+    pub fn why_nothing_compares<'k>(&self, mut keys: impl Iterator<Item = &'k str>) -> Option<String> {
+        if keys.any(|key| self.changes(key).next().is_some()) {
+            return None;
+        }
+        let (old, new) = (&self.before.file, &self.after.file);
+        let lacks_results = |table: &&Table| !table.shaders.iter().any(Shader::is_ok);
+        let cause = match [self.before, self.after].into_iter().find(lacks_results) {
+            Some(table) => format!("{} has no shader that compiled", table.file),
+            None if !self.has_pairs() => format!("{old} and {new} have no shader's name in common"),
+            None => format!("no shader has the numbers in both {old} and {new}"),
+        };
+        Some(format!("nothing was compared: {cause}"))
     }
 
     pub fn name(&self, rows: (Option<usize>, Option<usize>)) -> &'a str {

@@ -119,6 +119,41 @@ fn a_missing_shader_fails_the_gate_only_if_it_did_not_compile() {
 }
 
 #[test]
+fn a_shader_that_is_lost_under_any_name_fails_the_gate() {
+    let cases = [
+        ("in/b.foz#1.vertex", "in/b.foz#1,invalid,\n", "invalid"),
+        ("in/q/deep/b.spv", "in/q,invalid,\n", "invalid"),
+        ("in/b.spv", "in/b.spv#shade,unsupported,\n", "absent"),
+        ("in/b.spv", "in/renamed.spv,invalid,\n", "absent"),
+        ("in/b.foz#1.vertex", "in/b.foz#2.vertex,ok,1\n", "absent"),
+    ];
+    for (old, new, status) in cases {
+        let folder = folder(runs(&["in/a.spv", old]), &(runs(&["in/a.spv"]) + new));
+        let comparison = report(&folder, "old.csv new.csv --fail-on-regression", 1);
+        assert_eq!(comparison["regressions"], json!([{"name": &old[3..], "metric": "status"}]));
+        assert_eq!(comparison["lost"][0]["status"], status);
+    }
+}
+
+#[test]
+fn a_gate_that_compared_nothing_does_not_pass() {
+    let file = |rows: &str| format!("name,status,instructions,vgprs\n{rows}");
+    let cases = [
+        ("", "a,ok,1,1", "--fail-on-regression", "old.csv has no shader that compiled"),
+        ("a,ok,1,1", "", "--fail-on-regression", "new.csv has no shader that compiled"),
+        ("a,ok,1,1", "a,ok,,", "--fail-on-regression", "no shader has the numbers"),
+        ("a,skipped,,", "a,skipped,,", "--fail-on-regression", "no shader that compiled"),
+        ("a,invalid,,", "a,ok,1,1", "--fail-on-regression", "no shader that compiled"),
+        ("a,ok,1,", "a,ok,1,", "--fail-on-regression --fail-on vgprs", "no shader has the numbers"),
+        ("a,ok,1,1\nb,ok,1,1", "a,ok,1,1\nb,ok,,1", "--fail-on-regression", "`instructions` of b"),
+        ("a,ok,1,1", "b,ok,1,1", "", "no shader's name in common"),
+    ];
+    for (old, new, flags, cause) in cases {
+        folder(file(old), &file(new)).shoal(&format!("report old.csv new.csv {flags}"), 2).complains(cause);
+    }
+}
+
+#[test]
 fn runs_pair_up_whatever_their_roots() {
     let cases: [(&[&str], &[&str], u32); 5] = [
         (&["/a/x/1", "/a/x/2"], &["b/x/1", "b/x/2", "b/y/1"], 2),
@@ -129,8 +164,9 @@ fn runs_pair_up_whatever_their_roots() {
     ];
     for (old, new, shared) in cases {
         let folder = folder(runs(old), &runs(new));
-        assert_eq!(report(&folder, "old.csv new.csv", 0)["shared"], shared, "{old:?}");
-        assert_eq!(report(&folder, "new.csv old.csv", 0)["shared"], shared, "{new:?}");
+        let code = if shared == 0 { 2 } else { 0 };
+        assert_eq!(report(&folder, "old.csv new.csv", code)["shared"], shared, "{old:?}");
+        assert_eq!(report(&folder, "new.csv old.csv", code)["shared"], shared, "{new:?}");
     }
 }
 
