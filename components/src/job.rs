@@ -69,6 +69,8 @@ pub struct ModuleOptions {
     pub remove_unused_spec_constants: bool,
     /// Number the ids from 1. Otherwise what remains of the input keeps its ids.
     pub compact_ids: bool,
+    /// The input is HLSL that awaits legalising. Refuse it unless the output is legal with no optional feature.
+    pub demands_legal_hlsl: bool,
 }
 
 /// Which of the liberties that a module grants with floats are taken.

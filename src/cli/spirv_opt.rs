@@ -18,7 +18,7 @@ const COVERED_PASSES: &str = "ccp cfg-cleanup combine-access-chains convert-loca
     simplify-instructions ssa-rewrite unify-const vector-dce wrap-opkill";
 
 /// What these ask for always holds: they relax checks that Shoal does not make, or keep what it keeps.
-const ALWAYS_SATISFIED: &str = "before-hlsl-legalization preserve-interface relax-block-layout
+const ALWAYS_SATISFIED: &str = "preserve-interface relax-block-layout
     relax-logical-pointer relax-struct-store scalar-block-layout skip-block-layout
     uniform-buffer-standard-layout workgroup-scalar-block-layout";
 
@@ -176,6 +176,10 @@ impl Translator {
         if self.spellings.ask_for_pass(if takes_number { name } else { text })
             || is_listed(ALWAYS_SATISFIED, text)
         {
+            return Ok(());
+        }
+        if text == "--before-hlsl-legalization" {
+            self.spellings.asked.demands_legal_hlsl = true;
             return Ok(());
         }
         let mut value = || {

@@ -5,7 +5,7 @@ pub mod contract;
 mod cost;
 pub mod dead_code;
 pub mod divergence;
-mod edit;
+pub mod edit;
 pub mod expand_division;
 pub mod fold;
 pub mod inline;

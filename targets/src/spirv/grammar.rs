@@ -19,6 +19,8 @@ pub struct Form {
     pub only_ids: bool,
     /// The operands behind the result.
     pub operands: &'static [LogicalOperand],
+    /// A module needs one of them, if there are any.
+    pub capabilities: &'static [spirv::Capability],
 }
 
 pub struct Grammar {
@@ -91,6 +93,7 @@ impl Form {
             leading_ids: leading_ids as u8,
             only_ids: leading_ids == operands.len(),
             operands,
+            capabilities: row.capabilities,
         }
     }
 }

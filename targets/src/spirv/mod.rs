@@ -4,13 +4,15 @@ mod dead_members;
 mod grammar;
 mod preamble;
 mod reader;
-mod repeat_samplers;
+mod repeat_handles;
+mod respell_operands;
 mod restore_branches;
+mod rules;
 mod words;
 mod writer;
 
 use bevy_ecs::bundle::Bundle;
-use shoal_components::job::Options;
+use shoal_components::job::{Job, Options, Source};
 use shoal_components::target::TargetDescription;
 use shoal_systems::passes::middle::add_module_passes;
 use shoal_systems::pipeline::Pipeline;
@@ -27,13 +29,23 @@ pub fn reading_pipeline<Extra: Bundle + Default>(options: &Options) -> Pipeline 
     pipeline
 }
 
+/// `None` for text IR.
+fn module_words(job: &Job) -> Option<&[u32]> {
+    if let Source::Spirv(words) = &job.source { Some(words) } else { None }
+}
+
 pub fn pipeline(options: &Options) -> Pipeline {
-    let mut pipeline = reading_pipeline::<()>(options);
+    let mut pipeline = reading_pipeline::<rules::InputBreaches>(options);
     if !options.module.keep_code {
+        pipeline.required("note-rules", rules::note_input);
         add_module_passes(&mut pipeline);
         pipeline.optional("dead-members", dead_members::dead_members);
         pipeline.required("restore-branches", restore_branches::restore_branches);
-        pipeline.required("repeat-samplers", repeat_samplers::repeat_samplers);
+        pipeline.required("repeat-handles", repeat_handles::repeat_handles);
+        pipeline.required("respell-operands", respell_operands::respell_operands);
+        pipeline.required("check-rules", rules::check_output);
+    } else if options.module.freeze_spec_constants {
+        pipeline.required("respell-operands", respell_operands::respell_operands);
     }
     pipeline.emit_ir_here();
     pipeline.required("write", writer::write);

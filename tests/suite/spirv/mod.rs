@@ -5,6 +5,7 @@ mod floats;
 mod inlining;
 mod meaning;
 mod reading;
+mod rules;
 mod writing;
 
 use std::io::Write;

@@ -1,4 +1,4 @@
-//! Access chains, and constant terms of offsets and indices.
+//! Access chains, pointers to descriptors, and constant terms of offsets and indices.
 
 use arrayvec::ArrayVec;
 use shoal_components::*;
@@ -6,6 +6,12 @@ use shoal_components::*;
 use super::{Folded, Folder};
 
 const LONGEST_CHAIN: usize = 10;
+
+/// The pointer to the descriptor that a value was loaded from.
+fn loaded_descriptor(ir: &Ir, value: ValueId) -> Option<ValueId> {
+    let pointer = ir.argument(ir.produced_by(value, Op::Load)?, 0);
+    matches!(ir.types.as_pointer(ir.ty(pointer)), Some((StorageClass::UniformConstant, _))).then_some(pointer)
+}
 
 impl Folder<'_, '_, '_> {
     pub(super) fn fold_access_chain(&mut self, inst: InstId) -> Option<Folded> {
@@ -21,6 +27,35 @@ impl Folder<'_, '_, '_> {
         self.ir.operation[inst].flags |= flags & Flags::NON_UNIFORM;
         self.ir.operation[inst].immediate &= in_bounds;
         Some(Folded::Rewritten)
+    }
+
+    /// The reader copies an image from a local to another just ahead of its texel pointer. Once that
+    /// copy is a load of a descriptor, the texel pointer can name the descriptor.
+    pub(super) fn fold_texel_pointer(&mut self, inst: InstId) -> Option<Folded> {
+        let ir = &mut *self.ir;
+        let store = ir.links[inst].previous.get().filter(|&previous| ir.op(previous) == Op::Store)?;
+        let descriptor = loaded_descriptor(ir, ir.argument(store, 1))?;
+        (ir.argument(store, 0) == ir.argument(inst, 0)).then(|| {
+            ir.operands_mut(inst)[0] = descriptor.into();
+            Folded::Rewritten
+        })
+    }
+
+    /// A part of a loaded array of descriptors is loaded by itself.
+    pub(super) fn load_extracted_descriptor(&mut self, extract: InstId) -> Option<Folded> {
+        let ir = &mut *self.ir;
+        let (whole, ty) = (ir.argument(extract, 0), ir.result_type(extract));
+        let load = ir.produced_by(whole, Op::Load).filter(|_| !ty.is_numeric())?;
+        let mut chain = ArrayVec::<ValueId, LONGEST_CHAIN>::from_iter([loaded_descriptor(ir, whole)?]);
+        for position in 1..ir.operands(extract).len() {
+            chain.try_push(ir.word(ir.operand(extract, position).payload)).ok()?;
+        }
+        let pointer_type = ir.types.pointer(StorageClass::UniformConstant, ty);
+        let inherited = ir.flags(load) & (Flags::READ_ONLY | Flags::NON_UNIFORM);
+        let pointer = self.build(extract, Op::AccessChain, pointer_type, &chain);
+        self.ir.insert_before(extract);
+        self.ir.cursor.flags |= inherited;
+        Some(Folded::Into(self.ir.emit(Op::Load, ty, &[pointer])))
     }
 
     /// Moves the constant term of a place's offset, or of its address, into the immediate.

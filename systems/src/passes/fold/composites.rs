@@ -40,7 +40,7 @@ impl Folder<'_, '_, '_> {
         let start = self.ir.argument(inst, 0);
         let is_transparent = |producer| self.ir.op(producer).is_between(Op::Construct, Op::Shuffle);
         if self.ir.operands(inst).len() > 1 && !self.ir.producer(start).is_some_and(is_transparent) {
-            return None;
+            return self.load_extracted_descriptor(inst);
         }
         let (mut whole, mut path) = (start, Path::try_from(&self.ir.operands(inst)[1..]).ok()?);
         for _ in 0..LONGEST_SEARCH {

@@ -137,6 +137,15 @@ fn data(ir: &Ir, access: InstId) -> ValueId {
     }
 }
 
+/// SPIR-V lets nothing but a store read a conversion that has a rounding mode.
+fn is_only_for_storing(ir: &Ir, value: ValueId) -> bool {
+    let is_rounded = |inst| match ir.op(inst) {
+        Op::FConvert => ir.immediate(inst) != 0,
+        op => op == Op::Opaque && ir.immediate(inst) == spirv::Op::FConvert as u32,
+    };
+    ir.target.keeps_module && ir.producer(value).is_some_and(is_rounded)
+}
+
 fn is_by_pointer(ir: &Ir, access: InstId) -> bool {
     matches!(ir.op(access), Op::Load | Op::Store)
 }
@@ -220,8 +229,10 @@ impl Folder<'_, '_, '_> {
         }
         let space = space_of(self.ir, load);
         let (position, overlap) = self.memory.last_write(self.ir, load, space);
-        if overlap == Overlap::Same {
-            let stored = data(self.ir, self.memory.writes[position as usize].store);
+        if overlap == Overlap::Same
+            && let stored = data(self.ir, self.memory.writes[position as usize].store)
+            && !is_only_for_storing(self.ir, stored)
+        {
             let (stored_type, ty) = (self.ir.ty(stored), self.ir.result_type(load));
             if stored_type == ty {
                 return self.replace(load, stored);

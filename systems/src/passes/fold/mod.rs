@@ -207,6 +207,7 @@ impl Folder<'_, '_, '_> {
         match op {
             Op::Copy => Some(Folded::Into(self.ir.argument(inst, 0))),
             Op::AccessChain => self.fold_access_chain(inst),
+            Op::TexelPointer => self.fold_texel_pointer(inst),
             Op::Extract => self.fold_extract(inst),
             Op::Insert => self.fold_insert(inst),
             Op::Construct => self.fold_construct(inst),

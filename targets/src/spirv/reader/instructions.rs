@@ -3,7 +3,7 @@
 use rspirv::grammar::{LogicalOperand, OperandKind as Kind, OperandQuantifier as Quantifier};
 use shoal_components::*;
 
-use spirv::{NonsemanticShaderDebuginfo100Op as DebugOp, Op as Spv};
+use spirv::{Decoration, NonsemanticShaderDebuginfo100Op as DebugOp, Op as Spv};
 
 use super::ids::{Id, Meaning};
 use super::operands::Ids;
@@ -55,6 +55,9 @@ impl<'r> Reader<'r, '_> {
                     || op == Op::Select
                 {
                     self.inherit_access(inst, raw, form);
+                }
+                if op == Op::TexelPointer && !self.ir.options.module.keep_code {
+                    self.isolate_local_image(inst);
                 }
                 if self.has_opaque_types && op != Op::Copy {
                     self.hide_if_opaque(inst, raw);
@@ -238,6 +241,18 @@ impl<'r> Reader<'r, '_> {
         let operation = &mut self.ir.operation[inst];
         operation.op = if operation.op.is(Traits::PURE) { Op::OpaquePure } else { Op::Opaque };
         operation.immediate = raw.opcode;
+        self.keep_apart_if_decorated(inst);
+    }
+
+    /// Passes do not see a rounding mode or the like on an opaque instruction, so it may merge with no other.
+    fn keep_apart_if_decorated(&mut self, inst: InstId) {
+        let id = self.ir.result(inst).get().map_or(0, |result| self.ir.source_id[result].0);
+        let flagged = [Decoration::RelaxedPrecision as u32, Decoration::NonUniform as u32];
+        if self.ir.op(inst) == Op::OpaquePure
+            && self.preamble.notes(id).any(|note| !flagged.contains(&note.decoration))
+        {
+            self.ir.operation[inst].op = Op::Opaque;
+        }
     }
 
     fn read_unmodelled(&mut self, raw: Raw<'r>, form: &Form) -> Result<(), Failure> {
@@ -260,7 +275,9 @@ impl<'r> Reader<'r, '_> {
             opcode if is_module_level(opcode) => Err(misplaced(raw, "inside a block")),
             _ => {
                 let inst = self.read_by_grammar(raw, form, form.op)?;
-                if !self.keeps_module {
+                if self.keeps_module {
+                    self.keep_apart_if_decorated(inst);
+                } else {
                     self.model_for_machine(inst, form.opcode);
                 }
                 Ok(())
@@ -376,6 +393,11 @@ impl<'r> Reader<'r, '_> {
         let wanted = usize::from(op.info().least_operands);
         if arguments.len() != wanted {
             return Err(raw.wrong_length(if arguments.len() < wanted { "few" } else { "many" }));
+        }
+        let is_opaque = |&id: &u32| self.value(id).is_ok_and(|value| self.is_opaque(self.ir.ty(value)));
+        if self.has_opaque_types && self.keeps_module && arguments.iter().any(is_opaque) {
+            let hidden = if op.is(Traits::PURE) { Op::OpaquePure } else { Op::Opaque };
+            return self.read_opaque_extended(raw, hidden).map(|inst| self.keep_apart_if_decorated(inst));
         }
         let operands = self.value_run(arguments)?;
         self.add_typed(op, 0, raw, operands).map(drop)

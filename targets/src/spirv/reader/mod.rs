@@ -15,6 +15,7 @@ mod operands;
 mod twins;
 mod types;
 mod unchanged;
+mod unlegalised;
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;

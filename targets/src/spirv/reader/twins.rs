@@ -52,7 +52,7 @@ impl Reader<'_, '_> {
         (class == StorageClass::Function && self.ir.types.extent(pointee).depth > 0).then_some(pointee)
     }
 
-    fn add_variable(&mut self, pointer: TypeId) -> ValueId {
+    pub(super) fn add_variable(&mut self, pointer: TypeId) -> ValueId {
         let entry = self.ir.functions[self.function].first_block;
         let next = self.ir.insts(entry).find(|&inst| self.ir.op(inst) != Op::Parameter).unwrap_or_default();
         let operation = Operation { op: Op::Variable, ..Operation::default() };

@@ -72,13 +72,17 @@ impl<'r> Reader<'r, '_> {
         matches!(self.ir.types.get(ty), Type::Opaque { .. })
     }
 
-    fn vector_or_matrix_type(&self, raw: Raw) -> Result<Option<TypeId>, Failure> {
+    fn vector_or_matrix_type(&mut self, raw: Raw) -> Result<Option<TypeId>, Failure> {
         let [_, part, count] = raw.exactly()?;
         let part = self.ty(part)?;
         if self.is_opaque(part) || raw.is(Spv::TypeVector) && part.is_scalar() && [8, 16].contains(&count) {
             return Ok(None);
         }
-        require((2..=TypeId::MAX_LANES).contains(&count), "a vector or matrix must have 2 to 4 parts")?;
+        let is_short = (2..=TypeId::MAX_LANES).contains(&count);
+        if !is_short && self.preamble.declares(Capability::LongVectorEXT) {
+            return Err(self.unknown(format!("vectors of {count} components")));
+        }
+        require(is_short, "a vector or matrix must have 2 to 4 parts")?;
         if raw.is(Spv::TypeVector) {
             require(part.is_scalar(), "a vector's components must be scalars")?;
             return Ok(Some(part.with_lanes(count)));

@@ -25,6 +25,9 @@ impl Writer<'_, '_> {
             if block == first_block {
                 for variable in ir.insts(block).filter(|&inst| ir.op(inst) == Op::Variable) {
                     self.write_instruction(variable)?;
+                    if ir.source_id[ir.result(variable)].0 == 0 {
+                        self.decorate_new_variable(ir.result(variable));
+                    }
                 }
                 self.write_function_definition(function);
             }

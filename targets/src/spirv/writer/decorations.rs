@@ -67,16 +67,22 @@ impl Writer<'_, '_> {
     #[inline(never)]
     fn write_result_decorations(&mut self, inst: InstId, source: u32, id: u32) {
         let Operation { op, mut flags, immediate, .. } = self.ir.operation[inst];
-        if op.is_between(Op::Opaque, Op::Debug) || op == Op::Parameter || (op == Op::Variable && source != 0)
-        {
+        if op == Op::Variable && source != 0 {
             return self.copy_decorations(source, id, |_| true);
+        }
+        if op.is_between(Op::Opaque, Op::Debug) || op == Op::Parameter {
+            // Merging changes the first two flags.
+            let merged = &FLAG_DECORATIONS[..2];
+            self.write_flags(merged, flags, id);
+            return self.copy_decorations(source, id, |own| merged.iter().all(|row| row.1 as u32 != own));
+        }
+        if self.ir.result_type(inst).is_bool() && op.is_between(Op::Construct, Op::All) {
+            flags -= Flags::RELAXED_PRECISION;
         }
         if !matches!(op, Op::IAdd | Op::ISub | Op::IMul | Op::Shl | Op::INeg) {
             flags -= Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP;
         }
-        for (_, decoration) in FLAG_DECORATIONS.iter().filter(|(flag, _)| flags.contains(*flag)) {
-            self.decorations.put(Spv::Decorate, &[id, *decoration as u32], &[]);
-        }
+        self.write_flags(&FLAG_DECORATIONS, flags, id);
         if op == Op::FConvert && immediate != 0 {
             self.decorations.put(Spv::Decorate, &[id, Decoration::FPRoundingMode as u32, immediate - 1], &[]);
         }
@@ -84,11 +90,32 @@ impl Writer<'_, '_> {
         if is_float {
             self.write_permissions(flags, id);
         }
+        // Restrictions are left on what was float arithmetic and is something else now.
+        let was_float = is_float || flags.intersects(Flags::RESTRICTIONS);
         self.copy_decorations(source, id, |decoration| match Decoration::from_u32(decoration) {
-            Some(Decoration::NoContraction | Decoration::FPFastMathMode) => !is_float,
+            Some(Decoration::NoContraction | Decoration::FPFastMathMode) => !was_float,
             Some(Decoration::FPRoundingMode) => false,
             _ => FLAG_DECORATIONS.iter().all(|row| row.1 as u32 != decoration),
         });
+    }
+
+    fn write_flags(&mut self, rows: &[(Flags, Decoration)], flags: Flags, id: u32) {
+        for (_, decoration) in rows.iter().filter(|(flag, _)| flags.contains(*flag)) {
+            self.decorations.put(Spv::Decorate, &[id, *decoration as u32], &[]);
+        }
+    }
+
+    /// A variable of addresses must say whether they alias. One that was split off a struct has no source to ask.
+    pub(super) fn decorate_new_variable(&mut self, variable: ValueId) {
+        let types = &*self.ir.types;
+        let Some((_, mut ty)) = types.as_pointer(self.ir.ty(variable)) else { return };
+        while let Type::Array { element, .. } = types.get(ty) {
+            ty = element;
+        }
+        if matches!(types.as_pointer(ty), Some((StorageClass::PhysicalStorageBuffer, _))) {
+            let words = [self.value_ids[variable], Decoration::AliasedPointer as u32];
+            self.decorations.put(Spv::Decorate, &words, &[]);
+        }
     }
 
     /// What an execution mode or `Invariant` forbids needs no decoration, since those stay.

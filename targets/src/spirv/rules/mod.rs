@@ -1,0 +1,138 @@
+//! Holds the output to those rules of SPIR-V and Vulkan that the IR's own verifier does not know.
+//!
+//! What compilers of HLSL leave to an optimiser must be gone, or the module is refused. With `--verify`,
+//! breaking any other rule that the input kept is an internal error.
+
+mod table;
+
+use bevy_ecs::component::Component;
+use bumpalo::Bump;
+use shoal_components::storage::{Code, PerShader};
+use shoal_components::{Analyses, BlockId, Column, Failure, InstId, Ir, Kind, Op, text};
+use shoal_systems::analysis::{find_enclosing_headers, require_order};
+use spirv::{Op as Spv, SourceLanguage};
+
+use self::table::{Force, Judge, RULES};
+use super::module_words;
+use super::preamble::Preamble;
+use super::respell_operands::declares_no_variable;
+use super::words::{HEADER_WORDS, Raw};
+
+/// SPIR-V's own universal limit.
+const MAX_NESTING: u32 = 1023;
+
+/// What a shader's input was guilty of. No pass is blamed for it.
+#[derive(Component, Clone, Copy, Debug, Default)]
+pub struct InputBreaches {
+    /// By rule. It is only filled in for `--verify`.
+    rules: [bool; RULES.len()],
+    nests_too_deeply: bool,
+}
+
+pub fn note_input(mut code: Code, mut noted: PerShader<InputBreaches>) {
+    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
+        let noted = noted.of(ir);
+        *noted = InputBreaches { nests_too_deeply: nests_too_deeply(ir, bump), ..InputBreaches::default() };
+        if let Some(words) = module_words(ir.job).filter(|_| ir.options.verify) {
+            noted.rules = first_breaches(ir, words, Force::Verified, bump)?.map(|inst| inst.is_some());
+        }
+        Ok(())
+    });
+}
+
+pub fn check_output(mut code: Code, mut noted: PerShader<InputBreaches>) {
+    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
+        let input = *noted.of(ir);
+        let Some(words) = module_words(ir.job) else { return Ok(()) };
+        if !input.nests_too_deeply && nests_too_deeply(ir, bump) {
+            return Err(Failure::unsupported(format!(
+                "inlined constructs nest deeper than {MAX_NESTING} levels"
+            )));
+        }
+        let enforced = match ir.options.module.demands_legal_hlsl {
+            true => Force::OnDemand,
+            false if is_from_hlsl(words) => Force::ForHlsl,
+            false => Force::Always,
+        };
+        let checked = if ir.options.verify { Force::Verified } else { enforced };
+        if checked == Force::Always && !instructions(ir).any(|inst| treats_handle_as_data(ir, inst)) {
+            return Ok(());
+        }
+        let breaches = first_breaches(ir, words, checked, bump)?;
+        // Promoting an illegal variable turns one breach into another.
+        let was_illegal =
+            RULES.iter().zip(input.rules).any(|(rule, broken)| broken && rule.force == Force::Always);
+        for ((rule, breach), was_broken) in RULES.iter().zip(breaches).zip(input.rules) {
+            let Some(inst) = breach else { continue };
+            if ir.options.verify && !was_broken && !was_illegal {
+                let failure =
+                    Failure::internal(format!("the output breaks a rule of SPIR-V: {}", rule.breach));
+                return Err(failure.at(format!("`{}`", text::print_inst(ir, inst))));
+            }
+            if rule.force <= enforced {
+                let failure = Failure::unsupported(format!("it stays illegal for Vulkan: {}", rule.breach));
+                return Err(ir.locate(inst, failure));
+            }
+        }
+        Ok(())
+    });
+}
+
+fn instructions<'i>(ir: &'i Ir) -> impl Iterator<Item = InstId> + 'i {
+    ir.function_ids().flat_map(|function| ir.blocks_of(function)).flat_map(|block| ir.insts(block))
+}
+
+/// Only such an instruction can break a rule that is always enforced.
+#[inline]
+fn treats_handle_as_data(ir: &Ir, inst: InstId) -> bool {
+    match ir.op(inst) {
+        Op::Phi | Op::Select | Op::Call => !ir.is_data(ir.result_type(inst)),
+        Op::Store => !ir.is_data(ir.ty(ir.argument(inst, 1))),
+        _ => false,
+    }
+}
+
+/// For each rule of at least the force `weakest`, the first instruction that breaks it.
+fn first_breaches(
+    ir: &mut Ir,
+    words: &[u32],
+    weakest: Force,
+    bump: &Bump,
+) -> Result<[Option<InstId>; RULES.len()], Failure> {
+    ir.function_ids().for_each(|function| require_order(ir, function, bump));
+    let preamble = Preamble::read(words, bump)?;
+    let judge = Judge::new(ir, &preamble, bump);
+    let mut breaches = [None; RULES.len()];
+    for inst in instructions(ir).filter(|&inst| ir.op(inst) != Op::Debug || declares_no_variable(ir, inst)) {
+        for (rule, first) in RULES.iter().zip(&mut breaches) {
+            if first.is_none() && rule.force <= weakest && (rule.is_broken)(&judge, inst) {
+                *first = Some(inst);
+            }
+        }
+    }
+    Ok(breaches)
+}
+
+fn is_from_hlsl(words: &[u32]) -> bool {
+    let read = |at| Raw::read(words, at).ok();
+    let mut instructions = std::iter::successors(read(HEADER_WORDS), |raw| read(raw.end()));
+    let source =
+        instructions.find(|raw| [Spv::Source, Spv::Decorate, Spv::Function].iter().any(|&own| raw.is(own)));
+    source.is_some_and(|raw| raw.is(Spv::Source) && raw.words.first() == Some(&(SourceLanguage::HLSL as u32)))
+}
+
+fn nests_too_deeply(ir: &mut Ir, bump: &Bump) -> bool {
+    if ir.count(Kind::Block) <= MAX_NESTING as usize {
+        return false;
+    }
+    let mut enclosing = ir.table(bump, BlockId::NONE);
+    let mut depths: Column<BlockId, u32> = ir.table(bump, 0);
+    ir.function_ids().any(|function| {
+        require_order(ir, function, bump);
+        find_enclosing_headers(ir, function, &mut enclosing);
+        ir.blocks_of(function).any(|block| {
+            depths[block] = enclosing[block].get().map_or(0, |header| depths[header] + 1);
+            depths[block] > MAX_NESTING
+        })
+    })
+}
