@@ -165,6 +165,12 @@ impl Output {
         &self.0.bytes
     }
 
+    /// For [`Target::Gen9`], whose bytes are bare instructions: the text of the `.interface` file, with the
+    /// bindings, the constant tables and all else that a launch needs. Other targets have none.
+    pub fn interface(&self) -> Option<&str> {
+        self.0.interface.as_deref()
+    }
+
     /// A number by the name of its column in a statistics file, such as `instructions` or `vgprs`.
     pub fn statistic(&self, name: &str) -> Option<u64> {
         let place = metrics::METRICS.iter().position(|metric| metric.0 == name)?;

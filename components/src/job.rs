@@ -118,6 +118,8 @@ pub struct Statistics {
 pub struct Product {
     /// What [`Options::emit`] asks for.
     pub bytes: Vec<u8>,
+    /// What a launch needs beside an object that is only instructions.
+    pub interface: Option<String>,
     pub statistics: Statistics,
     pub warnings: Vec<String>,
     /// The IR after each pass of [`Options::dump_after`].

@@ -172,11 +172,6 @@ fn compile(
     job: &Job,
     dumps: &mut String,
 ) -> Result<Compiled, Failure> {
-    if target == Target::Gen9 {
-        let (outcome, program) = gen9::compile(compiler, job);
-        dumps.push_str(&outcome.product.dumps);
-        return outcome.failure.map_or(Ok(Compiled::Gen9(program)), Err);
-    }
     // A module is optimised whole, and only then specialised, as it is on its way to a driver.
     let whole = Job { source: job.source.clone(), ..Job::default() };
     let outcome =
@@ -187,6 +182,10 @@ fn compile(
     }
     let unreadable =
         |cause: &dyn std::fmt::Display| Failure::internal(format!("the output is unreadable: {cause}"));
+    if let Some(interface) = &outcome.product.interface {
+        let program = gen9::interface_file::read(&outcome.product.bytes, interface);
+        return program.map(Compiled::Gen9).map_err(|failure| unreadable(&failure));
+    }
     if target == Target::Gfx900 {
         let program = object::read(&outcome.product.bytes).map_err(|failure| unreadable(&failure))?;
         return program.map(Compiled::Gfx900).ok_or_else(|| unreadable(&"it has no interface"));

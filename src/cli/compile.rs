@@ -6,6 +6,7 @@ use std::time::Instant;
 use clap::{Args, ValueEnum};
 use shoal_components::job::{Emit, Options, Outcome};
 use shoal_targets::Target;
+use shoal_targets::gen9::interface_file;
 
 use super::Verdict;
 use super::ledger::{Ledger, Report};
@@ -145,6 +146,9 @@ impl Consumer for CodeWriter<'_> {
             PathBuf::from(path)
         });
         if let Some(path) = &path {
+            if let Some(interface) = &outcome.product.interface {
+                output::write_file(&path.with_extension(interface_file::EXTENSION), interface.as_bytes())?;
+            }
             output::write_file(path, &outcome.product.bytes)?;
         }
         Ok(Report::new(label, outcome, origin, path.as_deref(), self.wants_lines))

@@ -28,10 +28,10 @@ const MAX_BUFFER_BYTES: u64 = 1 << 30;
 #[command(after_help = "Example:
   shoal run sum.spv --target gfx900 --groups 4 --buffer 0=in.bin --buffer 1=zero.bin --save 1=out.bin")]
 pub struct RunArgs {
-    /// A SPIR-V module, a text IR file or a gfx900 code object
+    /// A SPIR-V module, a text IR file, a gfx900 code object, or a Gen9 .bin with its .interface beside it
     #[arg(value_name = "FILE")]
     file: PathBuf,
-    /// Where to run it [default: ir, or gfx900 for a code object]
+    /// Where to run it [default: ir, or the target of compiled code]
     #[arg(long, value_enum)]
     target: Option<Runner>,
     /// The number of workgroups
@@ -139,7 +139,14 @@ impl RunArgs {
             }
             return self.run_object(&bytes, launch);
         }
-        let job = self.job(content::source_from_bytes(&bytes, &self.file).map_err(refuse)?)?;
+        let source = content::source_from_bytes(&bytes, &self.file);
+        // Bare instructions have no signature, so only their name tells.
+        if source.as_ref().is_err_and(|problem| !problem.is_shader)
+            && self.file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bin"))
+        {
+            return self.run_instructions(&bytes, launch);
+        }
+        let job = self.job(source.map_err(refuse)?)?;
         let target = match self.target {
             Some(Runner::Gfx900) => Target::Gfx900,
             Some(Runner::Gen9) => Target::Gen9,
@@ -155,17 +162,14 @@ impl RunArgs {
             return Err(Error::usage(format!("the shader uses {slot}, which no --buffer names")).into());
         }
         let mut worker = Worker::new(target, &options);
-        if target == Target::Gen9 {
-            let (outcome, program) = gen9::compile(&mut worker, &job);
-            console::print(&outcome.product.dumps)?;
-            outcome.failure.map_or(Ok(()), Err)?;
-            return gen9::emulator::run(&program, launch).map_err(Setback::of);
-        }
         let outcome = worker.run(std::slice::from_ref(&job)).remove(0);
         console::print(&outcome.product.dumps)?;
         match (outcome.failure, target) {
             (Some(failure), _) => Err(failure.into()),
             (None, Target::Gfx900) => self.run_object(&outcome.product.bytes, launch),
+            (None, Target::Gen9) => {
+                run_gen9(&outcome.product.bytes, &outcome.product.interface.unwrap_or_default(), launch)
+            }
             (None, _) => {
                 worker.inspect(&job, |ir, bump| interpreter::run(ir, bump, launch))?.map_err(Setback::of)
             }
@@ -195,6 +199,16 @@ impl RunArgs {
         Ok(Job { source, entry, state: Arc::new(state) })
     }
 
+    fn run_instructions(&self, code: &[u8], launch: &Launch) -> std::result::Result<Effects, Setback> {
+        if self.target.is_some_and(|target| target != Runner::Gen9) {
+            return Err(Error::file(&self.file, "bare instructions run only with --target gen9").into());
+        }
+        let path = self.file.with_extension(gen9::interface_file::EXTENSION);
+        let file = File::open(&path).doing("read the Gen9 interface", &path)?;
+        let text = content::read_limited(file, 0).map_err(|problem| Error::file(&path, problem))?;
+        run_gen9(code, &String::from_utf8_lossy(&text), launch)
+    }
+
     fn run_object(&self, bytes: &[u8], launch: &Launch) -> std::result::Result<Effects, Setback> {
         let effects = match object::read(bytes)? {
             Some(program) => emulator::run(&program, launch, UndefinedExports::Fault),
@@ -204,6 +218,18 @@ impl RunArgs {
         };
         effects.map_err(Setback::of)
     }
+}
+
+fn run_gen9(code: &[u8], interface: &str, launch: &Launch) -> std::result::Result<Effects, Setback> {
+    let program = gen9::interface_file::read(code, interface)?;
+    for surface in &program.interface.surfaces {
+        if let gen9::abi::Surface::Buffer(slot @ Slot { index: 0, .. }) = surface
+            && !launch.buffers.contains_key(slot)
+        {
+            return Err(Error::usage(format!("the shader uses {slot}, which no --buffer names")).into());
+        }
+    }
+    gen9::emulator::run(&program, launch).map_err(Setback::of)
 }
 
 fn read_buffer(path: &Path) -> Result<Vec<u8>> {

@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ahash::AHashMap;
-use shoal_components::job::Outcome;
+use shoal_components::job::{Outcome, Product};
 
 use crate::digest::Digest;
 
@@ -87,7 +87,9 @@ impl<W> Shard<W> {
             self.young.clear();
             self.young_bytes = 0;
         }
-        self.young_bytes += RESULT_BYTES + outcome.product.bytes.capacity() + outcome.product.dumps.len();
+        let Product { bytes, interface, dumps, .. } = &outcome.product;
+        let interface_bytes = interface.as_ref().map_or(0, String::capacity);
+        self.young_bytes += RESULT_BYTES + bytes.capacity() + interface_bytes + dumps.len();
         self.young.insert(key, outcome);
     }
 }

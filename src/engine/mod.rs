@@ -220,7 +220,7 @@ impl<C: Consumer> Lane<'_, C> {
 
     fn complete(&mut self, key: Digest, first: Waiter, mut outcome: Outcome, origin: Origin) -> Result<()> {
         if !self.consumer.needs_code() {
-            outcome.product.bytes = Vec::new();
+            (outcome.product.bytes, outcome.product.interface) = Default::default();
         }
         let outcome = Arc::new(outcome);
         let duplicates = self.memo.complete(key, &outcome);

@@ -6,16 +6,18 @@ use shoal_components::{Failure, Stage};
 use crate::metrics::{self, METRICS};
 use crate::statistics::Status;
 
-/// The stage, the statistics, the warnings, and a failure's status, cause and place.
-type Header = (String, [u32; METRICS.len()], Vec<String>, Option<(String, String, Option<String>)>);
+/// A failure's status, cause and place.
+type StoredFailure = (String, String, Option<String>);
+/// The stage, the statistics, the warnings, the interface and the failure.
+type Header = (String, [u32; METRICS.len()], Vec<String>, Option<String>, Option<StoredFailure>);
 
 pub fn encode(outcome: &Outcome) -> Vec<u8> {
-    let Product { bytes, statistics, warnings, .. } = &outcome.product;
+    let Product { bytes, interface, statistics, warnings, .. } = &outcome.product;
     let failure = outcome
         .failure
         .as_ref()
         .map(|failure| (Status::of(outcome).name(), failure.cause(), failure.place()));
-    let header = (outcome.stage.name(), metrics::values(*statistics), warnings, failure);
+    let header = (outcome.stage.name(), metrics::values(*statistics), warnings, interface, failure);
     let mut record = Vec::with_capacity(bytes.len() + 128);
     serde_json::to_writer(&mut record, &header).expect("strings and numbers serialise");
     record.push(b'\n');
@@ -25,7 +27,7 @@ pub fn encode(outcome: &Outcome) -> Vec<u8> {
 
 pub fn decode(record: &[u8]) -> Option<Outcome> {
     let header_end = record.iter().position(|&byte| byte == b'\n')?;
-    let (stage, values, warnings, failure): Header = serde_json::from_slice(&record[..header_end]).ok()?;
+    let (stage, values, warnings, interface, failure): Header = serde_json::from_slice(&record[..header_end]).ok()?;
     let failure = match failure {
         Some((status, cause, place)) => {
             let failure = Failure::new(Status::from_name(&status)?.failure_kind()?, cause);
@@ -34,7 +36,7 @@ pub fn decode(record: &[u8]) -> Option<Outcome> {
         None => None,
     };
     let (bytes, statistics) = (record[header_end + 1..].to_vec(), metrics::from_values(values));
-    let product = Product { bytes, statistics, warnings, ..Product::default() };
+    let product = Product { bytes, interface, statistics, warnings, ..Product::default() };
     Some(Outcome { stage: Stage::from_name(&stage)?, product, failure })
 }
 
@@ -46,6 +48,7 @@ mod tests {
     fn outcomes_round_trip() {
         fn property(
             bytes: Vec<u8>,
+            interface: Option<String>,
             warnings: Vec<String>,
             failure: Option<(String, Option<String>)>,
             seed: u32,
@@ -54,10 +57,10 @@ mod tests {
                 metrics::from_values(std::array::from_fn(|index| seed.rotate_left(index as u32)));
             let failure = failure
                 .map(|(cause, place)| place.into_iter().fold(Failure::unsupported(cause), Failure::at));
-            let product = Product { bytes, statistics, warnings, ..Product::default() };
+            let product = Product { bytes, interface, statistics, warnings, ..Product::default() };
             let outcome = Outcome { stage: Stage::Mesh, product, failure };
             decode(&encode(&outcome)) == Some(outcome)
         }
-        quickcheck::quickcheck(property as fn(_, _, _, _) -> _);
+        quickcheck::quickcheck(property as fn(_, _, _, _, _) -> _);
     }
 }

@@ -105,12 +105,6 @@ impl BatchRunner {
         self.take_outcome(row)
     }
 
-    /// Runs the pipeline on one job, and takes a component that the target keeps on its shader.
-    pub fn run_and_take<T: Component<Mutability = Mutable> + Default>(&mut self, job: &Job) -> (Outcome, T) {
-        self.run_alone(job);
-        (self.take_outcome(0).unwrap_or_else(too_large), self.set(0, T::default()))
-    }
-
     /// Runs the pipeline on one job, and then shows its IR to `inspect`.
     pub fn inspect<R>(&mut self, job: &Job, inspect: impl FnOnce(&mut Ir, &Bump) -> R) -> Result<R, Failure> {
         self.run_alone(job);
@@ -214,7 +208,7 @@ impl BatchRunner {
             _ => None,
         };
         if failure.is_some() {
-            (product.bytes, product.statistics) = Default::default();
+            (product.bytes, product.interface, product.statistics) = Default::default();
         }
         Ok(Outcome { stage: self.set(row, Shader::default()).stage, product, failure })
     }

@@ -74,6 +74,54 @@ fn a_barrier_that_a_thread_misses_is_no_mismatch() {
     folder.shoal("check early.sir --target gen9", 0).reports("never reaches");
 }
 
+const TABLE_LOOKUP: &str = "shoal-ir 1 compute\nworkgroup 1 1 1
+    type $0 = struct !block { [u32, stride 4] !offset(0) }
+    %data: ptr<StorageBuffer, $0> = variable !set(1) !binding(3)
+    %entries: [u32; 20] = composite ENTRIES
+    %table: ptr<Private, [u32; 20]> = variable %entries
+    function @main {
+    %place: ptr<StorageBuffer, u32> = access_chain %data, 0u, 0u\n%index = load %place
+    %entry: ptr<Private, u32> = access_chain %table, %index\n%found = load %entry
+    store %place, %found\nreturn\n}";
+
+#[test]
+fn the_code_and_its_interface_run_from_disk_also_when_they_come_from_the_store() {
+    let folder = Folder::new();
+    let table: Vec<_> = (100..120).map(|entry| format!("{entry}u")).collect();
+    folder.write("table.sir", TABLE_LOOKUP.replace("ENTRIES", &table.join(", ")));
+    folder.write("index", 17u32.to_le_bytes());
+    folder.shoal("compile table.sir --target gen9 --store results.db", 0);
+    folder.shoal("compile table.sir --target gen9 --store results.db -o stored", 0).reports("store");
+    folder.shoal("compile table.sir --target gen9 -o out", 0);
+    assert_eq!(folder.tree("out").keys().collect::<Vec<_>>(), ["table.bin", "table.interface"]);
+    assert_eq!(folder.tree("stored"), folder.tree("out"));
+
+    let run = "run out/table.bin --buffer 1:3=index --save 1:3=found";
+    folder.shoal(run, 0);
+    assert_eq!(to_words(&folder.read("found")), [117]);
+    let interface = String::from_utf8(folder.read("out/table.interface")).unwrap();
+    folder.write("out/table.interface", interface.replace("00000075", "0000002a"));
+    folder.shoal(run, 0);
+    assert_eq!(to_words(&folder.read("found")), [42]);
+
+    folder.shoal("run out/table.bin", 2).complains("set 1 binding 3");
+    folder.shoal(&format!("{run} --target gfx900"), 2).complains("--target gen9");
+    std::fs::remove_file(folder.path("out/table.interface")).unwrap();
+    folder.shoal(run, 2).complains("table.interface");
+}
+
+#[test]
+fn the_library_gives_the_interface_that_the_command_writes() {
+    let folder = Folder::with_examples();
+    folder.shoal("compile in/blur.comp.spv --target gen9 -o out", 0);
+    let shader = shoal::Shader::new(&folder.read("in/blur.comp.spv"));
+    let compile = |target| shoal::Compiler::new(shoal::Options::new(target)).compile(&shader).unwrap();
+    let output = compile(shoal::Target::Gen9);
+    assert_eq!(output.bytes(), folder.read("out/blur.comp.bin"));
+    assert_eq!(output.interface().unwrap().as_bytes(), folder.read("out/blur.comp.interface"));
+    assert_eq!(compile(shoal::Target::Gfx900).interface(), None);
+}
+
 #[test]
 fn a_missing_feature_is_named() {
     assert_eq!(Route::GEN9.compile(&case("atomics")).unwrap_err().cause(), "64-bit atomics");

@@ -4,16 +4,16 @@ pub mod abi;
 mod emit;
 pub mod emulator;
 mod expand;
+pub mod interface_file;
 mod isa;
 mod machine;
 mod message;
 mod select;
 
-use shoal_components::job::{Job, Options, Outcome};
+use shoal_components::job::Options;
 use shoal_components::target::{RegisterFiles, RegisterUse, TargetDescription};
 use shoal_components::{Modifiers, Stage};
 use shoal_systems::allocate::allocate;
-use shoal_systems::batch::BatchRunner;
 use shoal_systems::pipeline::Pipeline;
 
 use self::machine::{Kernel, WIDTHS};
@@ -66,12 +66,4 @@ pub fn pipeline(options: &Options) -> Pipeline {
     pipeline.required("allocate", allocate);
     pipeline.required("encode", emit::emit);
     pipeline
-}
-
-/// Compiles one job on a Gen9 worker that emits objects. An object is the bare instructions, so this adds
-/// the interface that a launch needs.
-pub fn compile(worker: &mut BatchRunner, job: &Job) -> (Outcome, abi::Program) {
-    let (outcome, kernel) = worker.run_and_take::<Kernel>(job);
-    let program = abi::Program { interface: kernel.interface, code: outcome.product.bytes.clone() };
-    (outcome, program)
 }

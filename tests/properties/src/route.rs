@@ -56,8 +56,8 @@ impl Route {
     }
 
     fn gen9_program(self, job: &Job) -> Result<gen9::abi::Program, Failure> {
-        let (outcome, program) = self.with_worker(|worker| gen9::compile(worker, job));
-        outcome.failure.map_or(Ok(program), Err)
+        let product = self.compile(job)?;
+        gen9::interface_file::read(&product.bytes, &product.interface.unwrap_or_default())
     }
 
     /// The size of a shader's subgroups on this route, if it is not the default.

@@ -17,6 +17,7 @@ use shoal_components::target::{RegisterUse, file};
 use shoal_components::*;
 
 use super::abi::{self, Interface, REGISTER_BYTES};
+use super::interface_file;
 use super::isa::{
     Argument, Condition, Element, File, Format, INSTRUCTION_BYTES, Instruction, Opcode, Predicate,
     architecture,
@@ -57,8 +58,12 @@ pub fn emit(
         }
         let jumps = branches.iter().filter(|branch| branch.instruction.opcode != Opcode::Join);
         record_statistics(ir, interface, code.len(), jumps.count());
-        ir.product.bytes =
-            if ir.options.emit == Emit::Assembly { assembly(interface, listing).into_bytes() } else { code };
+        if ir.options.emit == Emit::Assembly {
+            ir.product.bytes = assembly(interface, listing).into_bytes();
+        } else {
+            ir.product.interface = Some(interface_file::write(interface, code.len()));
+            ir.product.bytes = code;
+        }
         Ok(())
     });
 }
