@@ -87,6 +87,9 @@ pub struct Flow {
 #[derive(Component, Clone, Copy, Debug, Default)]
 pub struct Dominance {
     pub immediate: BlockId,
+    /// A dominator further up, chosen so that any is reached in logarithmically many steps.
+    pub skip: BlockId,
+    pub depth: u32,
     /// Preorder number in the dominator tree.
     pub preorder: u32,
     /// How many blocks this one dominates, itself included.

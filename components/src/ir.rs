@@ -262,10 +262,12 @@ impl Ir<'_> {
         self.operand(inst, position).value()
     }
 
-    /// What a phi takes from a predecessor.
+    /// What a phi takes from a predecessor. It is found fast if the inputs are sorted by their blocks.
     pub fn phi_input(&self, phi: InstId, predecessor: BlockId) -> Option<ValueId> {
-        let mut pairs = self.operands(phi).chunks_exact(2);
-        pairs.find(|pair| pair[1].block() == predecessor).map(|pair| pair[0].value())
+        let (pairs, _) = self.operands(phi).as_chunks::<2>();
+        let sorted = pairs.binary_search_by_key(&predecessor, |pair| pair[1].block()).ok();
+        let position = sorted.or_else(|| pairs.iter().position(|pair| pair[1].block() == predecessor))?;
+        Some(pairs[position][0].value())
     }
 
     /// The instruction's result, or `NONE`.

@@ -6,6 +6,7 @@
 mod builder;
 mod constants;
 mod entities;
+mod function_table;
 mod handles;
 mod ir;
 pub mod job;
@@ -21,6 +22,7 @@ mod types;
 pub use builder::Cursor;
 pub use constants::{float_bits, float_from_bits, sign_extend};
 pub use entities::*;
+pub use function_table::FunctionTable;
 pub use handles::*;
 pub use ir::*;
 pub use job::{Failure, FailureKind};

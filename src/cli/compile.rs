@@ -102,7 +102,9 @@ pub fn run(arguments: &CompileArgs, global: &GlobalArgs) -> Result<Verdict> {
     let destination =
         folder.map(|folder| (folder, OutputNames::assign(&plan.inputs.files, Naming::Stem { extension })));
     if let Some((folder, names)) = &destination {
-        claims.write_stems(&plan.inputs, |file| folder.join(names.of(file)), &[extension])?;
+        let interface = (target == Target::Gen9 && emit == Emit::Object).then_some(interface_file::EXTENSION);
+        let extensions: Vec<_> = interface.into_iter().chain([extension]).collect();
+        claims.write_stems(&plan.inputs, |file| folder.join(names.of(file)), &extensions)?;
     }
     let store = arguments.record.open_store()?;
     if let Some(folder) = folder.filter(|_| plan.has_readable_input()) {

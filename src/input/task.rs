@@ -70,11 +70,13 @@ pub struct TaskReader<'a> {
     plan: &'a Plan,
     selection: &'a Selection,
     archives: Reader<'a>,
+    /// Many pipelines in a row may take their entry points from one module.
+    last_module: Option<(EntryId, Source)>,
 }
 
 impl<'a> TaskReader<'a> {
     pub fn new(plan: &'a Plan, selection: &'a Selection) -> Self {
-        Self { plan, selection, archives: Reader::new(&plan.inputs.archives) }
+        Self { plan, selection, archives: Reader::new(&plan.inputs.archives), last_module: None }
     }
 
     /// The tasks of the plan's unit number `unit`. A pipeline without stages has none.
@@ -239,9 +241,12 @@ impl<'a> TaskReader<'a> {
     }
 
     fn named_module(&mut self, id: EntryId) -> Result<Source, Problem> {
+        if let Some((_, source)) = self.last_module.as_ref().filter(|(last, _)| *last == id) {
+            return Ok(source.clone());
+        }
         let entry = self.plan.inputs.archives.entry(id);
         let module = self.archives.module(id).map_err(|error| error.in_reference(entry.tag, entry.hash))?;
-        Ok(Source::Spirv(module.words.into()))
+        Ok(self.last_module.insert((id, Source::Spirv(module.words.into()))).1.clone())
     }
 
     fn overridden(&self, unit: Unit, mut state: PipelineState) -> Arc<PipelineState> {

@@ -27,7 +27,8 @@ pub fn encode(outcome: &Outcome) -> Vec<u8> {
 
 pub fn decode(record: &[u8]) -> Option<Outcome> {
     let header_end = record.iter().position(|&byte| byte == b'\n')?;
-    let (stage, values, warnings, interface, failure): Header = serde_json::from_slice(&record[..header_end]).ok()?;
+    let (stage, values, warnings, interface, failure): Header =
+        serde_json::from_slice(&record[..header_end]).ok()?;
     let failure = match failure {
         Some((status, cause, place)) => {
             let failure = Failure::new(Status::from_name(&status)?.failure_kind()?, cause);

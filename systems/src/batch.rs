@@ -1,7 +1,7 @@
 //! One reused world that runs a pipeline over batches of shaders.
 //!
 //! Each shader gets a window of each pool, in proportion to its size. One that outgrows a window
-//! starts again alone with the whole pools, which grow until it fits or passes [`MAX_ROWS`].
+//! starts again alone with the whole pools, which grow until it fits or passes its limit.
 
 use bevy_ecs::component::Mutable;
 use bevy_ecs::prelude::*;
@@ -14,8 +14,13 @@ use shoal_components::*;
 
 use crate::pipeline::{OpenSpan, PassInfo, Pipeline, Scheduled};
 
-/// The most rows of each [`Kind`] that one shader may take, removed ones included.
+/// The most rows of each [`Kind`] that the largest shaders may take, removed ones included.
 pub const MAX_ROWS: [usize; KINDS] = [1 << 18, 1 << 19, 1 << 21, 1 << 21, 1 << 23, 1 << 18];
+
+/// A shader of this weight may take all of [`MAX_ROWS`], and a lighter one its share.
+const FULL_WEIGHT: usize = 1 << 18;
+/// For that share, a shader counts as this much heavier than it is.
+const FREE_WEIGHT: usize = FULL_WEIGHT / 4;
 
 const KINDS: usize = Kind::ALL.len();
 /// The rows of each kind that real shaders take for 64 instructions.
@@ -86,11 +91,11 @@ impl BatchRunner {
         let first_tries: Vec<_> = (0..jobs.len()).map(|row| self.take_measured(row, &jobs[row])).collect();
         for (first_try, job) in first_tries.into_iter().zip(jobs) {
             outcomes.push(first_try.unwrap_or_else(|kind| {
-                if jobs.len() == 1 {
-                    self.grow(kind);
+                if jobs.len() == 1 && !self.grow(kind, job) {
+                    return too_large(kind, job);
                 }
                 self.run_alone(job);
-                self.take_measured(0, job).unwrap_or_else(too_large)
+                self.take_measured(0, job).unwrap_or_else(|kind| too_large(kind, job))
             }));
         }
     }
@@ -119,7 +124,7 @@ impl BatchRunner {
             result = inspect.take().map(|inspect| inspect(ir, bump));
             Ok(())
         });
-        let failure = self.take_outcome(0).unwrap_or_else(too_large).failure;
+        let failure = self.take_outcome(0).unwrap_or_else(|kind| too_large(kind, job)).failure;
         result.ok_or_else(|| failure.expect("a shader that is not inspected has failed"))
     }
 
@@ -127,24 +132,25 @@ impl BatchRunner {
         self.reserve_for(std::slice::from_ref(job));
         loop {
             self.run_once(std::slice::from_ref(job));
-            match self.world.get::<Status>(self.shaders[0]) {
-                Some(&Status::OutOfRows(kind))
-                    if self.pool_sizes[kind as usize] < MAX_ROWS[kind as usize] =>
-                {
-                    self.grow(kind);
-                }
-                _ => return,
+            let Some(&Status::OutOfRows(kind)) = self.world.get::<Status>(self.shaders[0]) else { return };
+            if !self.grow(kind, job) {
+                return;
             }
         }
     }
 
     /// Instructions, values and operands run out together, so they grow together.
-    fn grow(&mut self, kind: Kind) {
+    /// Returns false if the job may have no more rows of this kind.
+    fn grow(&mut self, kind: Kind, job: &Job) -> bool {
+        if self.pool_sizes[kind as usize] >= row_limit(kind, job) {
+            return false;
+        }
         let together = [Kind::Inst, Kind::Value, Kind::Operand];
         for &kind in if together.contains(&kind) { &together[..] } else { std::slice::from_ref(&kind) } {
             let factor = if together.contains(&kind) { 2 } else { 4 };
-            self.reserve(kind, self.pool_sizes[kind as usize] * factor);
+            self.reserve(kind, (self.pool_sizes[kind as usize] * factor).min(row_limit(kind, job)));
         }
+        true
     }
 
     fn reserve(&mut self, kind: Kind, rows: usize) {
@@ -158,7 +164,8 @@ impl BatchRunner {
 
     fn reserve_for(&mut self, jobs: &[Job]) {
         let needs = jobs.iter().map(|job| weight(job) * self.usual_growth / GROWTH_WORDS);
-        let rows = needs.clone().sum::<usize>().min(BATCH_ROWS).max(needs.max().unwrap_or(0));
+        // One entry point may be a small part of its module, so size alone makes no world a giant.
+        let rows = needs.clone().sum::<usize>().min(BATCH_ROWS).max(needs.max().unwrap_or(0)).min(GIANT_POOL);
         // Growing a pool moves it, which is not worth a few more rows.
         if rows > self.pool_sizes[Kind::Inst as usize] * 9 / 8 {
             for kind in Kind::ALL {
@@ -178,7 +185,8 @@ impl BatchRunner {
         let mut starts = [0; KINDS];
         for (row, job) in jobs.iter().enumerate() {
             let windows = Windows(std::array::from_fn(|kind| {
-                let capacity = (self.pool_sizes[kind] as u64 * weight(job) as u64 / total as u64) as u32;
+                let share = self.pool_sizes[kind] as u64 * weight(job) as u64 / total as u64;
+                let capacity = share.min(row_limit(Kind::ALL[kind], job) as u64) as u32;
                 starts[kind] += capacity;
                 Window { start: starts[kind] - capacity, capacity, used: 0 }
             }));
@@ -238,8 +246,15 @@ fn new_world(target: TargetDescription, options: &Options) -> World {
     world
 }
 
-fn too_large(kind: Kind) -> Outcome {
+/// It depends on the job alone, so that no outcome depends on the batch.
+fn row_limit(kind: Kind, job: &Job) -> usize {
+    MAX_ROWS[kind as usize] / FULL_WEIGHT * (FREE_WEIGHT + job.source.weight()).min(FULL_WEIGHT)
+}
+
+fn too_large(kind: Kind, job: &Job) -> Outcome {
     let things = ["functions", "blocks", "instructions", "values", "operands", "spill slots"][kind as usize];
-    let cause = format!("the shader grows past the limit of {} {things}", MAX_ROWS[kind as usize]);
-    Outcome { failure: Some(Failure::unsupported(cause)), ..Outcome::default() }
+    let failure = Failure::unsupported(format!("the shader grows past the limit on {things}"))
+        .at(format!("{} for a module of its size", row_limit(kind, job)));
+    let stage = job.entry.as_ref().map(|entry| entry.stage).unwrap_or_default();
+    Outcome { stage, failure: Some(failure), ..Outcome::default() }
 }

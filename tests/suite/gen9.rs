@@ -93,21 +93,22 @@ fn the_code_and_its_interface_run_from_disk_also_when_they_come_from_the_store()
     folder.shoal("compile table.sir --target gen9 --store results.db", 0);
     folder.shoal("compile table.sir --target gen9 --store results.db -o stored", 0).reports("store");
     folder.shoal("compile table.sir --target gen9 -o out", 0);
-    assert_eq!(folder.tree("out").keys().collect::<Vec<_>>(), ["table.bin", "table.interface"]);
+    assert_eq!(folder.tree("out").keys().collect::<Vec<_>>(), ["table.sir.bin", "table.sir.interface"]);
     assert_eq!(folder.tree("stored"), folder.tree("out"));
 
-    let run = "run out/table.bin --buffer 1:3=index --save 1:3=found";
+    let run = "run out/table.sir.bin --buffer 1:3=index --save 1:3=found";
     folder.shoal(run, 0);
     assert_eq!(to_words(&folder.read("found")), [117]);
-    let interface = String::from_utf8(folder.read("out/table.interface")).unwrap();
-    folder.write("out/table.interface", interface.replace("00000075", "0000002a"));
+    let interface = String::from_utf8(folder.read("out/table.sir.interface")).unwrap();
+    folder.write("out/table.sir.interface", interface.replace("00000075", "0000002a"));
     folder.shoal(run, 0);
     assert_eq!(to_words(&folder.read("found")), [42]);
 
-    folder.shoal("run out/table.bin", 2).complains("set 1 binding 3");
+    folder.shoal("run out/table.sir.bin", 2).complains("set 1 binding 3");
     folder.shoal(&format!("{run} --target gfx900"), 2).complains("--target gen9");
-    std::fs::remove_file(folder.path("out/table.interface")).unwrap();
-    folder.shoal(run, 2).complains("table.interface");
+    folder.shoal("compile table.sir --target gen9 -o out --stats out/table.sir.interface", 2);
+    std::fs::remove_file(folder.path("out/table.sir.interface")).unwrap();
+    folder.shoal(run, 2).complains("table.sir.interface");
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod command_line;
 mod filetests;
 mod gen9;
 mod gfx900;
+mod growth;
 mod library;
 mod properties;
 mod report;

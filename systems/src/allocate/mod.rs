@@ -9,6 +9,7 @@ mod assign;
 mod boundaries;
 mod check;
 mod coalesce;
+mod excess;
 mod liveness;
 mod occupancy;
 mod spill;
@@ -71,12 +72,24 @@ pub fn allocate(
             *slack *= 2;
             let mut spiller = Spiller { ir, placements: &mut placements, slots: &mut slots, usage, bank };
             if !spiller.reduce_pressure(&liveness, limit.saturating_sub(*slack), bump) && *slack > limit {
-                return Err(Failure::unsupported(format!(
-                    "an instruction that needs more than {limit} registers"
-                )));
+                return Err(shortage(bank, limit, usage, &files));
             }
             drop((bundles, liveness));
             round_memory.reset();
         }
     });
+}
+
+/// Says why spilling cannot make a bank's `limit` registers do.
+fn shortage(bank: Bank, limit: u32, usage: &RegisterUse, files: &RegisterFiles) -> Failure {
+    if bank == Bank::Lane && usage.holder_registers(files) > limit {
+        let cause = "more live scalar values and Booleans than the vector registers can hold";
+        let (slots, registers) = (usage.wave_slots, files.lane_registers);
+        return Failure::unsupported(cause)
+            .at(format!("{slots} scalar registers are spilled, {} to each of {registers}", files.lanes));
+    }
+    let kind = if bank == Bank::Lane { "vector" } else { "scalar" };
+    Failure::unsupported(format!(
+        "an instruction that needs more than the {limit} {kind} registers that are left"
+    ))
 }

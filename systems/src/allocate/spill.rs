@@ -13,6 +13,7 @@ use shoal_components::target::{RegisterUse, file};
 use shoal_components::*;
 
 use super::Bank;
+use super::excess::Excess;
 use super::liveness::Liveness;
 
 pub(super) struct Spiller<'s, 'a, 'p> {
@@ -104,13 +105,13 @@ impl Spiller<'_, '_, '_> {
             *point = running;
         }
         ranked.sort_unstable_by(|left, right| left.0.total_cmp(&right.0).then(left.1.cmp(&right.1)));
-        let mut chosen = Vec::new_in(bump);
+        let (mut excess, mut chosen) = (Excess::new(excess, bump), Vec::new_in(bump));
         for &(_, value) in &ranked {
             // At its first point a value still needs a register, from which it is stored.
             let relieved =
                 segments(value).iter().map(|segment| segment.from as usize + 1..segment.to as usize);
-            if relieved.clone().any(|points| excess[points].iter().any(|&over| over > 0)) {
-                relieved.for_each(|points| excess[points].iter_mut().for_each(|over| *over -= 1));
+            if relieved.clone().any(|points| excess.any_in(points)) {
+                relieved.for_each(|points| excess.relieve(points));
                 candidates[value].chosen = true;
                 chosen.push(value);
             }

@@ -19,7 +19,8 @@ pub fn require_dominance(ir: &mut Ir, function: FunctionId, bump: &Bump) {
         // The latest first: each step then only climbs, so many predecessors cost no more than their depth.
         let forward = ir.predecessors(block).rev().filter(comes_before);
         let immediate = forward.reduce(|left, right| common_dominator(ir, left, right)).unwrap_or_default();
-        ir.dominance[block] = Dominance { immediate, preorder: 0, subtree: 1 };
+        let (skip, depth) = immediate.get().map_or((block, 0), |parent| place_below(ir, parent));
+        ir.dominance[block] = Dominance { immediate, skip, depth, preorder: 0, subtree: 1 };
     }
 
     let mut blocks = ir.walk_blocks_back(function);
@@ -45,14 +46,22 @@ pub fn require_dominance(ir: &mut Ir, function: FunctionId, bump: &Bump) {
     }
 }
 
+/// The skip and the depth of a child. Two skips of one length join into one, as in skew binary numbers.
+fn place_below(ir: &Ir, parent: BlockId) -> (BlockId, u32) {
+    let own = ir.dominance[parent];
+    let next = ir.dominance[own.skip];
+    let are_equal = own.depth - next.depth == next.depth - ir.dominance[next.skip].depth;
+    (if are_equal { next.skip } else { parent }, own.depth + 1)
+}
+
 /// The last block that dominates two reachable blocks.
 pub fn common_dominator(ir: &Ir, mut left: BlockId, mut right: BlockId) -> BlockId {
     while left != right {
         if ir.flow[left].index > ir.flow[right].index {
-            left = ir.dominance[left].immediate;
-        } else {
-            right = ir.dominance[right].immediate;
+            (left, right) = (right, left);
         }
+        let Dominance { immediate, skip, .. } = ir.dominance[right];
+        right = if ir.flow[skip].index >= ir.flow[left].index { skip } else { immediate };
     }
     left
 }

@@ -20,7 +20,7 @@ pub fn require_order(ir: &mut Ir, function: FunctionId, bump: &Bump) {
         ir.flow[first_block] = Flow { reachable: true, ..Flow::default() };
         return;
     }
-    let (order, edges) = structured_order(ir, first_block, bump);
+    let (order, edges) = structured_order(ir, function, bump);
     relink(ir, function, order, &edges);
     list_predecessors(ir, order);
     nest_loops(ir, order);
@@ -30,19 +30,17 @@ pub fn require_order(ir: &mut Ir, function: FunctionId, bump: &Bump) {
 /// the edges into each block, or [`UNSEEN`] for one that is not in the order.
 fn structured_order<'b>(
     ir: &Ir,
-    entry: BlockId,
+    function: FunctionId,
     bump: &'b Bump,
-) -> (&'b [BlockId], Column<'b, BlockId, u32>) {
-    let mut edges = ir.table(bump, UNSEEN);
-    let order = bump.alloc_slice_fill_copy(ir.count(Kind::Block), BlockId::NONE);
-    let mut unfilled = order.len();
+) -> (&'b [BlockId], FunctionTable<'b, BlockId, u32>) {
+    let mut edges = ir.function_table(function, bump, UNSEEN);
+    let mut postorder = Vec::with_capacity_in(ir.count(Kind::Block).min(256), bump);
     // A block is on it a second time, with `true`, while those that it leads to are visited.
     let mut stack = Vec::with_capacity_in(64, bump);
-    stack.push((entry, false));
+    stack.push((ir.functions[function].first_block, false));
     while let Some((block, is_finished)) = stack.pop() {
         if is_finished {
-            unfilled -= 1;
-            order[unfilled] = block;
+            postorder.push(block);
             continue;
         }
         if edges[block] & UNSEEN == 0 {
@@ -69,11 +67,12 @@ fn structured_order<'b>(
             stack.push((merge, false));
         }
     }
-    (&order[unfilled..], edges)
+    postorder.reverse();
+    (postorder.into_bump_slice(), edges)
 }
 
 /// Also leaves each block with no predecessors, and room for them.
-fn relink(ir: &mut Ir, function: FunctionId, order: &[BlockId], edges: &Column<BlockId, u32>) {
+fn relink(ir: &mut Ir, function: FunctionId, order: &[BlockId], edges: &FunctionTable<BlockId, u32>) {
     let mut removed_any = false;
     let mut blocks = ir.walk_blocks(function);
     while let Some(block) = blocks.next(ir) {
@@ -99,7 +98,7 @@ fn relink(ir: &mut Ir, function: FunctionId, order: &[BlockId], edges: &Column<B
     ir.functions[function].last_block = previous;
 }
 
-fn drop_phi_inputs(ir: &mut Ir, block: BlockId, edges: &Column<BlockId, u32>) {
+fn drop_phi_inputs(ir: &mut Ir, block: BlockId, edges: &FunctionTable<BlockId, u32>) {
     let mut insts = ir.walk(block);
     while let Some(phi) = insts.next(ir).filter(|&inst| ir.op(inst) == Op::Phi) {
         let operands = ir.operands_mut(phi);

@@ -13,6 +13,8 @@ use spirv::BuiltIn;
 use crate::analysis::require_order;
 
 const NEVER: u32 = u32::MAX;
+/// A sweep carries divergence once around a loop. After this many, all that loops carry counts as divergent.
+const EXACT_SWEEPS: u32 = 48;
 
 pub fn divergence(
     mut code: Code,
@@ -35,7 +37,12 @@ pub fn divergence(
             any_left_unevenly: false,
             stale: true,
         };
+        let mut sweeps = 0;
         while std::mem::take(&mut analysis.stale) {
+            if sweeps == EXACT_SWEEPS {
+                analysis.give_up_on_loops();
+            }
+            sweeps += 1;
             analysis.sweep(bump)?;
         }
         analysis.find_anchors(bump);
@@ -60,6 +67,14 @@ struct Analysis<'s, 'a> {
 impl Analysis<'_, '_> {
     fn position(&self, block: BlockId) -> u32 {
         self.ir.flow[block].index
+    }
+
+    fn give_up_on_loops(&mut self) {
+        let ir = self.ir;
+        let headers = self.order.iter().filter(|&&block| ir.structure[block].is_loop());
+        headers
+            .flat_map(|&header| ir.phis(header))
+            .for_each(|phi| self.values[ir.result(phi)].divergent = true);
     }
 
     fn sweep(&mut self, bump: &Bump) -> Result<(), Failure> {
@@ -269,11 +284,12 @@ impl Analysis<'_, '_> {
                 let entering = ir.predecessors(block).filter(|&other| ir.flow[other].reachable);
                 start = entering.map(|other| self.position(other)).fold(start, u32::min);
                 position = match regions[block] {
-                    Some((inner_start, inner_reach)) if inner_start >= start => {
-                        reach = reach.max(inner_reach);
+                    // What widened an inner region widens this one too.
+                    Some((inner_start, inner_reach)) => {
+                        (start, reach) = (start.min(inner_start), reach.max(inner_reach));
                         inner_start
                     }
-                    _ => position - 1,
+                    None => position - 1,
                 };
             }
             regions[target] = Some((start, reach));

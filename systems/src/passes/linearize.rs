@@ -34,8 +34,20 @@ pub fn linearize(mut code: Code) {
         require_order(ir, function, bump);
         bypass_empty_blocks(ir, function, bump);
         require_dominance(ir, function, bump);
+        sort_phi_inputs(ir, function);
         Ok(())
     });
+}
+
+/// Instruction selection looks up an input for each edge.
+fn sort_phi_inputs(ir: &mut Ir, function: FunctionId) {
+    let mut blocks = ir.walk_blocks(function);
+    while let Some(block) = blocks.next(ir) {
+        let mut insts = ir.walk(block);
+        while let Some(phi) = next_phi(ir, &mut insts) {
+            ir.operands_mut(phi).as_chunks_mut::<2>().0.sort_unstable_by_key(|pair| pair[1].block());
+        }
+    }
 }
 
 /// Lanes cannot wait at a loop header, which runs again at each turn. So each loop is entered by one
@@ -174,6 +186,9 @@ fn join_exits(ir: &mut Ir, function: FunctionId) {
 /// Lanes need not wait at a block that only passes them on. It stays behind, unreachable, since
 /// a header may name it.
 fn bypass_empty_blocks(ir: &mut Ir, function: FunctionId, bump: &Bump) {
+    let mut shortcuts = Vec::new_in(bump);
+    // For a block that now leads straight to phis, the predecessor whose inputs it brings.
+    let mut stands_for = ir.table(bump, BlockId::NONE);
     let mut blocks = ir.walk_blocks_back(function);
     while let Some(block) = blocks.previous(ir) {
         let branch = ir.terminator(block);
@@ -195,20 +210,39 @@ fn bypass_empty_blocks(ir: &mut Ir, function: FunctionId, bump: &Bump) {
                 true => ir.rewrite(jump, Op::Branch, &[target.into()]),
                 false => ir.retarget(jump, block, target),
             }
-            add_phi_inputs(ir, target, block, predecessor);
+            if has_phis {
+                stands_for[predecessor] = stands_for[block].get().unwrap_or(block);
+                shortcuts.push(Shortcut { target, old: stands_for[predecessor], new: predecessor });
+            }
             ir.invalidate(function);
         }
     }
+    if !shortcuts.is_empty() {
+        add_phi_inputs(ir, &mut shortcuts, bump);
+    }
 }
 
-/// Gives `new` the inputs that the phis of `block` take from `old`.
-fn add_phi_inputs(ir: &mut Ir, block: BlockId, old: BlockId, new: BlockId) {
-    let mut insts = ir.walk(block);
-    while let Some(phi) = insts.next(ir).filter(|&inst| ir.op(inst) == Op::Phi) {
-        let input = ir.phi_input(phi, old).expect("a phi has an input for each predecessor");
-        ir.signature[phi].operands = ir.copy_operands(ir.signature[phi].operands, 2);
-        let operands = ir.operands_mut(phi);
-        let added = operands.len() - 2;
-        operands[added..].copy_from_slice(&[input.into(), new.into()]);
+/// An edge from `new` to `target`, whose phis take the same from it as from `old`.
+struct Shortcut {
+    target: BlockId,
+    old: BlockId,
+    new: BlockId,
+}
+
+fn add_phi_inputs(ir: &mut Ir, shortcuts: &mut [Shortcut], bump: &Bump) {
+    shortcuts.sort_by_key(|shortcut| shortcut.target);
+    let mut inputs = ir.table(bump, ValueId::NONE);
+    for shortcuts in shortcuts.chunk_by(|left, right| left.target == right.target) {
+        let mut insts = ir.walk(shortcuts[0].target);
+        while let Some(phi) = next_phi(ir, &mut insts) {
+            ir.operands(phi).chunks_exact(2).for_each(|pair| inputs[pair[1].block()] = pair[0].value());
+            let old = ir.signature[phi].operands;
+            ir.signature[phi].operands = ir.copy_operands(old, 2 * shortcuts.len() as u32);
+            for (pair, shortcut) in
+                ir.operands_mut(phi)[old.count as usize..].chunks_exact_mut(2).zip(shortcuts)
+            {
+                pair.copy_from_slice(&[inputs[shortcut.old].into(), shortcut.new.into()]);
+            }
+        }
     }
 }

@@ -24,6 +24,20 @@ fn check_scalar(ir: &Ir, inst: InstId) -> Verdict {
         place.require(result.is_scalar(), "arithmetic in the scalar phase is on scalars")?;
         place.require(result.kind() != Scalar::Signed, "integers in the scalar phase have unsigned types")?;
     }
+    if op.is_between(Op::Dx, Op::FwidthCoarse) || op.is_between(Op::VoteEqual, Op::GroupLogicalXor) {
+        let mut values = ir.operands(inst).iter().filter_map(|operand| operand.as_value());
+        let is_whole = op.is_between(Op::Ballot, Op::BallotMsb);
+        place.require(
+            is_whole || values.all(|value| ir.ty(value).is_scalar()),
+            "lanes exchange only scalars in the scalar phase",
+        )?;
+    }
+    let accessed = match op {
+        Op::StoreAt => ir.ty(ir.argument(inst, 3)),
+        Op::LoadAt if !is_input(ir, ir.argument(inst, 0)) => ir.result_type(inst),
+        _ => TypeId::VOID,
+    };
+    place.require(!accessed.is_bool(), "a Boolean has no bytes, so memory holds it as a u32")?;
     // The interpreter, which runs every stage, also runs every modifier.
     let (target, takes_all) = (ir.target, ir.target.stages.is_empty());
     let saturates = flags.contains(Flags::SATURATE);
@@ -46,4 +60,8 @@ fn check_scalar(ir: &Ir, inst: InstId) -> Verdict {
         place.require(is_plain, "an operand cannot take this modifier")?;
     }
     Ok(())
+}
+
+fn is_input(ir: &Ir, base: ValueId) -> bool {
+    matches!(ir.types.as_pointer(ir.ty(base)), Some((StorageClass::Input, _)))
 }

@@ -24,8 +24,9 @@ pub fn lower(
         let mut lowering = Lowering { ir, placements, slots, usage, open_loops: ArrayVec::new() };
         let mut blocks = lowering.ir.walk_blocks(lowering.ir.shader.entry);
         while let Some(block) = blocks.next(lowering.ir) {
-            let mut insts = lowering.ir.walk(block);
-            while let Some(inst) = insts.next(lowering.ir) {
+            // Backwards, so that no split moves an instruction twice.
+            let mut insts = lowering.ir.walk_back(block);
+            while let Some(inst) = insts.previous(lowering.ir) {
                 lowering.visit(inst);
             }
         }
@@ -52,8 +53,8 @@ struct Lowering<'s, 'a> {
     placements: ColumnRef<'s, ValueId, Placement>,
     slots: ColumnRef<'s, SlotId, SpillSlot>,
     usage: RegisterUse,
-    /// A retry loop may have a loop over descriptors inside.
-    open_loops: ArrayVec<BlockId, 2>,
+    /// The branches that await their loop's start. A retry loop may have a loop over descriptors inside.
+    open_loops: ArrayVec<InstId, 2>,
 }
 
 impl Lowering<'_, '_> {
@@ -91,12 +92,11 @@ impl Lowering<'_, '_> {
                 );
             }
             (loop_start, _) => {
-                let start = split(self.ir, inst);
-                self.open_loops.push(start);
+                let branch = self.open_loops.pop().expect("a loop that starts also ends");
+                self.ir.operands_mut(branch)[0] = split(self.ir, inst).into();
             }
             _ => {
-                let start = self.open_loops.pop().expect("a loop ends only after it starts");
-                self.put(s_cbranch_execnz, 0, &[start.into()]);
+                self.open_loops.push(self.ir.emit_inst(s_cbranch_execnz, 0, None, &[BlockId::NONE.into()]));
                 split(self.ir, inst);
             }
         }

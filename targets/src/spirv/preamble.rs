@@ -7,7 +7,7 @@ use bumpalo::collections::Vec;
 use shoal_components::{Failure, Flags};
 use spirv::{Capability, FPFastMathMode, Op as Spv};
 
-use super::words::{Entry, HEADER_WORDS, Header, Raw, at_word};
+use super::words::{Entry, HEADER_WORDS, Header, Parts, Raw, at_word};
 
 /// The most decorations that a module may have once its groups are expanded.
 pub const MAX_DECORATIONS: usize = 1 << 22;
@@ -46,8 +46,12 @@ pub struct Preamble<'w> {
     pub header: Header,
     /// The offset of the first instruction behind it.
     pub end: usize,
+    /// What is to be read from there on.
+    pub rest: Parts<'w>,
     capabilities: Vec<'w, u32>,
     pub entries: Vec<'w, Entry<'w>>,
+    /// In the whole module, of which `entries` may list a part.
+    pub has_several_entries: bool,
     pub modes: Vec<'w, Raw<'w>>,
     /// Each `OpExtInstImport` and `OpString`.
     pub definitions: Vec<'w, Raw<'w>>,
@@ -63,16 +67,28 @@ pub struct Preamble<'w> {
 
 impl<'w> Preamble<'w> {
     pub fn read(words: &'w [u32], bump: &'w Bump) -> Result<Self, Failure> {
-        let header = Header::read(words)?;
+        let last_notes = bump.alloc_slice_fill_copy(Header::read(words)?.bound as usize, 0);
+        Self::read_parts(words, Parts::WHOLE, last_notes, bump)
+    }
+
+    /// `last_notes` has a 0 for each id.
+    pub fn read_parts(
+        words: &'w [u32],
+        mut parts: Parts<'w>,
+        last_notes: &'w mut [u32],
+        bump: &'w Bump,
+    ) -> Result<Self, Failure> {
         let mut preamble = Self {
-            header,
-            end: HEADER_WORDS,
+            header: Header::read(words)?,
+            end: parts.next(HEADER_WORDS),
+            rest: parts,
+            has_several_entries: false,
             capabilities: Vec::with_capacity_in(8, bump),
             entries: Vec::new_in(bump),
             modes: Vec::new_in(bump),
             definitions: Vec::new_in(bump),
             id_decorations: Vec::new_in(bump),
-            last_notes: bump.alloc_slice_fill_copy(header.bound as usize, 0),
+            last_notes,
             has_groups: false,
             memory_models: 0,
             notes: Vec::with_capacity_in(64, bump),
@@ -82,7 +98,7 @@ impl<'w> Preamble<'w> {
             if !preamble.take(raw).map_err(|failure| at_word(failure, raw.at))? {
                 break;
             }
-            preamble.end = raw.end();
+            preamble.end = preamble.rest.next(raw.end()).min(words.len());
         }
         if preamble.memory_models != 1 {
             return Err(at_word(
@@ -91,6 +107,7 @@ impl<'w> Preamble<'w> {
             ));
         }
         preamble.capabilities.sort_unstable();
+        preamble.has_several_entries = preamble.entries.len() > 1;
         Ok(preamble)
     }
 

@@ -1,5 +1,7 @@
 //! A module's words: its header, its instructions and their strings.
 
+use std::ops::Range;
+
 use shoal_components::job::EntryPoint;
 use shoal_components::{Failure, Scalar, Stage, TypeId, sign_extend};
 use spirv::Op as Spv;
@@ -39,6 +41,23 @@ impl Header {
             return Err(Failure::unsupported(format!("the module is past the limit of {mebibytes} MiB")));
         }
         Ok(Self { version, bound })
+    }
+}
+
+/// The stretches of a module that are to be read, in order, as word offsets.
+#[derive(Clone, Copy, Debug)]
+pub struct Parts<'w>(pub &'w [Range<usize>]);
+
+impl Parts<'_> {
+    pub const WHOLE: Self = Self(std::slice::from_ref(&(HEADER_WORDS..usize::MAX)));
+
+    /// The first offset from `at` on that is to be read, or `usize::MAX`. `at` may only grow.
+    #[inline]
+    pub fn next(&mut self, at: usize) -> usize {
+        while self.0.first().is_some_and(|part| part.end <= at) {
+            self.0 = &self.0[1..];
+        }
+        self.0.first().map_or(usize::MAX, |part| part.start.max(at))
     }
 }
 

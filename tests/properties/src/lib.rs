@@ -8,6 +8,7 @@ pub mod damage;
 pub mod generator;
 pub mod round_trip;
 pub mod route;
+pub mod shapes;
 
 pub use choices::Choices;
 use shoal_components::job::{Job, Source};

@@ -8,18 +8,18 @@ use crate::analysis::enclosing_headers;
 use crate::passes::edit::*;
 
 struct Joiner<'b> {
-    is_merge: Column<'b, BlockId, bool>,
-    enclosing: Column<'b, BlockId, BlockId>,
+    is_merge: FunctionTable<'b, BlockId, bool>,
+    enclosing: FunctionTable<'b, BlockId, BlockId>,
     /// The block that has taken over a removed one's edges.
-    heir: Column<'b, BlockId, BlockId>,
+    heir: FunctionTable<'b, BlockId, BlockId>,
     changed: bool,
 }
 
 pub fn join_blocks(ir: &mut Ir, function: FunctionId, bump: &Bump, progress: &mut Progress) {
     let mut joiner = Joiner {
-        is_merge: ir.table(bump, false),
+        is_merge: ir.function_table(function, bump, false),
         enclosing: enclosing_headers(ir, function, bump),
-        heir: ir.table(bump, BlockId::NONE),
+        heir: ir.function_table(function, bump, BlockId::NONE),
         changed: false,
     };
     let mut block = ir.functions[function].first_block;

@@ -11,18 +11,19 @@ use crate::passes::edit::*;
 struct Pruner<'b, 'p> {
     function: FunctionId,
     bump: &'b Bump,
-    live: Column<'b, BlockId, bool>,
+    live: FunctionTable<'b, BlockId, bool>,
     /// The one successor that a block has left after its branch was folded.
-    survivor: Column<'b, BlockId, BlockId>,
+    survivor: FunctionTable<'b, BlockId, BlockId>,
     /// Computed when it is first needed.
-    enclosing: Option<Column<'b, BlockId, BlockId>>,
+    enclosing: Option<FunctionTable<'b, BlockId, BlockId>>,
     /// Edges from unreachable blocks that the structure calls for.
     idle_edges: Vec<'b, (BlockId, BlockId)>,
     progress: &'p mut Progress,
 }
 
 pub fn prune(ir: &mut Ir, function: FunctionId, bump: &Bump, progress: &mut Progress) {
-    let (live, survivor) = (ir.table(bump, false), ir.table(bump, BlockId::NONE));
+    let (live, survivor) =
+        (ir.function_table(function, bump, false), ir.function_table(function, bump, BlockId::NONE));
     let mut pruner =
         Pruner { function, bump, live, survivor, enclosing: None, idle_edges: Vec::new_in(bump), progress };
     pruner.live[ir.functions[function].first_block] = true;
@@ -127,7 +128,7 @@ impl Pruner<'_, '_> {
     fn simplify_phis(&mut self, ir: &mut Ir, block: BlockId) {
         let mut phis = ir.walk(block);
         while let Some(phi) = next_phi(ir, &mut phis) {
-            let is_live = |from| self.live.get(from) == Some(&true);
+            let is_live = |from| self.live[from];
             retain_inputs(ir, phi, |_, from| {
                 is_live(from) && self.survivor[from].get().is_none_or(|only| only == block)
             });

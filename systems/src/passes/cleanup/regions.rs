@@ -42,10 +42,10 @@ struct Marks {
 
 struct Dissolver<'b> {
     bump: &'b Bump,
-    enclosing: Column<'b, BlockId, BlockId>,
-    marks: Column<'b, BlockId, Marks>,
+    enclosing: FunctionTable<'b, BlockId, BlockId>,
+    marks: FunctionTable<'b, BlockId, Marks>,
     /// What the phi in hand takes from each block.
-    inputs: Column<'b, BlockId, ValueId>,
+    inputs: FunctionTable<'b, BlockId, ValueId>,
     /// From level 1 on: the block that heads the level, and the level around it.
     levels: Vec<'b, Exit>,
     exits: Vec<'b, Exit>,
@@ -62,8 +62,8 @@ pub fn dissolve_regions(ir: &mut Ir, function: FunctionId, bump: &Bump, progress
     let mut dissolver = Dissolver {
         bump,
         enclosing: enclosing_headers(ir, function, bump),
-        marks: ir.table(bump, Marks::default()),
-        inputs: ir.table(bump, ValueId::NONE),
+        marks: ir.function_table(function, bump, Marks::default()),
+        inputs: ir.function_table(function, bump, ValueId::NONE),
         levels: Vec::new_in(bump),
         exits: Vec::new_in(bump),
         flattened: Vec::new_in(bump),

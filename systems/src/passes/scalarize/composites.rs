@@ -14,6 +14,7 @@ impl<'b> Scalarizer<'_, '_, 'b> {
                         _ => leaves.extend_from_slice(self.argument(inst, position)?),
                     }
                 }
+                self.count_listed(leaves.len())?;
                 Form::Many(leaves.into_bump_slice())
             }
             Op::Extract => self.extract(inst, ty)?,
@@ -97,6 +98,7 @@ impl<'b> Scalarizer<'_, '_, 'b> {
         }
         let first = self.first_leaf(ty, inst, 2);
         let leaves = self.bump.alloc_slice_copy(self.argument(inst, 1)?);
+        self.count_listed(leaves.len())?;
         let replaced = leaves.get_mut(first..first + part.len());
         replaced
             .ok_or_else(|| Failure::invalid("an index past the end of a composite"))?
@@ -273,6 +275,7 @@ impl<'b> Scalarizer<'_, '_, 'b> {
 
     pub(super) fn constant_leaves(&mut self, whole: ValueId) -> Result<Leaves<'b>, Failure> {
         let types = self.leaf_types(self.ir.ty(whole))?;
+        self.count_listed(types.len())?;
         let mut leaves = Vec::with_capacity_in(types.len(), self.bump);
         let mut stack = bumpalo::vec![in self.bump; whole];
         while let Some(value) = stack.pop() {

@@ -20,6 +20,8 @@ use crate::analysis::require_order;
 
 /// The most scalars that one value may consist of.
 const MAX_LEAVES: u32 = 1 << 16;
+/// The most that all constants and all results of `Construct` and `Insert` may, which take memory but no rows.
+const MAX_LISTED_LEAVES: u32 = 1 << 24;
 
 pub fn scalarize(mut code: Code) {
     code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
@@ -50,6 +52,7 @@ struct Scalarizer<'s, 'a, 'b> {
     phis: Vec<'b, (InstId, Form<'b>)>,
     wide_types: Option<Vec<'b, TypeId>>,
     accesses: memory::Accesses<'b>,
+    listed_leaves: u32,
 }
 
 /// The type that a scalar has in the scalar phase.
@@ -76,6 +79,7 @@ impl<'s, 'a, 'b> Scalarizer<'s, 'a, 'b> {
             phis: Vec::new_in(bump),
             wide_types: None,
             accesses: memory::Accesses::new(bump),
+            listed_leaves: 0,
         }
     }
 
@@ -164,6 +168,16 @@ impl<'s, 'a, 'b> Scalarizer<'s, 'a, 'b> {
         };
         self.define(inst, form);
         self.ir.remove(inst);
+        Ok(())
+    }
+
+    fn count_listed(&mut self, leaves: usize) -> Result<(), Failure> {
+        self.listed_leaves += leaves as u32;
+        if self.listed_leaves > MAX_LISTED_LEAVES {
+            return Err(Failure::unsupported(format!(
+                "composites of more than {MAX_LISTED_LEAVES} scalars in all"
+            )));
+        }
         Ok(())
     }
 

@@ -9,6 +9,7 @@
 //! Needs inlining to have run, or private variables that other functions use stay. Preserves control flow.
 
 mod access;
+mod globals;
 mod phis;
 mod rename;
 mod variables;
@@ -18,6 +19,7 @@ use bumpalo::Bump;
 use shoal_components::*;
 
 use crate::analysis::require_dominance;
+use globals::Globals;
 use phis::Phis;
 use variables::Variables;
 
@@ -32,11 +34,11 @@ pub fn ssa_with_indexed_arrays(ir: &mut Ir, bump: &Bump) -> Passes {
 }
 
 fn promote_variables(ir: &mut Ir, bump: &Bump, wide_words: u32) -> Passes {
-    let mut unsettled = Passes::empty();
+    let (mut unsettled, globals) = (Passes::empty(), Globals::survey(ir, bump));
     for function in ir.function_ids() {
-        let Some(mut variables) = survey(ir, function, bump) else { continue };
+        let Some(mut variables) = survey(ir, function, &globals, bump) else { continue };
         if variables.decide(ir, function, wide_words) {
-            let phis = Phis::place(ir, function, &variables, bump);
+            let phis = Phis::place(ir, function, &mut variables, bump);
             rename::rename(ir, function, &variables, phis, bump);
             unsettled = Passes::all();
         }
@@ -44,15 +46,20 @@ fn promote_variables(ir: &mut Ir, bump: &Bump, wide_words: u32) -> Passes {
     unsettled
 }
 
-fn survey<'b>(ir: &mut Ir, function: FunctionId, bump: &'b Bump) -> Option<Variables<'b>> {
-    let mut variables = Variables::declared_for(ir, function, bump)?;
+fn survey<'b>(
+    ir: &mut Ir,
+    function: FunctionId,
+    globals: &Globals<'b>,
+    bump: &'b Bump,
+) -> Option<Variables<'b>> {
+    let mut variables = Variables::declared_for(ir, function, globals, bump)?;
     require_dominance(ir, function, bump);
-    variables.survey(ir, function);
+    variables.survey(ir, function, globals);
     // A driver does this itself, and the module would grow.
     if !variables.pointer_results.is_empty() && !ir.target.keeps_module {
         variables.pointer_results.iter().for_each(|&inst| store_second_result(ir, inst));
-        variables = Variables::declared_for(ir, function, bump)?;
-        variables.survey(ir, function);
+        variables = Variables::declared_for(ir, function, globals, bump)?;
+        variables.survey(ir, function, globals);
     }
     Some(variables)
 }

@@ -1,12 +1,18 @@
 //! Where phis may be needed: the iterated dominance frontiers of each node's stores. These candidates
 //! are only rows of a table. One becomes an instruction when a load or another phi reads it.
+//!
+//! Many variables that meet over many edges would take quadratically many inputs, so they stay in memory.
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::*;
 
-use super::variables::{Fate, Home, Variables};
+use super::variables::{Fate, Home, Node, Variables};
 use crate::passes::edit::add_phi;
+
+/// The inputs that a function's candidates may have: this many, and more for each access and block.
+const FREE_INPUTS: usize = 1 << 15;
+const INPUTS_PER_ITEM: usize = 16;
 
 /// What a node holds at some point: a value, a candidate phi, or nothing yet.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -76,7 +82,7 @@ pub struct Candidate {
 
 pub struct Phis<'b> {
     pub candidates: Vec<'b, Candidate>,
-    pub first_of_block: Column<'b, BlockId, u32>,
+    pub first_of_block: FunctionTable<'b, BlockId, u32>,
     /// Each candidate's, in the order of its block's predecessors.
     inputs: Vec<'b, Holding>,
     /// Candidates that have become phis, which have no operands yet.
@@ -144,8 +150,8 @@ fn dominance_frontiers<'b>(
     function: FunctionId,
     lists: &mut BlockLists,
     bump: &'b Bump,
-) -> Column<'b, BlockId, u32> {
-    let mut frontiers = ir.table(bump, END);
+) -> FunctionTable<'b, BlockId, u32> {
+    let mut frontiers = ir.function_table(function, bump, END);
     for join in ir.blocks_of(function).filter(|&block| ir.predecessors(block).len() > 1) {
         for mut block in ir.predecessors(join).filter(|&block| ir.flow[block].reachable) {
             while block != ir.dominance[join].immediate && lists.push(&mut frontiers[block], join) {
@@ -156,39 +162,89 @@ fn dominance_frontiers<'b>(
     frontiers
 }
 
+struct Placer<'b> {
+    lists: BlockLists<'b>,
+    frontiers: FunctionTable<'b, BlockId, u32>,
+    pending: Vec<'b, BlockId>,
+}
+
+impl Placer<'_> {
+    /// Proposes a node's phis, at a step for each input and each repeated visit. False if the steps run out.
+    #[inline]
+    fn place(&mut self, ir: &Ir, phis: &mut Phis, node: u32, stores: &Stores, steps: &mut usize) -> bool {
+        self.pending.clear();
+        self.pending.extend(self.lists.blocks(stores.list));
+        while let Some(block) = self.pending.pop() {
+            for join in self.lists.blocks(self.frontiers[block]) {
+                let is_new = !phis.has_candidate(node, join);
+                let Some(left) = steps.checked_sub(if is_new { ir.predecessors(join).len() } else { 1 })
+                else {
+                    return false;
+                };
+                *steps = left;
+                if is_new {
+                    phis.propose(ir, node, join);
+                    self.pending.push(join);
+                }
+            }
+        }
+        true
+    }
+}
+
 impl<'b> Phis<'b> {
-    pub fn place(ir: &Ir, function: FunctionId, variables: &Variables<'b>, bump: &'b Bump) -> Self {
+    pub fn place(ir: &Ir, function: FunctionId, variables: &mut Variables<'b>, bump: &'b Bump) -> Self {
         let (candidates, inputs, unfilled) = (Vec::new_in(bump), Vec::new_in(bump), Vec::new_in(bump));
-        let mut phis = Self { candidates, first_of_block: ir.table(bump, END), inputs, unfilled, bump };
+        let mut phis = Self {
+            candidates,
+            first_of_block: ir.function_table(function, bump, END),
+            inputs,
+            unfilled,
+            bump,
+        };
         if ir.blocks_of(function).all(|block| ir.predecessors(block).len() < 2) {
             return phis;
         }
         let unwritten = Stores { list: END, read_across_blocks: false, may_meet: false };
         let stores = bump.alloc_slice_fill_copy(variables.nodes.len(), unwritten);
-        let lists = BlockLists(Vec::with_capacity_in(variables.accesses.len() + ir.count(Kind::Block), bump));
-        let mut finder = StoreFinder { variables, stores, lists };
+        let items = variables.accesses.len() + ir.flow[ir.functions[function].last_block].index as usize;
+        let lists = BlockLists(Vec::with_capacity_in(items, bump));
+        let mut finder = StoreFinder { variables: &*variables, stores, lists };
         finder.find(ir, ir.functions[function].first_block);
         let StoreFinder { stores, mut lists, .. } = finder;
         let frontiers = dominance_frontiers(ir, function, &mut lists, bump);
-        let mut pending = Vec::with_capacity_in(16, bump);
-        for (node, stores) in
-            (0..).zip(&*stores).filter(|(_, stores)| stores.read_across_blocks && stores.may_meet)
-        {
-            pending.extend(lists.blocks(stores.list));
-            while let Some(block) = pending.pop() {
-                pending.extend(lists.blocks(frontiers[block]).filter(|&join| phis.propose(ir, node, join)));
+        let mut placer = Placer { lists, frontiers, pending: Vec::with_capacity_in(16, bump) };
+        let meeting = (0..).zip(&*stores).filter(|(_, stores)| stores.read_across_blocks && stores.may_meet);
+        let mut steps = FREE_INPUTS + INPUTS_PER_ITEM * items;
+        if meeting.clone().all(|(node, stores)| placer.place(ir, &mut phis, node, stores, &mut steps)) {
+            return phis;
+        }
+        // Each node now pays with its own stores, so a later run of the pass refuses the same ones.
+        phis.candidates.drain(..).for_each(|candidate| phis.first_of_block[candidate.block] = END);
+        phis.inputs.clear();
+        for (node, stores) in meeting {
+            let Node { ty, variable, .. } = variables.nodes[node as usize];
+            // A handle cannot be kept in memory.
+            let mut steps = if ir.is_data(ty) {
+                INPUTS_PER_ITEM * placer.lists.blocks(stores.list).count()
+            } else {
+                usize::MAX
+            };
+            if !placer.place(ir, &mut phis, node, stores, &mut steps) {
+                variables.list[variable as usize].fate = Fate::Stays;
             }
         }
         phis
     }
 
-    /// Returns false if the block has a candidate for the node already.
     #[inline]
-    fn propose(&mut self, ir: &Ir, node: u32, block: BlockId) -> bool {
+    fn has_candidate(&self, node: u32, block: BlockId) -> bool {
+        self.candidates.get(self.first_of_block[block] as usize).is_some_and(|latest| latest.node == node)
+    }
+
+    #[inline]
+    fn propose(&mut self, ir: &Ir, node: u32, block: BlockId) {
         let next = self.first_of_block[block];
-        if self.candidates.get(next as usize).is_some_and(|latest| latest.node == node) {
-            return false;
-        }
         let first_input = self.inputs.len();
         self.inputs.resize(first_input + ir.predecessors(block).len(), Holding::NOTHING);
         self.first_of_block[block] = self.candidates.len() as u32;
@@ -199,7 +255,6 @@ impl<'b> Phis<'b> {
             first_input: first_input as u32,
             phi: ValueId::NONE,
         });
-        true
     }
 
     /// Records what each node holds on the edge from one block to another.

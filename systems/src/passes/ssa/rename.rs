@@ -18,7 +18,7 @@ struct Renamer<'b, 'v> {
     /// Nodes and what they held before, to go back to on leaving a subtree.
     history: Vec<'b, (u32, Holding)>,
     /// What stands for each removed load, or `NONE`.
-    replacements: Column<'b, ValueId, ValueId>,
+    replacements: FunctionTable<'b, ValueId, ValueId>,
     old_phis: Vec<'b, InstId>,
     bump: &'b Bump,
 }
@@ -35,7 +35,7 @@ pub fn rename<'b>(
         phis,
         holdings: bump.alloc_slice_fill_copy(variables.nodes.len(), Holding::NOTHING),
         history: Vec::with_capacity_in(variables.accesses.len(), bump),
-        replacements: ir.table(bump, ValueId::NONE),
+        replacements: ir.function_table(function, bump, ValueId::NONE),
         old_phis: Vec::new_in(bump),
         bump,
     };
@@ -119,7 +119,7 @@ impl Renamer<'_, '_> {
     #[inline]
     fn replace_operands(&self, ir: &mut Ir, inst: InstId) {
         for operand in ir.operands_mut(inst).iter_mut().filter(|operand| operand.is_value()) {
-            if let Some(replacement) = self.replacements.get(operand.value()).and_then(|value| value.get()) {
+            if let Some(replacement) = self.replacements[operand.value()].get() {
                 operand.payload = replacement.0;
             }
         }
@@ -127,7 +127,7 @@ impl Renamer<'_, '_> {
 
     #[inline]
     fn pointee(&self, operand: Operand) -> Option<(u32, Fate)> {
-        let row = *self.variables.pointees.get(operand.as_value()?)?;
+        let row = self.variables.pointees[operand.as_value()?];
         Some((row, self.variables.list.get(row as usize)?.fate))
     }
 

@@ -5,12 +5,15 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::*;
 
+use super::globals::{Globals, Namer};
 use super::wide;
 use crate::passes::edit::add_local;
 
 /// A variable of more scalars or more levels than these is only promoted if it is accessed whole.
 const MAX_SPLIT_LEAVES: u32 = 1024;
 const MAX_SPLIT_DEPTH: u32 = 14;
+/// The most access chains and copies between a variable and an access that is promoted.
+const MAX_POINTER_STEPS: usize = 64;
 /// A constant array of up to this many scalars is cheaper in registers than in memory.
 const SMALL_TABLE_LEAVES: u32 = 8;
 
@@ -78,7 +81,7 @@ pub struct Variables<'b> {
     /// In structured order.
     pub accesses: Vec<'b, Access>,
     /// The variable that each pointer points into.
-    pub pointees: Column<'b, ValueId, u32>,
+    pub pointees: FunctionTable<'b, ValueId, u32>,
     /// Each `Modf` or `Frexp` that keeps a variable in memory by writing to it.
     pub pointer_results: Vec<'b, InstId>,
     bump: &'b Bump,
@@ -86,14 +89,17 @@ pub struct Variables<'b> {
 
 impl<'b> Variables<'b> {
     /// `None` if there are none.
-    pub fn declared_for(ir: &Ir, function: FunctionId, bump: &'b Bump) -> Option<Self> {
+    pub fn declared_for(
+        ir: &Ir,
+        function: FunctionId,
+        globals: &Globals<'b>,
+        bump: &'b Bump,
+    ) -> Option<Self> {
         let entry = ir.functions[function].first_block.get()?;
         let locals = ir
             .insts(entry)
             .take_while(|&inst| matches!(ir.op(inst), Op::Parameter | Op::Variable | Op::Debug));
-        let is_entry_point = ir.functions[function].is_entry_point;
-        let globals =
-            ir.shader.globals.get().filter(|_| is_entry_point).into_iter().flat_map(|block| ir.insts(block));
+        let globals = globals.of(ir, function, bump).iter().copied();
         let (mut list, mut nodes) = (Vec::new_in(bump), Vec::new_in(bump));
         for inst in locals.chain(globals).filter(|&inst| ir.op(inst) == Op::Variable) {
             let Some((StorageClass::Function | StorageClass::Private, ty)) =
@@ -111,13 +117,13 @@ impl<'b> Variables<'b> {
         if list.is_empty() {
             return None;
         }
-        let mut pointees = ir.table(bump, NO_VARIABLE);
+        let mut pointees = ir.function_table(function, bump, NO_VARIABLE);
         (0..).zip(&list).for_each(|(row, variable)| pointees[ir.result(variable.inst)] = row);
         let accesses = Vec::with_capacity_in((4 * list.len()).max(64), bump);
         Some(Self { list, nodes, accesses, pointees, pointer_results: Vec::new_in(bump), bump })
     }
 
-    pub fn survey(&mut self, ir: &Ir, function: FunctionId) {
+    pub fn survey(&mut self, ir: &Ir, function: FunctionId, globals: &Globals) {
         let mut phis = Vec::new_in(self.bump);
         for inst in ir.blocks_of(function).flat_map(|block| ir.insts(block)) {
             let mut operands = ir.operands(inst);
@@ -143,8 +149,12 @@ impl<'b> Variables<'b> {
             self.pin(operands);
         }
         phis.iter().for_each(|&phi| self.pin(ir.operands(phi)));
-        if self.list.last().is_some_and(|last| ir.block_of(last.inst) == ir.shader.globals) {
-            self.survey_elsewhere(ir, function);
+        for variable in
+            self.list.iter_mut().rev().take_while(|own| ir.block_of(own.inst) == ir.shader.globals)
+        {
+            let namer = globals.namer(ir.result(variable.inst));
+            variable.is_shared = namer != Namer::Nothing || globals.has_several_entry_points;
+            variable.fate = if namer == Namer::Code { Fate::Stays } else { variable.fate };
         }
     }
 
@@ -155,25 +165,6 @@ impl<'b> Variables<'b> {
             if let Some(variable) = self.list.get_mut(self.pointees[value] as usize) {
                 variable.fate = Fate::Stays;
             }
-        }
-    }
-
-    /// Each entry point has its own private variables, which it shares with the functions that it calls.
-    fn survey_elsewhere(&mut self, ir: &Ir, function: FunctionId) {
-        let others = || ir.function_ids().filter(|&other| other != function && ir.has_body(other));
-        let has_other_entry_points = others().any(|other| ir.functions[other].is_entry_point);
-        let callees = others().filter(|&other| !ir.functions[other].is_entry_point);
-        let blocks = callees.flat_map(|callee| ir.blocks_of(callee)).chain([ir.shader.globals]);
-        for inst in blocks.flat_map(|block| ir.insts(block)) {
-            for value in ir.operands(inst).iter().filter_map(|operand| operand.as_value()) {
-                if let Some(variable) = self.list.get_mut(self.pointees[value] as usize) {
-                    variable.is_shared = true;
-                    variable.fate = if ir.op(inst) == Op::Debug { variable.fate } else { Fate::Stays };
-                }
-            }
-        }
-        for variable in &mut self.list {
-            variable.is_shared |= has_other_entry_points && ir.block_of(variable.inst) == ir.shader.globals;
         }
     }
 
@@ -259,14 +250,18 @@ impl<'b> Variables<'b> {
     #[inline]
     pub fn path(&self, ir: &Ir, access: InstId, row: u32) -> Option<Path> {
         let (mut pointer, mut path) = (ir.argument(access, 0), Path::new());
-        while let Some(chain) = ir.producer(pointer).filter(|&inst| inst != self.list[row as usize].inst) {
+        for _ in 0..=MAX_POINTER_STEPS {
+            let Some(chain) = ir.producer(pointer).filter(|&inst| inst != self.list[row as usize].inst)
+            else {
+                path.reverse();
+                return Some(path);
+            };
             for index in ir.operands(chain)[1..].iter().rev() {
                 path.try_push(index.value()).ok()?;
             }
             pointer = ir.argument(chain, 0);
         }
-        path.reverse();
-        Some(path)
+        None
     }
 
     /// The node that holds what a path names, and how many indices lead to it. `None` if one is out of range.

@@ -17,7 +17,7 @@ const MAX_PLAIN_TRIPS: u32 = 32;
 const REGISTER_ARRAY_FACTOR: u32 = 2;
 const MEMORY_ARRAY_FACTOR: u32 = 4;
 /// Nothing is unrolled that would take a shader past this many instructions, removed ones included.
-const MAX_UNROLLED_ROWS: usize = 1 << 18;
+const MAX_UNROLLED_ROWS: usize = 1 << 17;
 
 pub struct Plan<'b> {
     pub header: BlockId,
@@ -45,8 +45,8 @@ struct Facts {
 struct Chooser<'b> {
     function: FunctionId,
     /// By loop header.
-    facts: Column<'b, BlockId, Facts>,
-    enclosing: Option<Column<'b, BlockId, BlockId>>,
+    facts: FunctionTable<'b, BlockId, Facts>,
+    enclosing: Option<FunctionTable<'b, BlockId, BlockId>>,
     rows: usize,
     bump: &'b Bump,
 }
@@ -94,7 +94,7 @@ pub fn choose_loops<'b>(ir: &mut Ir, function: FunctionId, bump: &'b Bump) -> Ve
     if !ir.blocks_of(function).any(|block| may_unroll(ir, block) && has_known_test(ir, block)) {
         return plans;
     }
-    let facts = ir.table(bump, Facts::default());
+    let facts = ir.function_table(function, bump, Facts::default());
     let mut chooser = Chooser { function, facts, enclosing: None, rows: ir.count(Kind::Inst), bump };
     chooser.measure(ir);
     let mut blocks = ir.walk_blocks_back(function);
@@ -130,7 +130,8 @@ fn onward(ir: &Ir, plan: &Plan) -> BlockId {
 impl<'b> Chooser<'b> {
     fn measure(&mut self, ir: &Ir) {
         // For a value that is made of constants and counters, the innermost of those counters' loops.
-        let mut counted: Column<ValueId, BlockId> = ir.table(self.bump, BlockId::NONE);
+        let mut counted: FunctionTable<ValueId, BlockId> =
+            ir.function_table(self.function, self.bump, BlockId::NONE);
         let mut chains = Vec::new_in(self.bump);
         for block in ir.blocks_of(self.function) {
             let Some(header) = ir.flow[block].loop_header.get() else { continue };
@@ -155,14 +156,15 @@ impl<'b> Chooser<'b> {
     }
 
     /// Unrolling frees an array only if counters give each of the indices that loops use on it.
-    fn find_indexing_loops(&mut self, ir: &Ir, chains: &[InstId], counted: &Column<ValueId, BlockId>) {
+    fn find_indexing_loops(&mut self, ir: &Ir, chains: &[InstId], counted: &FunctionTable<ValueId, BlockId>) {
         if chains.is_empty() {
             return;
         }
         let indices = |chain| {
             ir.operands(chain)[1..].iter().map(|index| index.value()).filter(|&index| !ir.is_constant(index))
         };
-        let mut stays_indexed: Column<ValueId, bool> = ir.table(self.bump, false);
+        let mut stays_indexed: FunctionTable<ValueId, bool> =
+            ir.function_table(self.function, self.bump, false);
         for &chain in chains.iter().filter(|&&chain| indices(chain).any(|index| counted[index].is_none())) {
             stays_indexed[chain_base(ir, ir.result(chain))] = true;
         }
@@ -263,14 +265,14 @@ fn is_local(ir: &Ir, pointer: ValueId) -> bool {
     matches!(ir.types.as_pointer(ir.ty(pointer)), Some((StorageClass::Function | StorageClass::Private, _)))
 }
 
-fn has_counted_input(ir: &Ir, phi: InstId, counted: &Column<ValueId, BlockId>) -> bool {
+fn has_counted_input(ir: &Ir, phi: InstId, counted: &FunctionTable<ValueId, BlockId>) -> bool {
     ir.operands(phi)
         .iter()
         .step_by(2)
         .any(|input| ir.is_constant(input.value()) || counted[input.value()].is_some())
 }
 
-fn innermost_counter(ir: &Ir, inst: InstId, counted: &Column<ValueId, BlockId>) -> Option<BlockId> {
+fn innermost_counter(ir: &Ir, inst: InstId, counted: &FunctionTable<ValueId, BlockId>) -> Option<BlockId> {
     let mut innermost = None;
     for value in ir
         .operands(inst)
@@ -288,8 +290,8 @@ fn innermost_counter(ir: &Ir, inst: InstId, counted: &Column<ValueId, BlockId>) 
 
 fn find_escaping_values(ir: &Ir, function: FunctionId, plans: &mut [Plan], bump: &Bump) {
     const NO_PLAN: u32 = u32::MAX;
-    let mut plan_of_block: Column<BlockId, u32> = ir.table(bump, NO_PLAN);
-    let mut plan_of_value: Column<ValueId, u32> = ir.table(bump, NO_PLAN);
+    let mut plan_of_block: FunctionTable<BlockId, u32> = ir.function_table(function, bump, NO_PLAN);
+    let mut plan_of_value: FunctionTable<ValueId, u32> = ir.function_table(function, bump, NO_PLAN);
     for (row, plan) in (0..).zip(&*plans) {
         for block in loop_blocks(ir, plan.header) {
             plan_of_block[block] = row;

@@ -22,8 +22,8 @@ struct Image {
 struct Copier<'b> {
     function: FunctionId,
     /// Each of the loop's values in this trip, and `NONE` for others.
-    values: Column<'b, ValueId, ValueId>,
-    images: Column<'b, BlockId, Image>,
+    values: FunctionTable<'b, ValueId, ValueId>,
+    images: FunctionTable<'b, BlockId, Image>,
     body: Vec<'b, BlockId>,
     /// Where the next trip starts.
     next_trip: BlockId,
@@ -37,10 +37,11 @@ struct Copier<'b> {
 
 /// It leaves copies to resolve and control flow to clean up.
 pub fn copy_trips(ir: &mut Ir, plans: &[Plan], bump: &Bump) {
+    let function = ir.blocks[plans[0].header].function;
     let mut copier = Copier {
-        function: ir.blocks[plans[0].header].function,
-        values: ir.table(bump, ValueId::NONE),
-        images: ir.table(bump, Image::default()),
+        function,
+        values: ir.function_table(function, bump, ValueId::NONE),
+        images: ir.function_table(function, bump, Image::default()),
         body: Vec::new_in(bump),
         next_trip: BlockId::NONE,
         late_phis: Vec::new_in(bump),
@@ -109,7 +110,7 @@ impl Copier<'_> {
 
     #[inline]
     fn current(&self, value: ValueId) -> ValueId {
-        self.values.get(value).and_then(|copy| copy.get()).unwrap_or(value)
+        self.values[value].get().unwrap_or(value)
     }
 
     fn input(&self, ir: &Ir, phi: InstId, from: BlockId) -> ValueId {

@@ -66,7 +66,7 @@ impl<'r> Reader<'r, '_> {
     }
 
     fn belongs_to_other_entry(&self, id: u32, class: StorageClass) -> bool {
-        self.preamble.entries.len() > 1
+        self.preamble.has_several_entries
             && matches!(class, StorageClass::Input | StorageClass::Output)
             && self.entry.is_some()
             && self.interface.binary_search(&id).is_err()

@@ -41,6 +41,7 @@ impl<'r> Reader<'r, '_> {
     /// Defines each function's id. Returns the extended instructions that lie between functions.
     fn find_functions(&mut self, mut at: usize) -> Result<&'r [Raw<'r>], Failure> {
         let mut between = bumpalo::collections::Vec::new_in(self.bump);
+        let mut parts = self.preamble.rest;
         while at < self.words.len() {
             let (mut raw, form) = self.fetch(at)?;
             match form.opcode {
@@ -58,7 +59,7 @@ impl<'r> Reader<'r, '_> {
                 Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR => between.push(raw),
                 _ => return Err(misplaced(raw, "between functions")),
             }
-            at = raw.end();
+            at = parts.next(raw.end());
         }
         Ok(between.into_bump_slice())
     }

@@ -10,6 +10,7 @@ mod functions;
 mod ids;
 mod instructions;
 mod invariance;
+mod library;
 mod modes;
 mod operands;
 mod twins;
@@ -17,6 +18,7 @@ mod types;
 mod unchanged;
 mod unlegalised;
 
+use bevy_ecs::system::Local;
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::job::Source;
@@ -26,6 +28,7 @@ use shoal_systems::verify;
 use spirv::{Capability, Op as Spv};
 
 use self::ids::{Forward, Id, Meaning};
+use self::library::{LastModule, Scope};
 use super::grammar::{Form, GRAMMAR, Grammar};
 use super::preamble::Preamble;
 use super::words::{Entry, Raw, Text, at_word};
@@ -34,19 +37,19 @@ use super::words::{Entry, Raw, Text, at_word};
 const UNMODELLED_CAPABILITIES: [Capability; 4] =
     [Capability::Kernel, Capability::GraphARM, Capability::UntypedPointersKHR, Capability::DescriptorHeapEXT];
 
-pub fn read(mut code: Code) {
+pub fn read(mut code: Code, mut last_module: Local<LastModule>) {
     code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
         let job = ir.job;
         match &job.source {
-            Source::Spirv(words) => read_module(ir, words, bump),
+            Source::Spirv(words) => read_module(ir, words, last_module.scope(ir, words, bump)?, bump),
             Source::Text(source) => text::parse(ir, source),
         }?;
         if ir.finished { Ok(()) } else { verify::input(ir, bump) }
     });
 }
 
-fn read_module(ir: &mut Ir, words: &[u32], bump: &Bump) -> Result<(), Failure> {
-    let mut reader = Reader::new(ir, words, bump)?;
+fn read_module(ir: &mut Ir, words: &[u32], scope: Scope, bump: &Bump) -> Result<(), Failure> {
+    let mut reader = Reader::new(ir, words, scope.preamble, scope.ids, bump)?;
     let Err(failure) = reader.read_all() else { return Ok(()) };
     let failure = match reader.ir.cursor.origin {
         Origin(0) => failure,
@@ -93,8 +96,13 @@ struct Reader<'r, 'a> {
 }
 
 impl<'r, 'a> Reader<'r, 'a> {
-    fn new(ir: &'r mut Ir<'a>, words: &'r [u32], bump: &'r Bump) -> Result<Self, Failure> {
-        let preamble = &*bump.alloc(Preamble::read(words, bump)?);
+    fn new(
+        ir: &'r mut Ir<'a>,
+        words: &'r [u32],
+        preamble: &'r Preamble<'r>,
+        ids: &'r mut [Id],
+        bump: &'r Bump,
+    ) -> Result<Self, Failure> {
         let entry = choose_entry(ir, preamble)?;
         let interface = bump.alloc_slice_copy(entry.map_or(&[][..], |entry| entry.interface));
         interface.sort_unstable();
@@ -109,7 +117,7 @@ impl<'r, 'a> Reader<'r, 'a> {
             preamble,
             entry: entry.filter(|_| !ir.target.keeps_module),
             interface,
-            ids: bump.alloc_slice_fill_copy(preamble.header.bound as usize, Id::UNDEFINED),
+            ids,
             forwards: Vec::new_in(bump),
             operands: Vec::with_capacity_in(16, bump),
             function_offsets: Vec::new_in(bump),
@@ -143,14 +151,14 @@ impl<'r, 'a> Reader<'r, 'a> {
         }
         let modes = self.modes_by_entry();
         self.read_float_modes(modes)?;
-        let mut at = self.preamble.end;
+        let (mut at, mut parts) = (self.preamble.end, self.preamble.rest);
         while at < self.words.len() {
             let (raw, form) = self.fetch(at)?;
             if form.opcode == Spv::Function {
                 break;
             }
             self.read_global(raw, form)?;
-            at = raw.end();
+            at = parts.next(raw.end());
         }
         self.check_interfaces()?;
         self.read_modes(modes)?;
