@@ -5,11 +5,12 @@ mod search;
 #[cfg(test)]
 mod tests;
 
-use shoal_components::job::{Job, Options, Source};
+use shoal_components::job::{FloatRules, Job, Options, Source};
 use shoal_components::{Failure, FailureKind, Stage};
-use shoal_systems::environment::{Effects, Launch, seeded};
-use shoal_systems::interpreter::{self, Observation, Stop};
-use shoal_targets::gfx900::{abi, emulator};
+use shoal_systems::environment::{Effects, Latitude, Launch, seeded};
+use shoal_systems::interpreter::{self, Hazard, Observation, Stop};
+use shoal_targets::gfx900::abi;
+use shoal_targets::gfx900::emulator::{self, FaultKind};
 use shoal_targets::{Target, Worker, gen9};
 
 use self::search::{Subgroups, Trial};
@@ -70,6 +71,14 @@ impl Checker {
         Self { target, options: options.clone(), seed, reader, compiler, dumps: String::new() }
     }
 
+    fn latitude(&self) -> Latitude {
+        match (self.options.floats, self.target) {
+            (FloatRules::Fast, _) => Latitude::Fast,
+            (_, Target::Spirv) => Latitude::Exact,
+            _ => Latitude::Bounded,
+        }
+    }
+
     pub fn check(&mut self, job: &Job) -> Finding {
         self.try_check(job).unwrap_or_else(Finding::Failed)
     }
@@ -83,9 +92,14 @@ impl Checker {
             return Err(Failure::new(FailureKind::Skipped, format!("{stage} shaders are not checked")));
         }
         let compiled = compile(&mut self.compiler, self.target, job, &mut self.dumps)?;
+        self.judge(job, &compiled)
+    }
+
+    fn judge(&mut self, job: &Job, compiled: &Compiled) -> Result<Finding, Failure> {
+        let latitude = self.latitude();
         let search = match self
             .reader
-            .inspect(job, |ir, bump| search::search(ir, bump, self.seed, compiled.subgroups()))
+            .inspect(job, |ir, bump| search::search(ir, bump, self.seed, compiled.subgroups(), latitude))
         {
             Ok(search) => search,
             Err(failure) if failure.kind() == FailureKind::Unsupported => {
@@ -96,7 +110,7 @@ impl Checker {
         let (mut compared, mut obstacle) = (0, search.obstacle);
         for trial in &search.trials {
             let evidence = trial.observation.evidence();
-            match self.compare(&compiled, trial) {
+            match self.compare(compiled, trial) {
                 Ok(None) if evidence.is_conclusive() => compared += evidence.distinct,
                 Ok(None) => {}
                 Ok(Some(difference)) => return self.explain(job, trial, difference),
@@ -120,7 +134,7 @@ impl Checker {
     fn compare(
         &mut self,
         compiled: &Compiled,
-        Trial { launch, observation }: &Trial,
+        Trial { launch, observation, .. }: &Trial,
     ) -> Result<Option<String>, Failure> {
         let emulated = match compiled {
             Compiled::Module(job) => {
@@ -135,17 +149,30 @@ impl Checker {
         match emulated {
             Ok(effects) => Ok(describe(observation, &effects)),
             Err(emulator::Error::Launch(cause)) => Err(Failure::unsupported(cause)),
-            Err(error) if observation.acts_on_undefined && is_about_undefined(&error) => {
-                Err(Failure::invalid("the shader acts on an undefined value").at(error.to_string()))
+            Err(emulator::Error::Fault(fault)) if excuses(observation.hazard, fault.kind) => {
+                Err(hazardous(fault))
             }
             Err(error) => Ok(Some(error.to_string())),
         }
     }
 }
 
-fn is_about_undefined(error: &emulator::Error) -> bool {
-    use emulator::FaultKind::*;
-    matches!(error.fault_kind(), Some(UndefinedData | UndefinedAddress | UndefinedControl))
+/// Whether correct code may fault like this on a launch with this hazard.
+fn excuses(hazard: Hazard, fault: FaultKind) -> bool {
+    match fault {
+        FaultKind::BadAddress | FaultKind::BadDescriptor | FaultKind::RegisterOutOfRange => {
+            hazard >= Hazard::OtherPath
+        }
+        FaultKind::UndefinedData | FaultKind::UndefinedAddress | FaultKind::UndefinedControl => {
+            hazard >= Hazard::WildData
+        }
+        FaultKind::StepLimit => hazard == Hazard::WildControl,
+        _ => false,
+    }
+}
+
+fn hazardous(consequence: impl ToString) -> Failure {
+    Failure::invalid("the shader acts on an undefined value").at(consequence.to_string())
 }
 
 fn describe(observation: &Observation, effects: &Effects) -> Option<String> {
@@ -159,9 +186,11 @@ fn interpret(
     launch: &Launch,
     observation: &Observation,
 ) -> Result<Result<Option<String>, Failure>, Failure> {
-    worker.inspect(job, |ir, bump| match interpreter::run(ir, bump, launch) {
+    worker.inspect(job, |ir, bump| match interpreter::audit(ir, bump, launch, observation) {
         Ok(effects) => Ok(describe(observation, &effects)),
         Err(Stop::Unsupported(failure)) => Err(failure),
+        Err(stop @ Stop::Indefinite(_)) if observation.hazard != Hazard::None => Err(hazardous(stop)),
+        Err(stop) if observation.hazard == Hazard::WildControl => Err(hazardous(stop)),
         Err(stop) => Ok(Some(stop.to_string())),
     })
 }

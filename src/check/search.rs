@@ -1,12 +1,15 @@
 //! Looks for inputs on which a shader has one right result, and which reach as much of it as they can.
 //!
 //! It tries each style of input in turn. Once one works, every other attempt changes a few of the
-//! parameters of the best launch so far. Only the unoptimised IR is run, so the target plays no part.
+//! parameters of the best launch so far. At last that launch is sprinkled with NaNs, denormals, huge
+//! integers and the like. Only the unoptimised IR is run, so the target plays no part.
+
+use std::ops::RangeInclusive;
 
 use bumpalo::Bump;
 use shoal_components::{Failure, Ir, Kind};
-use shoal_systems::environment::Launch;
 use shoal_systems::environment::seeded::Recipe;
+use shoal_systems::environment::{Latitude, Launch};
 use shoal_systems::interpreter::{self, Doubt, Evidence, Observation, Stop};
 
 use super::compiled_step_limit;
@@ -25,6 +28,11 @@ const RICH_VALUES: usize = 16;
 const PATIENCE: usize = 6;
 /// This many launches are compared even if they reach the same blocks.
 const LEAST_TRIALS: usize = 3;
+/// A shader gets as many launches with extremes as fit this effort, within these counts.
+const EFFORT_FOR_EXTREMES: u64 = 150_000;
+const EXTREME_LAUNCHES: RangeInclusive<usize> = 3..=32;
+/// Filling, copying and comparing this many bytes of buffers takes about one unit of effort.
+const BYTES_PER_EFFORT: usize = 8;
 
 /// How the compiled code's subgroups differ from the interpreter's default.
 #[derive(Clone, Copy, Default)]
@@ -36,6 +44,8 @@ pub struct Subgroups {
 pub struct Trial {
     pub launch: Launch,
     pub observation: Observation,
+    /// What the unoptimised IR took.
+    steps: u64,
 }
 
 pub struct Search {
@@ -66,9 +76,12 @@ struct Searcher {
     effort: u64,
     fruitless: usize,
     subgroups: Subgroups,
+    latitude: Latitude,
+    /// What the best launch took.
+    best_steps: u64,
 }
 
-pub fn search(ir: &mut Ir, bump: &Bump, seed: u64, subgroups: Subgroups) -> Search {
+pub fn search(ir: &mut Ir, bump: &Bump, seed: u64, subgroups: Subgroups, latitude: Latitude) -> Search {
     let reached = vec![false; ir.count(Kind::Block)];
     let mut searcher = Searcher {
         trials: Vec::new(),
@@ -78,6 +91,8 @@ pub fn search(ir: &mut Ir, bump: &Bump, seed: u64, subgroups: Subgroups) -> Sear
         effort: 0,
         fruitless: 0,
         subgroups,
+        latitude,
+        best_steps: 0,
     };
     let (mut styles, mut is_small) = (0.., false);
     for attempt in 0..MAX_ATTEMPTS {
@@ -90,10 +105,10 @@ pub fn search(ir: &mut Ir, bump: &Bump, seed: u64, subgroups: Subgroups) -> Sear
             _ => Recipe::new(seed, styles.next().unwrap_or(0)),
         };
         let mut recipe = Recipe { is_small, ..recipe };
-        let mut result = searcher.launch(ir, bump, &recipe);
+        let mut result = searcher.launch(ir, bump, &recipe, step_limit(&recipe));
         if matches!(result, Err(Stop::StepLimit)) && !is_small {
             (is_small, recipe.is_small) = (true, true);
-            result = searcher.launch(ir, bump, &recipe);
+            result = searcher.launch(ir, bump, &recipe, step_limit(&recipe));
         }
         searcher.fruitless += 1;
         match result {
@@ -109,20 +124,43 @@ pub fn search(ir: &mut Ir, bump: &Bump, seed: u64, subgroups: Subgroups) -> Sear
             break;
         }
     }
+    searcher.try_extremes(ir, bump);
     let obstacle = searcher.obstacle.filter(|_| searcher.best.is_none());
     Search { trials: searcher.trials, obstacle: obstacle.map(|(_, failure)| failure) }
 }
 
+fn step_limit(recipe: &Recipe) -> u64 {
+    if recipe.is_small { SMALL_LAUNCH_STEPS } else { LAUNCH_STEPS }
+}
+
 impl Searcher {
-    fn launch(&mut self, ir: &mut Ir, bump: &Bump, recipe: &Recipe) -> Result<Trial, Stop> {
-        let step_limit = Some(if recipe.is_small { SMALL_LAUNCH_STEPS } else { LAUNCH_STEPS });
+    /// Whatever these launches define must agree, however little it is.
+    fn try_extremes(&mut self, ir: &mut Ir, bump: &Bump) {
+        let Some((best, _)) = self.best.clone() else { return };
+        // A huge count may keep a loop going.
+        let step_limit = (2 * self.best_steps + 1000).min(step_limit(&best));
+        let mut budget = self.effort + EFFORT_FOR_EXTREMES;
+        let plain = best.launch(ir);
+        let bytes: usize = plain.memory.buffers.iter().map(Vec::len).sum();
+        for attempt in 0..*EXTREME_LAUNCHES.end() {
+            if attempt >= *EXTREME_LAUNCHES.start() && self.effort > budget {
+                break;
+            }
+            budget = budget.saturating_sub((bytes / BYTES_PER_EFFORT) as u64);
+            let trial = self.launch(ir, bump, &best.sprinkled(attempt), step_limit);
+            self.trials.extend(trial);
+        }
+    }
+
+    fn launch(&mut self, ir: &mut Ir, bump: &Bump, recipe: &Recipe, step_limit: u64) -> Result<Trial, Stop> {
+        let (step_limit, latitude) = (Some(step_limit), self.latitude);
         let Subgroups { size: subgroup_size, strict_barriers } = self.subgroups;
-        let launch = Launch { step_limit, subgroup_size, strict_barriers, ..recipe.launch(ir) };
+        let launch = Launch { step_limit, subgroup_size, strict_barriers, latitude, ..recipe.launch(ir) };
         let (cost, result) = interpreter::observe(ir, bump, &launch);
         self.effort += cost.effort;
         tracing::trace!(?recipe, ?cost, result = ?result.as_ref().map(Observation::evidence), "launch");
         let launch = Launch { step_limit: Some(compiled_step_limit(cost.steps)), ..launch };
-        Ok(Trial { launch, observation: result? })
+        Ok(Trial { launch, observation: result?, steps: cost.steps })
     }
 
     fn note(&mut self, obstacle: Obstacle) {
@@ -141,7 +179,7 @@ impl Searcher {
                     (evidence.distinct.min(RICH_VALUES), reached.iter().filter(|&&block| block).count());
                 if self.best.as_ref().is_none_or(|best| best.1 <= score) {
                     is_news |= self.best.as_ref().is_none_or(|best| best.1 < score);
-                    self.best = Some((recipe, score));
+                    (self.best, self.best_steps) = (Some((recipe, score)), trial.steps);
                 }
                 self.reached.iter_mut().zip(reached).for_each(|(before, &now)| *before |= now);
                 self.fruitless = if is_news { 0 } else { self.fruitless };

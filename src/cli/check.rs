@@ -147,6 +147,9 @@ pub fn run(arguments: &CheckArgs, global: &GlobalArgs) -> Result<Verdict> {
     } else if !console::is_quiet() {
         console::print(results.summary())?;
     }
+    if results.matched + results.mismatched + results.failed == 0 {
+        return Err(Error::usage("nothing was compared: every shader was skipped or could not be run"));
+    }
     Ok(Verdict::of(results.mismatched + results.failed > 0))
 }
 

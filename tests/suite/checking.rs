@@ -98,10 +98,10 @@ fn wrong_rewrites_show() {
     }
 }
 
-fn checked(body: &str) -> serde_json::Value {
+fn checked(body: &str, exit_code: i32) -> serde_json::Value {
     let folder = Folder::new();
     folder.write("shader.sir", kernel(body));
-    serde_json::from_str(&folder.shoal("check shader.sir --json", 0).stdout).unwrap()
+    serde_json::from_str(&folder.shoal("check shader.sir --json", exit_code).stdout).unwrap()
 }
 
 const EXCHANGE: [&str; 2] = [
@@ -121,14 +121,59 @@ fn a_shader_without_one_right_result_is_not_run() {
             "an undefined value",
         ),
         (EXCHANGE[1], "an undefined value"),
-        ("%q = udiv %i, 0u; %r: f32 = u_to_f %q; store %place, %r", "an undefined value"),
+        ("%q = udiv %i, 0u; %r: f32 = u_to_f %q; store %place, %r", "divides an integer by zero"),
         ("%r = sqrt -1.0; store %place, %r", "outside the range"),
         ("%r = fadd %x, %y", "writes nothing"),
     ];
     for (body, reason) in bodies {
-        let results = checked(body);
+        let results = checked(body, 2);
         assert_eq!((&results["matched"], &results["not_run"]), (&0.into(), &1.into()), "{body}");
         assert!(results["shaders"][0]["reason"].as_str().unwrap().contains(reason), "{body}: {results}");
+    }
+}
+
+#[test]
+fn a_run_that_compares_nothing_does_not_pass() {
+    let folder = Folder::new();
+    folder.write("idle.sir", kernel("%r = fadd %x, %y"));
+    folder.write("mesh.spv", example("mesh.vert"));
+    folder.shoal("check -q . --target gen9", 2).complains("nothing was compared");
+    folder.write("copy.sir", kernel("store %place, %x"));
+    folder.shoal("check . --target gen9", 0).reports("1 matched, 0 mismatched, 1 not run, 1 skipped");
+}
+
+#[test]
+fn results_that_the_inputs_leave_open_raise_no_alarm() {
+    let filled = format!("{}; control_barrier 2u, 2u, 264u", EXCHANGE[0]);
+    let bits = "%bits: u32 = bitcast %x; %word = imul %bits, 2654435761u";
+    let bodies = [
+        format!(
+            "{filled}; %far = fmul %x, 100.0; %n: i32 = f_to_s %far; %at = access_chain %shared, %n; %r = load %at"
+        ),
+        format!(
+            "{filled}; %root = sqrt %x; %n: i32 = f_to_s %root; %at = access_chain %shared, %n; %r = load %at"
+        ),
+        format!(
+            "{bits}; %pair: f32x2 = unpack_half2x16 %word; %swapped: f32x2 = shuffle %pair, %pair, 1, 0
+            %packed: u32 = pack_half2x16 %swapped; %r: f32 = bitcast %packed"
+        ),
+        format!(
+            "{bits}; %pair: f32x2 = unpack_half2x16 %word; %low: f32 = extract %pair, 0
+            %wide: u32 = bitcast %low; %high = ushr %wide, 13u; %r: f32 = u_to_f %high"
+        ),
+        "%zero = fmul %x, 0.0; %pair: f32x2 = construct %zero, %y; %packed: u32 = pack_half2x16 %pair
+        %packed_float: f32 = bitcast %packed; %c = ult %i, 32u; %r = select %c, %packed_float, %y"
+            .into(),
+        "%r = mix %x, %y, 0.25".into(),
+        "%r: f32 = group_fadd 3u, 1, %x".into(),
+        "%r: f32 = group_fmin 3u, 1, %x".into(),
+    ];
+    let folder = Folder::new();
+    for (number, body) in bodies.iter().enumerate() {
+        folder.write(&format!("{number}.sir"), kernel(&format!("{body}; store %place, %r")));
+    }
+    for target in ["gfx900", "gen9"] {
+        folder.shoal(&format!("check . --target {target}"), 0).reports("8 matched, 0 mismatched");
     }
 }
 
@@ -211,7 +256,7 @@ fn values_live_through_a_loop_of_very_many_blocks() {
 
 #[test]
 fn a_barrier_ends_a_race() {
-    assert_eq!(checked(&EXCHANGE.join("; control_barrier 2u, 2u, 264u; "))["matched"], 1);
+    assert_eq!(checked(&EXCHANGE.join("; control_barrier 2u, 2u, 264u; "), 0)["matched"], 1);
 }
 
 #[test]
@@ -220,7 +265,7 @@ fn an_endless_loop_stops() {
     let endless = "shoal-ir 1 vertex\nfunction @main {\nbranch head\nhead: !merge(exit) !continue(head)\nbranch head\nexit:\nreturn\n}";
     folder.write("vertex.sir", endless);
     folder.write("compute.sir", endless.replace("vertex", "compute"));
-    folder.shoal("check vertex.sir", 0).reports("step limit").reports("0 matched, 0 mismatched, 1 not run");
+    folder.shoal("check vertex.sir", 2).reports("step limit").reports("0 matched, 0 mismatched, 1 not run");
     folder.shoal("run compute.sir --max-steps 1000", 1).complains("step limit");
 }
 

@@ -71,7 +71,7 @@ fn a_barrier_that_a_thread_misses_is_no_mismatch() {
         function @main {\n%own = load %index\n%early = ult %own, 32u\nbranch_if %early, done, rest !merge(done)
         rest:\ncontrol_barrier 2u, 2u, 0u\nbranch done\ndone:\nreturn\n}";
     folder.write("early.sir", text);
-    folder.shoal("check early.sir --target gen9", 0).reports("never reaches");
+    folder.shoal("check early.sir --target gen9", 2).reports("never reaches");
 }
 
 const TABLE_LOOKUP: &str = "shoal-ir 1 compute\nworkgroup 1 1 1

@@ -55,6 +55,19 @@ pub struct Launch {
     pub strict_barriers: bool,
     /// The most instructions that all subgroups may run together.
     pub step_limit: Option<u64>,
+    pub latitude: Latitude,
+}
+
+/// How far floats may lie from the interpreter's, in code that is compared with it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Latitude {
+    /// Not at all, but for the payload of a NaN that arithmetic makes. The interpreter runs both sides.
+    Exact,
+    /// As far as Vulkan's precision and each instruction's permissions allow.
+    #[default]
+    Bounded,
+    /// And anything, even a select, may change the sign of a zero.
+    Fast,
 }
 
 #[derive(Clone, Debug)]

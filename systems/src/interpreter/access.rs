@@ -7,6 +7,7 @@ use shoal_components::*;
 use super::Stop;
 use super::cell::{Cell, Doubt};
 use super::composites::outside_doubt;
+use super::hazards::Hazard;
 use super::interface::{Leaf, MAX_LEAVES, visit_leaves};
 use super::machine::{Machine, Mask, lanes_of};
 use super::program::Region;
@@ -16,6 +17,8 @@ use crate::environment::{BufferId, Slot, read_scalar};
 
 /// The offset of a pointer that has left its variable. No leaf's offset brings it back.
 const OUTSIDE: u64 = u32::MAX as u64;
+/// Offsets have 32 bits, so one that is this far out may wrap round into its buffer.
+const FARTHEST_OFFSET: i128 = i32::MAX as i128;
 
 /// Where a pointer leads.
 #[derive(Clone, Copy)]
@@ -63,9 +66,10 @@ impl Machine<'_> {
                     }
                     Op::BufferSize => {
                         let place = machine.scalar_place(inst, lane);
+                        machine.require_descriptor(place)?;
                         Cell::exact(machine.buffer_size(place)).doubted(place.doubt)
                     }
-                    Op::ArrayLength => machine.array_length(inst, lane),
+                    Op::ArrayLength => machine.array_length(inst, lane)?,
                     Op::PointerToInteger => {
                         Cell { layout: 0, ..machine.single(inst, 0, lane) }.resized(TypeId::U64, ty)
                     }
@@ -178,7 +182,10 @@ impl Machine<'_> {
     /// One descriptor of a binding. Any other region is itself.
     #[inline]
     fn element(&self, region: Region, index: u64) -> Region {
-        let Region::Binding { set, binding, is_writable, .. } = region else { return region };
+        let Region::Binding { set, binding, is_writable, array_length } = region else { return region };
+        if array_length.is_some_and(|length| index >= length.into()) {
+            return Region::NoDescriptor;
+        }
         let slot = Slot { set, binding, index: u32::try_from(index).unwrap_or(u32::MAX) };
         Region::Descriptor { slot, buffer: self.launch.buffers.get(&slot).copied(), is_writable }
     }
@@ -243,6 +250,7 @@ impl Machine<'_> {
                 pointer.bits = u64::from(self.region_number(descriptor)) << 32;
             } else {
                 distance += offset;
+                is_beyond |= !is_physical && i128::from(pointer.bits as u32) + distance > FARTHEST_OFFSET;
             }
             if is_beyond || index < 0 && !is_physical {
                 pointer = pointer.doubted(outside_doubt(pointer.doubt));
@@ -276,9 +284,18 @@ impl Machine<'_> {
         }
     }
 
-    fn array_length(&self, inst: InstId, lane: usize) -> Cell {
+    #[inline]
+    fn require_descriptor(&self, place: Place) -> Result<(), Stop> {
+        match place.region {
+            Some(Region::NoDescriptor) => Err(Stop::undefined("indexes past an array of descriptors")),
+            _ => Ok(()),
+        }
+    }
+
+    fn array_length(&self, inst: InstId, lane: usize) -> Result<Cell, Stop> {
         let (block, types) = (self.ir.argument(inst, 0), &self.ir.types);
         let place = self.place(block, lane);
+        self.require_descriptor(place)?;
         let length = types.laid_part(self.laid_at(block, lane), self.ir.operand(inst, 1).payload).and_then(
             |(array, offset)| {
                 self.buffer_size(place)
@@ -286,11 +303,14 @@ impl Machine<'_> {
                     .checked_div(types.laid_element(array)?.1.into())
             },
         );
-        length.map_or(Cell::UNDEFINED, |length| Cell::exact(length).doubted(place.doubt))
+        Ok(length.map_or(Cell::UNDEFINED, |length| Cell::exact(length).doubted(place.doubt)))
     }
 
     #[inline]
-    fn find(&self, place: Place, leaf: Leaf, lane: usize) -> Result<Found, Stop> {
+    fn find(&mut self, place: Place, leaf: Leaf, lane: usize) -> Result<Found, Stop> {
+        if place.doubt != Doubt::None {
+            self.use_doubtful(place)?;
+        }
         let offset = place.offset.wrapping_add(leaf.offset.into());
         let fits = |size: u64| offset.saturating_add(leaf.bytes() as u64) <= size;
         Ok(match place.region {
@@ -310,12 +330,29 @@ impl Machine<'_> {
                 Found::Bytes(Space::Buffer { buffer, is_writable }, offset as usize)
             }
             Some(Region::Descriptor { .. }) => Found::Fixed(0),
-            Some(_) => Found::OutsideVariable,
+            Some(_) => {
+                self.require_descriptor(place)?;
+                self.risk(Hazard::WildData);
+                Found::OutsideVariable
+            }
             None => match self.launch.memory.locate(offset, leaf.bytes()) {
                 Some((buffer, offset)) => Found::Bytes(Space::Buffer { buffer, is_writable: true }, offset),
                 None => return Err(Stop::indefinite("a device address lies outside every buffer")),
             },
         })
+    }
+
+    #[cold]
+    fn use_doubtful(&mut self, place: Place) -> Result<(), Stop> {
+        self.require_descriptor(place)?;
+        if place.doubt == Doubt::Undefined && self.is_audited() {
+            return Err(Stop::undefined("accesses memory by an index that is undefined or out of range"));
+        }
+        match place.region {
+            Some(Region::Descriptor { .. }) => self.expose(place.doubt),
+            _ => self.risk(Hazard::WildData),
+        }
+        Ok(())
     }
 
     #[inline]
@@ -359,7 +396,6 @@ impl Machine<'_> {
                 Cell::exact(u64::from(self.region_number(handle)) * (1 << 32 | 1)).doubted(place.doubt)
             );
         }
-        self.acts_on_undefined |= place.doubt >= Doubt::Neighbours;
         let mut cell = match self.find(place, leaf, lane)? {
             Found::Bytes(space, offset) => {
                 self.record(space, (offset, leaf.bytes()), lane, Access::Load)?;
@@ -385,11 +421,14 @@ impl Machine<'_> {
                 self.subgroup.private.store(offset, leaf.bytes(), cell, false)
             }
             Found::Bytes(space, offset) => {
+                if matches!(space, Space::Buffer { .. }) {
+                    self.expose(cell.doubt);
+                }
                 let changes = self.storage(space).load(offset, leaf.bytes()) != cell;
                 self.record(space, (offset, leaf.bytes()), lane, Access::Store { changes })?;
                 self.storage(space).store(offset, leaf.bytes(), cell, leaf.ty.is_float());
             }
-            Found::Fixed(_) => {}
+            Found::Fixed(_) => self.expose(cell.doubt),
             Found::OutsideVariable => self.stray(lane, Doubt::Undefined, "the address of a store")?,
         }
         Ok(())

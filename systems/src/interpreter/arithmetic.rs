@@ -5,8 +5,9 @@ use shoal_components::*;
 
 use super::bounds::{self, Estimates};
 use super::cell::{Cell, Doubt, gravest, gravest_in_bits};
-use super::estimate::{Estimate, distance, least_normal};
+use super::estimate::{Estimate, distance, epsilon, least_normal, ulp};
 use super::machine::Machine;
+use crate::environment::Latitude;
 use crate::evaluate::{self, Components, FloatModes, Number, Vector};
 
 /// One component of an operand, with its modifiers applied.
@@ -20,6 +21,7 @@ pub(super) struct Argument {
 pub(super) struct Arithmetic {
     pub modes: FloatModes,
     pub scrutinises: bool,
+    pub latitude: Latitude,
 }
 
 impl Arithmetic {
@@ -27,6 +29,33 @@ impl Arithmetic {
     pub fn binary(&self, op: Op, ty: TypeId, left: Cell, right: Cell) -> Cell {
         let operation = Operation { op, flags: Flags::PERMISSIONS, ..Operation::default() };
         self.scalar(operation, ty, &[left, right].map(|cell| Argument { cell, ty }))
+    }
+
+    /// Combines the cells. Another implementation may do so in any order, and take the identity in too.
+    pub fn reduce(
+        &self,
+        op: Op,
+        ty: TypeId,
+        identity: Cell,
+        cells: impl Iterator<Item = Cell> + Clone,
+    ) -> Cell {
+        let combine = |total, cell| self.binary(op, ty, total, cell);
+        let total = cells.clone().reduce(combine).unwrap_or(identity);
+        if !ty.is_float() || !self.scrutinises || self.latitude == Latitude::Exact {
+            return total;
+        }
+        let total = Cell { bits: total.bits, ..combine(total, identity) };
+        let mut terms = cells.map(|cell| cell.float(ty).abs());
+        let (size, count) = (terms.clone().sum::<f64>(), terms.clone().count());
+        if op != Op::FAdd || count < 3 || size == 0.0 || !size.is_finite() {
+            return total;
+        }
+        // No sum of multiples of this is rounded.
+        let unit = libm::scalbn(epsilon(ty.bits()), libm::ilogb(size));
+        if terms.all(|term| term % unit == 0.0) {
+            return total;
+        }
+        total.with_error(f64::from(total.error).max(count as f64 / 2.0 * unit))
     }
 
     pub fn scalar(&self, operation: Operation, ty: TypeId, arguments: &[Argument]) -> Cell {
@@ -45,6 +74,9 @@ impl Arithmetic {
         };
         let cell = Cell::exact(bits);
         match doubt {
+            Doubt::None if is_float && self.latitude == Latitude::Exact => {
+                self.exact(op, ty, arguments, cell)
+            }
             Doubt::None if is_float && self.scrutinises => self.bounded(operation, ty, arguments, cell),
             Doubt::None => cell,
             _ if arguments.iter().any(|argument| decides_alone(op, argument)) => cell,
@@ -82,6 +114,24 @@ impl Arithmetic {
         self.modes[ty.bits() as usize / 32].denormals == Denormals::Preserve
     }
 
+    /// Where a minimum or maximum may give either of two results, the original's is in doubt, and
+    /// the other side gets the one that a compare and a select would not give.
+    fn exact(&self, op: Op, ty: TypeId, arguments: &[Argument], cell: Cell) -> Cell {
+        if op.is_between(Op::FMin, Op::NClamp) {
+            let size = cell.float(ty).abs();
+            let is_nan = |argument: &Argument| argument.cell.float(ty).is_nan();
+            let other = if op <= Op::FClamp && arguments.iter().any(is_nan) {
+                Some(f64::NAN)
+            } else {
+                (size > 0.0 && size < least_normal(ty.bits()) && !self.preserves_denormals(ty)).then_some(0.0)
+            };
+            if let Some(other) = other {
+                return Cell::exact(float_bits(other, ty.bits())).doubted(Doubt::Range);
+            }
+        }
+        if ty.is_float() { any_payload(cell, ty) } else { cell }
+    }
+
     fn bounded(&self, operation: Operation, ty: TypeId, arguments: &[Argument], cell: Cell) -> Cell {
         let op = operation.op;
         let estimates @ [x, y, _] = std::array::from_fn(|position| {
@@ -98,7 +148,8 @@ impl Arithmetic {
                 cell.doubted(Doubt::Range)
             };
         }
-        if is_loose && value.is_infinite() {
+        let takes_infinity = estimates.iter().any(|estimate| estimate.value.is_infinite());
+        if is_loose && value.is_infinite() || takes_infinity && !defines_infinity(op) {
             return cell.doubted(Doubt::Range);
         }
         let estimate = match op {
@@ -109,7 +160,7 @@ impl Arithmetic {
             Op::FToU | Op::FToS | Op::FrexpExponent => {
                 return self.converted(operation, ty, arguments[0], cell);
             }
-            Op::FrexpMantissa if is_exact => return cell,
+            Op::FrexpMantissa if is_exact => return Cell { loose_bits: value == 0.0, ..cell },
             Op::FrexpMantissa => {
                 let exponent = Operation { op: Op::FrexpExponent, ..operation };
                 let doubt = self.scalar(exponent, TypeId::I32, arguments).doubt;
@@ -174,8 +225,26 @@ impl Arithmetic {
         if !self.scrutinises || doubt != Doubt::None || !op.is(Traits::FLOAT) {
             return;
         }
-        if op.is_between(Op::UnpackSnorm4x8, Op::UnpackUnorm2x16) {
-            out.iter_mut().for_each(|cell| *cell = Estimate::of(*cell, ty).within_ulps(3.0).cell());
+        let has = |test: fn(Cell, f64) -> bool| {
+            is_float
+                && operands.iter().any(|&(ty, cells)| cells.iter().any(|&cell| test(cell, cell.float(ty))))
+        };
+        let is_exact = self.latitude == Latitude::Exact;
+        let is_open = match op {
+            Op::PackHalf2x16 | Op::FrexpStruct => has(|cell, number| number.is_nan() || cell.loose_bits),
+            _ if op.is_between(Op::PackSnorm4x8, Op::PackUnorm2x16) => has(|_, number| number.is_nan()),
+            _ => !is_exact && has(|_, number| !number.is_finite()),
+        };
+        if is_open {
+            out.iter_mut().for_each(|cell| *cell = cell.doubted(Doubt::Range));
+        } else if op == Op::UnpackHalf2x16 {
+            out.iter_mut().for_each(|cell| *cell = any_payload(*cell, ty));
+        } else if is_exact {
+            if is_float && op != Op::FrexpStruct && !op.is_between(Op::PackSnorm4x8, Op::PackHalf2x16) {
+                out.iter_mut().for_each(|cell| *cell = any_payload(*cell, operands[0].0));
+            }
+        } else if op.is_between(Op::UnpackSnorm4x8, Op::UnpackUnorm2x16) {
+            out.iter_mut().for_each(|cell| *cell = cell.with_error(3.0 * ulp(cell.float(ty), ty.bits())));
         } else if op == Op::FrexpStruct || op.is_between(Op::PackSnorm4x8, Op::PackHalf2x16) {
             // Scaling a number before it is rounded to an integer has an error of its own.
             let ulps = if op.is_between(Op::PackSnorm4x8, Op::PackUnorm2x16) { 1.0 } else { 0.0 };
@@ -229,6 +298,15 @@ fn settled(cell: Cell, ty: TypeId, estimate: Estimate, keeps_zero_sign: bool) ->
     let value = cell.float(ty);
     let loose_bits = value == 0.0 && !keeps_zero_sign;
     Cell { loose_bits, ..cell }.with_error(estimate.error + distance(estimate.value, value))
+}
+
+fn any_payload(cell: Cell, ty: TypeId) -> Cell {
+    Cell { loose_bits: cell.float(ty).is_nan(), ..cell }
+}
+
+/// The others are formulas, and what those make of an infinity depends on how they are spelled.
+fn defines_infinity(op: Op) -> bool {
+    defines_nan(op) || op.is_between(Op::FMin, Op::NClamp) || op.is_between(Op::Exp, Op::Log2)
 }
 
 fn defines_nan(op: Op) -> bool {

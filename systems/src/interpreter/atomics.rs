@@ -35,6 +35,7 @@ impl Machine<'_> {
             .filter(|ty| ty.is_scalar())
             .or(value.map(|value| value.ty))
             .unwrap_or(TypeId::U32);
+        let exposed = value.iter().chain(&comparator).map(|operand| operand.cell.doubt).max();
         let [value, comparator] =
             [value, comparator].map(|operand| operand.map_or(Cell::UNDEFINED, |operand| operand.cell));
         let (atomic, arithmetic) = (Atomic { op, ty, value, comparator }, self.arithmetic);
@@ -42,6 +43,7 @@ impl Machine<'_> {
             return Ok(Cell::exact(0).doubted(Doubt::Neighbours));
         }
         self.stray(lane, place.doubt, "an atomic's address")?;
+        self.expose(exposed.unwrap_or_default());
         let Some(Region::Texel(texel_place)) = place.region else {
             return self.modify((place, Leaf { offset: 0, ty }), lane, op, |old, conflict| {
                 atomic.apply(&arithmetic, old, conflict)

@@ -2,6 +2,8 @@
 
 use shoal_components::{TypeId, float_bits, float_from_bits};
 
+use crate::environment::Latitude;
+
 /// What an undefined value holds: neither zero nor a plausible number.
 pub(super) const ARBITRARY_BYTE: u8 = 0xcd;
 
@@ -84,6 +86,18 @@ impl Cell {
         }
     }
 
+    /// A float, with its error as narrow or as wide as a launch has it.
+    #[inline]
+    pub fn within(self, latitude: Latitude, ty: TypeId) -> Self {
+        match latitude {
+            Latitude::Exact => {
+                Self { error: 0.0, loose_bits: self.loose_bits && self.float(ty).is_nan(), ..self }
+            }
+            Latitude::Fast if self.float(ty) == 0.0 => Self { loose_bits: true, ..self },
+            _ => self,
+        }
+    }
+
     /// The doubt of whatever depends on each bit.
     #[inline]
     pub fn bit_doubt(self) -> Doubt {
@@ -110,6 +124,9 @@ impl Cell {
             return Self::exact(wide & to.mask()).doubted(self.bit_doubt());
         }
         let resized = Self { bits: float_bits(self.float(from), to.bits()), ..self };
+        if self.float(from).is_nan() {
+            return Self { loose_bits: true, ..resized };
+        }
         let is_exact = to.bits() > from.bits() || self.error == 0.0 && resized.float(to) == self.float(from);
         let rounding = if is_exact { 0.0 } else { super::estimate::ulp(self.float(from), to.bits()) };
         resized.with_error(f64::from(self.error) + rounding)

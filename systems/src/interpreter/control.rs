@@ -104,6 +104,9 @@ impl Machine<'_> {
 
     fn step(&mut self, inst: InstId, mask: Mask) -> Result<(), Stop> {
         let op = self.ir.op(inst);
+        if self.ir.flags(inst).contains(Flags::VOLATILE) && op.is(Traits::READS) {
+            self.volatile_accesses += u64::from((mask & !self.subgroup.helpers).count_ones());
+        }
         match op {
             Op::Nop | Op::Debug | Op::Parameter | Op::Phi | Op::MemoryBarrier => Ok(()),
             Op::Opaque | Op::OpaquePure | Op::OpaqueExit => {
@@ -129,10 +132,13 @@ impl Machine<'_> {
             _ if op.is_between(Op::Dx, Op::FwidthCoarse) || op.is_between(Op::Elect, Op::GroupLogicalXor) => {
                 self.across_lanes(inst, mask)
             }
-            _ if op.is(Traits::PURE) => self.each_lane(inst, mask, |machine, lane, out| {
-                machine.compute(inst, lane, out);
-                Ok(())
-            }),
+            _ if op.is(Traits::PURE) => {
+                self.screen_operands(inst, mask)?;
+                self.each_lane(inst, mask, |machine, lane, out| {
+                    machine.compute(inst, lane, out);
+                    Ok(())
+                })
+            }
             _ => Err(Stop::unsupported(format_args!("{op:?}"))),
         }
     }

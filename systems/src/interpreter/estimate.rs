@@ -64,8 +64,10 @@ impl Estimate {
         Self { value: number.into(), error: 0.0, width: 32 }
     }
 
+    /// An estimate keeps neither the sign of a zero, nor whether another formula turns an infinity into NaN.
     pub fn cell(self) -> Cell {
-        Cell::exact(float_bits(self.value, self.width)).with_error(self.error)
+        let cell = Cell::exact(float_bits(self.value, self.width));
+        Cell { loose_bits: self.value == 0.0, ..cell }.with_error(self.error + self.value * 0.0)
     }
 
     /// A constant of the same width.

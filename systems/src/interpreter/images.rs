@@ -5,13 +5,16 @@ use spirv::{Dim, ImageOperands};
 
 use super::Stop;
 use super::access::{Place, refuse_race};
-use super::cell::{Cell, Doubt, gravest_in_bits};
-use super::estimate::Estimate;
+use super::cell::{Cell, Doubt, gravest, gravest_in_bits};
+use super::estimate::{Estimate, least_normal};
 use super::interface::Leaf;
 use super::machine::{Machine, Mask};
 use super::program::Region;
 use super::races::{Access, Conflict};
 use crate::environment::*;
+
+/// No device takes texel offsets outside this range.
+const OFFSETS: std::ops::Range<i32> = -32..32;
 
 /// The positions of an instruction's optional operands.
 #[derive(Clone, Copy, Default)]
@@ -116,7 +119,7 @@ impl Machine<'_> {
                         }
                         _ => image_use.sample(mask)?,
                     };
-                    machine.acts_on_undefined |= texel[0].doubt == Doubt::Undefined;
+                    machine.expose(gravest(&texel));
                     out.extend(sparse.map(|_| Cell::exact(0)));
                     let wide = TypeId::scalar(channel.kind(), 32);
                     out.extend(texel.map(|cell| {
@@ -296,6 +299,14 @@ impl ImageUse<'_, '_> {
         integers
     }
 
+    fn offsets(&mut self, position: Option<usize>, skip: usize, count: usize) -> [i32; 4] {
+        let offsets = self.integers(position, skip, count);
+        if !offsets.iter().all(|offset| OFFSETS.contains(offset)) {
+            self.doubt = self.doubt.max(Doubt::Range);
+        }
+        offsets
+    }
+
     /// The first `count` floats, and then zeros.
     fn floats(&mut self, position: Option<usize>, lane: usize, count: usize) -> [Estimate; 4] {
         let mut floats = [Estimate::single(0.0); 4];
@@ -304,8 +315,14 @@ impl ImageUse<'_, '_> {
         for (float, &cell) in
             floats.iter_mut().zip(self.machine.operand(self.inst, position, lane)).take(count)
         {
-            (*float, self.doubt) =
-                (Estimate { width: 32, ..Estimate::of(cell, ty) }, self.doubt.max(cell.doubt));
+            let given = Estimate { width: 32, ..Estimate::of(cell, ty) };
+            let may_flush = given.value.abs() < least_normal(32);
+            *float = if may_flush { given.widened(given.value.abs()) } else { given };
+            self.doubt = self.doubt.max(if given.value.is_finite() {
+                cell.doubt
+            } else {
+                cell.doubt.max(Doubt::Range)
+            });
         }
         floats
     }
@@ -314,7 +331,7 @@ impl ImageUse<'_, '_> {
         let is_cube = self.ty.dim == Dim::DimCube;
         let axes = self.axes() - usize::from(is_cube);
         let (given, mut offset) =
-            (self.integers(Some(1), 0, axes), self.integers(self.optional.offset, 0, axes));
+            (self.integers(Some(1), 0, axes), self.offsets(self.optional.offset, 0, axes));
         if let (Dim::DimSubpassData, Work::Fragment(fragments)) = (self.ty.dim, &self.machine.launch.work) {
             [offset[0], offset[1]] =
                 fragments.pixel(self.machine.subgroup.first + self.lane).map(|along| along as i32);
@@ -456,7 +473,7 @@ impl ImageUse<'_, '_> {
         };
         let kind = if op == Op::QueryLod { Scalar::Float } else { image.format.kind };
         let mut texel_at = |image_use: &mut Self, offsets, skip, count| {
-            let offset = image_use.integers(offsets, skip, count);
+            let offset = image_use.offsets(offsets, skip, count);
             request.offset = [offset[0], offset[1], offset[2]];
             (image.filter)(image, &request)
                 .map(|channel| channel_cell(kind, channel, error * TEXEL_SLOPE + image.filter_error))

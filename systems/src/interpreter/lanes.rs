@@ -200,9 +200,7 @@ impl Machine<'_> {
         };
         let reduce_component = |component: usize| {
             let cells = lanes_of(members).map(|lane| self.operand(inst, 2, lane)[component]);
-            cells
-                .reduce(|total, cell| self.arithmetic.binary(op, ty, total, cell))
-                .unwrap_or(Cell::exact(identity))
+            self.arithmetic.reduce(op, ty, Cell::exact(identity), cells)
         };
         (0..whole.lanes() as usize).map(reduce_component).collect()
     }

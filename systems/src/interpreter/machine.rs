@@ -9,13 +9,14 @@ use shoal_components::*;
 use super::arithmetic::Arithmetic;
 use super::cell::{Cell, Doubt};
 use super::control::Frame;
+use super::hazards::Hazard;
 use super::interface::{self, Leaf};
 use super::observation::Outputs;
 use super::program::{Program, Region};
 use super::races::{History, Moment};
 use super::storage::Storage;
-use super::{Cost, Stop};
-use crate::environment::{Launch, SUBGROUP_SIZE, TexelPlace, Work};
+use super::{Cost, Purpose, Stop};
+use crate::environment::{Latitude, Launch, SUBGROUP_SIZE, TexelPlace, Work};
 
 const MAX_WORKGROUP_INVOCATIONS: u64 = 1024;
 const MAX_PRIVATE_BYTES: u64 = 1 << 25;
@@ -57,6 +58,7 @@ pub(super) struct Machine<'a> {
     pub ir: &'a Ir<'a>,
     pub program: &'a Program,
     pub launch: &'a Launch,
+    pub purpose: Purpose,
     pub arithmetic: Arithmetic,
     pub subgroup_size: usize,
     /// The one that is running.
@@ -66,7 +68,9 @@ pub(super) struct Machine<'a> {
     pub cost: Cost,
     /// By block: whether any lane has reached it.
     pub reached: Vec<bool>,
-    pub acts_on_undefined: bool,
+    pub hazard: Hazard,
+    /// By lanes that are no helpers.
+    pub volatile_accesses: u64,
     pub shared: Storage,
     pub buffers: Vec<Storage>,
     pub texels: BTreeMap<TexelPlace, [Cell; 4]>,
@@ -81,19 +85,22 @@ pub(super) struct Machine<'a> {
 }
 
 impl<'a> Machine<'a> {
-    pub fn new(ir: &'a Ir<'a>, program: &'a Program, launch: &'a Launch, scrutinises: bool) -> Self {
+    pub fn new(ir: &'a Ir<'a>, program: &'a Program, launch: &'a Launch, purpose: Purpose) -> Self {
+        let scrutinises = purpose == Purpose::Observe;
         Self {
             ir,
             program,
             launch,
-            arithmetic: Arithmetic { modes: ir.shader.float_modes, scrutinises },
+            purpose,
+            arithmetic: Arithmetic { modes: ir.shader.float_modes, scrutinises, latitude: launch.latitude },
             subgroup_size: launch.subgroup_size.unwrap_or(SUBGROUP_SIZE),
             subgroup: Subgroup::default(),
             workgroup: [0; 3],
             moment: Moment::default(),
             cost: Cost::default(),
             reached: vec![false; ir.count(Kind::Block)],
-            acts_on_undefined: false,
+            hazard: Hazard::None,
+            volatile_accesses: 0,
             shared: Storage::default(),
             buffers: launch
                 .memory
@@ -212,6 +219,10 @@ impl<'a> Machine<'a> {
             }
         }
         self.provide_inputs()?;
+        if self.launch.latitude == Latitude::Exact {
+            // Both sides get the same bits, even where they are interpolated from a NaN.
+            self.subgroup.private.trust();
+        }
         self.enter(self.ir.shader.entry, InstId::NONE, everyone)
     }
 
@@ -248,13 +259,18 @@ impl<'a> Machine<'a> {
             self.allocate(value, leaves)?;
         }
         let start = self.subgroup.starts[value.index()] as usize + lane * leaves;
-        match (&mut self.subgroup.cells[start..start + leaves], cells) {
+        let home = &mut self.subgroup.cells[start..start + leaves];
+        match (&mut *home, cells) {
             ([only], [cell, ..]) => *only = *cell,
             (all, _) if cells.len() >= leaves => all.copy_from_slice(&cells[..leaves]),
             (all, _) => {
                 all.fill(Cell::UNDEFINED);
                 all[..cells.len()].copy_from_slice(cells);
             }
+        }
+        if self.launch.latitude != Latitude::Bounded && self.ir.ty(value).is_float() {
+            let ty = self.ir.ty(value);
+            home.iter_mut().for_each(|cell| *cell = cell.within(self.launch.latitude, ty));
         }
         Ok(())
     }
@@ -312,7 +328,7 @@ impl<'a> Machine<'a> {
         if self.program.has_side_effects && !self.is_helper(lane) {
             return self.refuse(act, doubt);
         }
-        self.acts_on_undefined |= doubt >= Doubt::Neighbours;
+        self.risk(if doubt == Doubt::Rounding { Hazard::OtherPath } else { Hazard::WildControl });
         let strayed = &mut self.subgroup.strayed[lane];
         *strayed = if *strayed == Doubt::None { doubt } else { *strayed };
         Ok(())

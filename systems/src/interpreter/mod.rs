@@ -11,6 +11,7 @@ mod cell;
 mod composites;
 mod control;
 mod estimate;
+mod hazards;
 mod images;
 pub mod interface;
 mod lanes;
@@ -25,6 +26,7 @@ use bumpalo::Bump;
 use shoal_components::{Failure, Ir};
 
 pub use self::cell::Doubt;
+pub use self::hazards::Hazard;
 use self::machine::Machine;
 pub use self::observation::{Difference, Evidence, Observation};
 use self::program::Program;
@@ -59,24 +61,51 @@ impl Stop {
     fn indefinite(cause: impl Into<String>) -> Self {
         Self::Indefinite(Failure::invalid(cause))
     }
+
+    fn undefined(act: &str) -> Self {
+        Self::indefinite(format!("the shader {act}, which is undefined behaviour"))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Run,
+    Audit,
+    Observe,
 }
 
 /// One of the results that the shader may have. An undefined value is an arbitrary pattern.
 pub fn run(ir: &mut Ir, bump: &Bump, launch: &Launch) -> Result<Effects, Stop> {
-    Ok(execute(ir, bump, launch, false).1?.effects)
+    Ok(execute(ir, bump, launch, Purpose::Run).1?.effects)
+}
+
+/// As [`run`], but it stops at undefined behaviour.
+pub fn run_defined(ir: &mut Ir, bump: &Bump, launch: &Launch) -> Result<Effects, Stop> {
+    Ok(execute(ir, bump, launch, Purpose::Audit).1?.effects)
+}
+
+/// Runs what was made of an observed shader. It stops at what the original is known not to do: undefined
+/// behaviour, or leaving out a volatile access.
+pub fn audit(ir: &mut Ir, bump: &Bump, launch: &Launch, original: &Observation) -> Result<Effects, Stop> {
+    if original.hazard != Hazard::None {
+        return run(ir, bump, launch);
+    }
+    let Observation { effects, volatile_accesses, .. } = execute(ir, bump, launch, Purpose::Audit).1?;
+    if volatile_accesses < original.volatile_accesses {
+        return Err(Stop::indefinite(format!(
+            "the shader makes {volatile_accesses} volatile accesses, and should make {}",
+            original.volatile_accesses
+        )));
+    }
+    Ok(effects)
 }
 
 /// Runs under scrutiny, for a result that others can be compared with. Also tells what it cost.
 pub fn observe(ir: &mut Ir, bump: &Bump, launch: &Launch) -> (Cost, Result<Observation, Stop>) {
-    execute(ir, bump, launch, true)
+    execute(ir, bump, launch, Purpose::Observe)
 }
 
-fn execute(
-    ir: &mut Ir,
-    bump: &Bump,
-    launch: &Launch,
-    scrutinises: bool,
-) -> (Cost, Result<Observation, Stop>) {
+fn execute(ir: &mut Ir, bump: &Bump, launch: &Launch, purpose: Purpose) -> (Cost, Result<Observation, Stop>) {
     for function in ir.function_ids() {
         crate::analysis::require_order(ir, function, bump);
     }
@@ -84,7 +113,7 @@ fn execute(
         Ok(program) => program,
         Err(stop) => return (Cost::default(), Err(stop)),
     };
-    let mut machine = Machine::new(ir, &program, launch, scrutinises);
+    let mut machine = Machine::new(ir, &program, launch, purpose);
     let result = machine.run();
     (machine.cost, result.map(|()| Observation::of(machine)))
 }

@@ -6,6 +6,7 @@ use shoal_components::*;
 
 use super::cell::{Cell, Doubt};
 use super::estimate::distance;
+use super::hazards::Hazard;
 use super::machine::Machine;
 use super::storage::Mark;
 use crate::environment::{Output, *};
@@ -44,8 +45,8 @@ pub struct Observation {
     pub effects: Effects,
     /// By block: whether any lane reached it.
     pub reached: Vec<bool>,
-    /// Whether an address, a branch or a stored value may come from something never written.
-    pub acts_on_undefined: bool,
+    pub hazard: Hazard,
+    pub(super) volatile_accesses: u64,
     written: Vec<Written>,
     slots: Vec<Option<Slot>>,
 }
@@ -80,11 +81,17 @@ pub struct Difference {
 
 impl Observation {
     pub(super) fn of(machine: Machine) -> Self {
-        let Machine { launch, buffers, texels, outputs, reached, acts_on_undefined, .. } = machine;
+        let Machine { launch, buffers, texels, outputs, reached, hazard, volatile_accesses, .. } = machine;
         let mut slots = vec![None; buffers.len()];
         launch.buffers.iter().rev().for_each(|(&slot, buffer)| slots[buffer.0 as usize] = Some(slot));
-        let mut observation =
-            Self { effects: Effects::default(), reached, acts_on_undefined, written: Vec::new(), slots };
+        let mut observation = Self {
+            effects: Effects::default(),
+            reached,
+            hazard,
+            volatile_accesses,
+            written: Vec::new(),
+            slots,
+        };
         for storage in buffers {
             let buffer = observation.effects.memory.add(storage.bytes);
             observation.add_buffer(buffer, &storage.marks);
@@ -97,12 +104,6 @@ impl Observation {
             }
         }
         outputs.into_iter().for_each(|outputs| observation.add_invocation(outputs));
-        let is_stored = |written: &&Written| matches!(written.site, Site::Buffer { .. } | Site::Texel(..));
-        observation.acts_on_undefined |= observation
-            .written
-            .iter()
-            .filter(is_stored)
-            .any(|written| written.cell.doubt >= Doubt::Neighbours);
         observation
     }
 
@@ -150,7 +151,10 @@ impl Observation {
         let (mut evidence, mut values) = (Evidence::default(), ahash::AHashSet::new());
         for written in self.written.iter().filter(|written| !matches!(written.site, Site::Discarded(_))) {
             let Written { cell, bytes, .. } = *written;
-            let size = float_from_bits(cell.bits, 8 * bytes as u32).abs().max(SMALL_FLOAT);
+            let float = float_from_bits(cell.bits, 8 * bytes as u32);
+            let size = float.abs().max(SMALL_FLOAT);
+            // A NaN that arithmetic made hides whatever else went into it.
+            let cell = if cell.loose_bits && float.is_nan() { cell.doubted(Doubt::Range) } else { cell };
             evidence.written += 1;
             if cell.doubt == Doubt::None && f64::from(cell.error) <= size * TELLING_SHARE {
                 evidence.telling += 1;
@@ -213,9 +217,7 @@ impl Written {
             [self.cell.bits, found].map(|bits| float_from_bits(bits, 8 * self.bytes as u32));
         let is_close = distance(expected_float, found_float) <= SLACK * f64::from(self.cell.error);
         let are_both_nan = expected_float.is_nan() && found_float.is_nan();
-        found == self.cell.bits
-            || self.compares_as_float() && is_close
-            || (self.is_float || self.cell.loose_bits) && are_both_nan
+        found == self.cell.bits || self.compares_as_float() && (is_close || are_both_nan)
     }
 
     fn show(&self, bits: u64) -> String {

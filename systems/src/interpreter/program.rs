@@ -39,6 +39,8 @@ pub(super) enum Region {
         buffer: Option<BufferId>,
         is_writable: bool,
     },
+    /// What an index past an array of descriptors leads to.
+    NoDescriptor,
     Texel(TexelPlace),
 }
 
@@ -167,9 +169,10 @@ impl Program {
                     .iter()
                     .flatten()
                     .find(|known| (known.set, known.binding) == (set, binding));
-                let array_length = variable
-                    .descriptors
-                    .map(|_| in_layout.map_or(UNSIZED_ARRAY_DESCRIPTORS, |known| known.count));
+                let array_length = variable.descriptors.map(|length| match (length, in_layout) {
+                    (Length::Fixed(count), _) => in_layout.map_or(count, |known| known.count.min(count)),
+                    _ => in_layout.map_or(UNSIZED_ARRAY_DESCRIPTORS, |known| known.count),
+                });
                 Region::Binding { set, binding, array_length, is_writable }
             }
             _ => Region::Nothing,

@@ -49,6 +49,13 @@ impl Storage {
         self.marks[range].fill(Mark::UNWRITTEN);
     }
 
+    /// Takes whatever is defined as exact.
+    pub fn trust(&mut self) {
+        for mark in self.marks.iter_mut().filter(|mark| mark.doubt != Doubt::Undefined) {
+            *mark = Mark { is_float: mark.is_float, size: mark.size, ..Mark::default() };
+        }
+    }
+
     #[inline]
     pub fn load(&self, offset: usize, size: usize) -> Cell {
         let bits = read_scalar(&self.bytes, offset, size).unwrap_or(0);

@@ -7,8 +7,9 @@ use crate::support::Folder;
 fn each_target_reports(result: &str, words: &[u32]) {
     let folder = Folder::new();
     folder.write("shader.spv", words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>());
+    let exit_code = if result == "1 matched" { 0 } else { 2 };
     for target in ["spirv", "gfx900", "gen9"] {
-        folder.shoal(&format!("check shader.spv --verify --target {target}"), 0).reports(result);
+        folder.shoal(&format!("check shader.spv --verify --target {target}"), exit_code).reports(result);
     }
 }
 

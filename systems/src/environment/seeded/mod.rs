@@ -8,7 +8,7 @@ mod stages;
 use shoal_components::{Ir, Stage};
 
 use self::numbers::Numbers;
-pub use self::numbers::{Floats, Integers, Parameters};
+pub use self::numbers::{Extremes, Floats, Integers, Parameters, Sprinkling};
 pub use self::resources::contested_binding;
 use super::{Launch, Work, scramble};
 
@@ -26,6 +26,7 @@ pub struct Recipe {
     pub is_small: bool,
     /// Each gives new values to some of the parameters' integers.
     pub mutations: Vec<u64>,
+    pub sprinkling: Option<Sprinkling>,
 }
 
 /// Those that show the most come first. Later ones make it ever harder for invocations to collide,
@@ -54,6 +55,19 @@ const STYLES: [(Floats, Parameters, Integers, [u32; 3]); 16] = {
     ]
 };
 
+/// What takes the place of numbers, and in how many of 16 among the data and among the parameters.
+/// One NaN or huge count in the parameters can spoil all that a launch writes, so some have few or none.
+const SPRINKLINGS: [(Extremes, u64, u64); 8] = [
+    (Extremes::Floats, 4, 0),
+    (Extremes::Integers, 0, 4),
+    (Extremes::TinyFloats, 6, 6),
+    (Extremes::Integers, 4, 0),
+    (Extremes::NotNumbers, 8, 8),
+    (Extremes::Integers, 8, 8),
+    (Extremes::Floats, 1, 2),
+    (Extremes::Floats, 10, 10),
+];
+
 impl Recipe {
     pub const STYLE_COUNT: usize = STYLES.len();
 
@@ -70,6 +84,7 @@ impl Recipe {
             has_helpers: attempt % 3 != 2,
             is_small: false,
             mutations: Vec::new(),
+            sprinkling: None,
         }
     }
 
@@ -77,6 +92,13 @@ impl Recipe {
         let mut recipe = self.clone();
         recipe.mutations.push(scramble(self.seed ^ attempt as u64));
         recipe
+    }
+
+    /// The same launch with extremes in place of some numbers. Attempts take their kinds in turn.
+    pub fn sprinkled(&self, attempt: usize) -> Self {
+        let (extremes, in_data, in_parameters) = SPRINKLINGS[attempt % SPRINKLINGS.len()];
+        let seed = scramble(!self.seed ^ attempt as u64);
+        Self { sprinkling: Some(Sprinkling { seed, extremes, in_data, in_parameters }), ..self.clone() }
     }
 
     pub fn launch(&self, ir: &Ir) -> Launch {

@@ -39,6 +39,52 @@ pub enum Parameters {
     },
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extremes {
+    /// NaNs, infinities, denormals and zeros, of both signs.
+    Floats,
+    NotNumbers,
+    /// Denormals and zeros.
+    TinyFloats,
+    /// Those that a shader guards an index or a division against.
+    Integers,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Sprinkling {
+    pub seed: u64,
+    pub extremes: Extremes,
+    /// How many numbers of 16 are replaced.
+    pub in_data: u64,
+    pub in_parameters: u64,
+}
+
+impl Extremes {
+    /// One of them, if they are of this type.
+    fn pick(self, ty: TypeId, draw: u64) -> Option<u64> {
+        let (choice, rest, sign) = ((draw % 8) as usize, draw >> 3, ty.mask() ^ ty.mask() >> 1);
+        if self == Self::Integers {
+            let large = [5, 70, 1 << 12, 1 << 20, 1 << 28].map(|least: u64| least + rest % least);
+            let all = [large[0], large[1], large[2], large[3], large[4], ty.mask(), 0, 0];
+            return ty.is_integer().then(|| all[choice] & ty.mask());
+        }
+        if !ty.is_float() {
+            return None;
+        }
+        let infinity = float_bits(f64::INFINITY, ty.bits());
+        let fraction_mask = ty.mask() & !(sign | infinity);
+        let denormal = rest & fraction_mask | 1;
+        // Quiet, since the emulators model no other.
+        let nan = infinity | denormal | fraction_mask.div_ceil(2);
+        let size = match self {
+            Self::NotNumbers => nan,
+            Self::TinyFloats => [denormal, denormal, 0][choice % 3],
+            _ => [nan, nan, nan, infinity, infinity, denormal, denormal, 0][choice],
+        };
+        Some(size | if draw >> 59 & 1 == 0 { 0 } else { sign })
+    }
+}
+
 /// What a mutation may make of a parameter.
 const MUTATED_PARAMETERS: [u32; 16] = [0, 0, 1, 2, 2, 3, 3, 4, 5, 7, 8, 16, 32, 64, 100, 256];
 
@@ -86,8 +132,16 @@ impl<'a> Numbers<'a> {
         }
     }
 
+    /// What takes the place of the latest number, if anything does.
+    fn extreme(&self, ty: TypeId, share: fn(&Sprinkling) -> u64) -> Option<u64> {
+        let sprinkling = self.recipe.sprinkling.as_ref()?;
+        let draw = scramble(sprinkling.seed ^ self.state);
+        (draw >> 60 < share(sprinkling)).then(|| sprinkling.extremes.pick(ty, draw))?
+    }
+
     pub fn datum(&mut self, ty: TypeId) -> u64 {
-        self.scalar(ty, self.recipe.data)
+        let plain = self.scalar(ty, self.recipe.data);
+        self.extreme(ty, |sprinkling| sprinkling.in_data).unwrap_or(plain)
     }
 
     /// Each mutation changes a quarter of the integers, and leaves all other numbers as they were.
@@ -108,6 +162,9 @@ impl<'a> Numbers<'a> {
             (Parameters::Blocks { size, .. }, Some(Role::Stride)) => exactly(size * (1 + self.below(2))),
         };
         let original = self.scalar(ty, Integers::Between(least, most));
+        if let Some(extreme) = self.extreme(ty, |sprinkling| sprinkling.in_parameters) {
+            return extreme;
+        }
         let mut draws = self.recipe.mutations.iter().map(|mutation| scramble(mutation ^ self.state));
         match draws.rfind(|draw| draw % 4 == 0).filter(|_| ty.is_integer()) {
             Some(draw) => {
