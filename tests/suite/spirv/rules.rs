@@ -321,3 +321,65 @@ fn a_long_vector_is_copied_and_not_called_invalid() {
     assert_eq!((outcome.failure, words_of(&outcome.product.bytes)), (None, input));
     assert!(outcome.product.warnings[0].contains("vectors of 7 components"));
 }
+
+#[test]
+fn a_count_of_mesh_outputs_that_folds_past_the_limit_is_no_constant() {
+    let mut input = assemble(
+        r#"Capability MeshShadingEXT; Extension "SPV_EXT_mesh_shader"; MemoryModel Logical GLSL450
+        EntryPoint MeshEXT %main "main"; ExecutionMode %main LocalSize 1 1 1; ExecutionMode %main OutputPoints
+        ExecutionMode %main OutputVertices 4; ExecutionMode %main OutputPrimitivesEXT 6
+        %void = TypeVoid; %action = TypeFunction %void; %u32 = TypeInt 32 0; %3 = Constant %u32 3
+        %main = Function %void 0 %action; %entry = Label; %6 = IAdd %u32 %3 %3; SetMeshOutputsEXT %6 %6
+        Return; FunctionEnd"#,
+    );
+    input[1] = 0x1_0400;
+    let output = Module::optimized(&input);
+    let copy = output.all(Op::CopyObject)[0];
+    assert_eq!(output.all(Op::SetMeshOutputsEXT), [&copy[1..]]);
+}
+
+#[test]
+fn an_array_of_addresses_that_leaves_its_struct_says_that_they_alias() {
+    let mut input = assemble(
+        r#"Capability Shader; Capability Int64; Capability PhysicalStorageBufferAddresses
+        MemoryModel PhysicalStorageBuffer64 GLSL450; EntryPoint GLCompute %main "main"; ExecutionMode %main LocalSize 1 1 1
+        %void = TypeVoid; %action = TypeFunction %void; %u32 = TypeInt 32 0; %u64 = TypeInt 64 0
+        %0 = Constant %u32 0; %2 = Constant %u32 2; %far = Constant %u64 256 0
+        %address = TypePointer PhysicalStorageBuffer %u32; %addresses = TypeArray %address %2
+        %record = TypeStruct %addresses %u32; %to_record = TypePointer Function %record; %to_address = TypePointer Function %address
+        %main = Function %void 0 %action; %entry = Label; %local = Variable %to_record Function
+        %p = ConvertUToPtr %address %far; %i = Load %u32 %p 2 4
+        %slot = AccessChain %to_address %local %0 %i; Store %slot %p
+        %first = AccessChain %to_address %local %0 %0; %q = Load %address %first; Store %q %2 2 4; Return; FunctionEnd"#,
+    );
+    input[1] = 0x1_0500;
+    let output = Module::optimized(&input);
+    assert_eq!(output.decorated(Decoration::AliasedPointer), [output.all(Op::Variable)[0][1]]);
+}
+
+#[test]
+fn a_merged_or_rewritten_instruction_has_the_decorations_that_fit_it() {
+    let body = "%a = IEqual %bool %x %1; %b = ULessThan %bool %x %3; %inner = Select %u32 %b %2 %x
+        %outer = Select %u32 %a %inner %x; %done = FunctionCall %void %helper %outer; Return; FunctionEnd
+        %helper = Function %void 2 %takes_word; %index = FunctionParameter %u32; %start = Label
+        %marked = CopyObject %u32 %index; %place = AccessChain %to_word %buffer %0 %marked; Store %place %1; Return";
+    let decorations =
+        "Decorate %inner RelaxedPrecision; Decorate %outer RelaxedPrecision; Decorate %marked NonUniform";
+    let input = shader(decorations, "%takes_word = TypeFunction %void %u32", body);
+    let mut input = with_capabilities(input, &[Capability::ShaderNonUniform]);
+    add_extension(&mut input, "SPV_EXT_descriptor_indexing");
+    let output = Module::optimized(&input);
+    assert_eq!(output.count(Op::LogicalAnd), 1);
+    assert_eq!(output.decorated(Decoration::RelaxedPrecision), [output.all(Op::Select)[0][1]]);
+    assert!(output.decorated(Decoration::NonUniform).contains(&output.all(Op::FunctionParameter)[0][1]));
+}
+
+#[test]
+fn an_extended_instruction_on_a_type_that_is_not_modelled_passes_through() {
+    let globals = "%vector = TypeVectorIdEXT %f32 %3; %zeros = ConstantNull %vector";
+    let body = "%most = ExtInst %vector %glsl 40 %zeros %zeros; %lane = CompositeExtract %f32 %most 1
+        %bits = Bitcast %u32 %lane; Store %out %bits; Return";
+    let mut input = with_capabilities(shader("", globals, body), &[Capability::CooperativeVectorNV]);
+    add_extension(&mut input, "SPV_NV_cooperative_vector");
+    assert_eq!(Module::optimized(&input).all(Op::ExtInst)[0][3], spirv::GlslStd450Op::FMax as u32);
+}
