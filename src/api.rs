@@ -267,8 +267,13 @@ impl Compiler {
         let mut outcomes = worker.run(&jobs).into_iter();
         self.idle_workers().push(worker);
         let result = |job: Result<Job, Failure>| {
-            job.map_err(Error)?;
-            let Outcome { product, failure, .. } = outcomes.next().expect("each job has an outcome");
+            let job = job.map_err(Error)?;
+            let Outcome { mut product, failure, .. } = outcomes.next().expect("each job has an outcome");
+            if let (Source::Spirv(words), given @ [_, ..]) = (&job.source, &job.state.specialization[..]) {
+                let ids = shoal_targets::spirv::constant_ids(words);
+                let unmet = given.iter().filter(|(id, _)| ids.binary_search(id).is_err());
+                product.warnings.extend(unmet.map(|(id, _)| format!("the module has no constant {id}")));
+            }
             failure.map_or(Ok(Output(product)), |failure| Err(Error(failure)))
         };
         prepared.into_iter().map(result).collect()

@@ -13,7 +13,7 @@ use crate::bench::page::{Page, Table};
 use crate::bench::{measure, workload};
 use crate::error::{Error, Result};
 use crate::input::{Plan, TaskReader};
-use crate::output::Claims;
+use crate::output::{Claims, Text};
 use crate::threads::Threads;
 use crate::{console, output};
 
@@ -65,7 +65,7 @@ pub fn run(arguments: &BenchArgs, global: &GlobalArgs) -> Result<Verdict> {
     let base = Options { max_registers: arguments.registers.max_registers, ..Options::default() };
     let (options, threads) = (arguments.compiler.options(target, base)?, global.threads());
     let mut claims = Claims::new();
-    claims.write("--html", &arguments.html)?;
+    claims.write_text("--html", Text::Other, arguments.html.as_deref())?;
     if arguments.json {
         claims.print("--json")?;
     }

@@ -135,10 +135,11 @@ pub fn run(arguments: &CheckArgs, global: &GlobalArgs) -> Result<Verdict> {
         |(reader, checker), unit| {
             let is_wanted = |task: &Task| arguments.only.as_ref().is_none_or(|name| task.label.name == *name);
             let tasks = reader.tasks(unit).into_iter().filter(is_wanted);
-            Ok(tasks.map(|task| session.check(task, reader, checker)).collect::<Vec<_>>())
+            tasks.map(|task| session.check(task, reader, checker)).collect::<Result<Vec<_>>>()
         },
         |rows| rows.into_iter().try_for_each(|row| results.record(row, arguments.json, global.verbose > 0)),
     )?;
+    selection.specialization.warn_of_unmet();
     if !results.has_shader {
         return Err(Error::usage("no usable input"));
     }
@@ -161,7 +162,12 @@ struct Session<'a> {
 }
 
 impl Session<'_> {
-    fn check(&self, Task { label, shader }: Task, reader: &mut TaskReader, checker: &mut Checker) -> Row {
+    fn check(
+        &self,
+        Task { label, shader }: Task,
+        reader: &mut TaskReader,
+        checker: &mut Checker,
+    ) -> Result<Row> {
         let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
         let finding = shader.and_then(|shader| {
             let key = shader.digest(&Digest::of(&()));
@@ -173,6 +179,10 @@ impl Session<'_> {
             known().insert(key, finding.clone());
             Ok(finding)
         });
+        let finding = match finding {
+            Err(problem) => Err(problem.unless_of_host(&label.name)?),
+            found => found,
+        };
         let is_shader = finding.as_ref().map_or_else(|problem| problem.is_shader, |_| true);
         let (status, compared, mismatch, failure) =
             match finding.unwrap_or_else(|problem| Finding::Failed(problem.failure)) {
@@ -187,7 +197,7 @@ impl Session<'_> {
                 Finding::Failed(reason) => (Status::Failed, None, None, Some(reason)),
             };
         let (difference, pass) = mismatch.unzip();
-        Row {
+        Ok(Row {
             command: pass.as_ref().map(|_| self.repeating_command(&label)),
             name: label.name,
             stage: label.stage.map(Stage::name),
@@ -198,7 +208,7 @@ impl Session<'_> {
             cause: failure.map(|failure| failure.cause().to_owned()),
             is_shader,
             dumps: std::mem::take(&mut checker.dumps),
-        }
+        })
     }
 
     fn repeating_command(&self, label: &Label) -> String {

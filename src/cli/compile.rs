@@ -15,7 +15,7 @@ use crate::engine::{Consumer, Engine, Origin};
 use crate::error::{IoContext, Result};
 use crate::input::content::TEXT_IR_EXTENSION;
 use crate::input::{Label, Naming, OutputNames, Plan, Shard};
-use crate::output::OutputFile;
+use crate::output::{OutputFile, Text};
 use crate::trace::Recorder;
 use crate::{interrupt, output};
 
@@ -86,7 +86,7 @@ pub fn run(arguments: &CompileArgs, global: &GlobalArgs) -> Result<Verdict> {
     let base = Options { emit, max_registers: arguments.registers.max_registers, ..Options::default() };
     let options = arguments.compiler.options(target, base)?;
     let (folder, mut claims) = (arguments.output.as_deref(), arguments.record.claims()?);
-    claims.write("--trace", &arguments.trace)?;
+    claims.write_text("--trace", Text::Other, arguments.trace.as_deref())?;
     claims.write_folder("-o", folder)?;
 
     let recorder = arguments.trace.as_ref().map(|_| Recorder::for_all_threads()).transpose()?;

@@ -11,7 +11,7 @@ use shoal_targets::{Target, Worker};
 use crate::error::{Error, Result};
 use crate::input::{Inputs, Overrides, Selection, list_files, manifest};
 use crate::limits::MIN_REGISTERS;
-use crate::output::Claims;
+use crate::output::{Claims, Text};
 use crate::store::Store;
 use crate::threads::Threads;
 
@@ -131,6 +131,13 @@ impl CompilerArgs {
         self.strict_float.then_some("--strict-float").or(self.fast_math.then_some("--fast-math"))
     }
 
+    pub fn is_given(&self) -> bool {
+        self.float_flag().is_some()
+            || self.verify
+            || !self.dump_after.is_empty()
+            || !self.skip_passes.is_empty()
+    }
+
     /// Adds these flags to `base`, and refuses a pass that `target` does not have or cannot do without.
     pub fn options(&self, target: Target, base: Options) -> Result<Options> {
         let options = Options {
@@ -149,7 +156,8 @@ impl CompilerArgs {
         if !self.dump_after.is_empty() || !self.skip_passes.is_empty() {
             let worker = Worker::new(target, &options);
             let passes = || worker.passes().iter();
-            check_pass_names("--dump-after", &self.dump_after, passes().map(|pass| pass.name))?;
+            let reached = passes().filter(|pass| pass.is_reached);
+            check_pass_names("--dump-after", &self.dump_after, reached.map(|pass| pass.name))?;
             check_pass_names(
                 "--skip-pass",
                 &self.skip_passes,
@@ -174,7 +182,7 @@ impl RecordArgs {
     pub fn claims(&self) -> Result<Claims> {
         let mut claims = Claims::new();
         claims.write_store("--store", self.store.as_deref())?;
-        claims.write("--stats", &self.stats)?;
+        claims.write_text("--stats", Text::Statistics, self.stats.as_deref())?;
         Ok(claims)
     }
 

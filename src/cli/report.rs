@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::Verdict;
 use crate::console;
 use crate::error::{Error, Result};
-use crate::output::{Claims, INPUT, is_standard_output, write_named_file};
+use crate::output::{Claims, INPUT, Text, is_standard_output, write_named_file};
 use crate::report::comparison::Comparison;
 use crate::report::document::{self, Section};
 use crate::report::gate::{Gate, Tolerance};
@@ -54,7 +54,7 @@ pub struct ReportArgs {
 pub fn run(arguments: &ReportArgs) -> Result<Verdict> {
     let mut claims = Claims::new();
     claims.read(INPUT, [&arguments.statistics].into_iter().chain(&arguments.later))?;
-    claims.write("--html", &arguments.html)?;
+    claims.write_text("--html", Text::Other, arguments.html.as_deref())?;
     if arguments.json || arguments.markdown {
         claims.print(if arguments.json { "--json" } else { "--markdown" })?;
     }

@@ -17,7 +17,8 @@ use shoal_targets::{Target, Worker, gen9};
 use super::Verdict;
 use super::options::{CompilerArgs, RegisterArgs, ShaderArgs};
 use crate::error::{Error, IoContext, Result};
-use crate::input::{Problem, content};
+use crate::input::{Overrides, Problem, content, has_extension};
+use crate::output::{Claims, INPUT};
 use crate::{console, output};
 use shoal_targets::gfx900::object;
 
@@ -92,6 +93,7 @@ impl From<Failure> for Setback {
 }
 
 pub fn run(arguments: &RunArgs) -> Result<Verdict> {
+    arguments.claim_files()?;
     let launch = arguments.launch()?;
     let effects = match arguments.execute(&launch) {
         Ok(effects) => effects,
@@ -108,6 +110,33 @@ pub fn run(arguments: &RunArgs) -> Result<Verdict> {
 }
 
 impl RunArgs {
+    fn claim_files(&self) -> Result<()> {
+        let mut claims = Claims::new();
+        claims.read(INPUT, [&self.file])?;
+        if has_extension(&self.file, "bin") {
+            claims.read(INPUT, [self.file.with_extension(gen9::interface_file::EXTENSION)])?;
+        }
+        claims.read("--push", &self.push)?;
+        claims.read("--buffer", self.buffers.iter().map(|(_, path)| path))?;
+        if !self.compiler.dump_after.is_empty() {
+            claims.print("--dump-after")?;
+        }
+        claims.write("--save", self.saves.iter().map(|(_, path)| path))
+    }
+
+    fn refuse_compiler_flags(&self) -> Result<()> {
+        if self.compiler.is_given()
+            || self.registers.max_registers.is_some()
+            || !self.shader.spec.constants.is_empty()
+        {
+            return Err(Error::file(
+                &self.file,
+                "it is compiled already, so no flag of the compiler applies",
+            ));
+        }
+        Ok(())
+    }
+
     fn launch(&self) -> Result<Launch> {
         let mut launch = Launch {
             work: Work::Compute(self.groups),
@@ -134,6 +163,7 @@ impl RunArgs {
         let bytes =
             content::read_limited(File::open(&self.file).doing("read", &self.file)?, 0).map_err(refuse)?;
         if bytes.starts_with(ELF_MAGIC) {
+            self.refuse_compiler_flags()?;
             if self.target.is_some_and(|target| target != Runner::Gfx900) {
                 return Err(Error::file(&self.file, "a code object runs only with --target gfx900").into());
             }
@@ -141,9 +171,7 @@ impl RunArgs {
         }
         let source = content::source_from_bytes(&bytes, &self.file);
         // Bare instructions have no signature, so only their name tells.
-        if source.as_ref().is_err_and(|problem| !problem.is_shader)
-            && self.file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bin"))
-        {
+        if source.as_ref().is_err_and(|problem| !problem.is_shader) && has_extension(&self.file, "bin") {
             return self.run_instructions(&bytes, launch);
         }
         let job = self.job(source.map_err(refuse)?)?;
@@ -194,6 +222,9 @@ impl RunArgs {
                 return Err(Error::file(&self.file, format!("{need}; it has: {}", names.join(", "))).into());
             }
         };
+        let overrides = Overrides::new(&self.shader.spec.constants);
+        overrides.meet(&source);
+        overrides.warn_of_unmet();
         let state =
             PipelineState { specialization: self.shader.spec.constants.clone(), ..PipelineState::default() };
         Ok(Job { source, entry, state: Arc::new(state) })
@@ -203,6 +234,7 @@ impl RunArgs {
         if self.target.is_some_and(|target| target != Runner::Gen9) {
             return Err(Error::file(&self.file, "bare instructions run only with --target gen9").into());
         }
+        self.refuse_compiler_flags()?;
         let path = self.file.with_extension(gen9::interface_file::EXTENSION);
         let file = File::open(&path).doing("read the Gen9 interface", &path)?;
         let text = content::read_limited(file, 0).map_err(|problem| Error::file(&path, problem))?;

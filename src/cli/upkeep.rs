@@ -9,7 +9,7 @@ use csv::ByteRecord;
 use super::Verdict;
 use crate::console;
 use crate::error::{Error, Result};
-use crate::output::{Claims, INPUT, Identity, OutputFile};
+use crate::output::{Claims, INPUT, Identity, OutputFile, Text};
 use crate::statistics::csv_line;
 use crate::store::{self, Database, Missing};
 
@@ -100,7 +100,7 @@ pub fn run_store(command: &StoreCommand) -> Result<Verdict> {
 pub fn run_stats(StatsCommand::Merge { inputs, output }: &StatsCommand) -> Result<Verdict> {
     let mut claims = Claims::new();
     claims.read(INPUT, inputs)?;
-    claims.write("-o", [output])?;
+    claims.write_text("-o", Text::Statistics, Some(output))?;
     let (mut header, mut rows) = (None, Vec::new());
     for input in inputs {
         let own_header = read_rows(input, &mut rows).map_err(|error| Error::file(input, error))?;

@@ -10,9 +10,11 @@ use std::path::{Path, PathBuf};
 use ahash::AHashMap;
 
 use super::identity::{FileId, Identity, real_path};
-use super::{STANDARD_INPUT, STANDARD_OUTPUT, is_standard_output, is_standard_stream};
+use super::{STANDARD_INPUT, STANDARD_OUTPUT, is_standard_output, is_standard_stream, start_of};
+use crate::archive::MAGIC;
 use crate::error::{Error, Result};
-use crate::input::{FileKind, InputFile, Inputs};
+use crate::input::{FileKind, InputFile, Inputs, has_extension};
+use crate::words;
 
 pub const INPUT: &str = "an input";
 
@@ -38,6 +40,12 @@ pub struct Claims {
     writes: Vec<Claim>,
     /// The flag that has sent its file to standard output.
     printer: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Text {
+    Statistics,
+    Other,
 }
 
 /// Where an input's result goes.
@@ -96,6 +104,22 @@ impl Claims {
         Ok(())
     }
 
+    /// Also spares data of another kind. In `--stats *.spv`, the first input has become the flag's value.
+    pub fn write_text(&mut self, flag: &'static str, text: Text, path: Option<&Path>) -> Result<()> {
+        self.write(flag, path)?;
+        let Some(path) = path.filter(|path| !is_standard_output(path)) else { return Ok(()) };
+        let start = start_of(path).unwrap_or_default();
+        let kind = match () {
+            () if words::is_spirv(&start) => "a SPIR-V module",
+            () if start.starts_with(MAGIC) => "a Fossilize archive",
+            () if start.starts_with(b"SQLite format") => "a database",
+            () if start.starts_with(b"name,stage,status,") && text != Text::Statistics => "statistics",
+            () => return Ok(()),
+        };
+        let path = path.display();
+        Err(Error::usage(format!("{flag} would overwrite {path}, which holds {kind}; nothing was written")))
+    }
+
     /// Gives standard output to one flag.
     pub fn print(&mut self, flag: &'static str) -> Result<()> {
         match self.printer.replace(flag) {
@@ -138,10 +162,12 @@ impl Claims {
         inputs: &'a Inputs,
         takes_in: impl Fn(&InputFile) -> bool,
     ) -> Result<Option<&'a InputFile>> {
+        if has_extension(path, "zip") {
+            return Err(Error::file(path, "Shoal writes no ZIP files; an archive's name should end in .foz"));
+        }
+        let earlier = self.writes.len();
         self.write("-o", [path])?;
-        let Some(claim) = self.writes.last().filter(|claim| claim.path == path && claim.role == "-o") else {
-            return Ok(None);
-        };
+        let Some(claim) = self.writes.get(earlier) else { return Ok(None) };
         let is_output = |file: &&InputFile| {
             file.stamp.is_some_and(|stamp| claim.identity == Identity::Existing(stamp.id))
         };

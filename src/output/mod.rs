@@ -9,7 +9,7 @@ use std::io::{self, BufRead, BufWriter, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-pub use self::claims::{Claims, INPUT, Placement};
+pub use self::claims::{Claims, INPUT, Placement, Text};
 pub use self::identity::{Identity, Stamp, real_path};
 use self::partial::{PARTIAL_EXTENSION, Partial, Rivals};
 use crate::error::{IoContext, Result};
@@ -56,6 +56,15 @@ pub fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
     }
     let partial = Partial::create(path, earlier.as_ref(), Rivals::Ignore);
     partial.and_then(|partial| partial.write(bytes)).doing("write", path)
+}
+
+/// The first bytes of a plain file, enough to tell its kind, and none of anything else.
+pub fn start_of(path: &Path) -> io::Result<Vec<u8>> {
+    let mut start = Vec::new();
+    if path.is_file() {
+        File::open(path)?.take(32).read_to_end(&mut start)?;
+    }
+    Ok(start)
 }
 
 fn plain_file(path: &Path) -> Option<Metadata> {

@@ -18,6 +18,8 @@ pub struct PassInfo {
     pub name: &'static str,
     /// Whether `--skip-pass` may leave it out.
     pub optional: bool,
+    /// False behind the point where [`Emit::Ir`] ends the pipeline.
+    pub is_reached: bool,
 }
 
 pub struct Pipeline {
@@ -26,6 +28,7 @@ pub struct Pipeline {
     passes: Vec<PassInfo>,
     steps: Vec<ScheduleConfigs<ScheduleSystem>>,
     shows_registers: bool,
+    has_emitted: bool,
 }
 
 /// A pipeline that has all its passes.
@@ -51,6 +54,7 @@ impl Pipeline {
             passes: Vec::new(),
             steps: Vec::new(),
             shows_registers: false,
+            has_emitted: false,
         }
     }
 
@@ -60,12 +64,18 @@ impl Pipeline {
 
     /// Adds a pass without which the output would be wrong.
     pub fn required<M>(&mut self, name: &'static str, system: impl IntoScheduleConfigs<ScheduleSystem, M>) {
-        self.add_pass(PassInfo { name, optional: false }, system.into_configs());
+        self.add_pass(
+            PassInfo { name, optional: false, is_reached: !self.has_emitted },
+            system.into_configs(),
+        );
     }
 
     /// Adds a pass that only improves the output.
     pub fn optional<M>(&mut self, name: &'static str, system: impl IntoScheduleConfigs<ScheduleSystem, M>) {
-        self.add_pass(PassInfo { name, optional: true }, system.into_configs());
+        self.add_pass(
+            PassInfo { name, optional: true, is_reached: !self.has_emitted },
+            system.into_configs(),
+        );
     }
 
     /// From the next pass on, printed IR shows each machine value's [`Placement`].
@@ -76,6 +86,7 @@ impl Pipeline {
     /// With [`Emit::Ir`], the product is the IR as it is here, and no later pass runs.
     pub fn emit_ir_here(&mut self) {
         if self.options.emit == Emit::Ir {
+            self.has_emitted = true;
             self.add_printing(|ir, text| (ir.product.bytes, ir.finished) = (text.into_bytes(), true));
         }
     }

@@ -1,7 +1,5 @@
 //! `cache pack` and `cache merge`. Each has its output to itself before it reads, so that runs take turns.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use ahash::AHashMap;
@@ -9,7 +7,9 @@ use shoal_components::Failure;
 use shoal_components::job::Source;
 
 use super::{Attempt, each_unit, entry_of, not_an_archive, only_archives};
-use crate::archive::{self, ArchiveError, EntryEncoder, EntryId, FILE_HEADER, Hash, MAGIC, Reader, Tag};
+use crate::archive::{
+    self, ArchiveError, Entry, EntryEncoder, EntryId, FILE_HEADER, Hash, MAGIC, Reader, Tag,
+};
 use crate::cli::Verdict;
 use crate::digest::Digest;
 use crate::error::{Error, IoContext, Result};
@@ -23,7 +23,7 @@ pub fn pack(paths: &[PathBuf], path: &Path, threads: &Threads) -> Result<Verdict
     let output = OutputFile::create_alone(path)?;
     let mut inputs = Inputs::recognise(list_files(paths, None)?, threads)?;
     let original = claim(path, &inputs)?;
-    inputs.files.retain(|file| file.depth == 0 || !is_archive(file));
+    inputs.passed_over.extend(inputs.files.extract_if(.., |file| file.depth > 0 && is_archive(file)));
     combine(&Plan::of_entries(inputs), (output, path), original, threads)
 }
 
@@ -33,7 +33,7 @@ pub fn merge(paths: &[PathBuf], path: &Path, threads: &Threads) -> Result<Verdic
     let output = OutputFile::create_alone(path)?;
     let mut files = list_files(paths, None)?;
     let real = output::real_path(path).doing("write", path)?;
-    if !output::is_standard_output(path) && starts_as_archive(&real).doing("read", path)? {
+    if !output::is_standard_output(path) && output::start_of(&real).doing("read", path)?.starts_with(MAGIC) {
         let own = Stamp::of(&real);
         if files.iter().all(|file| Stamp::of(&file.path) != own) {
             console::note(format_args!("{}: its entries are kept, and the others added", path.display()));
@@ -51,14 +51,6 @@ pub fn merge(paths: &[PathBuf], path: &Path, threads: &Threads) -> Result<Verdic
 
 fn is_archive(file: &InputFile) -> bool {
     matches!(file.kind, FileKind::Archive(_))
-}
-
-fn starts_as_archive(path: &Path) -> std::io::Result<bool> {
-    let mut start = Vec::new();
-    if path.is_file() {
-        File::open(path)?.take(MAGIC.len() as u64).read_to_end(&mut start)?;
-    }
-    Ok(start == MAGIC)
 }
 
 /// Returns the input that the output replaces, if it does.
@@ -120,20 +112,40 @@ fn combine(
         return Err(Error::usage("no usable input: found no SPIR-V module"));
     }
     drop(reader);
-    for file in plan.inputs.files.iter().filter(|file| file.stamp == original) {
-        let FileKind::Archive(archive) = file.kind else { continue };
-        let contents = &plan.inputs.archives.archive(archive).contents;
-        let is_kept = contents.entries.iter().all(|entry| written.contains_key(&(entry.tag, entry.hash)));
-        if !is_kept || !contents.damaged_offsets.is_empty() {
-            let cause = "it would lose what could not be read, so nothing was written; name another output";
-            return Err(Error::file(&file.path, cause));
-        }
+    if let Some(original) = original {
+        check_nothing_is_lost(&plan.inputs, original, |entry| {
+            written.contains_key(&(entry.tag, entry.hash))
+        })?;
     }
     output.superseding(original).commit()?;
     if !output::is_standard_output(path) {
         console::summarise(format_args!("wrote {} entries to {}", written.len(), path.display()))?;
     }
     Ok(verdict)
+}
+
+fn check_nothing_is_lost(
+    inputs: &Inputs,
+    original: Stamp,
+    is_written: impl Fn(&Entry) -> bool,
+) -> Result<()> {
+    let is_original = |file: &&InputFile| file.stamp == Some(original);
+    let Some(InputFile { path, kind: FileKind::Archive(archive), .. }) = inputs.looked_at().find(is_original)
+    else {
+        return Ok(());
+    };
+    let contents = &inputs.archives.archive(*archive).contents;
+    let mut lost = contents.entries.iter().filter(|entry| !is_written(entry));
+    let cause = if inputs.files.iter().any(|file| is_original(&file)) {
+        let loses = lost.next().is_some() || !contents.damaged_offsets.is_empty();
+        loses.then_some("it would lose what could not be read")
+    } else {
+        // In a searched folder `pack` meets its own earlier output, which has only modules.
+        lost.any(|entry| entry.tag != Tag::MODULE).then_some("it would lose its pipelines")
+    };
+    cause.map_or(Ok(()), |cause| {
+        Err(Error::file(path, format!("{cause}, so nothing was written; name another output")))
+    })
 }
 
 fn candidate(plan: &Plan, reader: &mut Reader, encoder: &mut EntryEncoder, unit: Unit) -> Attempt<Candidate> {

@@ -56,6 +56,11 @@ fn a_constant_that_no_shader_has_gets_a_warning() {
         let printed = folder.shoal(&format!("{command} --spec 0=2 --spec 77=1"), 0);
         assert_eq!(printed.stderr, "warning: --spec 77 changed nothing: no shader has that constant\n");
     }
+    let shader = Shader::new(&example("blur.comp")).constant(0, 2).constant(77, 1);
+    let output = Compiler::new(Options::new(Target::Spirv)).compile(&shader).unwrap();
+    assert_eq!(output.warnings(), ["the module has no constant 77"]);
+    folder.shoal("check in/mesh.vert.spv --spec 77=1", 0).complains("--spec 77 changed nothing");
+    folder.shoal("run in/blur.comp.spv --spec 77=1", 2).complains("--spec 77 changed nothing");
     folder.write("list.json", r#"{"modules": [{"path": "in/blur.comp.spv", "spec": {"0": 2, "77": 1}}]}"#);
     let printed = folder.shoal("compile --manifest list.json", 0);
     assert!(printed.stderr.contains("constant 77") && !printed.stderr.contains("constant 0"));
@@ -68,7 +73,7 @@ fn a_constant_that_no_shader_has_gets_a_warning() {
 fn what_cannot_be_obeyed_is_refused() {
     let folder = Folder::with_examples();
     folder.write("a.foz", repository_file("examples/example.foz"));
-    folder.statistics("compile in", 0);
+    folder.statistics("compile in -o out", 0);
     let before = folder.tree("");
     for (command, cause) in [
         ("compile in --emit asm -o -", "names a folder"),
@@ -90,6 +95,9 @@ fn what_cannot_be_obeyed_is_refused() {
         ("compile in --entry main --entry other", "multiple times"),
         ("compile in --dump-after fold --skip-pass fold", "leaves out"),
         ("check in --target spirv --max-regs 32", "--max-regs needs"),
+        ("compile in --emit ir --dump-after divergence", "cannot take 'divergence'"),
+        ("cache merge a.foz -o b.zip", "no ZIP files"),
+        ("run out/blur.comp.o --spec 0=1", "compiled already"),
         ("bench --spec 0=1", "need an INPUT"),
         ("bench --dump-after read", "prints no IR"),
     ] {

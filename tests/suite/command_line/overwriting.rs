@@ -17,6 +17,7 @@ fn workplace() -> Folder {
     folder.write("cache/video.foz", archive(&[raw_entry(4, 1, &b"OggS\0\x02".repeat(99))]));
     folder.write("newer.foz", b"\x81FOSSILIZEDB\0\0\0\x07 the only copy");
     folder.write("list.json", r#"{"modules": [{"path": "a.spv"}, {"path": "a.spv", "variant": "wide"}]}"#);
+    folder.write("in/cut.spv", "cut");
     folder.write("flags.cfg", "-O");
     folder.write("data.bin", [0; 64]);
     folder.shoal("compile a.spv --store s.db --stats s.csv --emit ir -o .", 0);
@@ -66,11 +67,24 @@ fn a_file_with_two_uses_is_refused_before_any_work() {
         "stats merge s.csv -o ./s.csv",
         "report s.csv --html s.csv",
         "bench a.spv --html soft",
+        "run a.spv --buffer 0=data.bin --save 0=./data.bin",
+        "run a.spv --buffer 0=data.bin --save 0=hard",
+        "run a.spv --push flags.cfg --buffer 0=data.bin --save 0=flags.cfg",
+        "run a.spv --buffer 0=data.bin --buffer 1=data.bin --save 0=new --save 1=new",
+        "compile --stats a.spv q/a.spv",
+        "compile a.spv --trace game.foz",
+        "compile a.spv --stats s.db",
+        "report --html s.csv other.csv",
+        "compile a.spv a.sir --stats a.sir",
+        "compile in --stats in/cut.spv",
+        "compile a.spv --target gen9 -o out --stats out/a.interface",
+        "run a.bin --buffer 0=data.bin --save 0=a.interface",
     ] {
         folder.shoal(command, 2).complains("would overwrite");
         assert!(folder.tree("") == before, "{command}");
     }
     folder.shoal("compile a.spv --stats /dev/null --trace /dev/null", 0);
+    fs::remove_file(folder.path("in/cut.spv")).unwrap();
     for _ in 0..2 {
         folder.shoal("compile in -o in --stats in/s.csv --store in/s.db", 0).reports("4 ok");
     }
@@ -177,6 +191,18 @@ fn merges_into_one_archive_lose_nothing() {
 }
 
 #[test]
+fn packing_a_folder_replaces_an_earlier_pack_in_it_but_no_recording() {
+    let folder = Folder::with_examples();
+    let recording = archive(&[fossil::compute_pipeline(2, 1, 0)]);
+    folder.write("in/game.foz", &recording);
+    folder.shoal("cache pack in -o in/game.foz", 2).complains("would lose its pipelines");
+    assert_eq!(folder.read("in/game.foz"), recording);
+    folder.shoal("cache pack in -o in/all.foz", 0).reports("4 entries");
+    fs::remove_file(folder.path("in/mesh.vert.spv")).unwrap();
+    folder.shoal("cache pack in -o in/all.foz", 0).reports("3 entries");
+}
+
+#[test]
 fn merged_statistics_have_each_row_once() {
     let folder = Folder::with_examples();
     let rows = folder.statistics("compile in/blur.comp.spv in/blur.comp.spv in/mesh.vert.spv", 0);
@@ -235,7 +261,7 @@ fn a_fault_of_the_host_is_no_status() {
         folder.write(&format!("in/deep/{number}.foz"), archive(&[module(number + 1, &example("mesh.vert"))]));
     }
     let mut codes = Vec::new();
-    for command in ["compile in --stats s.csv", "opt in -o out", "cache list in"] {
+    for command in ["compile in --stats s.csv", "opt in -o out", "cache list in", "check in/deep/0.foz"] {
         for limit in 4..=12 {
             let script = format!("ulimit -n {limit}; exec \"$0\" -j1 {command}");
             let output = folder.command("sh", "-c").args([&script, SHOAL]).output().unwrap();

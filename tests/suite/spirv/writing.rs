@@ -170,6 +170,8 @@ fn unused_bindings_and_constants_go_on_request() {
     let output = Module::optimized_with(&fixture("lighting.frag"), trimmed, &[]);
     let is_kept = |name| output.named(name).is_some();
     assert_eq!(["unused_texture", "NEVER_READ", "textures", "FOG"].map(is_kept), [false, false, true, true]);
+    let described = Module::optimized_with(&fixture("lighting-debug.frag"), trimmed, &[]);
+    assert_eq!(["unused_texture", "textures"].map(|name| described.named(name).is_some()), [false, true]);
 }
 
 #[test]

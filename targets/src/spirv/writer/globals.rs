@@ -2,11 +2,14 @@
 
 use bumpalo::collections::Vec;
 use shoal_components::*;
-use spirv::Op as Spv;
+use spirv::{NonsemanticShaderDebuginfo100Op as DebugOp, Op as Spv};
 
 use super::Writer;
 use super::declarations::Node;
-use crate::spirv::words::Raw;
+use crate::spirv::words::{Raw, Text};
+
+/// Among the operands of `DebugGlobalVariable`, which start with its set and number.
+const DESCRIBED_VARIABLE: usize = 9;
 
 impl<'w> Writer<'w, '_> {
     pub(super) fn write_kept_globals(&mut self) {
@@ -47,7 +50,11 @@ impl<'w> Writer<'w, '_> {
             if let Some(result) = ir.result(inst).get() {
                 words.extend([self.type_id(ir.ty(result)), self.value_id(result)]);
             }
-            words.extend(operands.iter().map(|&operand| self.operand_word(operand)));
+            let absent = self.describes_removed_binding(inst).then(|| self.claim_id(0));
+            for (position, &operand) in operands.iter().enumerate() {
+                let stand_in = absent.filter(|_| position == DESCRIBED_VARIABLE);
+                words.push(stand_in.unwrap_or_else(|| self.operand_word(operand)));
+            }
             if ir.op(inst) == Op::Debug && first_function.is_none() {
                 first_function = Some(self.first_function_offset()?);
             }
@@ -58,11 +65,36 @@ impl<'w> Writer<'w, '_> {
                 _ if opcode == Spv::ExecutionModeId as u32 => &mut self.modes,
                 _ => &mut self.decorations,
             };
+            if let Some(absent) = absent {
+                section.put(Spv::ExtInst, &[words[0], absent, words[2]], &[DebugOp::DebugInfoNone as u32]);
+            }
             let start = section.begin(opcode);
             section.words.extend_from_slice_copy(&words);
             section.end(start);
         }
         Ok(())
+    }
+
+    /// Its description is no use of a resource, so it must not bring one back.
+    fn describes_removed_binding(&self, inst: InstId) -> bool {
+        let (ir, operands) = (self.ir, self.ir.operands(inst));
+        let is_removed = |value: ValueId| {
+            let is_resource = |variable| {
+                ir.variable_decorations(variable).binding.is_some()
+                    || matches!(ir.types.as_pointer(ir.ty(value)), Some((StorageClass::PushConstant, _)))
+            };
+            self.value_ids[value] == 0 && ir.produced_by(value, Op::Variable).is_some_and(is_resource)
+        };
+        let is_debug_set = |set: ValueId| {
+            let import =
+                Raw::read(self.words, ir.producer(set).map_or(0, |import| ir.origin[import].0 as usize));
+            let name = import.ok().and_then(|import| import.words.get(1..));
+            name.is_some_and(|name| Text(name).starts_with("NonSemantic.Shader.DebugInfo."))
+        };
+        ir.op(inst) == Op::Debug
+            && operands.get(DESCRIBED_VARIABLE).and_then(|operand| operand.as_value()).is_some_and(is_removed)
+            && operands[1].payload == DebugOp::DebugGlobalVariable as u32
+            && operands[0].as_value().is_some_and(is_debug_set)
     }
 
     /// What decorations of types take must stand ahead of those types. This declares the plain
