@@ -319,6 +319,17 @@ impl Ir<'_> {
         !self.types.extent(ty).contents.intersects(Contents::HANDLES | self.shader.storage_only)
     }
 
+    /// Whether a value of this type is an image, a sampler, an opaque object or an array of them.
+    pub fn is_handle(&self, mut ty: TypeId) -> bool {
+        while let Type::Array { element, .. } = self.types.get(ty) {
+            ty = element;
+        }
+        matches!(
+            self.types.get(ty),
+            Type::Image(_) | Type::Sampler | Type::SampledImage(_) | Type::Opaque { .. }
+        )
+    }
+
     /// The permissions that an instruction with this opcode keeps of those that its input gives it.
     /// SPIR-V output keeps them all, to hand them on, and takes only those of [`Self::float_licence`].
     #[inline]

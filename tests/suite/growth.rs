@@ -140,3 +140,16 @@ fn too_many_live_booleans_are_named_as_the_cause() {
     assert_eq!(failure.kind(), FailureKind::Unsupported, "{failure}");
     assert_eq!(failure.cause(), "more live scalar values and Booleans than the vector registers can hold");
 }
+
+#[test]
+fn a_number_among_the_descriptors_is_refused_and_never_taken_for_a_handle() {
+    let head =
+        HEAD.replace("function", "%loose: ptr<UniformConstant, u32> = variable !location(0)\nfunction");
+    let text = format!(
+        "{head}%number = load %loose\n%place = access_chain %data, 0u, 0u\nstore %place, %number\nreturn\n}}"
+    );
+    for route in [Route::GFX900, Route::GEN9] {
+        let failure = route.compile(&text_job(&text)).unwrap_err();
+        assert_eq!(failure.cause(), "a uniform outside a block that is no image or sampler");
+    }
+}

@@ -42,7 +42,12 @@ pub fn check_types<'b>(ir: &Ir, bump: &'b Bump) -> Verdict<UnsizedTypes<'b>> {
                 place.require(members.iter().all(|member| is_part(member.ty)), "a member has no type")?;
                 members.iter().any(|member| is_open(member.ty))
             }
-            Type::Image(ImageType { sampled_type: texel, .. }) => {
+            Type::Image(ImageType { sampled_type: texel, dim, arrayed, multisampled, .. }) => {
+                let is_odd_buffer = dim == spirv::Dim::DimBuffer && (arrayed || multisampled);
+                place.require(
+                    !is_odd_buffer || ir.target.keeps_module,
+                    "a texel buffer has layers or samples",
+                )?;
                 let is_texel = texel == TypeId::VOID || texel.is_scalar() && !texel.is_bool();
                 place.require(is_texel, "an image's texels are not numbers").map(|()| false)?
             }

@@ -10,6 +10,7 @@
 mod analyses;
 mod declarations;
 mod images;
+mod interface;
 mod links;
 mod memory;
 mod phase;

@@ -2,7 +2,7 @@
 
 use shoal_components::*;
 
-use super::{Place, Verdict};
+use super::{Place, Verdict, interface};
 
 /// `has_marks`: some operand has a modifier, an offset or a width.
 #[inline]
@@ -32,12 +32,12 @@ fn check_scalar(ir: &Ir, inst: InstId) -> Verdict {
             "lanes exchange only scalars in the scalar phase",
         )?;
     }
-    let accessed = match op {
-        Op::StoreAt => ir.ty(ir.argument(inst, 3)),
-        Op::LoadAt if !is_input(ir, ir.argument(inst, 0)) => ir.result_type(inst),
-        _ => TypeId::VOID,
-    };
-    place.require(!accessed.is_bool(), "a Boolean has no bytes, so memory holds it as a u32")?;
+    match op {
+        Op::LoadAt | Op::StoreAt | Op::InterpolateAt => interface::check_access(ir, inst)?,
+        Op::Load => place
+            .require(ir.is_handle(ir.result_type(inst)), "in the scalar phase `load` gives only handles")?,
+        _ => {}
+    }
     // The interpreter, which runs every stage, also runs every modifier.
     let (target, takes_all) = (ir.target, ir.target.stages.is_empty());
     let saturates = flags.contains(Flags::SATURATE);
@@ -60,8 +60,4 @@ fn check_scalar(ir: &Ir, inst: InstId) -> Verdict {
         place.require(is_plain, "an operand cannot take this modifier")?;
     }
     Ok(())
-}
-
-fn is_input(ir: &Ir, base: ValueId) -> bool {
-    matches!(ir.types.as_pointer(ir.ty(base)), Some((StorageClass::Input, _)))
 }

@@ -63,6 +63,9 @@ impl<'b> Values<'b> {
                 ir.op(inst) == Op::Variable || ir.op(inst).is_between(Op::Opaque, Op::Specialized);
             Place::Inst(inst).require(is_global, "an instruction stands outside a function")?;
             self.check_global(ir, inst)?;
+            if ir.op(inst) == Op::Variable {
+                super::interface::check_variable(ir, inst)?;
+            }
         }
         Ok(())
     }

@@ -139,6 +139,9 @@ impl<'s, 'a, 'b> Scalarizer<'s, 'a, 'b> {
                 return self.keep(inst);
             }
             Op::Copy | Op::CopyLogical => self.form(self.ir.argument(inst, 0))?,
+            Op::Load if self.names_handle(inst) && !self.ir.is_handle(ty) => {
+                return Err(Failure::unsupported("a uniform outside a block that is no image or sampler"));
+            }
             Op::Load | Op::AccessChain | Op::PointerAccessChain if self.names_handle(inst) => {
                 return self.keep(inst);
             }
