@@ -4,8 +4,6 @@
 //! parameters of the best launch so far. At last that launch is sprinkled with NaNs, denormals, huge
 //! integers and the like. Only the unoptimised IR is run, so the target plays no part.
 
-use std::ops::RangeInclusive;
-
 use bumpalo::Bump;
 use shoal_components::{Failure, Ir, Kind};
 use shoal_systems::environment::seeded::Recipe;
@@ -28,11 +26,13 @@ const RICH_VALUES: usize = 16;
 const PATIENCE: usize = 6;
 /// This many launches are compared even if they reach the same blocks.
 const LEAST_TRIALS: usize = 3;
-/// A shader gets as many launches with extremes as fit this effort, within these counts.
-const EFFORT_FOR_EXTREMES: u64 = 150_000;
-const EXTREME_LAUNCHES: RangeInclusive<usize> = 3..=32;
+/// Launches with extremes go on until they have taken this effort: the first few, and any more.
+const EFFORT_FOR_FIRST_EXTREMES: u64 = 1_000_000;
+const EFFORT_FOR_MORE_EXTREMES: u64 = 50_000;
+const FIRST_EXTREMES: usize = 3;
+const MAX_EXTREMES: usize = 24;
 /// Filling, copying and comparing this many bytes of buffers takes about one unit of effort.
-const BYTES_PER_EFFORT: usize = 8;
+const BYTES_PER_EFFORT: usize = 32;
 
 /// How the compiled code's subgroups differ from the interpreter's default.
 #[derive(Clone, Copy, Default)]
@@ -139,14 +139,16 @@ impl Searcher {
         let Some((best, _)) = self.best.clone() else { return };
         // A huge count may keep a loop going.
         let step_limit = (2 * self.best_steps + 1000).min(step_limit(&best));
-        let mut budget = self.effort + EFFORT_FOR_EXTREMES;
+        self.effort = 0;
         let plain = best.launch(ir);
         let bytes: usize = plain.memory.buffers.iter().map(Vec::len).sum();
-        for attempt in 0..*EXTREME_LAUNCHES.end() {
-            if attempt >= *EXTREME_LAUNCHES.start() && self.effort > budget {
+        for attempt in 0..MAX_EXTREMES {
+            let budget =
+                if attempt < FIRST_EXTREMES { EFFORT_FOR_FIRST_EXTREMES } else { EFFORT_FOR_MORE_EXTREMES };
+            if self.effort > budget {
                 break;
             }
-            budget = budget.saturating_sub((bytes / BYTES_PER_EFFORT) as u64);
+            self.effort += (bytes / BYTES_PER_EFFORT) as u64;
             let trial = self.launch(ir, bump, &best.sprinkled(attempt), step_limit);
             self.trials.extend(trial);
         }

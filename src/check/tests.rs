@@ -43,12 +43,15 @@ fn a_mismatch_names_the_output_and_the_pass() {
 
 /// `body` has the floats `%x` and `%y` and the parameters `%index` and `%count`, and gives the float `%r`.
 fn kernel(body: &str) -> Job {
+    // Filling these takes most of a launch's time.
+    let lists = "%lists: ptr<StorageBuffer, [struct !block { [u32, stride 4] }; 4]> = variable !binding(2)";
+    let lists = if body.contains("%lists") { lists } else { "" };
     let text = format!(
         "shoal-ir 1 compute
         workgroup 16 1 1
         %in: ptr<StorageBuffer, struct !block {{ [f32; 32, stride 4] }}> = variable !binding(0)
         %out: ptr<StorageBuffer, struct !block {{ [f32; 16, stride 4] }}> = variable !binding(1)
-        %lists: ptr<StorageBuffer, [struct !block {{ [u32, stride 4] }}; 4]> = variable !binding(2)
+        {lists}
         %push: ptr<PushConstant, struct !block {{ u32 !offset(0), u32 !offset(4) }}> = variable
         %id: ptr<Input, u32> = variable !builtin(LocalInvocationIndex)
         function @main {{
@@ -95,6 +98,9 @@ fn optimised_floats_keep_every_bit_unless_fast_math_is_asked_for() {
         ("%p = fmul %x, %y; %r = fadd %p, %x", "%r = fma %x, %y, %x"),
         ("%p = fmul %x, 0.3; %r = fmul %p, 0.7", "%r = fmul %x, 0.21"),
         ("%p = exp %x; %r = sin %p", "%q = fmul %x, 1.442695; %p = exp2 %q; %r = sin %p"),
+        ("%r = fadd %x, 0.0", "%r = copy %x"),
+        ("%p = fsub %x, %x; %r = fadd %p, %y", "%r = fadd %y, 0.0"),
+        ("%c = fgt %x, 0.0; %r = select %c, %x, 0.0", "%r = fmax %x, 0.0"),
     ];
     for (source, rewritten) in pairs {
         assert_noticed(Target::Spirv, source, rewritten, "of set 0 binding 1 is");

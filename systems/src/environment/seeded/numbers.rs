@@ -78,10 +78,11 @@ impl Extremes {
         let nan = infinity | denormal | fraction_mask.div_ceil(2);
         let size = match self {
             Self::NotNumbers => nan,
-            Self::TinyFloats => [denormal, denormal, 0][choice % 3],
+            Self::TinyFloats => [denormal, 0][choice % 2],
             _ => [nan, nan, nan, infinity, infinity, denormal, denormal, 0][choice],
         };
-        Some(size | if draw >> 59 & 1 == 0 { 0 } else { sign })
+        // A positive zero shows little, so a sign is more often set than not.
+        Some(size | if draw >> 58 & 3 == 0 { 0 } else { sign })
     }
 }
 
