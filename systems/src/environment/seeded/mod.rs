@@ -59,11 +59,11 @@ const STYLES: [(Floats, Parameters, Integers, [u32; 3]); 16] = {
 /// One NaN or huge count in the parameters can spoil all that a launch writes, so some have few or none.
 const SPRINKLINGS: [(Extremes, u64, u64); 8] = [
     (Extremes::Floats, 4, 0),
-    (Extremes::Integers, 0, 4),
+    (Extremes::LargeIntegers, 0, 6),
     (Extremes::TinyFloats, 6, 6),
-    (Extremes::Integers, 4, 0),
+    (Extremes::ZeroIntegers, 4, 12),
     (Extremes::NotNumbers, 8, 8),
-    (Extremes::Integers, 8, 8),
+    (Extremes::LargeIntegers, 6, 10),
     (Extremes::Floats, 1, 2),
     (Extremes::Floats, 10, 10),
 ];

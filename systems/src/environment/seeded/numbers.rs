@@ -46,8 +46,10 @@ pub enum Extremes {
     NotNumbers,
     /// Denormals and zeros.
     TinyFloats,
-    /// Those that a shader guards an index or a division against.
-    Integers,
+    /// What a shader guards an index against.
+    LargeIntegers,
+    /// What it guards a division against.
+    ZeroIntegers,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -63,10 +65,10 @@ impl Extremes {
     /// One of them, if they are of this type.
     fn pick(self, ty: TypeId, draw: u64) -> Option<u64> {
         let (choice, rest, sign) = ((draw % 8) as usize, draw >> 3, ty.mask() ^ ty.mask() >> 1);
-        if self == Self::Integers {
-            let large = [5, 70, 1 << 12, 1 << 20, 1 << 28].map(|least: u64| least + rest % least);
-            let all = [large[0], large[1], large[2], large[3], large[4], ty.mask(), 0, 0];
-            return ty.is_integer().then(|| all[choice] & ty.mask());
+        if matches!(self, Self::LargeIntegers | Self::ZeroIntegers) {
+            let least: u64 = [5, 70, 1 << 12, 1 << 16, 1 << 20, 1 << 24, 1 << 28, 0][choice];
+            let large = rest.checked_rem(least).map_or(u64::MAX, |more| least + more) & ty.mask();
+            return ty.is_integer().then_some(if self == Self::LargeIntegers { large } else { 0 });
         }
         if !ty.is_float() {
             return None;
