@@ -365,10 +365,11 @@ impl Shader {
         (0..size / 8).for_each(|_| self.mix_element(table, size));
     }
 
-    /// The variables share a few bindings, since a Gen9 shader has few surfaces.
+    /// Only some are read, since a Gen9 shader has few surfaces.
     fn buffers(&mut self, size: u32) {
+        let buffers: Vec<_> = (1..=size).map(|binding| self.code.buffer(binding)).collect();
         for number in 0..size {
-            self.buffer = self.code.buffer(number % 2);
+            self.buffer = buffers[number as usize % 200];
             self.mix_read(number);
         }
     }

@@ -27,7 +27,9 @@ pub struct Scope<'r> {
 
 /// What is known of the module that was read last, if reading it again would be slow.
 #[derive(Default)]
-pub struct LastModule(Option<(Arc<[u32]>, Result<Library, Failure>)>);
+pub struct LastModule(Option<Known>);
+
+type Known = (Arc<[u32]>, Result<Library, Failure>);
 
 impl LastModule {
     pub fn scope<'r>(
