@@ -30,15 +30,16 @@ def texts() -> Iterator[bytes]:
             yield b"".join(line for line in lines if not line.lstrip().startswith(b"//"))
 
 
-def unpacked(archive: bytes) -> bytes:
-    """Without compression and checksums, so that a changed byte reaches the JSON."""
+def repacked(archive: bytes, form: int) -> bytes:
+    """Without checksums, so that a changed byte reaches the JSON or, if compressed, libdeflate."""
     output, at = archive[:FILE_HEADER_BYTES], FILE_HEADER_BYTES
     while at < len(archive):
         size, storage, _, _ = ENTRY_NUMBERS.unpack_from(archive, at + NAME_BYTES)
         start = at + NAME_BYTES + ENTRY_NUMBERS.size
         stored = archive[start : start + size]
         payload = zlib.decompress(stored) if storage == ZLIB else stored
-        output += archive[at : at + NAME_BYTES] + ENTRY_NUMBERS.pack(len(payload), RAW, 0, len(payload)) + payload
+        packed = zlib.compress(payload) if form == ZLIB else payload
+        output += archive[at : at + NAME_BYTES] + ENTRY_NUMBERS.pack(len(packed), form, 0, len(payload)) + packed
         at = start + size
     return output
 
@@ -53,5 +54,6 @@ def save(target: str, seeds: Iterable[bytes]) -> None:
 if __name__ == "__main__":
     save("spirv", files("*.spv"))
     save("text", texts())
-    save("archive", [form for archive in files("*.foz") for form in (archive, unpacked(archive))])
+    save("archive", files("*.foz"))
+    save("archive", (repacked(archive, form) for archive in files("*.foz") for form in (RAW, ZLIB)))
     save("differential", (random.Random(seed).randbytes(20 * seed) for seed in range(50)))

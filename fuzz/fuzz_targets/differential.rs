@@ -1,10 +1,13 @@
-//! The program that any bytes describe has the same effects on every target.
+//! The first bytes choose a route, and the rest a program, which must keep its effects on that route.
 #![no_main]
 
 use shoal_properties::Choices;
 use shoal_properties::agreement::Trial;
 use shoal_properties::generator::generate;
+use shoal_properties::route::Route;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    Trial::new(&generate(&Choices::new(bytes))).and_then(|trial| trial.on_each_target()).unwrap();
+    let mut choices = Choices::new(bytes);
+    let route = Route::chosen(&mut choices);
+    Trial::new(&generate(&choices)).and_then(|trial| trial.blaming(route)).unwrap();
 });

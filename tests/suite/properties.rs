@@ -6,13 +6,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use quickcheck::{Gen, QuickCheck};
 use shoal::archive::{Archive, ArchiveSet, EntryEncoder, EntryId, FILE_HEADER, Reader, module_hash};
 use shoal_components::job::{Job, Outcome};
-use shoal_properties::agreement::Trial;
+use shoal_properties::agreement::{Judges, Trial};
 use shoal_properties::generator::generate;
 use shoal_properties::route::Route;
 use shoal_properties::{Choices, Verdict, damage, round_trip, spirv_job, text_job, to_bytes, to_words};
+use shoal_targets::spirv::entry_points;
 
 use crate::cases;
-use crate::spirv::complaint;
 use crate::support::{Folder, repository_path};
 
 /// Each property has its own seed, so that they see different programs.
@@ -37,15 +37,6 @@ fn past_findings_agree_on_every_target() {
 }
 
 #[test]
-fn generated_programs_are_valid_before_and_after_optimising() {
-    check(7, 20, |choices| {
-        let module = generate(&choices);
-        let product = Route::SPIRV.compile(&spirv_job(&module)).map_err(|failure| failure.to_string())?;
-        complaint(&module).or_else(|| complaint(&to_words(&product.bytes))).map_or(Ok(()), Err)
-    });
-}
-
-#[test]
 fn generated_programs_run_most_of_their_blocks() {
     let coverage = |seed| Trial::new(&generate(&Choices::from_seed(seed))).unwrap().coverage();
     let [reached, all] = (0..20).map(coverage).fold([0, 0], |sum, own| [sum[0] + own[0], sum[1] + own[1]]);
@@ -53,9 +44,16 @@ fn generated_programs_run_most_of_their_blocks() {
     assert!(all > 500 && 2 * reached > all);
 }
 
+/// `hunt programs SEED 1` repeats one of them.
 #[test]
-fn generated_programs_agree_on_every_target() {
-    check(1, 100, |choices| Trial::new(&generate(&choices))?.on_each_target());
+fn generated_programs_are_valid_and_agree_on_every_route() {
+    for seed in 0..50 {
+        println!("seed {seed}");
+        check(seed, 1, |choices| {
+            let trial = Trial::judged_by(&generate(&choices), Judges::All)?;
+            Route::all_for(&choices).into_iter().try_for_each(|route| trial.blaming(route))
+        });
+    }
 }
 
 #[test]
@@ -128,8 +126,12 @@ fn output_is_the_same_in_any_order_and_company() {
 #[test]
 fn output_is_the_same_for_any_thread_count_and_with_verifying() {
     let folder = Folder::new();
-    for seed in 0..24 {
-        folder.write(&format!("in/{seed}.spv"), to_bytes(&generate(&Choices::from_seed(seed))));
+    let modules = (0..).map(|seed| generate(&Choices::from_seed(seed)));
+    let gives_one_object = |module: &Vec<u32>| {
+        entry_points(module).unwrap().len() == 1 && Route::GFX900.compile(&spirv_job(module)).is_ok()
+    };
+    for (number, module) in modules.take(100).filter(gives_one_object).take(24).enumerate() {
+        folder.write(&format!("in/{number}.spv"), to_bytes(&module));
     }
     for command in ["opt", "compile"] {
         folder.shoal(&format!("{command} in -j 1 -o {command}/single"), 0);

@@ -10,12 +10,12 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use quickcheck::Arbitrary;
-use shoal_properties::agreement::Trial;
+use shoal_properties::agreement::{Judges, Trial};
 use shoal_properties::generator::generate;
 use shoal_properties::route::Route;
 use shoal_properties::{Choices, Verdict, damage, spirv_job, to_bytes, to_words};
 
-/// How many simpler programs one failure may try.
+/// How many simpler programs one failure may try, unless the environment variable of this name says.
 const SHRINK_ATTEMPTS: usize = 600;
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
@@ -24,6 +24,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         return Err("usage: hunt programs|damage|write FIRST_SEED COUNT FOLDER [MODULE.spv...]".into());
     };
     let (first, count): (u64, u64) = (first.parse()?, count.parse()?);
+    let attempts = std::env::var("SHRINK_ATTEMPTS").map_or(Ok(SHRINK_ATTEMPTS), |count| count.parse())?;
     let modules: Vec<_> = paths
         .iter()
         .map(|path| std::fs::read(path).map(|bytes| to_words(&bytes)))
@@ -34,8 +35,9 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     for seed in first..first + count {
         let mut choices = Choices::from_seed(seed);
         let path = Path::new(folder).join(format!("{seed}.spv"));
+        let routes = Route::all_for(&choices);
         let (mut words, verdict) = match (mode.as_str(), &modules[..]) {
-            ("programs", _) => (Vec::new(), agrees(&choices, Route::COMPILED)),
+            ("programs", _) => (Vec::new(), agrees(&choices, &routes)),
             ("damage", [_, ..]) => {
                 let words = damage::damaged(&modules[seed as usize % modules.len()], &mut choices);
                 let verdict = damage::is_survived(&spirv_job(&words)).map(drop);
@@ -45,14 +47,18 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
             _ => return Err("unknown mode, or no module to damage".into()),
         };
         let Err(mut message) = verdict else { continue };
+        eprintln!("seed {seed}: {}", kind(&message));
         let seen = kinds.entry(kind(&message)).or_default();
         *seen += 1;
         if *seen > 1 {
             continue;
-        } else if mode == "programs" {
-            choices = shrink(choices, &mut message);
+        } else if mode == "programs" && attempts == 0 {
             words = generate(&choices);
-            message = Trial::new(&words).and_then(|trial| trial.on_each_target()).err().unwrap_or(message);
+        } else if mode == "programs" {
+            let route = routes.into_iter().find(|&route| agrees(&choices, &[route]).is_err());
+            let route = route.expect("a failure repeats");
+            words = generate(&shrink(choices, route, attempts, &mut message));
+            message = Trial::new(&words).and_then(|trial| trial.blaming(route)).err().unwrap_or(message);
         }
         std::fs::write(&path, to_bytes(&words))?;
         println!("{}: {message}", path.display());
@@ -63,13 +69,13 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
 }
 
 fn agrees(choices: &Choices, routes: &[Route]) -> Verdict {
-    let trial = Trial::new(&generate(choices))?;
+    let trial = Trial::judged_by(&generate(choices), Judges::All)?;
     routes.iter().try_for_each(|&route| trial.on(route))
 }
 
 /// A message without its numbers and its details.
 fn kind(message: &str) -> String {
-    let general = message.split(['(', '{']).next().unwrap_or_default();
+    let general = message.split(['(', '{', '\n']).next().unwrap_or_default();
     general
         .split(' ')
         .filter(|word| !word.contains(|sign: char| sign.is_ascii_digit()) || word.starts_with('G'))
@@ -77,14 +83,12 @@ fn kind(message: &str) -> String {
         .join(" ")
 }
 
-fn shrink(mut choices: Choices, message: &mut String) -> Choices {
+fn shrink(mut choices: Choices, route: Route, attempts: usize, message: &mut String) -> Choices {
     let mut place = 0;
-    let fails = |route: &&Route| agrees(&choices, &[**route]).is_err();
-    let routes = Vec::from_iter(Route::COMPILED.iter().find(fails).copied());
     // After a success, start again with somewhat larger cuts.
-    for _ in 0..SHRINK_ATTEMPTS {
+    for _ in 0..attempts {
         let Some(simpler) = choices.shrink().nth(place) else { break };
-        match agrees(&simpler, &routes) {
+        match agrees(&simpler, &[route]) {
             Err(found) if kind(&found) == kind(message) => {
                 (choices, *message, place) = (simpler, found, place / 2)
             }

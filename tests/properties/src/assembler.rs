@@ -1,9 +1,11 @@
 //! Just enough of a SPIR-V assembler for made-up programs. It shares no code with Shoal's writer.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use shoal_components::{Scalar, TypeId};
-use spirv::{Capability, Decoration, ExecutionMode, ExecutionModel, GlslStd450Op, Op, StorageClass};
+use spirv::{
+    Capability, Decoration, ExecutionMode, ExecutionModel, FunctionControl, GlslStd450Op, Op, StorageClass,
+};
 
 pub type Id = u32;
 
@@ -15,12 +17,16 @@ pub struct Assembler {
     ids: u32,
     capabilities: Vec<u32>,
     extensions: Vec<u32>,
+    /// Those that come ahead of [`MAIN`].
+    other_entries: Vec<Id>,
     interface: Vec<Id>,
     modes: Vec<u32>,
+    notes: Vec<u32>,
     decorations: Vec<u32>,
     globals: Vec<u32>,
     code: Vec<u32>,
     declared: HashMap<(Op, Vec<u32>), Id>,
+    stated: HashSet<(Op, Vec<u32>)>,
     /// The block that is open, if any.
     pub block: Option<Id>,
 }
@@ -31,7 +37,7 @@ fn append(section: &mut Vec<u32>, op: Op, parts: &[&[u32]]) {
     section.extend(operands);
 }
 
-fn string(text: &str) -> Vec<u32> {
+pub fn string_words(text: &str) -> Vec<u32> {
     let padded: Vec<u8> = text.bytes().chain([0; 4]).collect();
     padded.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
 }
@@ -42,22 +48,48 @@ impl Assembler {
         MAIN + self.ids
     }
 
+    /// An instruction of the preamble, unless it is there already.
+    fn state(&mut self, section: fn(&mut Self) -> &mut Vec<u32>, op: Op, operands: &[u32]) {
+        if self.stated.insert((op, operands.to_vec())) {
+            append(section(self), op, &[operands]);
+        }
+    }
+
     pub fn capabilities(&mut self, capabilities: &[Capability]) {
         for &capability in capabilities {
-            append(&mut self.capabilities, Op::Capability, &[&[capability as u32]]);
+            self.state(|code| &mut code.capabilities, Op::Capability, &[capability as u32]);
         }
     }
 
     pub fn extension(&mut self, name: &str) {
-        append(&mut self.extensions, Op::Extension, &[&string(name)]);
+        self.state(|code| &mut code.extensions, Op::Extension, &string_words(name));
+    }
+
+    pub fn note(&mut self, text: &str) {
+        self.state(|code| &mut code.notes, Op::SourceExtension, &string_words(text));
+    }
+
+    /// An entry point beside [`MAIN`], of the same stage.
+    pub fn other_entry(&mut self) -> Id {
+        let id = self.id();
+        self.other_entries.push(id);
+        id
     }
 
     pub fn mode(&mut self, mode: ExecutionMode, operands: &[u32]) {
-        append(&mut self.modes, Op::ExecutionMode, &[&[MAIN, mode as u32], operands]);
+        self.mode_of(MAIN, mode, operands);
+    }
+
+    pub fn mode_of(&mut self, entry: Id, mode: ExecutionMode, operands: &[u32]) {
+        append(&mut self.modes, Op::ExecutionMode, &[&[entry, mode as u32], operands]);
     }
 
     pub fn decorate(&mut self, id: Id, decoration: Decoration, operands: &[u32]) {
-        append(&mut self.decorations, Op::Decorate, &[&[id, decoration as u32], operands]);
+        self.state(
+            |code| &mut code.decorations,
+            Op::Decorate,
+            &[&[id, decoration as u32], operands].concat(),
+        );
     }
 
     /// A type, or with `ty` a constant, that is declared once.
@@ -132,19 +164,38 @@ impl Assembler {
         id
     }
 
-    /// A storage buffer that holds an array of words.
-    pub fn buffer(&mut self, binding: u32) -> Id {
-        let word = self.ty(TypeId::U32);
-        let (array, block) = (self.id(), self.id());
-        append(&mut self.globals, Op::TypeRuntimeArray, &[&[array, word]]);
-        append(&mut self.globals, Op::TypeStruct, &[&[block, array]]);
-        append(&mut self.decorations, Op::MemberDecorate, &[&[block, 0, Decoration::Offset as u32, 0]]);
-        let variable = self.variable(StorageClass::StorageBuffer, block, None);
-        self.decorate(array, Decoration::ArrayStride, &[4]);
+    /// The type of a storage buffer that holds an array of scalars.
+    pub fn block(&mut self, element: TypeId) -> Id {
+        let scalar = self.ty(element);
+        let array = self.declare(Op::TypeRuntimeArray, None, &[scalar]);
+        let block = self.declare(Op::TypeStruct, None, &[array]);
+        self.state(
+            |code| &mut code.decorations,
+            Op::MemberDecorate,
+            &[block, 0, Decoration::Offset as u32, 0],
+        );
+        self.decorate(array, Decoration::ArrayStride, &[element.bits() / 8]);
         self.decorate(block, Decoration::Block, &[]);
+        block
+    }
+
+    /// The variable of a binding in set 0, which is declared once.
+    pub fn descriptor(&mut self, binding: u32, class: StorageClass, pointee: Id) -> Id {
+        let key = (Op::Variable, vec![binding]);
+        if let Some(&known) = self.declared.get(&key) {
+            return known;
+        }
+        let variable = self.variable(class, pointee, None);
         self.decorate(variable, Decoration::DescriptorSet, &[0]);
         self.decorate(variable, Decoration::Binding, &[binding]);
+        self.declared.insert(key, variable);
         variable
+    }
+
+    /// A storage buffer that holds an array of words.
+    pub fn buffer(&mut self, binding: u32) -> Id {
+        let block = self.block(TypeId::U32);
+        self.descriptor(binding, StorageClass::StorageBuffer, block)
     }
 
     pub fn buffer_word(&mut self, buffer: Id, index: Id) -> Id {
@@ -180,8 +231,19 @@ impl Assembler {
     /// Returns the parameters, and leaves the first block open.
     pub fn open_function(&mut self, id: Id, result: TypeId, parameters: &[Id]) -> Vec<Id> {
         let result = self.ty(result);
+        self.open_callee(id, result, FunctionControl::NONE, parameters)
+    }
+
+    /// As [`Self::open_function`], with a result of any type.
+    pub fn open_callee(
+        &mut self,
+        id: Id,
+        result: Id,
+        control: FunctionControl,
+        parameters: &[Id],
+    ) -> Vec<Id> {
         let signature = self.declare(Op::TypeFunction, None, &[&[result], parameters].concat());
-        self.statement(Op::Function, &[result, id, 0, signature]);
+        self.statement(Op::Function, &[result, id, control.bits(), signature]);
         let parameters = parameters.iter().map(|&ty| self.typed(Op::FunctionParameter, ty, &[])).collect();
         let entry = self.id();
         self.label(entry);
@@ -201,9 +263,12 @@ impl Assembler {
     pub fn finish(self, model: ExecutionModel) -> Vec<u32> {
         let mut words = vec![spirv::MAGIC_NUMBER, 0x0001_0300, 0, MAIN + self.ids + 1, 0];
         words.extend([self.capabilities, self.extensions].concat());
-        append(&mut words, Op::ExtInstImport, &[&[GLSL_SET], &string("GLSL.std.450")]);
+        append(&mut words, Op::ExtInstImport, &[&[GLSL_SET], &string_words("GLSL.std.450")]);
         append(&mut words, Op::MemoryModel, &[&[0, 1]]);
-        append(&mut words, Op::EntryPoint, &[&[model as u32, MAIN], &string("main"), &self.interface]);
-        [words, self.modes, self.decorations, self.globals, self.code].concat()
+        let others = self.other_entries.iter().map(|&id| (id, format!("entry{id}")));
+        for (id, name) in others.chain([(MAIN, "main".into())]) {
+            append(&mut words, Op::EntryPoint, &[&[model as u32, id], &string_words(&name), &self.interface]);
+        }
+        [words, self.modes, self.notes, self.decorations, self.globals, self.code].concat()
     }
 }

@@ -52,7 +52,7 @@ impl Choices {
 impl Arbitrary for Choices {
     fn arbitrary(generator: &mut Gen) -> Self {
         let all: Vec<u8> = (0..=u8::MAX).collect();
-        let length = *generator.choose(&[600, 1000, 2000, 4000]).expect("there are lengths");
+        let length = *generator.choose(&[400, 500, 600, 800, 1200, 3000]).expect("there are lengths");
         Self { bytes: (0..length).filter_map(|_| generator.choose(&all).copied()).collect(), taken: 0 }
     }
 

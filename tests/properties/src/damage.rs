@@ -4,9 +4,7 @@ use shoal_components::FailureKind;
 use shoal_components::job::{Job, Source};
 
 use crate::route::Route;
-use crate::{Choices, Verdict};
-
-const HEADER_WORDS: usize = 5;
+use crate::{Choices, HEADER_WORDS, Verdict};
 
 /// Where each instruction starts, as far as the lengths make sense.
 fn starts(words: &[u32]) -> Vec<usize> {

@@ -3,15 +3,21 @@
 
 pub mod agreement;
 pub mod assembler;
+mod bindings;
 mod choices;
 pub mod damage;
 pub mod generator;
+mod notes;
 pub mod round_trip;
 pub mod route;
 pub mod shapes;
+pub mod validation;
 
 pub use choices::Choices;
 use shoal_components::job::{Job, Source};
+use spirv::Op;
+
+const HEADER_WORDS: usize = 5;
 
 /// What went wrong, if anything did.
 pub type Verdict = Result<(), String>;
@@ -22,6 +28,15 @@ pub fn spirv_job(words: &[u32]) -> Job {
 
 pub fn text_job(text: &str) -> Job {
     Job { source: Source::Text(text.into()), ..Job::default() }
+}
+
+/// The opcodes and operands of a module, as far as it is well formed.
+pub fn instructions(module: &[u32]) -> impl Iterator<Item = (Op, &[u32])> {
+    let mut rest = module.get(HEADER_WORDS..).unwrap_or_default();
+    std::iter::from_fn(move || {
+        let (first, operands) = rest.split_off(..(*rest.first()? >> 16) as usize)?.split_first()?;
+        Some((Op::from_u32(first & 0xffff)?, operands))
+    })
 }
 
 pub fn to_words(bytes: &[u8]) -> Vec<u32> {

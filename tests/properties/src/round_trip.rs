@@ -5,6 +5,7 @@ use shoal_components::text;
 use shoal_targets::{Target, Worker};
 
 use crate::route::Route;
+use crate::validation::is_valid_for_vulkan;
 use crate::{Verdict, spirv_job, text_job, to_words};
 
 pub fn printed(route: Route, job: &Job) -> Result<String, String> {
@@ -31,13 +32,14 @@ pub fn through_text(route: Route, job: &Job) -> Verdict {
     same_text(&second, &printed(Route::IR, &text_job(&second))?)
 }
 
-/// The code is the same after writing it unoptimised.
+/// The code is valid, and the same, after writing it unoptimised.
 pub fn through_spirv(job: &Job) -> Verdict {
     let module = ModuleOptions { keep_code: true, compact_ids: true, ..ModuleOptions::default() };
     let outcome = Worker::new(Target::Spirv, &Options { module, ..Options::default() })
         .run(std::slice::from_ref(job))
         .remove(0);
     outcome.failure.map_or(Ok(()), |failure| Err(failure.to_string()))?;
+    is_valid_for_vulkan(&to_words(&outcome.product.bytes))?;
     // Unused globals may go and named types move, so only opcodes are compared.
     let opcodes = |job: &Job| {
         let text = printed(Route::IR, job)?;

@@ -1,22 +1,25 @@
 //! The ways from a shader to its effects. The verifier runs after every pass on each of them.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use shoal_components::Failure;
-use shoal_components::job::{Job, Options, Product, Source};
+use shoal_components::job::{FloatRules, Job, Options, Product, Source};
 use shoal_systems::environment::{Effects, Launch};
 use shoal_systems::interpreter;
 use shoal_targets::gfx900::emulator::{self, UndefinedExports};
 use shoal_targets::gfx900::object;
 use shoal_targets::{Target, Worker, gen9};
 
-use crate::to_words;
+use crate::{Choices, to_words};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Route {
     pub target: Target,
     pub max_registers: Option<u32>,
+    pub floats: FloatRules,
+    /// A bit for each of the target's optional passes.
+    pub skipped: u32,
     /// Interpret the IR after this many passes.
     pub pass_limit: Option<usize>,
 }
@@ -37,17 +40,58 @@ impl Route {
     ];
 
     pub const fn to(target: Target, max_registers: Option<u32>) -> Self {
-        Self { target, max_registers, pass_limit: None }
+        Self { target, max_registers, floats: FloatRules::Default, skipped: 0, pass_limit: None }
     }
 
-    /// Workers are slow to make, so each thread keeps them.
+    /// One of [`Self::COMPILED`] under any float rules, or a target without some of its optional passes.
+    pub fn chosen(choices: &mut Choices) -> Self {
+        if choices.one_in(2) { Self::skipping(choices) } else { Self::with_any_floats(choices) }
+    }
+
+    /// [`Self::COMPILED`] and two more, which the last choices decide.
+    pub fn all_for(choices: &Choices) -> Vec<Self> {
+        let mut last = Choices::new(&Vec::from_iter(choices.bytes().iter().rev().copied()));
+        [Self::COMPILED, &[Self::skipping(&mut last), Self::with_any_floats(&mut last)]].concat()
+    }
+
+    fn with_any_floats(choices: &mut Choices) -> Self {
+        let floats =
+            choices.pick(&[FloatRules::Default, FloatRules::Fast, FloatRules::Fast, FloatRules::Strict]);
+        Self { floats, ..choices.pick(Self::COMPILED) }
+    }
+
+    fn skipping(choices: &mut Choices) -> Self {
+        let route = choices.pick(&[Self::SPIRV, Self::GFX900, Self::GEN9]);
+        let count = route.optional_passes().len() as u32;
+        let skipped = if choices.one_in(4) { choices.below(1 << count) } else { 1 << choices.below(count) };
+        Self { skipped, ..route }
+    }
+
+    fn optional_passes(self) -> BTreeSet<&'static str> {
+        let passes = Self::to(self.target, None).with_worker(|worker| worker.passes().to_vec());
+        passes.iter().filter(|pass| pass.optional).map(|pass| pass.name).collect()
+    }
+
+    fn skipped_passes(self) -> Vec<String> {
+        let names = (self.skipped != 0).then(|| self.optional_passes()).into_iter().flatten().enumerate();
+        names.filter(|(bit, _)| self.skipped >> bit & 1 == 1).map(|(_, name)| name.into()).collect()
+    }
+
+    /// Workers are slow to make, so each thread keeps them, but for those of routes that seldom come again.
     pub fn with_worker<R>(self, work: impl FnOnce(&mut Worker) -> R) -> R {
         thread_local!(static WORKERS: RefCell<HashMap<Route, Worker>> = RefCell::default());
-        let Self { target, max_registers, pass_limit } = self;
-        let new = || {
-            Worker::new(target, &Options { max_registers, pass_limit, verify: true, ..Options::default() })
-        };
-        WORKERS.with_borrow_mut(|workers| work(workers.entry(self).or_insert_with(new)))
+        let (Self { target, max_registers, floats, pass_limit, .. }, skip_passes) =
+            (self, self.skipped_passes());
+        let options =
+            Options { max_registers, floats, skip_passes, pass_limit, verify: true, ..Options::default() };
+        WORKERS.with_borrow_mut(|workers| {
+            if !workers.contains_key(&self) {
+                workers.retain(|route, _| {
+                    route.skipped.count_ones() + u32::from(route.pass_limit.is_some()) < 2
+                });
+            }
+            work(workers.entry(self).or_insert_with(|| Worker::new(target, &options)))
+        })
     }
 
     pub fn compile(self, job: &Job) -> Result<Product, Failure> {
@@ -66,9 +110,23 @@ impl Route {
         Some(runs_gen9.then(|| self.gen9_program(job))?.ok()?.interface.simd_width as usize)
     }
 
+    fn is_interpreted(self) -> bool {
+        self.target == Target::Ir || self.pass_limit.is_some()
+    }
+
+    /// As [`Self::run`], and the interpreter stops at undefined behaviour.
+    pub fn run_defined(self, job: &Job, launch: &Launch) -> Result<Effects, String> {
+        if !self.is_interpreted() {
+            return self.run(job, launch);
+        }
+        let run = self
+            .with_worker(|worker| worker.inspect(job, |ir, bump| interpreter::run_defined(ir, bump, launch)));
+        run.map_err(|failure| failure.to_string())?.map_err(|stop| stop.to_string())
+    }
+
     pub fn run(self, job: &Job, launch: &Launch) -> Result<Effects, String> {
         let describe = |failure: Failure| format!("{:?}: {failure}", failure.kind());
-        if self.target == Target::Ir || self.pass_limit.is_some() {
+        if self.is_interpreted() {
             let run =
                 self.with_worker(|worker| worker.inspect(job, |ir, bump| interpreter::run(ir, bump, launch)));
             return run.map_err(describe)?.map_err(|stop| stop.to_string());
@@ -94,6 +152,12 @@ impl std::fmt::Display for Route {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(formatter, "{:?}", self.target)?;
         self.max_registers.iter().try_for_each(|limit| write!(formatter, " with {limit} registers"))?;
+        if self.floats != FloatRules::Default {
+            write!(formatter, " with {:?} floats", self.floats)?;
+        }
+        if self.skipped != 0 {
+            write!(formatter, " without {}", self.skipped_passes().join(","))?;
+        }
         let Some(count) = self.pass_limit else { return Ok(()) };
         write!(
             formatter,

@@ -1,28 +1,28 @@
-//! Statements: branches, loops, switches, calls and every way out of them.
+//! Statements: branches, loops, switches and every way out of them.
 
 use shoal_components::{Stage, TypeId};
-use spirv::{Op, StorageClass};
+use spirv::Op;
 
 use super::Generator;
-use super::memory::{Shape, Variable};
+use super::calls::Passed;
+use super::floats::Floats;
 use super::values::{Spread, Value};
 use crate::assembler::Id;
 
 const MAX_DEPTH: u32 = 5;
 const MAX_LOOP_DEPTH: u32 = 3;
-const CALLEE_STATEMENTS: u32 = 12;
 
 /// What surrounds the open block.
 #[derive(Clone, Copy, Default)]
 pub struct Context {
     depth: u32,
-    loop_depth: u32,
+    pub loop_depth: u32,
     /// The merge blocks and the continue target that may be branched to.
     exits: [Option<Id>; 3],
     /// Nothing may leave early: this is a continue construct, or a loop that stays uniform.
     is_sealed: bool,
     /// `None` in the entry point.
-    return_type: Option<TypeId>,
+    return_type: Option<Passed>,
     /// Every lane that has not left is here.
     pub is_uniform: bool,
     /// SPIR-V says which lanes are here together. In a switch it does not.
@@ -34,6 +34,10 @@ impl Context {
         Self { is_uniform: true, is_converged: true, ..Self::default() }
     }
 
+    pub fn callee(result: Passed) -> Self {
+        Self { return_type: Some(result), depth: 2, loop_depth: 1, ..Self::default() }
+    }
+
     fn nested(self, choice: Value) -> Self {
         Self {
             depth: self.depth + 1,
@@ -43,16 +47,6 @@ impl Context {
     }
 }
 
-#[derive(Clone, Copy)]
-pub struct Callee {
-    id: Id,
-    result: TypeId,
-    parameter: TypeId,
-    /// It also takes a pointer to a variable of this type.
-    pointee: Option<TypeId>,
-    kills: bool,
-}
-
 /// A loop's phi, with the id that its next value will have.
 type Carried = (Value, Id);
 
@@ -60,22 +54,30 @@ impl Generator {
     pub fn statement(&mut self) {
         self.statements_left = self.statements_left.saturating_sub(1);
         let may_nest = self.context.depth < MAX_DEPTH;
-        match self.choices.below(32) {
+        let may_loop = may_nest && self.context.loop_depth < MAX_LOOP_DEPTH;
+        match self.choices.below(42) {
             0..=3 => self.output(),
             4..=9 => self.assignment(),
             10..=13 if may_nest => self.selection(),
-            14..=15 if may_nest && self.context.loop_depth < MAX_LOOP_DEPTH => self.counted_loop(),
+            14..=15 if may_loop => self.counted_loop(),
             16 if may_nest => self.switch(),
             17..=18 => self.conditional_exit(),
-            19 if self.context.loop_depth < MAX_LOOP_DEPTH => self.call(),
+            19 | 22 if self.context.loop_depth < MAX_LOOP_DEPTH => self.call(),
             20 if may_nest && self.choices.one_in(2) => self.pressure(),
             21 if may_nest => self.thin_out(),
+            23 if may_loop && !self.context.is_sealed && self.choices.one_in(2) => self.returning_loop(),
+            24 if may_loop && self.choices.one_in(2) => self.guarded_unrolled_loop(),
+            25 | 26 => self.guarded_operation(),
+            27 | 28 if self.guards_floats => self.float_guard(),
+            29 => self.use_descriptor(),
+            30 => self.exchange(),
+            31 if self.floats == Floats::Exact => self.constants_in_every_place(),
             _ => self.expressions(),
         }
     }
 
     /// A few of one type, so that they feed each other.
-    fn expressions(&mut self) {
+    pub fn expressions(&mut self) {
         let ty = self.any_type();
         self.with_any_spread(|generator| {
             for _ in 0..generator.choices.below(3) {
@@ -85,7 +87,7 @@ impl Generator {
         });
     }
 
-    fn statements(&mut self) {
+    pub fn statements(&mut self) {
         for _ in 0..self.choices.below(5).min(self.statements_left) {
             self.statement();
         }
@@ -101,7 +103,7 @@ impl Generator {
         values
     }
 
-    fn tame_operand(&mut self, ty: TypeId) -> Value {
+    pub fn tame_operand(&mut self, ty: TypeId) -> Value {
         let value = self.operand(ty);
         self.tamed(value)
     }
@@ -154,9 +156,9 @@ impl Generator {
 
     pub fn leave_function(&mut self) {
         match self.context.return_type {
-            Some(ty) => {
-                let value = self.tame_operand(ty);
-                self.code.terminate(Op::ReturnValue, &[value.id]);
+            Some(result) => {
+                let value = self.hand_over(result);
+                self.code.terminate(Op::ReturnValue, &[value]);
             }
             None => {
                 self.write_checksum();
@@ -164,6 +166,18 @@ impl Generator {
                 self.code.terminate(Op::Return, &[]);
             }
         }
+    }
+
+    pub fn early_return(&mut self) {
+        if self.context.return_type.is_none() {
+            return self.thin_out();
+        }
+        let (condition, [then, merge]) = (self.condition(), [(); 2].map(|()| self.code.id()));
+        self.code.statement(Op::SelectionMerge, &[merge, 0]);
+        self.branch_if(condition.id, then, merge);
+        self.code.label(then);
+        self.leave_function();
+        self.code.label(merge);
     }
 
     /// A break or continue with no selection construct around it.
@@ -224,7 +238,7 @@ impl Generator {
     }
 
     fn switch(&mut self) {
-        let ty = self.choices.pick(&[TypeId::U32, TypeId::U32, TypeId::I32, TypeId::U64]);
+        let ty = self.palette_type(TypeId::is_integer);
         let any = self.with_any_spread(|generator| generator.operand(ty));
         let selector = self.with_constant(Op::BitwiseAnd, ty, any.id, 7);
         let merge = self.code.id();
@@ -296,8 +310,33 @@ impl Generator {
         self.code.label(merge);
     }
 
+    /// Its only ways out are returns and the back edge, so what its body makes lives on behind it.
+    pub fn returning_loop(&mut self) {
+        let turns = self.with_any_spread(|generator| generator.index(4));
+        let [header, body, next, merge, back_edge] = [(); 5].map(|()| self.code.id());
+        let (carried, outer) = (self.open_loop(header, back_edge), self.context);
+        self.context = Context {
+            loop_depth: outer.loop_depth + 1,
+            exits: [None; 3],
+            is_uniform: false,
+            ..outer.nested(turns)
+        };
+        self.code.statement(Op::LoopMerge, &[merge, next, 0]);
+        self.code.terminate(Op::Branch, &[body]);
+        self.code.label(body);
+        self.early_return();
+        self.exchange();
+        self.statements();
+        self.code.terminate(Op::Branch, &[next]);
+        self.continue_construct(next, back_edge, &carried);
+        let goes_on = self.code.op(Op::ULessThan, TypeId::BOOL, &[carried[0].0.id, turns.id]);
+        self.code.terminate(Op::BranchConditional, &[goes_on, header, merge]);
+        self.context = outer;
+        self.code.label(merge);
+    }
+
     /// The first phi is the counter.
-    fn open_loop(&mut self, header: Id, back_edge: Id) -> Vec<Carried> {
+    pub fn open_loop(&mut self, header: Id, back_edge: Id) -> Vec<Carried> {
         let ty = self.any_type();
         let mut starts = vec![self.splat(TypeId::U32, 0)];
         for _ in 0..self.choices.below(4) {
@@ -352,7 +391,7 @@ impl Generator {
     }
 
     /// Defines each phi's next value, which is often another phi.
-    fn advance(&mut self, carried: &[Carried]) {
+    pub fn advance(&mut self, carried: &[Carried]) {
         for (number, &(phi, next)) in carried.iter().enumerate() {
             let value = match number {
                 0 => self.with_constant(Op::IAdd, phi.ty, phi.id, 1),
@@ -378,55 +417,5 @@ impl Generator {
         let held: Vec<_> = held.into_iter().map(|word| self.convert(word, ty)).collect();
         self.region(Context { depth: self.context.depth + 1, ..self.context }, &[]);
         held.into_iter().rev().for_each(|value| self.observe(value));
-    }
-
-    pub fn callee(&mut self) {
-        let (id, result, parameter) = (self.code.id(), self.any_type(), self.any_type());
-        let pointee = self.choices.one_in(2).then(|| self.choices.pick(&self.palette));
-        let mut types = vec![self.code.ty(parameter)];
-        let pointee_id = pointee.map(|ty| self.code.ty(ty));
-        types.extend(pointee_id.map(|ty| self.code.pointer(StorageClass::Function, ty)));
-        let (parameters, globals) = (self.code.open_function(id, result, &types), self.variables.len());
-        self.declare_variables(StorageClass::Function);
-        self.pool.push(Value::new(parameters[0], parameter, Spread::Divergent));
-        let (class, shape, spread) = (StorageClass::Function, Shape::Single, Spread::Divergent);
-        self.variables.extend(pointee.map(|element| Variable {
-            pointer: parameters[1],
-            class,
-            element,
-            shape,
-            spread,
-        }));
-        self.context = Context { return_type: Some(result), depth: 2, loop_depth: 1, ..Context::default() };
-        (self.statements_left, self.has_left) = (CALLEE_STATEMENTS, false);
-        self.statements();
-        self.statements();
-        self.observe_from(0);
-        self.leave_function();
-        self.code.statement(Op::FunctionEnd, &[]);
-        self.variables.truncate(globals);
-        self.callees.push(Callee { id, result, parameter, pointee, kills: self.has_left });
-    }
-
-    fn call(&mut self) {
-        if self.callees.is_empty() {
-            return self.expressions();
-        }
-        let callee = self.choices.pick(&self.callees);
-        let fits = |variable: &Variable| {
-            (variable.class, variable.shape, Some(variable.element))
-                == (StorageClass::Function, Shape::Single, callee.pointee)
-        };
-        let variable = self.any_variable(fits);
-        // A kill in a loop's later turn would come before the derivatives of its start.
-        let is_forbidden = callee.kills && self.context.is_uniform && self.context.loop_depth > 0;
-        if variable.is_some() != callee.pointee.is_some() || is_forbidden {
-            return self.expressions();
-        }
-        let mut operands = vec![callee.id, self.tame_operand(callee.parameter).id];
-        operands.extend(variable.map(|variable| variable.pointer));
-        self.has_left |= callee.kills;
-        let id = self.code.op(Op::FunctionCall, callee.result, &operands);
-        self.pool.push(Value::new(id, callee.result, Spread::Divergent));
     }
 }

@@ -1,10 +1,25 @@
-//! Float arithmetic that no permitted rewrite can change.
+//! Float modes, and arithmetic that no permitted rewrite can change.
 
 use shoal_components::{Scalar, Stage, TypeId, float_bits};
-use spirv::{Decoration, GlslStd450Op as Glsl, Op};
+use spirv::{Capability, Decoration, ExecutionMode, GlslStd450Op as Glsl, Op};
 
 use super::Generator;
 use super::values::Value;
+use crate::assembler::Id;
+use crate::notes::Note;
+
+/// A machine has these in its instructions, in an encoding that depends on their width.
+pub const INLINE_FLOATS: &[f64] = &[1.0, 0.0, 2.0, -1.0, 0.5, 4.0, -2.0, -0.5, -4.0];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Floats {
+    /// Small enough to be exact in any order.
+    Exact,
+    /// Any value. Only the compiler's own rules keep the results.
+    Unmarked,
+    /// Any value, and the module asks for IEEE arithmetic.
+    Ieee,
+}
 
 /// A float is a multiple of 2^-`fraction`, and at most 2^`whole` in magnitude.
 #[derive(Clone, Copy, Debug)]
@@ -39,25 +54,53 @@ fn integer_like(ty: TypeId, kind: Scalar) -> TypeId {
 }
 
 impl Generator {
+    pub fn declare_float_modes(&mut self, entry: Id) {
+        let preserving = (Capability::DenormPreserve, ExecutionMode::DenormPreserve);
+        let modes = match self.floats {
+            Floats::Exact => return,
+            Floats::Unmarked => {
+                self.code.note(&Note::UnmarkedFloats.text());
+                vec![preserving]
+            }
+            Floats::Ieee => {
+                let flushing = (Capability::DenormFlushToZero, ExecutionMode::DenormFlushToZero);
+                vec![
+                    (Capability::SignedZeroInfNanPreserve, ExecutionMode::SignedZeroInfNanPreserve),
+                    self.choices.pick(&[preserving, preserving, flushing]),
+                    self.choices.pick(&[
+                        (Capability::RoundingModeRTE, ExecutionMode::RoundingModeRTE),
+                        (Capability::RoundingModeRTZ, ExecutionMode::RoundingModeRTZ),
+                    ]),
+                ]
+            }
+        };
+        self.code.extension("SPV_KHR_float_controls");
+        for (capability, mode) in modes {
+            self.code.capabilities(&[capability]);
+            [16, 32, 64].into_iter().for_each(|bits| self.code.mode_of(entry, mode, &[bits]));
+        }
+    }
+
     pub fn float_constant(&mut self, ty: TypeId) -> u64 {
         let number = match self.choices.below(4) {
+            1 if self.floats != Floats::Exact => f64::from(self.choices.below(64)) / 7.0,
             2 => f64::from(self.choices.below(64)) / 4.0 - 8.0,
-            3 if self.is_ieee => {
+            3 if self.floats != Floats::Exact => {
                 self.choices.pick(&[-0.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN, 0.1, 1e-40, 6e4, 3e38])
             }
-            _ => self.choices.pick(&[1.0, 0.0, 2.0, -1.0, 0.5, 4.0, -2.0, -0.5, 0.25, -4.0]),
+            _ => self.choices.pick(INLINE_FLOATS),
         };
         float_bits(number, ty.bits())
     }
 
-    fn number(&mut self, ty: TypeId, number: f64) -> Value {
+    pub fn number(&mut self, ty: TypeId, number: f64) -> Value {
         self.splat(ty, float_bits(number, ty.bits()))
     }
 
-    /// Any value that is no float, or an IEEE one, is tame as it is.
+    /// Any value that is no float, or that may be any float, is tame as it is.
     pub fn tamed(&mut self, mut value: Value) -> Value {
         let ty = value.ty;
-        if self.is_ieee || !ty.is_float() {
+        if self.floats != Floats::Exact || !ty.is_float() {
             return value;
         }
         if value.size.whole > Size::TAME.whole {
@@ -87,7 +130,7 @@ impl Generator {
     }
 
     pub fn float_expression(&mut self, ty: TypeId) -> Value {
-        let (value, size) = match self.choices.below(if self.is_ieee { 10 } else { 16 }) {
+        let (value, size) = match self.choices.below(if self.floats == Floats::Exact { 21 } else { 12 }) {
             0..=2 => {
                 let (operands, size) = self.exact_operands(ty, |[left, right]| left.sum(right));
                 let op = self.choices.pick(&[Op::FAdd, Op::FSub]);
@@ -114,15 +157,21 @@ impl Generator {
                 return self.apply_glsl(op, ty, &[operand]);
             }
             10 => {
+                let [one, other] = self.operands(ty);
+                return self.choose_by_order(one, other);
+            }
+            11 if self.floats != Floats::Exact => return self.matrix_product(ty),
+            11 | 14 => {
                 let (operands, size) =
                     self.exact_operands(ty, |[left, right, addend]| left.product(right).sum(addend));
                 (self.apply_glsl(Glsl::Fma, ty, &operands), size)
             }
-            11 => {
+            15 | 16 => return self.clamp(ty),
+            17 => {
                 let [operand, low, high] = [self.operand(ty), self.number(ty, 0.0), self.number(ty, 1.0)];
                 (self.apply_glsl(Glsl::FClamp, ty, &[operand, low, high]), Size { whole: 0, ..operand.size })
             }
-            12 => {
+            12 | 18 => {
                 let op = self.choices.pick(&[Glsl::FMin, Glsl::FMax, Glsl::NMin, Glsl::NMax, Glsl::Step]);
                 let (operands, size) = self.exact_operands(ty, |[left, right]| left.either(right));
                 (self.apply_glsl(op, ty, &operands), size)
@@ -142,7 +191,61 @@ impl Generator {
                 (self.apply_glsl(op, ty, &[operand]), Size { whole: 0, ..operand.size })
             }
         };
-        Value { size: if self.is_ieee { Size::TAME } else { size }, ..value }
+        Value { size: if self.floats != Floats::Exact { Size::TAME } else { size }, ..value }
+    }
+
+    /// Either bound may be a constant, whatever the other is.
+    fn clamp(&mut self, ty: TypeId) -> Value {
+        let [operand, one, other] = self.operands(ty);
+        let bounds = match self.choices.below(4) {
+            0 => [Glsl::FMin, Glsl::FMax].map(|op| self.apply_glsl(op, ty, &[one, other])),
+            1 => [one, self.apply_glsl(Glsl::FMax, ty, &[one, other])],
+            _ => [self.apply_glsl(Glsl::FMin, ty, &[one, other]), other],
+        };
+        let op = self.choices.pick(&[Glsl::FClamp, Glsl::NClamp]);
+        self.apply_glsl(op, ty, &[operand, bounds[0], bounds[1]])
+    }
+
+    /// An inline constant, a literal and another value, in each order that a clamp or an fma allows.
+    pub fn constants_in_every_place(&mut self) {
+        let ty = if self.widths.contains(&16) { TypeId::F16 } else { self.palette_type(TypeId::is_float) };
+        let numbers = [self.choices.pick(INLINE_FLOATS), self.choices.pick(&[-3.0, 2.75, -7.25, 6.0])];
+        let ([inline, literal], other) =
+            (numbers.map(|number| self.number(ty, number)), self.tame_operand(ty));
+        let is_clamp = !self.choices.one_in(2);
+        for [one, second] in [[inline, literal], [literal, inline]] {
+            let places = if is_clamp {
+                let [low, high] =
+                    [Glsl::FMin, Glsl::FMax].map(|op| self.apply_glsl(op, ty, &[second, other]));
+                vec![[one, second, high], [one, low, second]]
+            } else {
+                vec![[one, second, other], [one, other, second], [other, one, second]]
+            };
+            for operands in places {
+                let value = self.apply_glsl(if is_clamp { Glsl::FClamp } else { Glsl::Fma }, ty, &operands);
+                self.observe(Value { size: Size::TAME.product(Size::TAME).sum(Size::TAME), ..value });
+            }
+        }
+    }
+
+    /// `(A * B) * v`. With two columns, no sum has an order to choose.
+    fn matrix_product(&mut self, ty: TypeId) -> Value {
+        let column = ty.with_lanes(2);
+        let column_type = self.code.ty(column);
+        let matrix = self.code.declare(Op::TypeMatrix, None, &[column_type, 2]);
+        let parts = [(); 5].map(|()| self.operand(column));
+        let factors = [0, 2]
+            .map(|at| self.code.typed(Op::CompositeConstruct, matrix, &[parts[at].id, parts[at + 1].id]));
+        let product = self.code.typed(Op::MatrixTimesMatrix, matrix, &factors);
+        let moved = self.code.op(Op::MatrixTimesVector, column, &[product, parts[4].id]);
+        [product, moved].into_iter().for_each(|id| self.keep_exact(id));
+        self.convert(Value::derived(moved, column, &parts), ty)
+    }
+
+    fn keep_exact(&mut self, id: Id) {
+        if self.floats == Floats::Ieee || self.choices.one_in(16) {
+            self.code.decorate(id, Decoration::NoContraction, &[]);
+        }
     }
 
     fn has_whole_quads(&self) -> bool {
@@ -151,29 +254,25 @@ impl Generator {
 
     fn arithmetic(&mut self, op: Op, operands: &[Value]) -> Value {
         let value = self.apply(op, operands[0].ty, operands);
-        if self.is_ieee || self.choices.one_in(16) {
-            self.code.decorate(value.id, Decoration::NoContraction, &[]);
-        }
+        self.keep_exact(value.id);
         value
     }
 
     pub fn resize_float(&mut self, value: Value, ty: TypeId) -> Value {
         let mut value = if value.size.fits(ty) { value } else { self.tamed(value) };
         // A target may round twice on this way.
-        if self.is_ieee && (value.ty.bits(), ty.bits()) == (64, 16) {
+        if self.floats != Floats::Exact && (value.ty.bits(), ty.bits()) == (64, 16) {
             value = self.apply(Op::FConvert, ty.with_component(TypeId::F32), &[value]);
         }
         let resized = self.apply(Op::FConvert, ty, &[value]);
-        if self.is_ieee {
-            self.code.decorate(resized.id, Decoration::NoContraction, &[]);
-        }
+        self.keep_exact(resized.id);
         resized
     }
 
-    /// It tells all floats apart, but for the NaNs and, without IEEE rules, the two zeros.
+    /// It tells all floats apart, but for the NaNs and, among exact ones, the two zeros.
     pub fn float_to_integer(&mut self, value: Value) -> Value {
         let (ty, signed) = (value.ty, integer_like(value.ty, Scalar::Signed));
-        if self.is_ieee {
+        if self.floats != Floats::Exact {
             let is_nan = self.apply(Op::IsNan, ty.with_component(TypeId::BOOL), &[value]);
             let (bits, one) = (self.apply(Op::Bitcast, signed, &[value]), self.splat(signed, 1));
             return self.apply(Op::Select, signed, &[is_nan, one, bits]);
@@ -185,10 +284,15 @@ impl Generator {
     }
 
     pub fn integer_to_float(&mut self, value: Value, ty: TypeId) -> Value {
-        if self.is_ieee && self.choices.one_in(2) {
+        if self.floats != Floats::Exact && self.choices.one_in(2) {
             let bits = self.convert(value, integer_like(ty, Scalar::Unsigned));
             return self.apply(Op::Bitcast, ty, &[bits]);
         }
+        self.small_float(value, ty)
+    }
+
+    /// A whole number from -8 to 7.
+    pub fn small_float(&mut self, value: Value, ty: TypeId) -> Value {
         let low_bits = self.with_constant(Op::BitwiseAnd, value.ty, value.id, 15);
         let centred = self.with_constant(Op::ISub, value.ty, low_bits, 8);
         Value::new(self.code.op(Op::ConvertSToF, ty, &[centred]), ty, value.spread)

@@ -1,15 +1,16 @@
 //! Integer arithmetic, with every operand brought into the range where the result is defined.
 
-use shoal_components::{Scalar, TypeId};
+use shoal_components::{Scalar, TypeId, float_bits};
 use spirv::{GlslStd450Op as Glsl, Op};
 
 use super::Generator;
+use super::floats::INLINE_FLOATS;
 use super::values::{Value, ids};
 
 impl Generator {
     pub fn integer_constant(&mut self, ty: TypeId) -> u64 {
         let power = 1u64 << self.choices.below(ty.bits());
-        match self.choices.below(8) {
+        match self.choices.below(9) {
             0 | 1 => self.choices.below(4).into(),
             2 => power,
             3 => power - 1,
@@ -28,6 +29,7 @@ impl Generator {
                 1 << (ty.bits() - 1),
             ]),
             6 => self.choices.below(64).into(),
+            7 => float_bits(self.choices.pick(INLINE_FLOATS), ty.bits().max(16)),
             _ => u64::from(self.choices.word()).wrapping_mul(0x9e37_79b9_7f4a_7c15),
         }
     }
@@ -50,10 +52,7 @@ impl Generator {
             12 => self.extreme(first),
             13 if ty.bits() == 32 => self.bit_operation(first),
             14 if ty.component() == TypeId::U32 => self.double_width(first),
-            15 if ty.is_scalar() && ty.bits() > 8 => {
-                let halves = self.operand(TypeId::scalar(Scalar::Unsigned, ty.bits() / 2).with_lanes(2));
-                self.apply(Bitcast, ty, &[halves])
-            }
+            15 => self.regrouping(first),
             _ => {
                 let op = self.choices.pick(&[Glsl::SAbs, Glsl::SSign]);
                 self.apply_glsl(op, ty, &[first])
@@ -61,7 +60,18 @@ impl Generator {
         }
     }
 
-    fn masked(&mut self, value: Value, op: Op, bits: u64) -> Value {
+    /// The bits of integers of another width, if some fill the type.
+    fn regrouping(&mut self, first: Value) -> Value {
+        let (ty, width) = (first.ty, self.choices.pick(self.widths));
+        let bits = ty.bits() * ty.lanes();
+        if width == ty.bits() || !bits.is_multiple_of(width) || bits / width > 4 {
+            return self.apply(Op::Not, ty, &[first]);
+        }
+        let parts = self.operand(TypeId::scalar(Scalar::Unsigned, width).with_lanes(bits / width));
+        self.apply(Op::Bitcast, ty, &[parts])
+    }
+
+    pub fn masked(&mut self, value: Value, op: Op, bits: u64) -> Value {
         Value { id: self.with_constant(op, value.ty, value.id, bits), ..value }
     }
 
@@ -79,6 +89,7 @@ impl Generator {
         let op = self.choices.pick(&[Op::ShiftLeftLogical, Op::ShiftRightLogical, Op::ShiftRightArithmetic]);
         let count_type = self.choices.pick(&[first.ty, first.ty.with_component(TypeId::U32)]);
         let count = self.bounded(count_type, first.ty.bits());
+        let count = self.in_any_width(count);
         self.apply(op, first.ty, &[first, count])
     }
 
@@ -139,7 +150,7 @@ impl Generator {
                     true => self.apply(Op::ISub, TypeId::U32, &[whole, offset]),
                     false => self.bounded(TypeId::U32, 16),
                 };
-                operands.extend([offset, count]);
+                operands.extend([offset, count].map(|small| self.in_any_width(small)));
             }
         }
         self.apply(op, ty, &operands)

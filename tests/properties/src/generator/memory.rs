@@ -3,7 +3,7 @@
 use shoal_components::{Stage, TypeId};
 use spirv::{Decoration, Op, Scope, StorageClass};
 
-use super::values::{Spread, Value};
+use super::values::{Form, Spread, Value};
 use super::{Generator, LANES, WORDS_PER_LANE};
 use crate::assembler::Id;
 
@@ -27,6 +27,7 @@ pub struct Variable {
 }
 
 /// A pointer to part of a variable.
+#[derive(Clone, Copy)]
 struct Place {
     pointer: Id,
     ty: TypeId,
@@ -45,12 +46,15 @@ impl Generator {
             ]);
             let spread = self.choices.pick(&[Spread::Divergent, Spread::Divergent, Spread::Steered]);
             for _ in 0..=u32::from(self.choices.one_in(4)) {
-                let (pointee, initializer) =
-                    (self.shape_type(element, shape), self.initializer(element, shape));
-                let pointer = self.code.variable(class, pointee, Some(initializer));
-                self.variables.push(Variable { pointer, class, element, shape, spread });
+                self.declare_variable(class, element, shape, spread);
             }
         }
+    }
+
+    pub fn declare_variable(&mut self, class: StorageClass, element: TypeId, shape: Shape, spread: Spread) {
+        let (pointee, initializer) = (self.shape_type(element, shape), self.initializer(element, shape));
+        let pointer = self.code.variable(class, pointee, Some(initializer));
+        self.variables.push(Variable { pointer, class, element, shape, spread });
     }
 
     pub fn declare_shared_variable(&mut self) {
@@ -103,7 +107,10 @@ impl Generator {
         let word = |generator: &mut Self, word: u32| generator.splat(TypeId::U32, word.into());
         let index = |generator: &mut Self, length| match position {
             Some(position) => word(generator, position),
-            None => generator.index(length),
+            None => {
+                let index = generator.index(length);
+                generator.in_any_width(index)
+            }
         };
         let path = match variable.shape {
             Shape::Single => {
@@ -122,6 +129,12 @@ impl Generator {
         };
         let whole = Place { pointer: variable.pointer, ty: variable.element, spread: variable.spread };
         self.descend(variable.class, whole, variable.element, &path)
+    }
+
+    pub fn array_element(&mut self, array: Variable, index: Value) -> Value {
+        let whole = Place { pointer: array.pointer, ty: array.element, spread: array.spread };
+        let place = self.descend(array.class, whole, array.element, &[index]);
+        self.load(place)
     }
 
     fn descend(&mut self, class: StorageClass, whole: Place, ty: TypeId, path: &[Value]) -> Place {
@@ -178,7 +191,17 @@ impl Generator {
         self.code.statement(Op::Store, &[place.pointer, value.id]);
     }
 
-    fn own_word(&mut self, buffer: Id, position: Id) -> Id {
+    /// Keeps a variable's old value for later.
+    pub fn exchange_variable(&mut self) {
+        let Some(variable) = self.any_variable(|_| true) else { return self.output() };
+        let place = self.place(variable);
+        let old = self.load(place);
+        let new = self.with_spread(variable.spread, |generator| generator.tame_operand(place.ty));
+        self.code.statement(Op::Store, &[place.pointer, new.id]);
+        self.pool.push(old);
+    }
+
+    pub fn own_word(&mut self, buffer: Id, position: Id) -> Id {
         let lane = self.own_lane();
         let first = self.with_constant(Op::IMul, TypeId::U32, lane, WORDS_PER_LANE.into());
         let index = self.code.op(Op::IAdd, TypeId::U32, &[first, position]);
@@ -243,14 +266,16 @@ impl Generator {
     }
 
     pub fn observe(&mut self, value: Value) {
+        let value = self.follow(value);
         let (word, old) = (self.digest(value), self.code.op(Op::Load, TypeId::U32, &[self.checksum]));
         let new = self.mix_into(old, word);
         self.code.statement(Op::Store, &[self.checksum, new]);
     }
 
-    /// Takes values out of the pool. Those that nothing read join the checksum.
+    /// Takes values out of the pool. All but the numbers that something read join the checksum.
     pub fn observe_from(&mut self, first: usize) {
-        for value in self.pool.split_off(first).into_iter().filter(|value| !value.is_read) {
+        let is_due = |value: &Value| !value.is_read || value.form != Form::Number;
+        for value in self.pool.split_off(first).into_iter().filter(is_due) {
             self.observe(value);
         }
     }

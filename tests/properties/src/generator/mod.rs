@@ -1,38 +1,53 @@
 //! Random valid SPIR-V programs, each of which has exactly one right result.
 //!
-//! Nothing is undefined: divisors, shifts and indices are brought into range, loops are counted, and
-//! each lane writes only its own words. Floats are either small enough to be exact in any order, or
-//! else any at all under IEEE rules.
+//! Nothing is undefined: divisors, shifts and indices are brought into range or guarded, loops are
+//! counted, and each lane writes only its own words. Floats are either small enough to be exact in any
+//! order, or else any at all.
 
+mod calls;
 mod control;
 mod floats;
+mod guards;
 mod integers;
 mod memory;
+mod resources;
 mod values;
+mod waits;
 
 use shoal_components::{Scalar, Stage, TypeId};
 use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 
-use self::control::{Callee, Context};
+use self::calls::Callee;
+use self::control::Context;
+use self::floats::Floats;
 use self::memory::Variable;
 use self::values::{Spread, Value};
+use self::waits::Flag;
 use crate::Choices;
 use crate::assembler::{Assembler, Id, MAIN};
+use crate::notes::Note;
 
 /// Two workgroups of one subgroup, or a patch of pixels this wide.
 pub const LANES: u32 = 128;
 pub const PATCH_WIDTH: u32 = 16;
 /// The words that each lane has in binding 0, which it reads, and in binding 1, which it writes.
 pub const WORDS_PER_LANE: u32 = 32;
-const MAX_STATEMENTS: u32 = 400;
+const MAIN_STATEMENTS: u32 = 400;
+const OTHER_ENTRY_STATEMENTS: u32 = 5;
 
 struct Generator {
     choices: Choices,
     code: Assembler,
     stage: Stage,
-    /// Floats take any value, and the module asks for IEEE arithmetic.
-    is_ieee: bool,
+    floats: Floats,
     uses_subgroups: bool,
+    guards_floats: bool,
+    /// Pointers and images are selected, returned or kept in variables.
+    chooses_handles: bool,
+    /// The widths of the integers that may be computed with.
+    widths: &'static [u32],
+    /// What the narrow buffer holds. The module may lack the capability to compute with it.
+    narrow: Option<TypeId>,
     /// The scalar types that this program favours.
     palette: Vec<TypeId>,
     source: Id,
@@ -40,7 +55,12 @@ struct Generator {
     /// Private variables: the lane's number, and a hash of the values that nothing else reads.
     lane: Id,
     checksum: Id,
+    /// The built-in that tells the lane.
+    position: Option<Id>,
     colour: Option<Id>,
+    flag: Option<Flag>,
+    /// A variable of the open function that holds a pointer.
+    cursor: Option<Id>,
     /// The values that dominate the open block.
     pool: Vec<Value>,
     variables: Vec<Variable>,
@@ -57,10 +77,18 @@ pub fn generate(choices: &Choices) -> Vec<u32> {
     let mut generator = Generator::new(choices.clone());
     generator.declare_capabilities();
     generator.declare_variables(StorageClass::Private);
-    for _ in 0..generator.choices.below(3) {
+    if generator.stage == Stage::Compute && generator.choices.one_in(6) {
+        generator.flag = Some(generator.declare_flag());
+    }
+    for _ in 0..generator.choices.below(4) {
         generator.callee();
     }
-    generator.main();
+    let others: &[u32] = if generator.floats == Floats::Ieee { &[0, 1, 1, 2] } else { &[0, 0, 0, 0, 0, 1] };
+    for _ in 0..generator.choices.pick(others) {
+        let entry = generator.code.other_entry();
+        generator.entry_point(entry, OTHER_ENTRY_STATEMENTS);
+    }
+    generator.entry_point(MAIN, MAIN_STATEMENTS);
     let Generator { code, stage, .. } = generator;
     let model = if stage == Stage::Fragment { ExecutionModel::Fragment } else { ExecutionModel::GLCompute };
     code.finish(model)
@@ -71,24 +99,42 @@ impl Generator {
         let mut code = Assembler::default();
         let stage = if choices.one_in(4) { Stage::Fragment } else { Stage::Compute };
         let mut palette = vec![TypeId::U32, TypeId::BOOL, TypeId::F32, TypeId::I32];
-        for _ in 0..choices.below(4) {
+        let widths: &[u32] = if choices.one_in(4) { &[32, 64] } else { &[32, 16, 64, 8] };
+        for _ in 0..choices.below(5) {
             let kind = choices.pick(&[Scalar::Unsigned, Scalar::Signed, Scalar::Float]);
-            palette.push(TypeId::scalar(
-                kind,
-                choices.pick(&[16, 64, if kind == Scalar::Float { 32 } else { 8 }]),
-            ));
+            let bits = choices.pick(&widths[1..]);
+            palette.push(TypeId::scalar(kind, if kind == Scalar::Float { bits.max(16) } else { bits }));
         }
+        let (kind, bits) = choices.pick(&[
+            (Scalar::Float, 16),
+            (Scalar::Float, 16),
+            (Scalar::Unsigned, 16),
+            (Scalar::Signed, 16),
+            (Scalar::Unsigned, 8),
+            (Scalar::Signed, 8),
+        ]);
         let (word, zero) = (code.ty(TypeId::U32), code.word(0));
         Self {
             stage,
-            is_ieee: choices.one_in(5),
+            floats: match choices.below(8) {
+                5 => Floats::Unmarked,
+                6 | 7 => Floats::Ieee,
+                _ => Floats::Exact,
+            },
+            guards_floats: choices.one_in(2),
+            chooses_handles: choices.one_in(6),
+            widths,
+            narrow: (stage == Stage::Compute).then_some(TypeId::scalar(kind, bits)),
             uses_subgroups: stage == Stage::Compute && choices.one_in(3),
             palette,
             source: code.buffer(0),
             result: code.buffer(1),
             lane: code.variable(StorageClass::Private, word, None),
             checksum: code.variable(StorageClass::Private, word, Some(zero)),
+            position: None,
             colour: None,
+            flag: None,
+            cursor: None,
             pool: Vec::new(),
             variables: Vec::new(),
             callees: Vec::new(),
@@ -102,40 +148,50 @@ impl Generator {
     }
 
     fn declare_capabilities(&mut self) {
-        use Capability::*;
         let code = &mut self.code;
-        code.capabilities(&[Shader, Int8, Int16, Int64, Float16, Float64]);
+        code.capabilities(&[Capability::Shader, Capability::Int64, Capability::Float64]);
+        if self.widths.contains(&16) {
+            code.capabilities(&[Capability::Int8, Capability::Int16, Capability::Float16]);
+        }
         if self.choices.one_in(2) {
             code.decorate(self.source, Decoration::NonWritable, &[]);
         }
         if self.stage == Stage::Fragment {
-            code.capabilities(&[DerivativeControl, DemoteToHelperInvocation]);
+            code.capabilities(&[Capability::DerivativeControl, Capability::DemoteToHelperInvocation]);
             code.extension("SPV_EXT_demote_to_helper_invocation");
-            code.mode(ExecutionMode::OriginUpperLeft, &[]);
-        } else {
-            code.mode(ExecutionMode::LocalSize, &[LANES / 2, 1, 1]);
         }
         if self.uses_subgroups {
-            code.capabilities(&[GroupNonUniformVote, GroupNonUniformBallot, GroupNonUniformArithmetic]);
+            code.capabilities(&[
+                Capability::GroupNonUniformVote,
+                Capability::GroupNonUniformBallot,
+                Capability::GroupNonUniformArithmetic,
+            ]);
         }
-        if self.is_ieee {
-            code.capabilities(&[SignedZeroInfNanPreserve, DenormPreserve]);
-            code.extension("SPV_KHR_float_controls");
-            for bits in [16, 32, 64] {
-                code.mode(ExecutionMode::SignedZeroInfNanPreserve, &[bits]);
-                code.mode(ExecutionMode::DenormPreserve, &[bits]);
-            }
+        if self.chooses_handles {
+            code.note(&Note::ChoosesHandles.text());
+            code.capabilities(&[Capability::VariablePointersStorageBuffer]);
         }
     }
 
-    fn main(&mut self) {
-        self.code.open_function(MAIN, TypeId::VOID, &[]);
+    fn entry_point(&mut self, id: Id, statements: u32) {
+        match self.stage {
+            Stage::Fragment => self.code.mode_of(id, ExecutionMode::OriginUpperLeft, &[]),
+            _ => self.code.mode_of(id, ExecutionMode::LocalSize, &[LANES / 2, 1, 1]),
+        }
+        self.declare_float_modes(id);
+        self.code.open_function(id, TypeId::VOID, &[]);
         (self.context, self.has_left) = (Context::main(), false);
+        let globals = self.variables.len();
         self.declare_variables(StorageClass::Function);
+        self.declare_arguments();
+        self.declare_cursor();
+        self.flag.into_iter().for_each(|flag| self.wait_for(flag));
         let lane = self.lane_number();
         self.code.statement(Op::Store, &[self.lane, lane]);
+        self.move_cursor();
         self.declare_shared_variable();
-        self.statements_left = MAX_STATEMENTS;
+        self.statements_left = statements;
+        (0..self.callees.len()).for_each(|number| self.call_of(number));
         while !self.choices.is_spent() && self.statements_left > 0 {
             self.statement();
         }
@@ -143,6 +199,7 @@ impl Generator {
         self.observe_variables(0);
         self.leave_function();
         self.code.statement(Op::FunctionEnd, &[]);
+        self.variables.truncate(globals);
     }
 
     fn lane_number(&mut self) -> Id {
@@ -152,7 +209,7 @@ impl Generator {
         };
         let code = &mut self.code;
         let pointee = code.ty(ty);
-        let input = code.variable(StorageClass::Input, pointee, None);
+        let input = *self.position.get_or_insert_with(|| code.variable(StorageClass::Input, pointee, None));
         code.decorate(input, Decoration::BuiltIn, &[builtin as u32]);
         let place = code.op(Op::Load, ty, &[input]);
         if self.stage == Stage::Compute {

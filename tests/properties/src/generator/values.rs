@@ -15,9 +15,22 @@ pub enum Spread {
     Divergent,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Number,
+    /// Loaded from the narrow buffer. It may only be widened.
+    Narrow,
+    /// To one of the lane's result words.
+    Pointer,
+    /// Only a parameter or a call's result outlives its block.
+    Image,
+    ImagePointer,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Value {
     pub id: Id,
+    pub form: Form,
     pub ty: TypeId,
     pub spread: Spread,
     /// For a float.
@@ -27,7 +40,12 @@ pub struct Value {
 
 impl Value {
     pub fn new(id: Id, ty: TypeId, spread: Spread) -> Self {
-        Self { id, ty, spread, size: Size::TAME, is_read: false }
+        Self { id, form: Form::Number, ty, spread, size: Size::TAME, is_read: false }
+    }
+
+    /// A pointer or an image.
+    pub fn held(id: Id, form: Form, spread: Spread) -> Self {
+        Self { form, ..Self::new(id, TypeId::VOID, spread) }
     }
 
     /// As large and as divergent as any of `from`.
@@ -60,6 +78,20 @@ impl Generator {
         self.choices.pick(&self.palette).with_lanes(lanes)
     }
 
+    pub fn palette_type(&mut self, wanted: fn(TypeId) -> bool) -> TypeId {
+        let fitting: Vec<_> = self.palette.iter().copied().filter(|&ty| wanted(ty)).collect();
+        self.choices.pick(&fitting)
+    }
+
+    /// The same small number, now and then as an integer of another width.
+    pub fn in_any_width(&mut self, small: Value) -> Value {
+        if !self.choices.one_in(3) {
+            return small;
+        }
+        let ty = self.palette_type(TypeId::is_integer).with_lanes(small.ty.lanes());
+        self.convert(small, ty)
+    }
+
     pub fn constant(&mut self, ty: TypeId) -> Value {
         if ty.is_vector() && self.choices.one_in(2) {
             let parts: Vec<_> = (0..ty.lanes()).map(|_| self.constant(ty.component())).collect();
@@ -73,7 +105,7 @@ impl Generator {
     /// Mostly a recent value. It adds no control flow.
     pub fn operand(&mut self, ty: TypeId) -> Value {
         let way = self.choices.below(10);
-        let wanted = |value: &Value| value.ty == ty || way == 5;
+        let wanted = |value: &Value| value.form == Form::Number && (value.ty == ty || way == 5);
         let found = match way {
             0 => return self.input(ty),
             1 | 9 => return self.constant(ty),
@@ -86,8 +118,18 @@ impl Generator {
         }
     }
 
+    /// Now and then all but one are constants, or all.
     pub fn operands<const COUNT: usize>(&mut self, ty: TypeId) -> [Value; COUNT] {
-        std::array::from_fn(|_| self.operand(ty))
+        let only = self.choices.one_in(4).then(|| self.choices.below(COUNT as u32 + 1) as usize);
+        std::array::from_fn(|place| match only {
+            Some(only) if only != place => self.constant(ty),
+            _ => self.operand(ty),
+        })
+    }
+
+    /// Mostly a pointer or an image from the pool, if it has one.
+    pub fn held(&mut self, form: Form) -> Option<Value> {
+        self.pooled(|value| value.form == form).filter(|_| !self.choices.one_in(3))
     }
 
     fn pooled(&mut self, wanted: impl Fn(&Value) -> bool) -> Option<Value> {
@@ -265,7 +307,8 @@ impl Generator {
     fn rearrangement(&mut self, ty: TypeId) -> Value {
         if ty.is_scalar() {
             let lanes = 2 + self.choices.below(3);
-            let operands = [self.operand(ty.with_lanes(lanes)), self.index(lanes)];
+            let (vector, lane) = (self.operand(ty.with_lanes(lanes)), self.index(lanes));
+            let operands = [vector, self.in_any_width(lane)];
             return self.apply(Op::VectorExtractDynamic, ty, &operands);
         }
         let (vector, scalar) = (self.operand(ty), self.operand(ty.component()));
@@ -284,6 +327,7 @@ impl Generator {
             }
             2 => {
                 let lane = self.index(ty.lanes());
+                let lane = self.in_any_width(lane);
                 self.apply(Op::VectorInsertDynamic, ty, &[vector, scalar, lane])
             }
             _ => {
