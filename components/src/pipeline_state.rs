@@ -1,6 +1,8 @@
-//! What a pipeline adds to a module: its stage, layout, specialisation data and vertex input.
+//! What a pipeline adds to a module: its stage, layout, specialisation data and other state.
 
+use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Stage {
@@ -81,12 +83,17 @@ pub enum DescriptorKind {
     Mutable,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// The name of a piece of state that no machine target honours.
+pub type Refusal = Arc<str>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct LayoutBinding {
     pub set: u32,
     pub binding: u32,
     pub kind: DescriptorKind,
     pub count: u32,
+    /// It concerns only a shader that uses the binding.
+    pub refusal: Option<Refusal>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -116,4 +123,14 @@ pub struct PipelineState {
     pub vertex_attributes: Option<Vec<VertexAttribute>>,
     /// By constant id. The last entry for an id counts.
     pub specialization: Vec<(u32, SpecValue)>,
+    /// By vertex binding: how many instances share an element, if not one. With 0, all do.
+    pub divisors: BTreeMap<u32, u32>,
+    pub subgroup_size: Option<u32>,
+    /// A vertex shader's primitives go to the layer of their view.
+    pub is_multiview: bool,
+    /// A fragment shader runs once for each sample, and interpolates there.
+    pub sample_shading: bool,
+    /// No stage of a fragment shader's pipeline hands it a primitive id.
+    pub lacks_primitive_id: bool,
+    pub refusal: Option<Refusal>,
 }

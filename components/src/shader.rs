@@ -53,6 +53,28 @@ bitflags! {
     }
 }
 
+bitflags! {
+    /// How a shader's invocations are arranged.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Modes: u8 {
+        /// Each four lanes of a compute shader have 2 by 2 neighbouring local ids.
+        const DERIVATIVE_QUADS = 1;
+        /// Helpers take part in every subgroup operation.
+        const MAXIMAL_RECONVERGENCE = 1 << 1;
+        /// A fragment shader runs once for each sample.
+        const SAMPLE_SHADING = 1 << 2;
+    }
+}
+
+impl Modes {
+    /// As the text form spells them.
+    pub const NAMES: [(Self, &str); 3] = [
+        (Self::DERIVATIVE_QUADS, "derivative_quads"),
+        (Self::MAXIMAL_RECONVERGENCE, "maximal_reconvergence"),
+        (Self::SAMPLE_SHADING, "sample_shading"),
+    ];
+}
+
 #[derive(Component, Clone, Copy, Debug, Default)]
 pub struct Shader {
     pub stage: Stage,
@@ -72,6 +94,7 @@ pub struct Shader {
     pub early_fragment_tests: bool,
     /// The widths that a whole module may only load, store and convert.
     pub storage_only: Contents,
+    pub modes: Modes,
     pub settled: Passes,
 }
 

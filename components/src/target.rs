@@ -56,6 +56,11 @@ impl TargetDescription {
         },
         opcodes: &[],
     };
+
+    /// Whether it ends in instructions of its own.
+    pub fn is_machine(&self) -> bool {
+        !self.opcodes.is_empty()
+    }
 }
 
 /// The `file` of [`TypeId::registers`](crate::TypeId::registers).

@@ -52,9 +52,11 @@ impl<'de> Deserialize<'de> for Hash {
 pub struct Tag(pub u32);
 
 impl Tag {
+    pub const SAMPLER: Self = Self(1);
     pub const SET_LAYOUT: Self = Self(2);
     pub const PIPELINE_LAYOUT: Self = Self(3);
     pub const MODULE: Self = Self(4);
+    pub const RENDER_PASS: Self = Self(5);
     pub const GRAPHICS_PIPELINE: Self = Self(6);
     pub const COMPUTE_PIPELINE: Self = Self(7);
     pub const RAYTRACING_PIPELINE: Self = Self(9);

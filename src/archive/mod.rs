@@ -1,5 +1,6 @@
 //! Fossilize archives: the container, the modules and pipelines in it, and references between files.
 
+mod audit;
 mod container;
 mod index;
 mod module;
@@ -7,6 +8,7 @@ mod payload;
 mod pipeline;
 mod reader;
 mod rewriter;
+mod rules;
 mod set;
 mod writer;
 

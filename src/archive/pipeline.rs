@@ -1,4 +1,4 @@
-//! The parts of Fossilize's JSON that decide how a shader compiles. The rest is passed over.
+//! The parts of Fossilize's JSON that decide how a shader compiles. `rules` judges the rest.
 
 use std::collections::BTreeMap;
 
@@ -17,6 +17,9 @@ struct Document<T> {
     #[serde(
         rename = "setLayouts",
         alias = "pipelineLayouts",
+        alias = "samplers",
+        alias = "renderPasses",
+        alias = "renderPasses2",
         alias = "graphicsPipelines",
         alias = "computePipelines",
         alias = "raytracingPipelines"
@@ -41,6 +44,8 @@ pub struct SetBinding {
     pub binding: u32,
     descriptor_type: u32,
     pub descriptor_count: u32,
+    #[serde(default)]
+    pub immutable_samplers: Vec<Hash>,
 }
 
 impl SetBinding {
@@ -69,6 +74,8 @@ pub struct PipelineLayout {
 #[serde(default, rename_all = "camelCase")]
 pub struct Pipeline {
     pub layout: Hash,
+    pub render_pass: Hash,
+    multisample_state: Multisample,
     stage: Option<ShaderStage>,
     stages: Vec<ShaderStage>,
     vertex_input_state: Option<VertexInput>,
@@ -81,8 +88,32 @@ impl Pipeline {
         self.stage.take().into_iter().chain(self.stages.drain(..))
     }
 
+    /// Whether a stage comes between the vertex and the fragment shader, or stands in for the former.
+    pub fn has_primitive_stage(&self) -> bool {
+        let is_plain = |own: &ShaderStage| {
+            matches!(Stage::from_vulkan_bit(own.stage), Some(Stage::Vertex | Stage::Fragment))
+        };
+        !self.stages.iter().all(is_plain)
+    }
+
     pub fn libraries(&self) -> impl Iterator<Item = Hash> {
         self.p_next.iter().flat_map(|extension| &extension.libraries).copied().filter(|hash| !hash.is_null())
+    }
+
+    pub fn has_sample_shading(&self) -> bool {
+        self.multisample_state.sample_shading_enable != 0
+    }
+
+    /// It counts only without a render pass.
+    pub fn has_view_mask(&self) -> bool {
+        self.p_next.iter().any(|extension| extension.view_mask != 0)
+    }
+
+    /// Those other than 1, of bindings that advance by instance.
+    pub fn divisors(&self) -> BTreeMap<u32, u32> {
+        let input = self.vertex_input_state.iter().flat_map(|input| &input.p_next);
+        let divisors = input.flat_map(|extension| &extension.vertex_binding_divisors);
+        divisors.filter(|own| own.divisor != 1).map(|own| (own.binding, own.divisor)).collect()
     }
 
     /// `None` if the pipeline leaves them to a library or to draw time.
@@ -103,9 +134,47 @@ impl Pipeline {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RenderPass {
+    subpasses: Vec<Subpass>,
+    p_next: Vec<Extension>,
+}
+
+impl RenderPass {
+    /// Either every subpass has a view mask, or none has.
+    pub fn has_view_masks(&self) -> bool {
+        let older = self.p_next.iter().flat_map(|extension| extension.view_masks.iter().copied());
+        self.subpasses.iter().map(|subpass| subpass.view_mask).chain(older).any(|mask| mask != 0)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Subpass {
+    view_mask: u32,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Multisample {
+    sample_shading_enable: u32,
+}
+
+/// The honoured members of all extension structures, whose names do not clash.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 struct Extension {
     libraries: Vec<Hash>,
+    view_mask: u32,
+    view_masks: Vec<u32>,
+    vertex_binding_divisors: Vec<Divisor>,
+    required_subgroup_size: Option<u32>,
+}
+
+#[derive(Deserialize)]
+struct Divisor {
+    binding: u32,
+    divisor: u32,
 }
 
 #[derive(Default, Deserialize)]
@@ -115,8 +184,9 @@ struct DynamicState {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct VertexInput {
+    p_next: Vec<Extension>,
     attributes: Vec<Attribute>,
     bindings: Vec<VertexBinding>,
 }
@@ -143,9 +213,15 @@ pub struct ShaderStage {
     pub module: Hash,
     pub name: String,
     specialization_info: Option<Specialization>,
+    #[serde(default)]
+    p_next: Vec<Extension>,
 }
 
 impl ShaderStage {
+    pub fn subgroup_size(&self) -> Option<u32> {
+        self.p_next.iter().find_map(|extension| extension.required_subgroup_size)
+    }
+
     pub fn stage(&self, pipeline_tag: Tag) -> Result<Stage, ArchiveError> {
         let kind_of = |stage: Stage| match stage {
             Stage::Compute => Tag::COMPUTE_PIPELINE,

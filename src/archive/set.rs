@@ -80,12 +80,11 @@ impl ArchiveSet {
             let next_folder = folder_numbers.len() as u32;
             let folder = *folder_numbers.entry(archive.path.parent()).or_insert(next_folder);
             siblings.folders[number as usize] = folder;
-            let referable = archive.contents.entries.iter().filter(|entry| {
-                matches!(
-                    entry.tag,
-                    Tag::SET_LAYOUT | Tag::PIPELINE_LAYOUT | Tag::MODULE | Tag::GRAPHICS_PIPELINE
-                )
-            });
+            let referable = archive
+                .contents
+                .entries
+                .iter()
+                .filter(|entry| (Tag::SAMPLER..=Tag::GRAPHICS_PIPELINE).contains(&entry.tag));
             siblings.names.extend(referable.map(|entry| (entry.tag, entry.hash, folder, number)));
         }
         siblings.names.sort_by_key(|name| (name.0, name.1, name.2));

@@ -95,6 +95,14 @@ fn graphics_shaders_match_their_source() {
 }
 
 #[test]
+fn the_assembly_states_the_registers_of_the_statistics() {
+    let folder = case("atomics");
+    let (row, _) = compile(&folder, "");
+    let header = format!("// vgprs {}, sgprs {},", row["vgprs"], row["sgprs"]);
+    assert!(String::from_utf8(folder.read(&row["file"])).unwrap().contains(&header));
+}
+
+#[test]
 fn each_index_bracket_holds_one_move() {
     for (name, arguments, brackets) in [
         ("indirect_two_writes", "", 2),
@@ -178,6 +186,21 @@ fn an_index_out_of_range_stays_in_its_array() {
         folder.shoal("run shader.sir --target gfx900 --buffer 0=data.bin --save 0=result.bin", 0);
         assert_eq!(folder.read("result.bin"), (1000..1064u32).flat_map(u32::to_le_bytes).collect::<Vec<_>>());
     }
+}
+
+#[test]
+fn a_volatile_load_is_made_although_nothing_reads_it() {
+    let folder = program(&format!(
+        "{HEAD}%texels: ptr<UniformConstant, image<u32, Dim2D, sampled 2>> = variable !binding(1) !volatile
+         function @main {{\n%i = load %lane\n%p = access_chain %data, 0u, %i\n%word = load %p !volatile
+         %image = load %texels\n%texel: u32x4 = image_read %image, i32x2(0) !volatile\nreturn\n}}\n"
+    ));
+    let (_, code) = compile(&folder, "");
+    let loads: Vec<_> = code.iter().filter(|line| line.contains(" glc")).map(|line| &line[..10]).collect();
+    assert_eq!(loads, ["buffer_loa", "image_load"]);
+    let (row, _) = compile(&folder, "--target gen9");
+    let text = String::from_utf8(folder.read(&row["file"])).unwrap();
+    assert_eq!(text.matches("send").count(), 4, "a load, a texel in two halves, and the end: {text}");
 }
 
 #[test]

@@ -157,6 +157,8 @@ impl<'t> Parser<'_, '_, 't> {
             shader.pixel_center_integer = true;
         } else if line.take_word("early_fragment_tests") {
             shader.early_fragment_tests = true;
+        } else if let Some((mode, _)) = Modes::NAMES.into_iter().find(|(_, name)| line.take_word(name)) {
+            shader.modes |= mode;
         } else {
             return self.inst();
         }

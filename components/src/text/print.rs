@@ -183,6 +183,9 @@ impl<'p, 'a> Printer<'p, 'a> {
         }
         self.text.extend(shader.pixel_center_integer.then_some("pixel_center_integer\n"));
         self.text.extend(shader.early_fragment_tests.then_some("early_fragment_tests\n"));
+        for (_, name) in Modes::NAMES.into_iter().filter(|&(mode, _)| shader.modes.contains(mode)) {
+            put!(self, "{name}\n");
+        }
     }
 
     fn globals(&mut self) {

@@ -10,8 +10,21 @@ pub enum Varying {
     Layer,
     ViewportIndex,
     PointCoord,
-    /// Four distances from the given multiple of four on: the clip distances, then the cull distances.
+    /// Four distances from the given multiple of four on: clip distances count from 0, and cull distances
+    /// from 8, so that neither depends on how many of the other a shader declares.
     Distances(u32),
+}
+
+impl Varying {
+    pub const FIRST_CULL_DISTANCE: u32 = 8;
+
+    pub fn clip_distance(number: u32) -> Self {
+        Self::Distances(number & !3)
+    }
+
+    pub fn cull_distance(number: u32) -> Self {
+        Self::clip_distance(number.saturating_add(Self::FIRST_CULL_DISTANCE))
+    }
 }
 
 /// A quantity that is linear in the position on screen.
@@ -89,6 +102,10 @@ impl Fragments {
 
     pub fn coverage(&self, invocation: usize) -> u32 {
         self.quad(invocation).coverage[invocation % 4]
+    }
+
+    pub fn layer(&self, invocation: usize) -> u32 {
+        self.primitive(invocation).varyings.get(&Varying::Layer).map_or(0, |vertices| vertices[0][0])
     }
 
     pub fn pixel(&self, invocation: usize) -> [u32; 2] {

@@ -332,15 +332,18 @@ impl ImageUse<'_, '_> {
         let axes = self.axes() - usize::from(is_cube);
         let (given, mut offset) =
             (self.integers(Some(1), 0, axes), self.offsets(self.optional.offset, 0, axes));
+        let mut layer = self.integers(Some(1), axes, usize::from(self.ty.arrayed || is_cube))[0];
         if let (Dim::DimSubpassData, Work::Fragment(fragments)) = (self.ty.dim, &self.machine.launch.work) {
-            [offset[0], offset[1]] =
-                fragments.pixel(self.machine.subgroup.first + self.lane).map(|along| along as i32);
+            let (invocation, view) =
+                (self.machine.subgroup.first + self.lane, self.machine.launch.view_index);
+            [offset[0], offset[1]] = fragments.pixel(invocation).map(|along| along as i32);
+            layer = if view == 0 { fragments.layer(invocation) } else { view } as i32;
         }
         let sample = if self.op == Op::TexelPointer { Some(2) } else { self.optional.sample };
         TexelPlace {
             image: self.slot(false),
             coordinates: std::array::from_fn(|axis| given[axis].wrapping_add(offset[axis])),
-            layer: self.integers(Some(1), axes, usize::from(self.ty.arrayed || is_cube))[0],
+            layer,
             level: self.integers(self.optional.lod, 0, 1)[0],
             sample: self.integers(sample, 0, usize::from(self.ty.multisampled))[0],
         }

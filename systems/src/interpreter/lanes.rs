@@ -11,8 +11,7 @@ use crate::environment::SUBGROUP_SIZE;
 impl Machine<'_> {
     pub(super) fn across_lanes(&mut self, inst: InstId, mask: Mask) -> Result<(), Stop> {
         let op = self.ir.op(inst);
-        // Whether helpers take part in a subgroup operation is up to the implementation.
-        let of_helpers = if mask & self.subgroup.helpers == 0 { Doubt::None } else { Doubt::Neighbours };
+        let of_helpers = if mask & self.optional_helpers() == 0 { Doubt::None } else { Doubt::Neighbours };
         let of_company = self.subgroup.strayed.iter().copied().fold(of_helpers, Doubt::max);
         let mut previous = (None, Vec::new());
         self.each_lane(inst, mask, |machine, lane, out| {
@@ -38,6 +37,17 @@ impl Machine<'_> {
             }
             Ok(())
         })
+    }
+
+    /// Those that an implementation may leave out of a subgroup operation. Under maximal reconvergence it
+    /// may only end a quad that has nothing but helpers.
+    fn optional_helpers(&self) -> Mask {
+        let helpers = self.subgroup.helpers;
+        if !self.ir.shader.modes.contains(Modes::MAXIMAL_RECONVERGENCE) {
+            return helpers;
+        }
+        let real = !(helpers | self.subgroup.killed);
+        lanes_of(helpers).filter(|lane| real >> (lane & !3) & 15 == 0).map(|lane| 1 << lane).sum()
     }
 
     /// The doubt of whatever needs all of a lane's quad.

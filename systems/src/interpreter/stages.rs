@@ -44,7 +44,11 @@ impl Machine<'_> {
             Work::Vertex(vertices) => self.vertex_input(vertices, port, invocation),
             Work::Fragment(fragments) => {
                 let spot = match port.attributes {
-                    attributes if attributes.contains(Attributes::SAMPLE) => Spot::OwnSample,
+                    attributes
+                        if attributes.contains(Attributes::SAMPLE) || self.ir.job.state.sample_shading =>
+                    {
+                        Spot::OwnSample
+                    }
                     attributes if attributes.contains(Attributes::CENTROID) => Spot::Centroid,
                     _ => Spot::Center,
                 };
@@ -56,7 +60,13 @@ impl Machine<'_> {
     fn common_builtin(&self, builtin: BuiltIn, index: usize, lane: usize) -> Option<u32> {
         let (size, number) =
             (self.ir.shader.workgroup_size.map(|side| side.max(1)), (self.subgroup.first + lane) as u32);
-        let local = [number % size[0], number / size[0] % size[1], number / size[0] / size[1]];
+        let (x, row) = if self.ir.shader.modes.contains(Modes::DERIVATIVE_QUADS) {
+            let (quad, across) = (number / 4, size[0].div_ceil(2));
+            (quad % across * 2 + number % 2, quad / across * 2 + number / 2 % 2)
+        } else {
+            (number % size[0], number / size[0])
+        };
+        let local = [x, row % size[1], row / size[1]];
         let (own, below): (Mask, Mask) = (1 << lane, (1 << lane) - 1);
         let word_of = |mask: Mask| {
             (mask & Mask::MAX >> (SUBGROUP_SIZE - self.subgroup_size))
@@ -71,7 +81,7 @@ impl Machine<'_> {
             (BuiltIn::GlobalInvocationId, _) => {
                 self.workgroup.get(index)?.wrapping_mul(size[index]).wrapping_add(local[index])
             }
-            (BuiltIn::LocalInvocationIndex, _) => number,
+            (BuiltIn::LocalInvocationIndex, _) => row * size[0] + x,
             (BuiltIn::NumSubgroups, _) => size.iter().product::<u32>().div_ceil(self.subgroup_size as u32),
             (BuiltIn::SubgroupId, _) => number / self.subgroup_size as u32,
             (BuiltIn::SubgroupSize, _) => self.subgroup_size as u32,
@@ -115,7 +125,9 @@ impl Machine<'_> {
         };
         let (format, source) =
             (AttributeFormat::from_vulkan(attribute.format)?, vertices.buffers.get(&attribute.binding)?);
-        let index = if attribute.per_instance { instance_index } else { vertex_index };
+        let divisor = self.ir.job.state.divisors.get(&attribute.binding).map_or(1, |&divisor| divisor);
+        let steps = instance.checked_div(divisor).unwrap_or(0);
+        let index = if attribute.per_instance { vertices.base_instance + steps } else { vertex_index };
         let start = index as usize * source.stride as usize + attribute.offset as usize;
         let element = self.launch.memory.bytes(source.buffer).get(start..)?;
         if ty.bits() == 64 {
@@ -137,18 +149,14 @@ impl Machine<'_> {
         let (primitive, quad, ty) =
             (fragments.primitive(invocation), fragments.quad(invocation), port.leaf.ty);
         let float = |number: f32| Cell::word(number.to_bits());
-        let distance = |number: u32| (Varying::Distances(number & !3), number % 4);
         let (varying, component) = match port.role {
             Role::Location { location, component } => (Varying::Location(location), component),
             Role::BuiltIn(BuiltIn::PrimitiveId, _) => (Varying::PrimitiveId, 0),
             Role::BuiltIn(BuiltIn::Layer, _) => (Varying::Layer, 0),
             Role::BuiltIn(BuiltIn::ViewportIndex, _) => (Varying::ViewportIndex, 0),
             Role::BuiltIn(BuiltIn::PointCoord, index) => (Varying::PointCoord, index),
-            Role::BuiltIn(BuiltIn::ClipDistance, index) => distance(index),
-            Role::BuiltIn(BuiltIn::CullDistance, index) => {
-                let is_clip = |port: &&Port| matches!(port.role, Role::BuiltIn(BuiltIn::ClipDistance, _));
-                distance(self.program.inputs.iter().filter(is_clip).count() as u32 + index)
-            }
+            Role::BuiltIn(BuiltIn::ClipDistance, index) => (Varying::clip_distance(index), index % 4),
+            Role::BuiltIn(BuiltIn::CullDistance, index) => (Varying::cull_distance(index), index % 4),
             Role::BuiltIn(builtin, index) => {
                 let (index, coordinates) = (index as usize, fragments.coordinates(invocation));
                 return Some(match builtin {
@@ -165,9 +173,11 @@ impl Machine<'_> {
                     BuiltIn::SamplePosition => {
                         float(*fragments.sample_positions[quad.sample as usize % 16].get(index)?)
                     }
-                    BuiltIn::SampleMask => {
-                        Cell::word(if index == 0 { fragments.coverage(invocation) } else { 0 })
+                    BuiltIn::SampleMask if index > 0 => Cell::word(0),
+                    BuiltIn::SampleMask if self.ir.shader.modes.contains(Modes::SAMPLE_SHADING) => {
+                        Cell::word(fragments.coverage(invocation) & 1 << (quad.sample % 16))
                     }
+                    BuiltIn::SampleMask => Cell::word(fragments.coverage(invocation)),
                     BuiltIn::BaryCoordKHR | BuiltIn::BaryCoordNoPerspKHR => {
                         let [i, j] = fragments
                             .barycentrics(invocation, builtin == BuiltIn::BaryCoordKHR, spot)
@@ -251,6 +261,9 @@ impl Machine<'_> {
                 if cell != unwritten(port) {
                     add_output(&mut outputs, port, cell);
                 }
+            }
+            if self.ir.job.state.is_multiview && outputs.cells.iter().all(|own| own.0 != Output::Layer) {
+                outputs.cells.push((Output::Layer, Cell::word(self.launch.view_index), false));
             }
             self.outputs.push(outputs);
         }

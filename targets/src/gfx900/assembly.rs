@@ -20,7 +20,7 @@ pub fn print(ir: &Ir, program: &Program, data: &[u32], text: &mut String) -> fmt
     writeln!(
         text,
         "// vgprs {}, sgprs {}, scratch {} bytes, LDS {} bytes",
-        interface.vgprs, interface.sgprs, interface.scratch_bytes, interface.lds_bytes
+        interface.vgprs, ir.product.statistics.sgprs, interface.scratch_bytes, interface.lds_bytes
     )?;
     for place in &interface.bindings {
         writeln!(

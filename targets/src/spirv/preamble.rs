@@ -48,7 +48,7 @@ pub struct Preamble<'w> {
     pub end: usize,
     /// What is to be read from there on.
     pub rest: Parts<'w>,
-    capabilities: Vec<'w, u32>,
+    pub capabilities: Vec<'w, u32>,
     pub entries: Vec<'w, Entry<'w>>,
     /// In the whole module, of which `entries` may list a part.
     pub has_several_entries: bool,
@@ -197,12 +197,14 @@ impl<'w> Preamble<'w> {
         self.capabilities.binary_search(&(capability as u32)).is_ok()
     }
 
+    /// Of every id and member.
+    pub fn decorations(&self) -> impl Iterator<Item = u32> {
+        self.notes.iter().map(|note| note.decoration)
+    }
+
     /// A decoration that is newer than the grammar.
     pub fn unknown_decoration(&self) -> Option<u32> {
-        self.notes
-            .iter()
-            .map(|note| note.decoration)
-            .find(|&number| spirv::Decoration::from_u32(number).is_none())
+        self.decorations().find(|&number| spirv::Decoration::from_u32(number).is_none())
     }
 
     /// Whether anything has this decoration.

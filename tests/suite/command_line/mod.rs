@@ -8,4 +8,5 @@ mod fossil;
 mod opt;
 #[cfg(target_os = "linux")]
 mod overwriting;
+mod state;
 mod store;

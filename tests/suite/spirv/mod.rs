@@ -1,6 +1,6 @@
 //! The SPIR-V reader and writer, with `spirv-val` as the outside judge.
 
-mod assembler;
+pub mod assembler;
 mod floats;
 mod inlining;
 mod meaning;

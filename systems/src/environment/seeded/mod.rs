@@ -107,7 +107,7 @@ impl Recipe {
         launch.view_index = numbers.below(2);
         launch.work = match ir.shader.stage {
             Stage::Vertex => Work::Vertex(stages::vertices(ir, self, &mut numbers, &mut launch.memory)),
-            Stage::Fragment => Work::Fragment(stages::fragments(ir, self, &mut numbers)),
+            Stage::Fragment => Work::Fragment(stages::fragments(ir, self, launch.view_index, &mut numbers)),
             // One invocation alone could hide a race.
             _ if ir.shader.workgroup_size == [1; 3] => {
                 Work::Compute([4 * self.workgroups[0], self.workgroups[1], self.workgroups[2]])

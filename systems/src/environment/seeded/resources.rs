@@ -167,12 +167,13 @@ impl Provider<'_, '_> {
             size[1] = size[0];
         }
         let has_levels = !ty.multisampled && ty.sampled != 2;
+        let arrayed = ty.arrayed || ty.dim == Dim::DimSubpassData;
         Image {
             shape,
-            arrayed: ty.arrayed,
+            arrayed,
             format: texel_format(ty),
             size,
-            layers: if ty.arrayed { 3 + self.numbers.below(3) } else { 1 },
+            layers: if arrayed { 3 + self.numbers.below(3) } else { 1 },
             levels: if has_levels { 4 + self.numbers.below(2) } else { 1 },
             samples: if ty.multisampled { 4 } else { 1 },
             filter: procedural_sample,

@@ -22,7 +22,11 @@ const FOUR_WORDS: u32 = 107;
 
 pub(super) fn vertices(ir: &Ir, recipe: &Recipe, numbers: &mut Numbers, memory: &mut Memory) -> Vertices {
     let inputs = ports(ir, StorageClass::Input);
-    let (vertex_count, instance_count) = if recipe.is_small { (2, 2) } else { VERTICES_AND_INSTANCES };
+    let (mut vertex_count, mut instance_count) =
+        if recipe.is_small { (2, 2) } else { VERTICES_AND_INSTANCES };
+    if !ir.job.state.divisors.is_empty() {
+        (vertex_count, instance_count) = (instance_count, vertex_count);
+    }
     let mut vertices = Vertices {
         vertex_count,
         instance_count,
@@ -45,7 +49,8 @@ pub(super) fn vertices(ir: &Ir, recipe: &Recipe, numbers: &mut Numbers, memory: 
     for (binding, attributes) in by_binding {
         let end = attributes.iter().map(|(offset, format)| offset + format.bytes()).max().unwrap_or(0);
         let stride = end.max(1).next_multiple_of(4);
-        let size = stride * (vertices.base_vertex + vertex_count);
+        let size =
+            stride * (vertices.base_vertex + vertex_count).max(vertices.base_instance + instance_count);
         let mut bytes: Vec<u8> = (0..size).map(|_| numbers.bits() as u8).collect();
         for element in bytes.chunks_mut(stride as usize) {
             attributes.iter().for_each(|(offset, format)| {
@@ -89,14 +94,14 @@ fn reflected_attributes(inputs: &[Port]) -> Vec<VertexAttribute> {
     attributes.into_values().collect()
 }
 
-pub(super) fn fragments(ir: &Ir, recipe: &Recipe, numbers: &mut Numbers) -> Fragments {
+pub(super) fn fragments(ir: &Ir, recipe: &Recipe, view_index: u32, numbers: &mut Numbers) -> Fragments {
     let inputs = ports(ir, StorageClass::Input);
     let (primitive_count, quads_each) = if recipe.is_small { (1, 1) } else { PRIMITIVES_AND_QUADS };
     let mut sixteenth = || numbers.below(16) as f32 / 16.0;
     let mut fragments = Fragments {
         sample_positions: std::array::from_fn(|_| [sixteenth(), sixteenth()]),
         centroid: [sixteenth(), sixteenth()],
-        primitives: (0..primitive_count).map(|_| primitive(&inputs, numbers)).collect(),
+        primitives: (0..primitive_count).map(|_| primitive(&inputs, view_index, numbers)).collect(),
         quads: Vec::new(),
     };
     for number in 0..primitive_count * quads_each {
@@ -115,7 +120,7 @@ pub(super) fn fragments(ir: &Ir, recipe: &Recipe, numbers: &mut Numbers) -> Frag
     fragments
 }
 
-fn primitive(inputs: &[Port], numbers: &mut Numbers) -> Primitive {
+fn primitive(inputs: &[Port], view_index: u32, numbers: &mut Numbers) -> Primitive {
     let mut varyings = BTreeMap::new();
     let mut provide = |varying: Varying, component: u32, ty: TypeId| {
         let vertices: &mut [[u32; 4]; 3] = varyings.entry(varying).or_default();
@@ -134,11 +139,17 @@ fn primitive(inputs: &[Port], numbers: &mut Numbers) -> Primitive {
             provide(Varying::Location(location), component, port.leaf.ty);
         }
     }
-    for varying in [Varying::PointCoord, Varying::Distances(0), Varying::Distances(4)] {
+    for varying in [0, 4, 8, 12].map(Varying::Distances).into_iter().chain([Varying::PointCoord]) {
         (0..4).for_each(|component| provide(varying, component, TypeId::F32));
     }
     for varying in [Varying::PrimitiveId, Varying::Layer, Varying::ViewportIndex] {
-        varyings.insert(varying, [[numbers.below(4), 0, 0, 0]; 3]);
+        // Under multiview no shader chooses the layer.
+        let number = if varying == Varying::Layer && view_index != 0 {
+            view_index * numbers.below(2)
+        } else {
+            numbers.below(4)
+        };
+        varyings.insert(varying, [[number, 0, 0, 0]; 3]);
     }
     // From the origin to the far corner of the screen, a plane rises by less than `along_x + along_y`.
     let mut plane = |at_origin: f32, along_x: f64, along_y: f64| {

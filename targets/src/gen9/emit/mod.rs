@@ -82,14 +82,16 @@ struct Layout {
 }
 
 impl Layout {
-    /// SIMD16 where it fits without spills, and otherwise the narrowest that the workgroup allows.
+    /// The width that the pipeline requires; or SIMD16 where it fits without spills; or the narrowest that
+    /// the workgroup allows.
     fn choose(ir: &Ir, kernel: &Kernel, usage: &RegisterUse) -> Result<Self, Failure> {
         let invocations: u32 = ir.shader.workgroup_size.iter().product();
         let first_lane_register = 1 + usage.wave_registers.div_ceil(8);
         let end_of_lanes = |width: u32| first_lane_register + usage.lane_registers * width / 8;
         let fits_wide = usage.lane_slots == 0
             && end_of_lanes(WIDTHS[1]) + kernel.staging_registers[1] <= super::register_budget(ir.options);
-        let width = super::narrowest_width(invocations).max(WIDTHS[usize::from(fits_wide)]);
+        let preferred = super::narrowest_width(invocations).max(WIDTHS[usize::from(fits_wide)]);
+        let width = ir.job.state.subgroup_size.unwrap_or(preferred);
         let wave_slots = usage.lane_slots * width / 8;
         let spill_end = wave_slots + usage.wave_slots;
         let scratch =

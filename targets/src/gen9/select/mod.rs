@@ -51,6 +51,15 @@ pub fn select(
         if !(1..=abi::MAX_THREADS * WIDTHS[2]).contains(&invocations) {
             return Err(Failure::unsupported(format!("a workgroup of {invocations} invocations")));
         }
+        let (narrowest, required) = (super::narrowest_width(invocations), ir.job.state.subgroup_size);
+        if let Some(size) = required.filter(|size| *size < narrowest || !WIDTHS.contains(size)) {
+            return Err(Failure::unsupported(format!(
+                "subgroups of {size} in a workgroup of {invocations} invocations"
+            )));
+        }
+        if ir.shader.modes.contains(Modes::DERIVATIVE_QUADS) {
+            return Err(Failure::unsupported("derivative groups of quads"));
+        }
         *kernel = Kernel {
             interface: Interface { workgroup_size, ..Interface::default() },
             private_bytes: 0,
@@ -66,7 +75,7 @@ pub fn select(
             first_insts: ir.table(bump, InstId::NONE),
             inputs: inputs::Inputs::default(),
             memory: Homes::new(MEMORY_LIMITS),
-            width: super::narrowest_width(invocations),
+            width: required.unwrap_or(narrowest),
             is_scalar: false,
             kernel,
             bump,
@@ -96,7 +105,7 @@ struct Selector<'s, 'a> {
     first_insts: Column<'s, BlockId, InstId>,
     inputs: inputs::Inputs,
     memory: Homes,
-    /// The narrowest that the workgroup allows.
+    /// The narrowest that the workgroup and the pipeline allow.
     width: u32,
     /// New instructions run once for the thread, and write wave registers.
     is_scalar: bool,

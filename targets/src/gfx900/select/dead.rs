@@ -13,6 +13,7 @@ pub(super) fn remove_dead_code(ir: &mut Ir) {
                 operand.is_written() && operand.as_value().is_none_or(|value| ir.uses[value].0 > 0)
             };
             let stays = facts.contains(Facts::EFFECT)
+                || ir.flags(inst).contains(Flags::VOLATILE)
                 || scc_is_read && facts.contains(Facts::WRITES_SCC)
                 || ir.operands(inst).iter().take(2).any(is_needed)
                 || op == Op::Edges;

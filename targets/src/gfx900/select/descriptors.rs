@@ -41,7 +41,7 @@ impl<'b> Selector<'_, '_, 'b> {
         };
         let (mut current_set, mut end) = (0, 0u32);
         self.interface.bindings.reserve_exact(layout.len());
-        for &LayoutBinding { set, binding, kind, count } in layout {
+        for &LayoutBinding { set, binding, kind, count, .. } in layout {
             let (offset, stride) = (if set == current_set { end } else { 0 }, descriptor_stride(kind));
             let next = count
                 .checked_mul(stride)
@@ -85,6 +85,7 @@ impl<'b> Selector<'_, '_, 'b> {
                 binding: decorations.binding.unwrap_or(0),
                 kind,
                 count,
+                refusal: None,
             });
         }
         layout.sort_by_key(|own| (own.set, own.binding));

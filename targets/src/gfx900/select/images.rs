@@ -121,7 +121,12 @@ impl<'b> Selector<'_, '_, 'b> {
             offsets: &[],
             sample: None,
             least_level: None,
-            flags: coherent | if ty.arrayed || ty.dim == Dim::DimCube { field::IMAGE_DA } else { 0 },
+            flags: coherent
+                | if ty.arrayed || matches!(ty.dim, Dim::DimCube | Dim::DimSubpassData) {
+                    field::IMAGE_DA
+                } else {
+                    0
+                },
         })
     }
 
@@ -220,6 +225,8 @@ impl<'b> Selector<'_, '_, 'b> {
             }
             offsets = (0..2).map(|axis| self.pixel_argument(pixel_input::POSITION + axis)).collect();
             offsets.iter_mut().for_each(|axis| *axis = self.valu(v_cvt_i32_f32, &[*axis]));
+            address.truncate(2);
+            address.push(self.attachment_layer());
         }
         for (coordinate, offset) in address.iter_mut().zip(offsets).filter(|pair| pair.1 != literal(0)) {
             *coordinate = if *coordinate == literal(0) {
@@ -248,7 +255,11 @@ impl<'b> Selector<'_, '_, 'b> {
         if request.ty.dim == Dim::DimBuffer {
             mask = (2 << mask.ilog2()) - 1;
         }
-        let is_constant = matches!(self.ir.op(inst), Op::Fetch | Op::SparseFetch);
+        let flags = match self.ir.op(inst) {
+            _ if self.ir.flags(inst).contains(Flags::VOLATILE) => Flags::VOLATILE,
+            Op::Fetch | Op::SparseFetch => Flags::READ_ONLY,
+            _ => Flags::empty(),
+        };
         let texel = self.with_uniform([request.image], |this, [image]| {
             let texel = this.texel_registers(request, mask.count_ones());
             let load = if request.ty.dim == Dim::DimBuffer {
@@ -269,7 +280,7 @@ impl<'b> Selector<'_, '_, 'b> {
                     &[texel, address, descriptor],
                 )
             };
-            this.ir.operation[load].flags.set(Flags::READ_ONLY, is_constant);
+            this.ir.operation[load].flags = flags;
             Ok(machine::bare(texel))
         })?;
         Ok(self.spread(request, texel, mask))

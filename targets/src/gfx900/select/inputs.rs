@@ -10,9 +10,12 @@ use super::launch::pixel_input;
 use super::machine::Scaling;
 use super::ports::{Leaf, Port};
 use super::*;
+use crate::gfx900::lower::LANES;
 
-const LANES: u32 = 64;
 const MAX_LOCATIONS: u32 = 64;
+/// The keys of a vertex shader's derived arguments, each with a binding added.
+const BUFFER_KEYS: u32 = 2;
+const DIVIDED_INDEX_KEYS: u32 = BUFFER_KEYS + root::MAX_VERTEX_BUFFERS;
 
 /// A fetch of an attribute's channels, which shrinks to those that are read.
 #[derive(Clone, Copy)]
@@ -27,7 +30,7 @@ impl<'b> Selector<'_, '_, 'b> {
     pub(super) fn load_input(&mut self, inst: InstId) -> Selected<Located<'b>> {
         let leaf = self.leaf(inst)?;
         match (leaf.port, self.ir.shader.stage) {
-            (Port::BuiltIn(builtin, element, _), _) if self.varying(&leaf).is_none() => {
+            (Port::BuiltIn(builtin, element, _), _) if leaf.port.varying().is_none() => {
                 self.builtin(builtin, element)
             }
             (Port::Location { location, component, .. }, Stage::Vertex) => {
@@ -68,15 +71,15 @@ impl<'b> Selector<'_, '_, 'b> {
             }
             (LocalInvocationId, Stage::Compute) if size[element as usize] == 1 => return constant(0),
             (LocalInvocationId, Stage::Compute) => {
-                return Ok(Located::bounded(self.vector_argument(element), size[element as usize] - 1));
+                return Ok(Located::bounded(self.local_id(element), size[element as usize] - 1));
             }
             (GlobalInvocationId, Stage::Compute) => self.global_id(element, size[element as usize]),
             (LocalInvocationIndex, Stage::Compute) => {
-                let mut index = self.vector_argument(0);
+                let mut index = self.local_id(0);
                 for (axis, stride) in
                     [(1, size[0]), (2, size[0] * size[1])].into_iter().filter(|&(axis, _)| size[axis] > 1)
                 {
-                    let id = self.vector_argument(axis as u32);
+                    let id = self.local_id(axis as u32);
                     index = self.valu(v_mad_u32_u24, &[id, literal(stride), index]);
                 }
                 return Ok(Located::bounded(index, invocations - 1));
@@ -110,9 +113,24 @@ impl<'b> Selector<'_, '_, 'b> {
                 self.sample_position(sample).part(element.min(1), 1)
             }
             (SampleMask, Stage::Fragment) if element > 0 => return constant(0),
-            (SampleMask, Stage::Fragment) => self.pixel_argument(pixel_input::COVERAGE),
+            (SampleMask, Stage::Fragment) => self.sample_mask(),
+            (Layer, Stage::Fragment) => return Ok(self.layer()),
             _ => return Err(Failure::unsupported(format!("the built-in {builtin:?}"))),
         }))
+    }
+
+    /// The hardware numbers lanes row by row. For quads, each two rows deal their lanes out anew.
+    fn local_id(&mut self, axis: u32) -> Operand {
+        if axis == 2 || !self.ir.shader.modes.contains(Modes::DERIVATIVE_QUADS) {
+            return self.vector_argument(axis);
+        }
+        self.derived_argument(axis, |this| {
+            let (x, y) = (this.vector_argument(0), this.vector_argument(1));
+            let row = this.valu(v_and_b32, &[y, literal(1)]);
+            let lane = this.valu(v_mad_u32_u24, &[row, literal(this.ir.shader.workgroup_size[0]), x]);
+            let pair = this.valu(v_lshrrev_b32, &[literal(1), lane]);
+            this.valu(v_bfi_b32, &if axis == 0 { [literal(1), lane, pair] } else { [literal(1), pair, y] })
+        })
     }
 
     fn global_id(&mut self, axis: u32, size: u32) -> Operand {
@@ -120,7 +138,7 @@ impl<'b> Selector<'_, '_, 'b> {
         if size == 1 {
             return group;
         }
-        let local = self.vector_argument(axis);
+        let local = self.local_id(axis);
         if size.is_power_of_two() {
             return self.valu(v_lshl_add_u32, &[group, literal(size.ilog2()), local]);
         }
@@ -151,6 +169,29 @@ impl<'b> Selector<'_, '_, 'b> {
         self.field(ancillary, 8, 4, false).operand
     }
 
+    /// The register holds the whole pixel's coverage.
+    fn sample_mask(&mut self) -> Operand {
+        let coverage = self.pixel_argument(pixel_input::COVERAGE);
+        if !self.ir.shader.modes.contains(Modes::SAMPLE_SHADING) {
+            return coverage;
+        }
+        let sample = self.sample_number();
+        let own = self.valu(v_lshlrev_b32, &[sample, literal(1)]);
+        self.valu(v_and_b32, &[own, coverage])
+    }
+
+    fn layer(&mut self) -> Located<'b> {
+        let ancillary = self.pixel_argument(pixel_input::ANCILLARY);
+        self.field(ancillary, 16, 13, false)
+    }
+
+    /// Where input attachments are read. Under multiview the fragment's own layer is its view's or 0, and
+    /// otherwise the view is 0.
+    pub(super) fn attachment_layer(&mut self) -> Operand {
+        let (layer, view) = (self.layer().operand, self.root_words(root::VIEW_INDEX, 1));
+        self.valu(v_or_b32, &[view, layer])
+    }
+
     fn sample_position(&mut self, sample: Operand) -> Operand {
         let sample = self.either(s_and_b32, v_and_b32, sample, literal(15));
         let offset = self.either(s_lshl_b32, v_lshlrev_b32, sample, literal(3));
@@ -173,6 +214,33 @@ impl<'b> Selector<'_, '_, 'b> {
             let number = this.vector_argument(per_instance.into());
             this.valu(v_add_u32, &[base, number])
         })
+    }
+
+    fn attribute_index(&mut self, attribute: VertexAttribute) -> Operand {
+        let divisor = self.ir.job.state.divisors.get(&attribute.binding).filter(|_| attribute.per_instance);
+        let Some(&divisor) = divisor else { return self.element_index(attribute.per_instance) };
+        self.derived_argument(DIVIDED_INDEX_KEYS + attribute.binding, |this| {
+            let base = this.scalar_argument(sgpr::VERTEX_BASE_INSTANCE, 1);
+            if divisor == 0 {
+                return this.vector(base);
+            }
+            let instance = this.vector_argument(1);
+            let steps = this.quotient(instance, divisor);
+            this.valu(v_add_u32, &[base, steps])
+        })
+    }
+
+    /// Exact for every dividend, by a reciprocal of 33 bits whose top one is added separately.
+    fn quotient(&mut self, dividend: Operand, divisor: u32) -> Operand {
+        if divisor.is_power_of_two() {
+            return self.valu(v_lshrrev_b32, &[literal(divisor.ilog2()), dividend]);
+        }
+        let reciprocal = (1u128 << (33 + divisor.ilog2())).div_ceil(divisor.into());
+        let low = self.valu(v_mul_hi_u32, &[dividend, literal(reciprocal as u32)]);
+        let rest = self.valu(v_sub_u32, &[dividend, low]);
+        let half = self.valu(v_lshrrev_b32, &[literal(1), rest]);
+        let mean = self.valu(v_add_u32, &[half, low]);
+        self.valu(v_lshrrev_b32, &[literal(divisor.ilog2()), mean])
     }
 
     fn attribute(&mut self, location: u32, component: u32, ty: TypeId) -> Selected<Operand> {
@@ -271,8 +339,8 @@ impl<'b> Selector<'_, '_, 'b> {
         if !self.interface.vertex_attributes.contains(&attribute) {
             self.interface.vertex_attributes.push(attribute);
         }
-        let index = self.element_index(attribute.per_instance);
-        let descriptor = self.derived_argument(2 + attribute.binding, |this| {
+        let index = self.attribute_index(attribute);
+        let descriptor = self.derived_argument(BUFFER_KEYS + attribute.binding, |this| {
             this.root_words(root::VERTEX_BUFFERS + 16 * attribute.binding, 4)
         });
         self.in_prologue(|this| {
@@ -295,43 +363,6 @@ impl<'b> Selector<'_, '_, 'b> {
         }
     }
 
-    /// The varying that carries a fragment input, its component there, and whether it is always flat.
-    fn varying(&self, leaf: &Leaf) -> Option<(Varying, u32, bool)> {
-        Some(match leaf.port {
-            Port::Location { location, component, .. } => (Varying::Location(location), component, false),
-            Port::BuiltIn(BuiltIn::PointCoord, element, _) => (Varying::PointCoord, element & 1, false),
-            Port::BuiltIn(BuiltIn::PrimitiveId, ..) => (Varying::PrimitiveId, 0, true),
-            Port::BuiltIn(BuiltIn::Layer, ..) => (Varying::Layer, 0, true),
-            Port::BuiltIn(BuiltIn::ViewportIndex, ..) => (Varying::ViewportIndex, 0, true),
-            Port::BuiltIn(builtin @ (BuiltIn::ClipDistance | BuiltIn::CullDistance), element, _) => {
-                let number = element
-                    + if builtin == BuiltIn::CullDistance {
-                        self.declared_length(BuiltIn::ClipDistance, StorageClass::Input)
-                    } else {
-                        0
-                    };
-                (Varying::Distances(number & !3), number & 3, false)
-            }
-            Port::BuiltIn(..) => return None,
-        })
-    }
-
-    /// The length of the array with which the shader declares a built-in; 0 if it does not.
-    fn declared_length(&self, builtin: BuiltIn, class: StorageClass) -> u32 {
-        let ir = &*self.ir;
-        let declared =
-            ir.insts(ir.shader.globals).filter(|&inst| ir.op(inst) == Op::Variable).find_map(|variable| {
-                let (_, ty) =
-                    ir.types.as_pointer(ir.result_type(variable)).filter(|pointer| pointer.0 == class)?;
-                let member =
-                    ir.types.members(ty).iter().find(|member| member.decorations.builtin == Some(builtin));
-                member
-                    .map(|member| member.ty)
-                    .or((ir.variable_decorations(variable).builtin == Some(builtin)).then_some(ty))
-            });
-        declared.and_then(|ty| ir.types.part_count(ty)).unwrap_or(0)
-    }
-
     fn barycentrics(&mut self, leaf: &Leaf, spot: u32) -> [Operand; 2] {
         let kind = if leaf.attributes.contains(Attributes::NO_PERSPECTIVE) {
             pixel_input::LINEAR
@@ -343,25 +374,29 @@ impl<'b> Selector<'_, '_, 'b> {
     }
 
     fn interpolated(&mut self, leaf: &Leaf, barycentrics: Option<[Operand; 2]>) -> Selected<Operand> {
-        let found = self
-            .varying(leaf)
+        let found = leaf
+            .port
+            .varying()
             .filter(|_| !leaf.attributes.contains(Attributes::PER_VERTEX) && !leaf.ty.is_bool());
-        let (varying, component, is_flat) =
+        let (varying, component) =
             found.ok_or_else(|| Failure::unsupported("per-vertex or boolean fragment inputs"))?;
+        if varying == Varying::PrimitiveId && self.ir.job.state.lacks_primitive_id {
+            return Err(Failure::unsupported(
+                "the built-in PrimitiveId without a geometry or tessellation stage",
+            ));
+        }
         let place = self.parameter(varying)? << 2 | component;
         self.require_primitive_mask();
         let result = self.fresh(file::LANE, words(leaf.ty));
-        if is_flat
-            || leaf.attributes.contains(Attributes::FLAT)
-            || !leaf.ty.is_float()
-            || leaf.ty.bits() == 64
-        {
+        if leaf.attributes.contains(Attributes::FLAT) || !leaf.ty.is_float() || leaf.ty.bits() == 64 {
             (0..words(leaf.ty)).for_each(|half| {
                 _ = self.put(v_interp_mov_f32, place | half, &[result.part(half, 1).written()])
             });
         } else {
             let spot = match leaf.attributes {
-                own if own.contains(Attributes::SAMPLE) => pixel_input::SAMPLE,
+                own if own.contains(Attributes::SAMPLE) || self.ir.job.state.sample_shading => {
+                    pixel_input::SAMPLE
+                }
                 own if own.contains(Attributes::CENTROID) => pixel_input::CENTROID,
                 _ => pixel_input::CENTER,
             };

@@ -2,6 +2,7 @@
 
 use super::abi::sgpr;
 use super::*;
+use crate::gfx900::lower::LANES;
 
 const MAX_WORKGROUP_SIZE: u64 = 1024;
 
@@ -38,7 +39,7 @@ pub(super) struct LaunchState<'b> {
     pub is_in_prologue: bool,
     /// The lanes that are no helpers, while EXEC may hold others.
     live: Option<Operand>,
-    pub derivatives_left: u32,
+    pub helper_uses_left: u32,
     sets_m0: bool,
     /// The restores of M0, which go if nothing interpolates.
     restores: Vec<'b, InstId>,
@@ -53,7 +54,7 @@ impl<'b> LaunchState<'b> {
             prologue_end: InstId::NONE,
             is_in_prologue: false,
             live: None,
-            derivatives_left: 0,
+            helper_uses_left: 0,
             sets_m0: false,
             restores,
         }
@@ -73,9 +74,18 @@ impl Selector<'_, '_, '_> {
         if denormals.contains(&Denormals::Flush) && denormals.contains(&Denormals::Preserve) {
             return Err(Failure::unsupported("different denormal modes for 16 and 64 bits"));
         }
+        if half.round_to_zero != double.round_to_zero && self.rounds_to(16) && self.rounds_to(64) {
+            return Err(Failure::unsupported("different rounding modes for 16 and 64 bits"));
+        }
+        if let Some(size) = self.ir.job.state.subgroup_size.filter(|&size| size != LANES) {
+            return Err(Failure::unsupported(format!("subgroups of {size} invocations")));
+        }
+        // One field serves both widths.
+        let shared =
+            if half.round_to_zero != double.round_to_zero && self.rounds_to(16) { half } else { double };
         let field = |is_set: bool, shift: u8| if is_set { 3 << shift } else { 0 };
         self.interface.float_mode = field(single.round_to_zero, 0)
-            | field(half.round_to_zero || double.round_to_zero, 2)
+            | field(shared.round_to_zero, 2)
             | field(single.denormals == Denormals::Preserve, 4)
             | field(!denormals.contains(&Denormals::Flush), 6);
         self.interface.stage = shader.stage;
@@ -93,18 +103,33 @@ impl Selector<'_, '_, '_> {
             0xf << sgpr::SCRATCH_DESCRIPTOR | 1 << sgpr::scratch_offset(shader.stage);
         if shader.stage == Stage::Fragment {
             for inst in self.ir.blocks_of(shader.entry).flat_map(|block| self.ir.insts(block)) {
-                self.launch.derivatives_left += u32::from(self.ir.op(inst).is(Traits::DERIVATIVE));
+                self.launch.helper_uses_left += u32::from(self.needs_helpers(self.ir.op(inst)));
                 self.interface.kills |= matches!(self.ir.op(inst), Op::Demote | Op::DemoteIf);
             }
         }
         self.lay_out_sets()
     }
 
+    /// Whether some instruction computes a float of this width.
+    fn rounds_to(&self, bits: u32) -> bool {
+        let ir = &*self.ir;
+        let mut insts = ir.blocks_of(ir.shader.entry).flat_map(|block| ir.insts(block));
+        let ty = TypeId::scalar(Scalar::Float, bits);
+        insts.any(|inst| ir.result_type(inst) == ty && !matches!(ir.op(inst), Op::LoadAt | Op::Bitcast))
+    }
+
+    #[inline]
+    pub(super) fn needs_helpers(&self, op: Op) -> bool {
+        op.is(Traits::DERIVATIVE)
+            || self.ir.shader.modes.contains(Modes::MAXIMAL_RECONVERGENCE)
+                && op.is_between(Op::Elect, Op::GroupLogicalXor)
+    }
+
     pub(super) fn begin_launch(&mut self) {
-        if self.launch.derivatives_left > 0 || self.interface.kills {
+        if self.launch.helper_uses_left > 0 || self.interface.kills {
             self.launch.live = Some(self.own_copy(file::MASK, EXEC));
         }
-        if self.launch.derivatives_left > 0 {
+        if self.launch.helper_uses_left > 0 {
             self.salu_to(EXEC, s_wqm_b64, &[EXEC]);
         }
         self.launch.arguments_end = self.put(Op::Nop, 0, &[]);
@@ -257,7 +282,7 @@ impl Selector<'_, '_, '_> {
 
     /// Leaves whole-quad mode for good, if nothing needs it any more.
     pub(super) fn release_helpers(&mut self) {
-        if self.launch.derivatives_left == 0
+        if self.launch.helper_uses_left == 0
             && !self.interface.kills
             && self.has_all_lanes()
             && let Some(live) = self.launch.live.take()
@@ -270,8 +295,12 @@ impl Selector<'_, '_, '_> {
         self.launch.live.map_or(NO_LANES, |live| self.mask_operation(s_not_b64, &[live]))
     }
 
-    /// The lanes that take part in a subgroup operation: no helpers, unless there are only those.
+    /// The lanes that take part in a subgroup operation: no helpers, unless there are only those or
+    /// reconvergence is maximal.
     pub(super) fn participating_lanes(&mut self) -> Operand {
+        if self.ir.shader.modes.contains(Modes::MAXIMAL_RECONVERGENCE) {
+            return EXEC;
+        }
         self.release_helpers();
         let Some(live) = self.launch.live else { return EXEC };
         let real = self.mask_operation(s_and_b64, &[EXEC, live]);

@@ -289,7 +289,9 @@ impl Selector<'_, '_, '_> {
 
     fn fit_literals(&mut self, sources: &mut [Operand], may_be_short: bool, mut bus_taken: bool) {
         let is_plain = sources.iter().all(|source| source.modifiers.is_empty());
-        if may_be_short && is_plain && sources[0].kind == OperandKind::Literal {
+        // An inline constant has the width of the instruction that reads it, so a copy would change it.
+        let has_inline = sources.iter().any(|&source| is_inline_constant(source));
+        if may_be_short && is_plain && !has_inline && sources[0].kind == OperandKind::Literal {
             if let Some(second) = sources.get_mut(1) {
                 *second = self.vector(*second);
             }

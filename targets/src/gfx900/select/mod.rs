@@ -226,8 +226,8 @@ impl<'b> Selector<'_, '_, 'b> {
             _ if op.is_between(Op::Elect, Op::GroupLogicalXor) => self.subgroup(inst, op, ty)?,
             _ => return Err(self.unsupported(inst)),
         };
-        if op.is(Traits::DERIVATIVE) {
-            self.launch.derivatives_left = self.launch.derivatives_left.saturating_sub(1);
+        if self.needs_helpers(op) {
+            self.launch.helper_uses_left = self.launch.helper_uses_left.saturating_sub(1);
         }
         if let Some(result) = self.ir.result(inst).get() {
             self.define(result, located);

@@ -2,7 +2,7 @@
 
 use spirv::BuiltIn;
 
-use super::abi::Varying;
+use super::abi::root;
 use super::ports::Port;
 use super::*;
 
@@ -113,7 +113,14 @@ impl<'b> Selector<'_, '_, 'b> {
         let mut positions = bumpalo::vec![in self.bump; (0, [OFF; 4])];
         let mut parameters = Vec::new_in(self.bump);
         let (mut layer, mut viewport) = (OFF, OFF);
+        if self.ir.job.state.is_multiview {
+            layer = self.root_words(root::VIEW_INDEX, 1);
+        }
         for &(port, value) in &values {
+            // No fragment shader can read a position export, so what it may need goes out again.
+            if let Some((varying, component)) = port.varying() {
+                set(&mut parameters, FIRST_PARAMETER_TARGET + self.parameter(varying)?, component, value);
+            }
             match port {
                 Port::BuiltIn(BuiltIn::Position, component, _) => set(&mut positions, 0, component, value),
                 Port::BuiltIn(BuiltIn::PointSize, ..) => set(&mut positions, 1, 0, value),
@@ -126,14 +133,7 @@ impl<'b> Selector<'_, '_, 'b> {
                 Port::BuiltIn(builtin, ..) => {
                     return Err(Failure::unsupported(format!("the built-in {builtin:?}")));
                 }
-                Port::Location { location, component, .. } => {
-                    set(
-                        &mut parameters,
-                        FIRST_PARAMETER_TARGET + self.parameter(Varying::Location(location))?,
-                        component,
-                        value,
-                    );
-                }
+                Port::Location { .. } => {}
             }
         }
         if viewport != OFF {

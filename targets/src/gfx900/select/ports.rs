@@ -2,6 +2,7 @@
 
 use spirv::BuiltIn;
 
+use super::abi::Varying;
 use super::*;
 use crate::selection::places;
 
@@ -11,6 +12,25 @@ pub(super) enum Port {
     BuiltIn(BuiltIn, u32, u32),
     /// `component` counts 32-bit words, so a 64-bit value takes two.
     Location { location: u32, component: u32, blend_source: u32 },
+}
+
+impl Port {
+    /// The parameter that carries it to a fragment shader, and its component there.
+    pub fn varying(self) -> Option<(Varying, u32)> {
+        Some(match self {
+            Self::Location { location, component, .. } => (Varying::Location(location), component),
+            Self::BuiltIn(BuiltIn::PointCoord, element, _) => (Varying::PointCoord, element & 1),
+            Self::BuiltIn(BuiltIn::PrimitiveId, ..) => (Varying::PrimitiveId, 0),
+            Self::BuiltIn(BuiltIn::ViewportIndex, ..) => (Varying::ViewportIndex, 0),
+            Self::BuiltIn(BuiltIn::ClipDistance, element, _) => {
+                (Varying::clip_distance(element), element % 4)
+            }
+            Self::BuiltIn(BuiltIn::CullDistance, element, _) => {
+                (Varying::cull_distance(element), element % 4)
+            }
+            Self::BuiltIn(..) => return None,
+        })
+    }
 }
 
 pub(super) struct Leaf {
@@ -100,7 +120,7 @@ impl Selector<'_, '_, '_> {
     }
 
     /// The number of the parameter that carries a varying.
-    pub(super) fn parameter(&mut self, varying: abi::Varying) -> Selected<u32> {
+    pub(super) fn parameter(&mut self, varying: Varying) -> Selected<u32> {
         let varyings = &mut self.interface.varyings;
         let number = varyings.iter().position(|&known| known == varying).unwrap_or_else(|| {
             varyings.push(varying);

@@ -13,6 +13,7 @@ mod invariance;
 mod library;
 mod modes;
 mod operands;
+mod state;
 mod twins;
 mod types;
 mod unchanged;
@@ -44,7 +45,7 @@ pub fn read(mut code: Code, mut last_module: Local<LastModule>) {
             Source::Spirv(words) => read_module(ir, words, last_module.scope(ir, words, bump)?, bump),
             Source::Text(source) => text::parse(ir, source),
         }?;
-        if ir.finished { Ok(()) } else { verify::input(ir, bump) }
+        if ir.finished { Ok(()) } else { verify::input(ir, bump).and_then(|()| state::admit(ir)) }
     });
 }
 
@@ -161,8 +162,10 @@ impl<'r, 'a> Reader<'r, 'a> {
             at = parts.next(raw.end());
         }
         self.check_interfaces()?;
+        self.admit_modes()?;
         self.read_modes(modes)?;
         self.read_functions(at)?;
+        self.admit_decorations()?;
         self.keep_id_annotations()?;
         self.resolve_forwards()?;
         if self.has_invariant {

@@ -41,7 +41,27 @@ impl Draw<'_> {
             self.collect_target(target, wave.exports.positions(), exported, valid, invocations)
                 .map_err(|cause| (exported.pc, cause))?;
         }
-        Ok(())
+        let mut outputs = invocations.iter().flat_map(|invocation| &invocation.outputs);
+        match outputs.find(|&(&output, &value)| self.lacks_parameter(wave, output, value)) {
+            Some((output, _)) => {
+                Err((wave.pc - 1, bad_export(format_args!("no parameter carries {output:?}"))))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Whether a fragment shader could not read an output that went with the position.
+    fn lacks_parameter(&self, wave: &Wave, output: Output, value: u32) -> bool {
+        let (varying, channel) = match output {
+            Output::ClipDistance(number) => (Varying::clip_distance(number), number % 4),
+            Output::CullDistance(number) => (Varying::cull_distance(number), number % 4),
+            // A parameter that is missing reads as 0.
+            Output::ViewportIndex if value != 0 => (Varying::ViewportIndex, 0),
+            _ => return false,
+        };
+        let number = self.interface.varyings.iter().position(|&own| own == varying);
+        let exported = number.and_then(|number| wave.exports.sent.get(&Target::Parameter(number as u32)));
+        exported.is_none_or(|exported| exported.channels[channel as usize].is_none())
     }
 
     fn collect_target(
@@ -104,7 +124,12 @@ impl Draw<'_> {
             (Target::Parameter(number), _) => match (self.interface.varyings.get(number as usize), channel) {
                 (None, _) => return Err(bad_export(format_args!("the interface has no parameter {number}"))),
                 (Some(&Varying::Location(location)), _) => at(location),
-                (Some(&Varying::Distances(first)), _) => self.distance(first.saturating_add(channel)),
+                (Some(&Varying::Distances(first)), _) => {
+                    Some(match first.checked_sub(Varying::FIRST_CULL_DISTANCE) {
+                        None => Output::ClipDistance(first + channel),
+                        Some(first) => Output::CullDistance(first + channel),
+                    })
+                }
                 (Some(Varying::Layer), 0) => return Ok(vec![(Output::Layer, (0, 0xffff))]),
                 (Some(Varying::ViewportIndex), 0) => return Ok(vec![(Output::ViewportIndex, (0, 0xffff))]),
                 _ => None,

@@ -164,10 +164,10 @@ fn a_vertex_shader_fetches_and_exports() {
     let listing = "s_load_dwordx4 s[20:23], s[4:5], 0x2b0; v_add_u32 v0, s14, v0; v_add_u32 v1, s15, v1; s_waitcnt lgkmcnt(0);
         tbuffer_load_format_xyzw v[2:5], v0, s[20:23], 0 format:[BUF_DATA_FORMAT_8_8_8_8,BUF_NUM_FORMAT_UINT] idxen;
         s_waitcnt vmcnt(0); exp pos0 v2, v3, v4, v5; exp pos1 v0, off, v1, off; exp pos2 v2, v3, off, off done;
-        exp param0 off, v1, v9, off; s_endpgm";
+        exp param0 off, v1, v9, off; exp param1 v2, off, off, off; exp param2 v3, off, off, off; s_endpgm";
     let mut program = program(Stage::Vertex, &[], assemble(listing));
     program.interface = Interface {
-        varyings: vec![Varying::Location(7)],
+        varyings: vec![Varying::Location(7), Varying::clip_distance(0), Varying::cull_distance(0)],
         clip_distances: 1,
         cull_distances: 1,
         ..program.interface
@@ -195,4 +195,6 @@ fn a_vertex_shader_fetches_and_exports() {
     ];
     assert_eq!(effects.invocations[70].outputs, position.chain(others).collect());
     assert_eq!(fault_kind(run(&program, &launch, UndefinedExports::Fault)), Some(FaultKind::UndefinedData));
+    program.interface.varyings[2] = Varying::Location(8);
+    assert_eq!(fault_kind(run(&program, &launch, UndefinedExports::Omit)), Some(FaultKind::BadExport));
 }
