@@ -7,6 +7,7 @@
 
 mod arrays;
 mod atomics;
+mod attributes;
 mod conditions;
 mod control;
 mod conversions;
@@ -125,7 +126,7 @@ struct Selector<'s, 'a, 'b> {
     launch: launch::LaunchState<'b>,
     memory: memory::MemoryState<'b>,
     descriptors: Vec<'b, descriptors::Loaded>,
-    attributes: Vec<'b, inputs::Fetched>,
+    attributes: Vec<'b, attributes::Fetched>,
     outputs: Vec<'b, outputs::Output>,
 }
 
