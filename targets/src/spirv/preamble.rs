@@ -25,6 +25,7 @@ pub const FAST_MATH_BITS: [(Flags, FPFastMathMode); 5] = [
 #[derive(Clone, Copy, Debug)]
 pub struct Note<'w> {
     pub opcode: Spv,
+    pub target: u32,
     pub member: Option<u32>,
     pub decoration: u32,
     pub parameters: &'w [u32],
@@ -128,11 +129,11 @@ impl<'w> Preamble<'w> {
             Spv::DecorateId | Spv::MemberDecorateIdEXT => self.id_decorations.push(raw),
             Spv::Decorate | Spv::DecorateString => {
                 let ([target, decoration], parameters) = raw.split()?;
-                self.add(target, Note { opcode, member: None, decoration, parameters, previous: 0 })?;
+                self.add(Note { opcode, target, member: None, decoration, parameters, previous: 0 })?;
             }
             Spv::MemberDecorate | Spv::MemberDecorateString => {
                 let ([target, member, decoration], parameters) = raw.split()?;
-                self.add(target, Note { opcode, member: Some(member), decoration, parameters, previous: 0 })?;
+                self.add(Note { opcode, target, member: Some(member), decoration, parameters, previous: 0 })?;
             }
             Spv::GroupDecorate => {
                 let ([group], targets) = raw.split()?;
@@ -149,7 +150,8 @@ impl<'w> Preamble<'w> {
     }
 
     #[inline]
-    fn add(&mut self, target: u32, note: Note<'w>) -> Result<(), Failure> {
+    fn add(&mut self, note: Note<'w>) -> Result<(), Failure> {
+        let target = note.target;
         let last = self.last_notes.get_mut(target as usize).ok_or_else(|| past_bound(target))?;
         if self.notes.len() == MAX_DECORATIONS {
             return Err(Failure::unsupported(format!("more than {MAX_DECORATIONS} decorations")));
@@ -168,7 +170,7 @@ impl<'w> Preamble<'w> {
                 (Some(_), Spv::DecorateString) => Spv::MemberDecorateString,
                 (Some(_), _) => Spv::MemberDecorate,
             };
-            self.add(target, Note { opcode, member: member.or(note.member), ..note })?;
+            self.add(Note { opcode, target, member: member.or(note.member), ..note })?;
             next = note.previous;
         }
         Ok(())
@@ -198,13 +200,16 @@ impl<'w> Preamble<'w> {
     }
 
     /// Of every id and member.
-    pub fn decorations(&self) -> impl Iterator<Item = u32> {
-        self.notes.iter().map(|note| note.decoration)
+    pub fn all_notes(&self) -> &[Note<'w>] {
+        &self.notes
     }
 
     /// A decoration that is newer than the grammar.
     pub fn unknown_decoration(&self) -> Option<u32> {
-        self.decorations().find(|&number| spirv::Decoration::from_u32(number).is_none())
+        self.notes
+            .iter()
+            .map(|note| note.decoration)
+            .find(|&number| spirv::Decoration::from_u32(number).is_none())
     }
 
     /// Whether anything has this decoration.

@@ -164,8 +164,7 @@ impl Reader<'_, '_> {
     }
 
     fn declares_frag_coord(&self) -> bool {
-        let mut notes = (0..self.preamble.header.bound).flat_map(|id| self.preamble.notes(id));
-        notes.any(|note| {
+        self.preamble.all_notes().iter().any(|note| {
             note.decoration == Decoration::BuiltIn as u32 && note.parameters == [BuiltIn::FragCoord as u32]
         })
     }
@@ -185,13 +184,9 @@ impl Reader<'_, '_> {
                 return Err(refuse_decoration(number));
             }
         }
-        if !self.preamble.decorations().any(is_refused) {
-            return Ok(());
-        }
-        let notes =
-            (0..self.preamble.header.bound).filter(|&id| counts(id)).flat_map(|id| self.preamble.notes(id));
-        let refused = notes.map(|note| note.decoration).find(|&number| is_refused(number));
-        refused.map_or(Ok(()), |number| Err(refuse_decoration(number)))
+        let refused =
+            self.preamble.all_notes().iter().find(|note| is_refused(note.decoration) && counts(note.target));
+        refused.map_or(Ok(()), |note| Err(refuse_decoration(note.decoration)))
     }
 }
 
