@@ -41,7 +41,7 @@ pub fn pipeline(options: &Options) -> Pipeline {
         add_module_passes(&mut pipeline);
         pipeline.optional("dead-members", dead_members::dead_members);
         pipeline.required("restore-branches", restore_branches::restore_branches);
-        pipeline.required("repeat-handles", repeat_handles::repeat_handles);
+        pipeline.required("repeat-samplers", repeat_handles::repeat_handles);
         pipeline.required("respell-operands", respell_operands::respell_operands);
         pipeline.required("check-rules", rules::check_output);
     } else if options.module.freeze_spec_constants {
