@@ -22,7 +22,7 @@ fn out_of_rows(kind: Kind) -> ! {
     std::panic::resume_unwind(Box::new(kind))
 }
 
-impl Ir<'_> {
+impl<V: Edits> Ir<'_, V> {
     /// Takes `count` rows, which still hold what an earlier shader left, and returns the first.
     #[inline]
     pub fn take_rows(&mut self, kind: Kind, count: usize) -> u32 {
@@ -33,59 +33,6 @@ impl Ir<'_> {
         }
         window.used += count as u32;
         first
-    }
-
-    pub fn add_function(&mut self, return_type: TypeId) -> FunctionId {
-        let function = FunctionId(self.take_rows(Kind::Function, 1));
-        self.functions[function] = Function { return_type, ..Function::default() };
-        function
-    }
-
-    /// An empty block that is in no function yet.
-    pub fn add_block(&mut self) -> BlockId {
-        let block = BlockId(self.take_rows(Kind::Block, 1));
-        self.blocks[block] = Block::default();
-        self.structure[block] = Structure::default();
-        self.flow[block] = Flow::default();
-        self.dominance[block] = Dominance::default();
-        block
-    }
-
-    /// Puts a block into a function, behind `previous` or, if that is `NONE`, first.
-    pub fn link_block(&mut self, function: FunctionId, previous: BlockId, block: BlockId) {
-        let next = match previous.get() {
-            Some(previous) => std::mem::replace(&mut self.blocks[previous].next, block),
-            None => std::mem::replace(&mut self.functions[function].first_block, block),
-        };
-        match next.get() {
-            Some(next) => self.blocks[next].previous = block,
-            None => self.functions[function].last_block = block,
-        }
-        self.blocks[block] = Block { previous, next, function, ..self.blocks[block] };
-    }
-
-    pub fn append_block(&mut self, function: FunctionId, block: BlockId) {
-        self.link_block(function, self.functions[function].last_block, block);
-    }
-
-    /// A new empty block behind another.
-    pub fn add_block_after(&mut self, previous: BlockId) -> BlockId {
-        let block = self.add_block();
-        self.link_block(self.blocks[previous].function, previous, block);
-        block
-    }
-
-    pub fn unlink_block(&mut self, block: BlockId) {
-        let Block { previous, next, function, .. } = self.blocks[block];
-        match previous.get() {
-            Some(previous) => self.blocks[previous].next = next,
-            None => self.functions[function].first_block = next,
-        }
-        match next.get() {
-            Some(next) => self.blocks[next].previous = previous,
-            None => self.functions[function].last_block = previous,
-        }
-        self.blocks[block].function = FunctionId::NONE;
     }
 
     #[inline]
@@ -136,11 +83,11 @@ impl Ir<'_> {
     pub fn link(&mut self, block: BlockId, next: InstId, inst: InstId) {
         let previous = match next.get() {
             Some(next) => std::mem::replace(&mut self.links[next].previous, inst),
-            None => std::mem::replace(&mut self.blocks[block].last, inst),
+            None => std::mem::replace(&mut self.body[block].last, inst),
         };
         match previous.get() {
             Some(previous) => self.links[previous].next = inst,
-            None => self.blocks[block].first = inst,
+            None => self.body[block].first = inst,
         }
         self.links[inst] = Links { previous, next, block };
     }
@@ -151,11 +98,11 @@ impl Ir<'_> {
         let Links { previous, next, block } = self.links[inst];
         match previous.get() {
             Some(previous) => self.links[previous].next = next,
-            None => self.blocks[block].first = next,
+            None => self.body[block].first = next,
         }
         match next.get() {
             Some(next) => self.links[next].previous = previous,
-            None => self.blocks[block].last = previous,
+            None => self.body[block].last = previous,
         }
         self.links[inst].block = BlockId::NONE;
     }
@@ -273,6 +220,62 @@ impl Ir<'_> {
                 self.resolve_operands(inst);
             }
         }
+    }
+}
+
+impl FlowIr<'_> {
+    pub fn add_function(&mut self, return_type: TypeId) -> FunctionId {
+        let function = FunctionId(self.take_rows(Kind::Function, 1));
+        self.functions[function] = Function { return_type, ..Function::default() };
+        function
+    }
+
+    /// An empty block that is in no function yet.
+    pub fn add_block(&mut self) -> BlockId {
+        let block = BlockId(self.take_rows(Kind::Block, 1));
+        self.blocks[block] = Block::default();
+        self.body[block] = Body::default();
+        self.structure[block] = Structure::default();
+        self.flow[block] = Flow::default();
+        self.dominance[block] = Dominance::default();
+        block
+    }
+
+    /// Puts a block into a function, behind `previous` or, if that is `NONE`, first.
+    pub fn link_block(&mut self, function: FunctionId, previous: BlockId, block: BlockId) {
+        let next = match previous.get() {
+            Some(previous) => std::mem::replace(&mut self.blocks[previous].next, block),
+            None => std::mem::replace(&mut self.functions[function].first_block, block),
+        };
+        match next.get() {
+            Some(next) => self.blocks[next].previous = block,
+            None => self.functions[function].last_block = block,
+        }
+        self.blocks[block] = Block { previous, next, function, ..self.blocks[block] };
+    }
+
+    pub fn append_block(&mut self, function: FunctionId, block: BlockId) {
+        self.link_block(function, self.functions[function].last_block, block);
+    }
+
+    /// A new empty block behind another.
+    pub fn add_block_after(&mut self, previous: BlockId) -> BlockId {
+        let block = self.add_block();
+        self.link_block(self.blocks[previous].function, previous, block);
+        block
+    }
+
+    pub fn unlink_block(&mut self, block: BlockId) {
+        let Block { previous, next, function, .. } = self.blocks[block];
+        match previous.get() {
+            Some(previous) => self.blocks[previous].next = next,
+            None => self.functions[function].first_block = next,
+        }
+        match next.get() {
+            Some(next) => self.blocks[next].previous = previous,
+            None => self.functions[function].last_block = previous,
+        }
+        self.blocks[block].function = FunctionId::NONE;
     }
 
     /// Makes the phis of `block` name `new` where they named `old`.

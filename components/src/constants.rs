@@ -43,7 +43,34 @@ pub fn sign_extend(pattern: u64, bits: u32) -> i64 {
     ((pattern << (64 - bits)) as i64) >> (64 - bits)
 }
 
-impl Ir<'_> {
+impl<V: View> Ir<'_, V> {
+    pub fn existing_constant(&self, ty: TypeId, bits: u64) -> Option<ValueId> {
+        self.constants.scalars.get(&(ty, bits)).copied()
+    }
+
+    /// The bits of a scalar constant, or 0 for any null value.
+    #[inline]
+    pub fn as_constant(&self, value: ValueId) -> Option<u64> {
+        if let Definition::Constant(bits) = self.definition[value] { Some(bits) } else { None }
+    }
+
+    #[inline]
+    pub fn is_undef(&self, value: ValueId) -> bool {
+        self.definition[value] == Definition::Undef
+    }
+
+    /// A scalar constant, a null value or a constant composite.
+    #[inline]
+    pub fn is_constant(&self, value: ValueId) -> bool {
+        match self.definition[value] {
+            Definition::Constant(_) => true,
+            Definition::Undef => false,
+            Definition::Inst(inst) => self.op(inst) == Op::Composite,
+        }
+    }
+}
+
+impl<V: Edits> Ir<'_, V> {
     /// A scalar with the low bits of `bits`, or the null value of any other type.
     #[inline]
     pub fn constant(&mut self, ty: TypeId, bits: u64) -> ValueId {
@@ -55,10 +82,6 @@ impl Ir<'_> {
         let value = self.add_value(ty, Definition::Constant(bits));
         self.constants.scalars.insert((ty, bits), value);
         value
-    }
-
-    pub fn existing_constant(&self, ty: TypeId, bits: u64) -> Option<ValueId> {
-        self.constants.scalars.get(&(ty, bits)).copied()
     }
 
     #[inline]
@@ -109,27 +132,6 @@ impl Ir<'_> {
         let value = self.result(inst);
         self.constants.composites.insert(key, value);
         value
-    }
-
-    /// The bits of a scalar constant, or 0 for any null value.
-    #[inline]
-    pub fn as_constant(&self, value: ValueId) -> Option<u64> {
-        if let Definition::Constant(bits) = self.definition[value] { Some(bits) } else { None }
-    }
-
-    #[inline]
-    pub fn is_undef(&self, value: ValueId) -> bool {
-        self.definition[value] == Definition::Undef
-    }
-
-    /// A scalar constant, a null value or a constant composite.
-    #[inline]
-    pub fn is_constant(&self, value: ValueId) -> bool {
-        match self.definition[value] {
-            Definition::Constant(_) => true,
-            Definition::Undef => false,
-            Definition::Inst(inst) => self.op(inst) == Op::Composite,
-        }
     }
 
     /// A part of a constant or undef composite.

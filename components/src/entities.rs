@@ -29,18 +29,20 @@ bitflags! {
         /// Structured block order and [`Flow`].
         const ORDER = 1;
         const DOMINANCE = 2;
-        const LIVENESS = 4;
-        const CONTROL_FLOW = Self::ORDER.bits() | Self::DOMINANCE.bits();
     }
 }
 
 // Blocks.
 
-/// Phis come first, and a terminator last.
+/// A block's instructions. Phis come first, and a terminator last.
 #[derive(Component, Clone, Copy, Debug, Default)]
-pub struct Block {
+pub struct Body {
     pub first: InstId,
     pub last: InstId,
+}
+
+#[derive(Component, Clone, Copy, Debug, Default)]
+pub struct Block {
     pub previous: BlockId,
     pub next: BlockId,
     /// `NONE` for the block of globals, and for a removed block.

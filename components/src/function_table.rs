@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 use ahash::AHashMap;
 use bumpalo::Bump;
 
-use crate::{Column, FunctionId, Handle, Ir};
+use crate::{Column, FunctionId, Handle, Ir, View};
 
 /// With no more functions than this, each can afford tables as large as the shader.
 const FEW_FUNCTIONS: usize = 16;
@@ -20,7 +20,7 @@ pub struct FunctionTable<'b, H, T> {
     fill: T,
 }
 
-impl Ir<'_> {
+impl<V: View> Ir<'_, V> {
     /// As [`Ir::table`], for a pass that makes one for each function.
     #[inline]
     pub fn function_table<'b, H: Handle, T: Copy>(

@@ -2,7 +2,7 @@
 //! in any batch.
 
 use std::marker::PhantomData;
-use std::ops::{Index, IndexMut};
+use std::ops::{Deref, Index, IndexMut};
 
 use bumpalo::Bump;
 
@@ -72,22 +72,24 @@ macro_rules! handles {
 handles!(FunctionId: Function, BlockId: Block, InstId: Inst, ValueId: Value, OperandId: Operand, SlotId: Slot);
 
 /// A slice indexed by a handle: one shader's rows of a component, or a pass's scratch table.
-pub struct Column<'a, H, T> {
-    pub rows: &'a mut [T],
+pub struct Rows<H, Slice> {
+    pub rows: Slice,
     handle: PhantomData<H>,
 }
 
-impl<'a, H, T> Column<'a, H, T> {
+pub type Column<'a, H, T> = Rows<H, &'a mut [T]>;
+pub type ColumnRef<'a, H, T> = Rows<H, &'a [T]>;
+
+impl<H, Slice> Rows<H, Slice> {
     #[inline]
-    pub fn new(rows: &'a mut [T]) -> Self {
+    pub fn new(rows: Slice) -> Self {
         Self { rows, handle: PhantomData }
     }
+}
 
+impl<'a, H, T: Copy> Column<'a, H, T> {
     #[inline]
-    pub fn filled(bump: &'a Bump, length: usize, value: T) -> Self
-    where
-        T: Copy,
-    {
+    pub fn filled(bump: &'a Bump, length: usize, value: T) -> Self {
         Self::new(bump.alloc_slice_fill_copy(length, value))
     }
 }
@@ -100,7 +102,7 @@ impl<H: Handle, T> Column<'_, H, T> {
     }
 }
 
-impl<H: Handle, T> Index<H> for Column<'_, H, T> {
+impl<H: Handle, T, Slice: Deref<Target = [T]>> Index<H> for Rows<H, Slice> {
     type Output = T;
 
     #[inline]
@@ -113,28 +115,6 @@ impl<H: Handle, T> IndexMut<H> for Column<'_, H, T> {
     #[inline]
     fn index_mut(&mut self, handle: H) -> &mut T {
         &mut self.rows[handle.index()]
-    }
-}
-
-/// One shader's rows of a component that a pass only reads.
-pub struct ColumnRef<'a, H, T> {
-    pub rows: &'a [T],
-    handle: PhantomData<H>,
-}
-
-impl<'a, H, T> ColumnRef<'a, H, T> {
-    #[inline]
-    pub fn new(rows: &'a [T]) -> Self {
-        Self { rows, handle: PhantomData }
-    }
-}
-
-impl<H: Handle, T> Index<H> for ColumnRef<'_, H, T> {
-    type Output = T;
-
-    #[inline]
-    fn index(&self, handle: H) -> &T {
-        &self.rows[handle.index()]
     }
 }
 

@@ -5,6 +5,7 @@ use bumpalo::Bump;
 use crate::constants::Constants;
 use crate::job::{FloatRules, Job, Options, Product, Source};
 use crate::target::TargetDescription;
+use crate::view::Access;
 use crate::*;
 
 /// What a shader interns. It lives outside the pools, and is reused from batch to batch.
@@ -21,36 +22,41 @@ impl Interned {
     }
 }
 
-/// A view of one shader's rows in the columns that hold code.
-pub struct Ir<'a> {
+type CodeRef<'a, V, T> = <<V as View>::Code as Access>::Ref<'a, T>;
+type CodeRows<'a, V, H, T> = Rows<H, CodeRef<'a, V, [T]>>;
+type FlowRows<'a, V, H, T> = Rows<H, <<V as View>::Flow as Access>::Ref<'a, [T]>>;
+
+/// One shader's rows in the columns that hold code, as a [view](crate::view) has them.
+pub struct Ir<'a, V: View> {
     /// The shader's row in its batch.
     pub row: usize,
-    pub shader: &'a mut Shader,
+    pub shader: CodeRef<'a, V, Shader>,
     pub job: &'a Job,
     pub product: &'a mut Product,
     pub options: &'a Options,
     pub target: &'a TargetDescription,
-    pub types: &'a mut Types,
-    pub(crate) constants: &'a mut Constants,
+    pub types: CodeRef<'a, V, Types>,
+    pub(crate) constants: CodeRef<'a, V, Constants>,
     pub windows: Windows,
     pub cursor: Cursor,
     /// Set it to spare the shader all later passes.
     pub finished: bool,
 
-    pub functions: Column<'a, FunctionId, Function>,
-    pub blocks: Column<'a, BlockId, Block>,
-    pub structure: Column<'a, BlockId, Structure>,
-    pub flow: Column<'a, BlockId, Flow>,
-    pub dominance: Column<'a, BlockId, Dominance>,
-    pub operation: Column<'a, InstId, Operation>,
-    pub links: Column<'a, InstId, Links>,
-    pub signature: Column<'a, InstId, Signature>,
-    pub origin: Column<'a, InstId, Origin>,
-    pub typed: Column<'a, ValueId, Typed>,
-    pub definition: Column<'a, ValueId, Definition>,
-    pub uses: Column<'a, ValueId, Uses>,
-    pub source_id: Column<'a, ValueId, SourceId>,
-    pub operand_rows: Column<'a, OperandId, Operand>,
+    pub functions: FlowRows<'a, V, FunctionId, Function>,
+    pub blocks: FlowRows<'a, V, BlockId, Block>,
+    pub structure: FlowRows<'a, V, BlockId, Structure>,
+    pub flow: FlowRows<'a, V, BlockId, Flow>,
+    pub dominance: FlowRows<'a, V, BlockId, Dominance>,
+    pub body: CodeRows<'a, V, BlockId, Body>,
+    pub operation: CodeRows<'a, V, InstId, Operation>,
+    pub links: CodeRows<'a, V, InstId, Links>,
+    pub signature: CodeRows<'a, V, InstId, Signature>,
+    pub origin: CodeRows<'a, V, InstId, Origin>,
+    pub typed: CodeRows<'a, V, ValueId, Typed>,
+    pub definition: CodeRows<'a, V, ValueId, Definition>,
+    pub uses: CodeRows<'a, V, ValueId, Uses>,
+    pub source_id: CodeRows<'a, V, ValueId, SourceId>,
+    pub operand_rows: CodeRows<'a, V, OperandId, Operand>,
 }
 
 /// Walks a block's instructions without borrowing the IR. It reads one ahead, so the current
@@ -59,7 +65,7 @@ pub struct InstWalk(InstId);
 
 impl InstWalk {
     #[inline]
-    pub fn next(&mut self, ir: &Ir) -> Option<InstId> {
+    pub fn next(&mut self, ir: &Ir<impl View>) -> Option<InstId> {
         let inst = self.0.get()?;
         self.0 = ir.links[inst].next;
         Some(inst)
@@ -67,7 +73,7 @@ impl InstWalk {
 
     /// For a walk from [`Ir::walk_back`].
     #[inline]
-    pub fn previous(&mut self, ir: &Ir) -> Option<InstId> {
+    pub fn previous(&mut self, ir: &Ir<impl View>) -> Option<InstId> {
         let inst = self.0.get()?;
         self.0 = ir.links[inst].previous;
         Some(inst)
@@ -79,7 +85,7 @@ pub struct BlockWalk(BlockId);
 
 impl BlockWalk {
     #[inline]
-    pub fn next(&mut self, ir: &Ir) -> Option<BlockId> {
+    pub fn next(&mut self, ir: &Ir<impl View>) -> Option<BlockId> {
         let block = self.0.get()?;
         self.0 = ir.blocks[block].next;
         Some(block)
@@ -87,14 +93,40 @@ impl BlockWalk {
 
     /// For a walk from [`Ir::walk_blocks_back`].
     #[inline]
-    pub fn previous(&mut self, ir: &Ir) -> Option<BlockId> {
+    pub fn previous(&mut self, ir: &Ir<impl View>) -> Option<BlockId> {
         let block = self.0.get()?;
         self.0 = ir.blocks[block].previous;
         Some(block)
     }
 }
 
-impl Ir<'_> {
+impl<V: View> Ir<'_, V> {
+    /// For code that only reads, so that it need not be generic.
+    pub fn reading(&mut self) -> ReadIr<'_> {
+        macro_rules! lend {
+            ($($column:ident),*) => {
+                ReadIr {
+                    row: self.row,
+                    shader: &*self.shader,
+                    job: self.job,
+                    product: self.product,
+                    options: self.options,
+                    target: self.target,
+                    types: &*self.types,
+                    constants: &*self.constants,
+                    windows: self.windows,
+                    cursor: self.cursor,
+                    finished: self.finished,
+                    $($column: Rows::new(&*self.$column.rows),)*
+                }
+            };
+        }
+        lend! {
+            functions, blocks, structure, flow, dominance, body, operation, links, signature, origin, typed,
+            definition, uses, source_id, operand_rows
+        }
+    }
+
     /// How many rows of a kind the shader has taken, removed ones included.
     #[inline]
     pub fn count(&self, kind: Kind) -> usize {
@@ -115,7 +147,7 @@ impl Ir<'_> {
     }
 
     /// Every function, removed ones included.
-    pub fn function_ids(&self) -> impl DoubleEndedIterator<Item = FunctionId> + use<> {
+    pub fn function_ids(&self) -> impl DoubleEndedIterator<Item = FunctionId> + use<V> {
         (0..self.count(Kind::Function) as u32).map(FunctionId)
     }
 
@@ -143,12 +175,12 @@ impl Ir<'_> {
 
     #[inline]
     pub fn walk(&self, block: BlockId) -> InstWalk {
-        InstWalk(self.blocks[block].first)
+        InstWalk(self.body[block].first)
     }
 
     #[inline]
     pub fn walk_back(&self, block: BlockId) -> InstWalk {
-        InstWalk(self.blocks[block].last)
+        InstWalk(self.body[block].last)
     }
 
     #[inline]
@@ -163,7 +195,7 @@ impl Ir<'_> {
 
     #[inline]
     pub fn terminator(&self, block: BlockId) -> InstId {
-        self.blocks[block].last
+        self.body[block].last
     }
 
     /// The blocks that a block's terminator names, with repeats.
@@ -193,12 +225,6 @@ impl Ir<'_> {
     pub fn loop_contains(&self, header: BlockId, block: BlockId) -> bool {
         (self.flow[header].index..self.flow[self.structure[header].merge].index)
             .contains(&self.flow[block].index)
-    }
-
-    /// Call it after changing a function's edges or blocks.
-    #[inline]
-    pub fn invalidate(&mut self, function: FunctionId) {
-        self.functions[function].valid = Analyses::empty();
     }
 
     #[inline]
@@ -234,17 +260,12 @@ impl Ir<'_> {
         &self.operand_rows.rows[self.signature[inst].operands.range()]
     }
 
-    #[inline]
-    pub fn operands_mut(&mut self, inst: InstId) -> &mut [Operand] {
-        &mut self.operand_rows.rows[self.signature[inst].operands.range()]
-    }
-
     /// For a loop that changes the IR while it reads `operand_rows`.
     #[inline]
     pub fn operand_ids(
         &self,
         inst: InstId,
-    ) -> impl DoubleEndedIterator<Item = OperandId> + ExactSizeIterator + use<> {
+    ) -> impl DoubleEndedIterator<Item = OperandId> + ExactSizeIterator + use<V> {
         let run = self.signature[inst].operands;
         (run.first..run.first + run.count).map(OperandId)
     }
@@ -335,9 +356,9 @@ impl Ir<'_> {
     #[inline]
     pub fn granted_permissions(&self, op: Op) -> Flags {
         match self.options.floats {
-            _ if self.target.keeps_module => Flags::PERMISSIONS,
+            _ if self.target.is_compiled_again => Flags::PERMISSIONS,
             FloatRules::Strict => Flags::empty(),
-            FloatRules::Default if op.is_float_test() => Flags::empty(),
+            FloatRules::Default if op.is_in(class::FLOAT_TEST) => Flags::empty(),
             _ => Flags::PERMISSIONS,
         }
     }
@@ -347,7 +368,7 @@ impl Ir<'_> {
     pub fn float_licence(&self) -> Flags {
         match self.options.floats {
             FloatRules::Fast => Flags::PERMISSIONS,
-            FloatRules::Default if !self.target.keeps_module => Flags::PERMISSIONS,
+            FloatRules::Default if !self.target.is_compiled_again => Flags::PERMISSIONS,
             _ => Flags::empty(),
         }
     }
@@ -378,5 +399,20 @@ impl Ir<'_> {
             (word, Source::Spirv(_)) => failure.at(format!("at byte {:#x}", u64::from(word) * 4)),
             (line, Source::Text(_)) => failure.at(format!("line {line}")),
         }
+    }
+}
+
+impl<V: Edits> Ir<'_, V> {
+    #[inline]
+    pub fn operands_mut(&mut self, inst: InstId) -> &mut [Operand] {
+        &mut self.operand_rows.rows[self.signature[inst].operands.range()]
+    }
+}
+
+impl FlowIr<'_> {
+    /// Call it after changing a function's edges or blocks.
+    #[inline]
+    pub fn invalidate(&mut self, function: FunctionId) {
+        self.functions[function].valid = Analyses::empty();
     }
 }

@@ -3,7 +3,9 @@
 //! Shaders, functions, blocks, instructions, values, operands and spill slots are entities, one
 //! archetype each. A pass sees one shader's rows of their columns through an [`Ir`].
 
+pub mod analysis;
 mod builder;
+pub mod class;
 mod constants;
 mod entities;
 mod function_table;
@@ -18,6 +20,7 @@ pub mod storage;
 pub mod target;
 pub mod text;
 mod types;
+pub mod view;
 
 pub use builder::Cursor;
 pub use constants::{float_bits, float_from_bits, sign_extend};
@@ -31,3 +34,4 @@ pub use opcodes::*;
 pub use pipeline_state::Stage;
 pub use shader::*;
 pub use types::*;
+pub use view::{EditIr, Edits, FlowIr, ReadIr, View};

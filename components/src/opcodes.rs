@@ -514,18 +514,6 @@ impl Op {
         };
         TRAITS.get(self.0 as usize).is_some_and(|own| own.intersects(traits))
     }
-
-    /// Whether it compares or classifies floats.
-    #[inline]
-    pub fn is_float_test(self) -> bool {
-        self.is_between(Op::FEq, Op::IsInf)
-    }
-
-    /// Whether it lies from `first` to `last` in the table.
-    #[inline]
-    pub fn is_between(self, first: Op, last: Op) -> bool {
-        (first..=last).contains(&self)
-    }
 }
 
 impl std::fmt::Debug for Op {

@@ -7,9 +7,18 @@ use crate::{Modifiers, OpInfo, Stage};
 #[derive(Resource, Clone, Debug)]
 pub struct TargetDescription {
     pub name: &'static str,
-    /// The output is a whole module again: every entry point, name and specialisation constant is
-    /// kept, control flow stays structured, and only opcodes that SPIR-V has may appear.
-    pub keeps_module: bool,
+    /// The output is the whole module: each entry point, global, name and specialisation constant.
+    pub keeps_all_entry_points: bool,
+    /// A driver compiles the output, so what only it can judge is left to it: float liberties, and loops without a hint.
+    pub is_compiled_again: bool,
+    pub has_calls: bool,
+    /// An operation on a vector is one instruction of the output.
+    pub keeps_vectors: bool,
+    /// The output has pointers and handles, each with SPIR-V's rules.
+    pub keeps_pointers: bool,
+    /// The output has merge blocks, so a `continue` or an empty arm costs nothing.
+    pub keeps_structure: bool,
+    pub has_conditional_kill: bool,
     /// The stages that it compiles. Empty means all.
     pub stages: &'static [Stage],
     pub float_modifiers: Modifiers,
@@ -34,7 +43,13 @@ impl TargetDescription {
     /// A target with no modifiers and no registers, that compiles one entry point of any stage.
     pub const PLAIN: Self = Self {
         name: "ir",
-        keeps_module: false,
+        keeps_all_entry_points: false,
+        is_compiled_again: false,
+        has_calls: false,
+        keeps_vectors: false,
+        keeps_pointers: false,
+        keeps_structure: false,
+        has_conditional_kill: true,
         stages: &[],
         float_modifiers: Modifiers::empty(),
         integer_modifiers: Modifiers::empty(),

@@ -1,7 +1,7 @@
 //! Finds the first pass after which a shader's result differs.
 
 use shoal_components::job::{Job, Options};
-use shoal_components::{Ir, Phase};
+use shoal_components::{Phase, ReadIr};
 use shoal_systems::pipeline::PassInfo;
 use shoal_targets::Worker;
 
@@ -55,7 +55,7 @@ impl Checker {
 }
 
 /// The IR of a whole module starts at its first entry point, which need not be the job's.
-fn runs_the_right_entry(ir: &Ir) -> bool {
+fn runs_the_right_entry(ir: &ReadIr) -> bool {
     ir.function_ids().filter(|&function| ir.functions[function].is_entry_point).count() == 1
 }
 

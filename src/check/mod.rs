@@ -7,15 +7,15 @@ mod tests;
 
 use shoal_components::job::{FloatRules, Job, Options, Source};
 use shoal_components::{Failure, FailureKind, Stage};
-use shoal_systems::environment::{Effects, Latitude, Launch, seeded};
-use shoal_systems::interpreter::{self, Hazard, Observation, Stop};
-use shoal_targets::gfx900::abi;
-use shoal_targets::gfx900::emulator::{self, FaultKind};
-use shoal_targets::{Target, Worker, gen9};
+use shoal_systems::reference::environment::{Effects, Latitude, Launch, seeded};
+use shoal_systems::reference::interpreter::{self, Hazard, Observation, Stop};
+use shoal_targets::amd::abi;
+use shoal_targets::amd::emulator::{self, FaultKind};
+use shoal_targets::{Target, Worker, intel};
 
 use self::search::{Subgroups, Trial};
 use crate::words;
-use shoal_targets::gfx900::object;
+use shoal_targets::amd::object;
 
 /// Compiled code may take this many steps for each of the unoptimised IR's, beside a fixed allowance.
 const STEP_GROWTH: u64 = 64;
@@ -40,7 +40,7 @@ pub enum Finding {
 enum Compiled {
     Module(Job),
     Gfx900(abi::Program),
-    Gen9(gen9::abi::Program),
+    Gen9(intel::abi::Program),
 }
 
 impl Compiled {
@@ -99,7 +99,7 @@ impl Checker {
         let latitude = self.latitude();
         let search = match self
             .reader
-            .inspect(job, |ir, bump| search::search(ir, bump, self.seed, compiled.subgroups(), latitude))
+            .inspect(job, |ir, _| search::search(ir, self.seed, compiled.subgroups(), latitude))
         {
             Ok(search) => search,
             Err(failure) if failure.kind() == FailureKind::Unsupported => {
@@ -144,7 +144,7 @@ impl Checker {
                 };
             }
             Compiled::Gfx900(program) => emulator::run(program, launch, emulator::UndefinedExports::Omit),
-            Compiled::Gen9(program) => gen9::emulator::run(program, launch),
+            Compiled::Gen9(program) => intel::emulator::run(program, launch),
         };
         match emulated {
             Ok(effects) => Ok(describe(observation, &effects)),
@@ -186,7 +186,7 @@ fn interpret(
     launch: &Launch,
     observation: &Observation,
 ) -> Result<Result<Option<String>, Failure>, Failure> {
-    worker.inspect(job, |ir, bump| match interpreter::audit(ir, bump, launch, observation) {
+    worker.inspect(job, |ir, _| match interpreter::audit(ir, launch, observation) {
         Ok(effects) => Ok(describe(observation, &effects)),
         Err(Stop::Unsupported(failure)) => Err(failure),
         Err(stop @ Stop::Indefinite(_)) if observation.hazard != Hazard::None => Err(hazardous(stop)),
@@ -212,7 +212,7 @@ fn compile(
     let unreadable =
         |cause: &dyn std::fmt::Display| Failure::internal(format!("the output is unreadable: {cause}"));
     if let Some(interface) = &outcome.product.interface {
-        let program = gen9::interface_file::read(&outcome.product.bytes, interface);
+        let program = intel::interface_file::read(&outcome.product.bytes, interface);
         return program.map(Compiled::Gen9).map_err(|failure| unreadable(&failure));
     }
     if target == Target::Gfx900 {

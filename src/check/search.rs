@@ -4,11 +4,10 @@
 //! parameters of the best launch so far. At last that launch is sprinkled with NaNs, denormals, huge
 //! integers and the like. Only the unoptimised IR is run, so the target plays no part.
 
-use bumpalo::Bump;
-use shoal_components::{Failure, Ir, Kind};
-use shoal_systems::environment::seeded::Recipe;
-use shoal_systems::environment::{Latitude, Launch};
-use shoal_systems::interpreter::{self, Doubt, Evidence, Observation, Stop};
+use shoal_components::{Failure, Kind, ReadIr};
+use shoal_systems::reference::environment::seeded::Recipe;
+use shoal_systems::reference::environment::{Latitude, Launch};
+use shoal_systems::reference::interpreter::{self, Doubt, Evidence, Observation, Stop};
 
 use super::compiled_step_limit;
 
@@ -81,7 +80,7 @@ struct Searcher {
     best_steps: u64,
 }
 
-pub fn search(ir: &mut Ir, bump: &Bump, seed: u64, subgroups: Subgroups, latitude: Latitude) -> Search {
+pub fn search(ir: &ReadIr, seed: u64, subgroups: Subgroups, latitude: Latitude) -> Search {
     let reached = vec![false; ir.count(Kind::Block)];
     let mut searcher = Searcher {
         trials: Vec::new(),
@@ -105,10 +104,10 @@ pub fn search(ir: &mut Ir, bump: &Bump, seed: u64, subgroups: Subgroups, latitud
             _ => Recipe::new(seed, styles.next().unwrap_or(0)),
         };
         let mut recipe = Recipe { is_small, ..recipe };
-        let mut result = searcher.launch(ir, bump, &recipe, step_limit(&recipe));
+        let mut result = searcher.launch(ir, &recipe, step_limit(&recipe));
         if matches!(result, Err(Stop::StepLimit)) && !is_small {
             (is_small, recipe.is_small) = (true, true);
-            result = searcher.launch(ir, bump, &recipe, step_limit(&recipe));
+            result = searcher.launch(ir, &recipe, step_limit(&recipe));
         }
         searcher.fruitless += 1;
         match result {
@@ -124,7 +123,7 @@ pub fn search(ir: &mut Ir, bump: &Bump, seed: u64, subgroups: Subgroups, latitud
             break;
         }
     }
-    searcher.try_extremes(ir, bump);
+    searcher.try_extremes(ir);
     let obstacle = searcher.obstacle.filter(|_| searcher.best.is_none());
     Search { trials: searcher.trials, obstacle: obstacle.map(|(_, failure)| failure) }
 }
@@ -135,7 +134,7 @@ fn step_limit(recipe: &Recipe) -> u64 {
 
 impl Searcher {
     /// Whatever these launches define must agree, however little it is.
-    fn try_extremes(&mut self, ir: &mut Ir, bump: &Bump) {
+    fn try_extremes(&mut self, ir: &ReadIr) {
         let Some((best, _)) = self.best.clone() else { return };
         // A huge count may keep a loop going.
         let step_limit = (2 * self.best_steps + 1000).min(step_limit(&best));
@@ -149,16 +148,16 @@ impl Searcher {
                 break;
             }
             self.effort += (bytes / BYTES_PER_EFFORT) as u64;
-            let trial = self.launch(ir, bump, &best.sprinkled(attempt), step_limit);
+            let trial = self.launch(ir, &best.sprinkled(attempt), step_limit);
             self.trials.extend(trial);
         }
     }
 
-    fn launch(&mut self, ir: &mut Ir, bump: &Bump, recipe: &Recipe, step_limit: u64) -> Result<Trial, Stop> {
+    fn launch(&mut self, ir: &ReadIr, recipe: &Recipe, step_limit: u64) -> Result<Trial, Stop> {
         let (step_limit, latitude) = (Some(step_limit), self.latitude);
         let Subgroups { size: subgroup_size, strict_barriers } = self.subgroups;
         let launch = Launch { step_limit, subgroup_size, strict_barriers, latitude, ..recipe.launch(ir) };
-        let (cost, result) = interpreter::observe(ir, bump, &launch);
+        let (cost, result) = interpreter::observe(ir, &launch);
         self.effort += cost.effort;
         tracing::trace!(?recipe, ?cost, result = ?result.as_ref().map(Observation::evidence), "launch");
         let launch = Launch { step_limit: Some(compiled_step_limit(cost.steps)), ..launch };
@@ -197,7 +196,7 @@ impl Searcher {
         }
     }
 
-    fn is_done(&self, ir: &Ir) -> bool {
+    fn is_done(&self, ir: &ReadIr) -> bool {
         let mut blocks = ir.function_ids().flat_map(|function| ir.blocks_of(function));
         let has_reached_all = blocks.all(|block| self.reached[block.0 as usize] || !ir.flow[block].reachable);
         match &self.best {

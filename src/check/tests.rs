@@ -1,5 +1,5 @@
 use shoal_components::job::{FloatRules, Job, Options, Source};
-use shoal_systems::environment::Latitude;
+use shoal_systems::reference::environment::Latitude;
 use shoal_targets::Target;
 
 use super::{Checker, Finding, compile, search};
@@ -26,9 +26,7 @@ fn a_mismatch_names_the_output_and_the_pass() {
     let mut checker = Checker::new(Target::Gfx900, &Options::default(), 1);
     let trial = checker
         .reader
-        .inspect(&right, |ir, bump| {
-            search::search(ir, bump, 1, search::Subgroups::default(), Latitude::Bounded)
-        })
+        .inspect(&right, |ir, _| search::search(ir, 1, search::Subgroups::default(), Latitude::Bounded))
         .unwrap()
         .trials
         .remove(0);

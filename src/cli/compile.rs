@@ -6,7 +6,7 @@ use std::time::Instant;
 use clap::{Args, ValueEnum};
 use shoal_components::job::{Emit, Options, Outcome};
 use shoal_targets::Target;
-use shoal_targets::gen9::interface_file;
+use shoal_targets::intel::interface_file;
 
 use super::Verdict;
 use super::ledger::{Ledger, Report};

@@ -9,10 +9,10 @@ use clap::{Args, ValueEnum};
 use shoal_components::job::{EntryPoint, Job, Options, Source};
 use shoal_components::pipeline_state::PipelineState;
 use shoal_components::{Failure, Stage};
-use shoal_systems::environment::{Effects, Launch, Slot, Work};
-use shoal_systems::interpreter;
-use shoal_targets::gfx900::emulator::{self, CodeObject, UndefinedExports};
-use shoal_targets::{Target, Worker, gen9};
+use shoal_systems::reference::environment::{Effects, Launch, Slot, Work};
+use shoal_systems::reference::interpreter;
+use shoal_targets::amd::emulator::{self, CodeObject, UndefinedExports};
+use shoal_targets::{Target, Worker, intel};
 
 use super::Verdict;
 use super::options::{CompilerArgs, RegisterArgs, ShaderArgs};
@@ -20,7 +20,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::input::{Overrides, Problem, content, has_extension};
 use crate::output::{Claims, INPUT};
 use crate::{console, output};
-use shoal_targets::gfx900::object;
+use shoal_targets::amd::object;
 
 const ELF_MAGIC: &[u8] = b"\x7fELF";
 const MAX_BUFFER_BYTES: u64 = 1 << 30;
@@ -114,7 +114,7 @@ impl RunArgs {
         let mut claims = Claims::new();
         claims.read(INPUT, [&self.file])?;
         if has_extension(&self.file, "bin") {
-            claims.read(INPUT, [self.file.with_extension(gen9::interface_file::EXTENSION)])?;
+            claims.read(INPUT, [self.file.with_extension(intel::interface_file::EXTENSION)])?;
         }
         claims.read("--push", &self.push)?;
         claims.read("--buffer", self.buffers.iter().map(|(_, path)| path))?;
@@ -198,9 +198,7 @@ impl RunArgs {
             (None, Target::Gen9) => {
                 run_gen9(&outcome.product.bytes, &outcome.product.interface.unwrap_or_default(), launch)
             }
-            (None, _) => {
-                worker.inspect(&job, |ir, bump| interpreter::run(ir, bump, launch))?.map_err(Setback::of)
-            }
+            (None, _) => worker.inspect(&job, |ir, _| interpreter::run(ir, launch))?.map_err(Setback::of),
         }
     }
 
@@ -235,7 +233,7 @@ impl RunArgs {
             return Err(Error::file(&self.file, "bare instructions run only with --target gen9").into());
         }
         self.refuse_compiler_flags()?;
-        let path = self.file.with_extension(gen9::interface_file::EXTENSION);
+        let path = self.file.with_extension(intel::interface_file::EXTENSION);
         let file = File::open(&path).doing("read the Gen9 interface", &path)?;
         let text = content::read_limited(file, 0).map_err(|problem| Error::file(&path, problem))?;
         run_gen9(code, &String::from_utf8_lossy(&text), launch)
@@ -253,15 +251,15 @@ impl RunArgs {
 }
 
 fn run_gen9(code: &[u8], interface: &str, launch: &Launch) -> std::result::Result<Effects, Setback> {
-    let program = gen9::interface_file::read(code, interface)?;
+    let program = intel::interface_file::read(code, interface)?;
     for surface in &program.interface.surfaces {
-        if let gen9::abi::Surface::Buffer(slot @ Slot { index: 0, .. }) = surface
+        if let intel::abi::Surface::Buffer(slot @ Slot { index: 0, .. }) = surface
             && !launch.buffers.contains_key(slot)
         {
             return Err(Error::usage(format!("the shader uses {slot}, which no --buffer names")).into());
         }
     }
-    gen9::emulator::run(&program, launch).map_err(Setback::of)
+    intel::emulator::run(&program, launch).map_err(Setback::of)
 }
 
 fn read_buffer(path: &Path) -> Result<Vec<u8>> {

@@ -8,8 +8,9 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemState;
 use bumpalo::Bump;
 use shoal_components::job::{Job, Options, Outcome};
-use shoal_components::storage::{Code, InternedTables, Scratch, spawn_rows};
+use shoal_components::storage::{InternedTables, Scratch, spawn_rows};
 use shoal_components::target::TargetDescription;
+use shoal_components::view::ReadCode;
 use shoal_components::*;
 
 use crate::pipeline::{OpenSpan, PassInfo, Pipeline, Scheduled};
@@ -50,7 +51,7 @@ pub struct BatchRunner {
 impl BatchRunner {
     pub fn new(target: TargetDescription, build: impl Fn() -> Pipeline + Send + 'static) -> Self {
         let pipeline = build().finish();
-        let usual_growth = if target.keeps_module { 10 } else { 20 };
+        let usual_growth = if target.keeps_vectors { 10 } else { 20 };
         let world = new_world(target, &pipeline.options);
         Self {
             world,
@@ -111,16 +112,16 @@ impl BatchRunner {
     }
 
     /// Runs the pipeline on one job, and then shows its IR to `inspect`.
-    pub fn inspect<R>(&mut self, job: &Job, inspect: impl FnOnce(&mut Ir, &Bump) -> R) -> Result<R, Failure> {
+    pub fn inspect<R>(&mut self, job: &Job, inspect: impl FnOnce(&ReadIr, &Bump) -> R) -> Result<R, Failure> {
         self.run_alone(job);
         let mut status = self.world.get_mut::<Status>(self.shaders[0]).expect("a shader has a status");
         if matches!(*status, Status::Finished) {
             *status = Status::Running;
         }
         let (mut inspect, mut result) = (Some(inspect), None);
-        let mut state = SystemState::<Code>::new(&mut self.world);
+        let mut state = SystemState::<ReadCode>::new(&mut self.world);
         let mut code = state.get_mut(&mut self.world).expect("the world has every resource");
-        code.each_shader(Analyses::empty(), |ir, bump| {
+        code.each_shader(|ir, bump| {
             result = inspect.take().map(|inspect| inspect(ir, bump));
             Ok(())
         });

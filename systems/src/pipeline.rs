@@ -4,8 +4,9 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{Chain, LogLevel, ScheduleBuildSettings, ScheduleConfigs};
 use bevy_ecs::system::ScheduleSystem;
 use shoal_components::job::{Emit, Options};
-use shoal_components::storage::{Code, Reads};
-use shoal_components::{Analyses, Input, Ir, Output, Placement, Shader, Status, Windows, text};
+use shoal_components::storage::Reads;
+use shoal_components::view::{EditFlow, ReadCode};
+use shoal_components::{Input, Output, Placement, ReadIr, Shader, Status, Windows, text};
 
 use crate::verify;
 
@@ -91,10 +92,10 @@ impl Pipeline {
         }
     }
 
-    fn add_printing(&mut self, deliver: impl Fn(&mut Ir, String) + Send + Sync + 'static) {
+    fn add_printing(&mut self, deliver: impl Fn(&mut ReadIr, String) + Send + Sync + 'static) {
         let shows_registers = self.shows_registers;
-        self.add_step(move |mut code: Code, placements: Reads<Placement>| {
-            code.each_shader(Analyses::all(), |ir, _| {
+        self.add_step(move |mut code: ReadCode, placements: Reads<Placement>| {
+            code.each_shader(|ir, _| {
                 let placements = placements.of(ir);
                 let register = |value| shows_registers.then(|| placements[value].register);
                 let text = text::print_with_registers(ir, &register);
@@ -126,8 +127,8 @@ impl Pipeline {
             });
         }
         if self.options.verify {
-            self.add_step(move |mut code: Code| {
-                code.each_shader(Analyses::all(), |ir, bump| verify::after_pass(ir, bump, pass.name));
+            self.add_step(move |mut code: EditFlow| {
+                code.each_shader(|ir, bump| verify::after_pass(ir, bump, pass.name));
             });
         }
     }

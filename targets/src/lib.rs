@@ -1,8 +1,8 @@
 //! Front and back ends. Internal to `shoal-compiler`: nothing here is a stable API.
 
+pub mod amd;
 mod emulation;
-pub mod gen9;
-pub mod gfx900;
+pub mod intel;
 mod selection;
 pub mod spirv;
 
@@ -25,8 +25,8 @@ impl Target {
         match self {
             Self::Ir => TargetDescription::PLAIN,
             Self::Spirv => spirv::DESCRIPTION,
-            Self::Gfx900 => gfx900::description(options),
-            Self::Gen9 => gen9::description(options),
+            Self::Gfx900 => amd::description(options),
+            Self::Gen9 => intel::description(options),
         }
     }
 
@@ -34,8 +34,8 @@ impl Target {
         match self {
             Self::Ir => spirv::reading_pipeline::<()>(options),
             Self::Spirv => spirv::pipeline(options),
-            Self::Gfx900 => gfx900::pipeline(options),
-            Self::Gen9 => gen9::pipeline(options),
+            Self::Gfx900 => amd::pipeline(options),
+            Self::Gen9 => intel::pipeline(options),
         }
     }
 }

@@ -5,8 +5,8 @@ use std::io::{Cursor, Write as _};
 use std::process::{Command, Stdio};
 
 use shoal_components::Scalar;
-use shoal_systems::environment::{Output, Primitive, Varying};
-use shoal_systems::interpreter::interface::{Port, Role};
+use shoal_systems::reference::environment::{Output, Primitive, Varying};
+use shoal_systems::reference::interpreter::interface::{Port, Role};
 use spirv::BuiltIn;
 
 use crate::scene::{CLIP_W, VERTEX_DEPTHS};

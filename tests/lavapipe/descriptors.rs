@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ash::vk;
-use shoal_systems::environment::*;
+use shoal_systems::reference::environment::*;
 
 use crate::companions::RECORD_SET;
 use crate::device::{Mapping, Picture, Submission};

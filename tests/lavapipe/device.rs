@@ -2,7 +2,7 @@
 
 use ash::vk;
 use shoal_components::Scalar;
-use shoal_systems::environment::{Shape, TexelFormat};
+use shoal_systems::reference::environment::{Shape, TexelFormat};
 
 pub struct Lavapipe {
     pub device: ash::Device,

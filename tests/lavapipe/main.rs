@@ -16,8 +16,8 @@ use std::sync::Arc;
 
 use shoal_components::Stage;
 use shoal_components::job::{Job, Options, Source};
-use shoal_systems::environment::seeded::Recipe;
-use shoal_systems::interpreter;
+use shoal_systems::reference::environment::seeded::Recipe;
+use shoal_systems::reference::interpreter;
 use shoal_targets::{Target, Worker};
 
 use self::device::Lavapipe;
@@ -42,9 +42,9 @@ fn modules_below(folder: &Path) -> Vec<PathBuf> {
 fn judge(lavapipe: &Lavapipe, reader: &mut Worker, job: &Job, words: &[u32], path: &Path) -> Outcome {
     let (entry, mut agreed) = (job.entry.as_ref().unwrap(), 0);
     for style in 0..Recipe::STYLE_COUNT {
-        let observed = reader.inspect(job, |ir, bump| {
+        let observed = reader.inspect(job, |ir, _| {
             let scene = Scene::new(ir, Recipe::new(1, style).launch(ir), lavapipe.subgroup_size)?;
-            let observation = interpreter::observe(ir, bump, &scene.launch).1;
+            let observation = interpreter::observe(ir, &scene.launch).1;
             Ok((scene, observation))
         });
         match observed.unwrap_or(Err("Shoal does not read it")) {

@@ -5,8 +5,8 @@ use std::ffi::{CStr, CString};
 use ash::vk;
 use shoal_components::Scalar;
 use shoal_components::job::EntryPoint;
-use shoal_systems::environment::*;
-use shoal_systems::interpreter::interface::Role;
+use shoal_systems::reference::environment::*;
+use shoal_systems::reference::interpreter::interface::Role;
 
 use crate::companions;
 use crate::descriptors::Resources;

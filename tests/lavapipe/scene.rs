@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use ash::vk::DescriptorType;
 use shoal_components::*;
-use shoal_systems::environment::*;
-use shoal_systems::interpreter::interface::{Global, Port, Role, all_insts, globals, ports};
+use shoal_systems::reference::environment::*;
+use shoal_systems::reference::interpreter::interface::{Global, Port, Role, all_insts, globals, ports};
 use spirv::{BuiltIn, Dim};
 
 /// The triangle joins the target's top left, top right and bottom left corners.
@@ -26,7 +26,7 @@ pub struct Scene {
 
 impl Scene {
     /// The error says why the shader is left out.
-    pub fn new(ir: &Ir, launch: Launch, subgroup_size: usize) -> Result<Self, &'static str> {
+    pub fn new(ir: &ReadIr, launch: Launch, subgroup_size: usize) -> Result<Self, &'static str> {
         let launch =
             Launch { subgroup_size: Some(subgroup_size), step_limit: Some(400_000), view_index: 0, ..launch };
         let (inputs, outputs) = (ports(ir, StorageClass::Input), ports(ir, StorageClass::Output));
@@ -42,7 +42,7 @@ impl Scene {
         Ok(scene)
     }
 
-    fn check_code(&self, ir: &Ir) -> Result<(), &'static str> {
+    fn check_code(&self, ir: &ReadIr) -> Result<(), &'static str> {
         let stage = ir.shader.stage;
         for inst in all_insts(ir) {
             let (op, pointer) = (ir.op(inst), ir.types.as_pointer(ir.result_type(inst)));
@@ -51,16 +51,10 @@ impl Scene {
             }
             let is_plain =
                 matches!(op, Op::Sample | Op::SampleLod | Op::SampleProj | Op::SampleProjLod | Op::Fetch);
-            if op.is_between(Op::Sample, Op::GatherCompare) && !is_plain
-                || op == Op::QueryLod
-                || op.is_between(Op::SparseSample, Op::SparseRead)
-            {
+            if op.is_in(class::FILTERED) && !is_plain || op == Op::QueryLod || op.is_in(class::SPARSE) {
                 return Err("comparing, gathering or sparse samples");
             }
-            if stage != Stage::Compute
-                && op.is_between(Op::Elect, Op::GroupLogicalXor)
-                && !op.is(Traits::DERIVATIVE)
-            {
+            if stage != Stage::Compute && op.is_in(class::SUBGROUP) && !op.is(Traits::DERIVATIVE) {
                 return Err("subgroups in a draw");
             }
         }
@@ -90,7 +84,7 @@ impl Scene {
         }
     }
 
-    fn add_binding(&mut self, ir: &Ir, global: &Global) -> Result<(), &'static str> {
+    fn add_binding(&mut self, ir: &ReadIr, global: &Global) -> Result<(), &'static str> {
         let kind = match (global.class, ir.types.get(global.ty)) {
             _ if global.is_storage_buffer(ir.types) => DescriptorType::STORAGE_BUFFER,
             (StorageClass::Uniform, _) => DescriptorType::UNIFORM_BUFFER,

@@ -1,9 +1,9 @@
 //! `shoal run` and `shoal check`, and what the interpreter knows of a result.
 
-use shoal_components::Ir;
+use shoal_components::ReadIr;
 use shoal_components::job::{Job, Options, Source};
-use shoal_systems::environment::seeded::Recipe;
-use shoal_systems::interpreter;
+use shoal_systems::reference::environment::seeded::Recipe;
+use shoal_systems::reference::interpreter;
 use shoal_targets::{Target, Worker};
 
 use crate::support::{Folder, example, repository_file, repository_path};
@@ -39,13 +39,13 @@ fn kernel(body: &str) -> String {
 fn difference(reference: &str, candidate: &str) -> Option<String> {
     let job = |body| Job { source: Source::Text(kernel(body).into()), ..Job::default() };
     let mut worker = Worker::new(Target::Ir, &Options::default());
-    let observe = |ir: &mut Ir, bump: &_| {
+    let observe = |ir: &ReadIr, _: &_| {
         let launch = Recipe { is_small: true, ..Recipe::new(1, 0) }.launch(ir);
-        (interpreter::observe(ir, bump, &launch).1.unwrap(), launch)
+        (interpreter::observe(ir, &launch).1.unwrap(), launch)
     };
     let (observation, launch) = worker.inspect(&job(reference), observe).unwrap();
     assert!(observation.evidence().is_conclusive());
-    let effects = worker.inspect(&job(candidate), |ir, bump| interpreter::run(ir, bump, &launch)).unwrap();
+    let effects = worker.inspect(&job(candidate), |ir, _| interpreter::run(ir, &launch)).unwrap();
     observation.difference(&effects.unwrap()).map(|difference| difference.to_string())
 }
 

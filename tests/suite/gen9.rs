@@ -7,7 +7,7 @@ use shoal_components::pipeline_state::{PipelineState, SpecValue};
 use shoal_properties::generator::generate;
 use shoal_properties::route::Route;
 use shoal_properties::{Choices, agreement, spirv_job, to_words};
-use shoal_systems::environment::{Launch, Work};
+use shoal_systems::reference::environment::{Launch, Work};
 use shoal_targets::{Target, Worker};
 
 use crate::cases;

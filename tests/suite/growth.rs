@@ -1,13 +1,11 @@
 //! The compiler's work grows with a shader's size and no faster. These tests count, and never time.
 
-use bumpalo::Bump;
 use shoal_components::job::{Job, Options, Source};
 use shoal_components::{FailureKind, Kind};
 use shoal_properties::route::Route;
 use shoal_properties::shapes::{SHAPES, Shape};
 use shoal_properties::{agreement, text_job};
-use shoal_systems::environment::Work;
-use shoal_systems::passes::{cleanup, ssa};
+use shoal_systems::reference::environment::Work;
 use shoal_targets::{Target, Worker};
 
 use crate::support::{Folder, column};
@@ -31,11 +29,12 @@ fn three_times_the_shader_takes_about_three_times_the_rows() {
 
 #[test]
 fn passes_take_scratch_memory_in_proportion_to_the_functions() {
-    let mut worker = Worker::new(Target::Spirv, &Options { pass_limit: Some(1), ..Options::default() });
     let [small, large] = [200, 1600].map(|size| {
-        let (job, bump) = (Shape::named("entry points").jobs(size, Target::Spirv).remove(0), Bump::new());
-        worker.inspect(&job, |ir, _| (ssa::ssa(ir, &bump), cleanup::cleanup(ir, &bump))).unwrap();
-        bump.allocated_bytes()
+        let job = Shape::named("entry points").jobs(size, Target::Spirv).remove(0);
+        // The arena keeps its largest chunk from pass to pass.
+        Worker::new(Target::Spirv, &Options::default())
+            .inspect(&job, |_, bump| bump.allocated_bytes())
+            .unwrap()
     });
     // An arena doubles, so it may hold twice what was asked for.
     assert!(large <= 2 * 9 * small, "{small} bytes, then {large}");

@@ -4,11 +4,11 @@ use shoal_components::job::Job;
 use shoal_components::pipeline_state::{PipelineState, VertexAttribute};
 use shoal_properties::route::Route;
 use shoal_properties::{text_job, to_bytes, to_words};
-use shoal_systems::environment::{
+use shoal_systems::reference::environment::{
     Fragments, Image, Launch, Output, Primitive, Quad, Shape, Slot, TexelFormat, Varying, VertexBuffer,
     Vertices, Work, procedural_sample,
 };
-use shoal_targets::gfx900::object;
+use shoal_targets::amd::object;
 
 const ROUTES: [Route; 2] = [Route::IR, Route::GFX900];
 const FIRST: Output = Output::Location { location: 0, component: 0 };

@@ -12,7 +12,7 @@ pub use print::{print, print_inst, print_label, print_with_registers};
 pub use print_types::print_type_outline;
 
 use crate::job::EntryPoint;
-use crate::{Flags, Modifiers, Op, Stage, Traits};
+use crate::{Flags, Modifiers, Op, Stage, Traits, class};
 
 /// The first word of a text, which its format version and its stage follow.
 const MAGIC: &str = "shoal-ir";
@@ -37,7 +37,7 @@ const PERMISSION_SETS: [(&str, Flags); 3] =
     [("fast", Flags::PERMISSIONS), ("precise", PRECISE), ("strict", Flags::empty())];
 
 fn default_permissions(op: Op) -> Flags {
-    if op.is(Traits::FLOAT) && !op.is_float_test() { Flags::PERMISSIONS } else { Flags::empty() }
+    if op.is(Traits::FLOAT) && !op.is_in(class::FLOAT_TEST) { Flags::PERMISSIONS } else { Flags::empty() }
 }
 
 /// The numbered lines that hold more than a comment, without their comments.

@@ -10,7 +10,7 @@ use super::*;
 use crate::*;
 
 /// A failure names its line.
-pub fn parse(ir: &mut Ir, text: &str) -> Result<(), Failure> {
+pub fn parse(ir: &mut FlowIr, text: &str) -> Result<(), Failure> {
     ir.shader.globals = ir.add_block();
     ir.insert_at_end(ir.shader.globals);
     let mut parser = Parser {
@@ -43,7 +43,7 @@ pub(super) struct Named {
 }
 
 pub(super) struct Parser<'p, 'a, 't> {
-    pub ir: &'p mut Ir<'a>,
+    pub ir: &'p mut FlowIr<'a>,
     pub line: Scanner<'t>,
     pub types: AHashMap<&'t str, TypeId>,
     pub forward_pointers: Vec<&'t str>,
@@ -299,7 +299,7 @@ impl<'t> Parser<'_, '_, 't> {
         let variable = self.ir.add_inst(operation, Some(pointer), operands);
         let entry = self.ir.functions[self.function].first_block;
         let previous = std::mem::replace(&mut self.last_declaration, variable).get();
-        let next = previous.map_or(self.ir.blocks[entry].first, |previous| self.ir.links[previous].next);
+        let next = previous.map_or(self.ir.body[entry].first, |previous| self.ir.links[previous].next);
         self.ir.link(entry, next, variable);
         self.bind(name, self.ir.result(variable), Some(ty))
     }

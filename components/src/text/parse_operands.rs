@@ -149,15 +149,13 @@ impl Parser<'_, '_, '_> {
                 drop(types);
                 ir.types.pointer(class, part)
             }
-            _ if op == Op::Load || op.is_between(Op::AtomicLoad, Op::AtomicFMax) => {
-                ir.types.as_pointer(types.next()?)?.1
-            }
-            _ if op.is_between(Op::IEq, Op::IsInf) => {
+            _ if op == Op::Load || op.is_in(class::ATOMIC) => ir.types.as_pointer(types.next()?)?.1,
+            _ if op.is_in(class::TEST) => {
                 types.next().filter(|ty| ty.is_numeric())?.with_component(TypeId::BOOL)
             }
-            _ if op.is_between(Op::FToU, Op::FConvert) => return None,
+            _ if op.is_in(class::NUMERIC_CONVERSION) => return None,
             Op::Copy | Op::InsertDynamic | Op::IndexedWrite => types.next()?,
-            _ if op.is(Traits::COMPONENTWISE) || op.is_between(Op::Dx, Op::FwidthCoarse) => types.next()?,
+            _ if op.is(Traits::COMPONENTWISE) || op.is_in(class::DERIVATIVE) => types.next()?,
             _ => return None,
         };
         Some(ty).filter(|&ty| ty != TypeId::VOID)

@@ -6,12 +6,12 @@ use super::print_types::{Spellings, decorations, flag_attributes};
 use super::*;
 use crate::*;
 
-pub fn print(ir: &Ir) -> String {
+pub fn print(ir: &ReadIr) -> String {
     print_with_registers(ir, &|_| None)
 }
 
 /// Shows the register that `register` gives for a value, wherever that value appears.
-pub fn print_with_registers(ir: &Ir, register: &dyn Fn(ValueId) -> Option<u16>) -> String {
+pub fn print_with_registers(ir: &ReadIr, register: &dyn Fn(ValueId) -> Option<u16>) -> String {
     let mut printer = Printer::new(ir, register);
     printer.header();
     printer.globals();
@@ -22,12 +22,12 @@ pub fn print_with_registers(ir: &Ir, register: &dyn Fn(ValueId) -> Option<u16>) 
 }
 
 /// One instruction, as [`print`] shows it.
-pub fn print_inst(ir: &Ir, inst: InstId) -> String {
+pub fn print_inst(ir: &ReadIr, inst: InstId) -> String {
     Printer::new(ir, &|_| None).line(|printer| printer.inst(inst))
 }
 
 /// A block's first line, as [`print`] shows it.
-pub fn print_label(ir: &Ir, block: BlockId) -> String {
+pub fn print_label(ir: &ReadIr, block: BlockId) -> String {
     Printer::new(ir, &|_| None).line(|printer| printer.label(block))
 }
 
@@ -47,7 +47,7 @@ struct Names {
 }
 
 impl Names {
-    fn new(ir: &Ir) -> Self {
+    fn new(ir: &ReadIr) -> Self {
         let mut names = Self {
             values: vec![UNNUMBERED; ir.count(Kind::Value)],
             value_count: 0,
@@ -73,7 +73,7 @@ impl Names {
         names
     }
 
-    fn find_composites(&mut self, ir: &Ir, code: &[InstId]) {
+    fn find_composites(&mut self, ir: &ReadIr, code: &[InstId]) {
         let mut found = vec![false; ir.count(Kind::Inst)];
         let mut pending = code.to_vec();
         while let Some(inst) = pending.pop() {
@@ -86,7 +86,7 @@ impl Names {
         self.composites = (0..found.len() as u32).map(InstId).filter(|inst| found[inst.index()]).collect();
     }
 
-    fn number_values(&mut self, ir: &Ir, inst: InstId) {
+    fn number_values(&mut self, ir: &ReadIr, inst: InstId) {
         ir.result(inst).get().into_iter().for_each(|result| self.number(ir, result));
         for &operand in ir.operands(inst) {
             if operand.kind == OperandKind::Type {
@@ -103,7 +103,7 @@ impl Names {
         }
     }
 
-    fn number(&mut self, ir: &Ir, value: ValueId) {
+    fn number(&mut self, ir: &ReadIr, value: ValueId) {
         if self.values[value.index()] == UNNUMBERED {
             self.values[value.index()] = self.value_count;
             self.value_count += 1;
@@ -123,7 +123,7 @@ impl Names {
 }
 
 /// Whether a value is spelled out at each use.
-fn is_inline(ir: &Ir, value: ValueId) -> bool {
+fn is_inline(ir: &ReadIr, value: ValueId) -> bool {
     match ir.definition[value] {
         Definition::Constant(_) => true,
         Definition::Undef => !ir.ty(value).is_registers(),
@@ -132,7 +132,7 @@ fn is_inline(ir: &Ir, value: ValueId) -> bool {
 }
 
 struct Printer<'p, 'a> {
-    ir: &'p Ir<'a>,
+    ir: &'p ReadIr<'a>,
     names: Names,
     types: Spellings,
     register: &'p dyn Fn(ValueId) -> Option<u16>,
@@ -145,7 +145,7 @@ macro_rules! put {
 }
 
 impl<'p, 'a> Printer<'p, 'a> {
-    fn new(ir: &'p Ir<'a>, register: &'p dyn Fn(ValueId) -> Option<u16>) -> Self {
+    fn new(ir: &'p ReadIr<'a>, register: &'p dyn Fn(ValueId) -> Option<u16>) -> Self {
         let mut names = Names::new(ir);
         let used_types = std::mem::take(&mut names.used_types);
         let types = Spellings::new(ir.types, used_types, |value| names.value(value));
@@ -326,7 +326,7 @@ impl<'p, 'a> Printer<'p, 'a> {
 }
 
 /// What stands in the parentheses behind an inline value's type.
-fn constant_content(ir: &Ir, value: ValueId) -> String {
+fn constant_content(ir: &ReadIr, value: ValueId) -> String {
     match ir.definition[value] {
         Definition::Undef => "undef".into(),
         Definition::Constant(bits) => scalar_content(ir.ty(value), bits),

@@ -10,7 +10,12 @@ const MOST_PARTS_REBUILT: u32 = 256;
 const DEEPEST_INSERT: usize = 16;
 
 /// The constant that a pure operation gives, if its operands are constants and its result is defined.
-pub fn constant(ir: &mut Ir, operation: Operation, ty: TypeId, operands: &[Operand]) -> Option<ValueId> {
+pub fn constant(
+    ir: &mut Ir<impl Edits>,
+    operation: Operation,
+    ty: TypeId,
+    operands: &[Operand],
+) -> Option<ValueId> {
     let is_known = |value: ValueId| ir.is_constant(value) || ir.is_undef(value);
     if operands.len() < usize::from(operation.op.info().least_operands)
         || !operands.iter().filter_map(|operand| operand.as_value()).all(is_known)
@@ -18,7 +23,7 @@ pub fn constant(ir: &mut Ir, operation: Operation, ty: TypeId, operands: &[Opera
         return None;
     }
     let value = |position: usize| operands[position].as_value();
-    let index = |ir: &Ir, position: usize| {
+    let index = |ir: &Ir<_>, position: usize| {
         Some(u32::try_from(ir.as_constant(value(position)?)?).ok()?.wrapping_add(operation.immediate))
     };
     let result = match operation.op {
@@ -41,20 +46,20 @@ pub fn constant(ir: &mut Ir, operation: Operation, ty: TypeId, operands: &[Opera
 }
 
 /// Drivers differ outside a function's domain, and programs come to rely on theirs.
-fn is_left_to_driver(ir: &Ir, op: Op, result: ValueId) -> bool {
+fn is_left_to_driver(ir: &Ir<impl View>, op: Op, result: ValueId) -> bool {
     let (ty, mut components) = (ir.ty(result), Components::new());
-    ir.target.keeps_module
-        && op.is_between(Op::FDiv, Op::Refract)
+    ir.target.is_compiled_again
+        && op.is_in(class::INEXACT_FLOAT)
         && ty.is_float()
         && flatten(ir, result, &mut components).is_some()
         && components.iter().any(|&bits| float_from_bits(bits, ty.bits()).is_nan())
 }
 
-fn part(ir: &mut Ir, whole: ValueId, index: u32) -> Option<ValueId> {
+fn part(ir: &mut Ir<impl Edits>, whole: ValueId, index: u32) -> Option<ValueId> {
     (index < ir.types.part_count(ir.ty(whole))?).then(|| ir.constant_part(whole, index))?
 }
 
-fn construct(ir: &mut Ir, ty: TypeId, operands: &[Operand]) -> Option<ValueId> {
+fn construct(ir: &mut Ir<impl Edits>, ty: TypeId, operands: &[Operand]) -> Option<ValueId> {
     let mut parts = Vec::with_capacity(operands.len());
     for operand in operands {
         let value = operand.as_value()?;
@@ -67,7 +72,7 @@ fn construct(ir: &mut Ir, ty: TypeId, operands: &[Operand]) -> Option<ValueId> {
     (ir.types.part_count(ty)? as usize == parts.len()).then(|| ir.composite(ty, &parts))
 }
 
-fn insert(ir: &mut Ir, whole: ValueId, path: &[Operand], object: ValueId) -> Option<ValueId> {
+fn insert(ir: &mut Ir<impl Edits>, whole: ValueId, path: &[Operand], object: ValueId) -> Option<ValueId> {
     let Some((index, rest)) = path.split_first() else { return Some(object) };
     let ty = ir.ty(whole);
     let count = ir.types.part_count(ty).filter(|&count| count <= MOST_PARTS_REBUILT)?;
@@ -80,7 +85,7 @@ fn insert(ir: &mut Ir, whole: ValueId, path: &[Operand], object: ValueId) -> Opt
     Some(ir.composite(ty, &parts))
 }
 
-fn shuffle(ir: &mut Ir, ty: TypeId, sources: [ValueId; 2], lanes: &[Operand]) -> Option<ValueId> {
+fn shuffle(ir: &mut Ir<impl Edits>, ty: TypeId, sources: [ValueId; 2], lanes: &[Operand]) -> Option<ValueId> {
     let first_lanes = ir.ty(sources[0]).lanes();
     let mut parts = ArrayVec::<ValueId, 4>::new();
     for lane in lanes {
@@ -94,7 +99,12 @@ fn shuffle(ir: &mut Ir, ty: TypeId, sources: [ValueId; 2], lanes: &[Operand]) ->
     Some(ir.composite(ty, &parts))
 }
 
-fn arithmetic(ir: &mut Ir, operation: Operation, ty: TypeId, operands: &[Operand]) -> Option<ValueId> {
+fn arithmetic(
+    ir: &mut Ir<impl Edits>,
+    operation: Operation,
+    ty: TypeId,
+    operands: &[Operand],
+) -> Option<ValueId> {
     let values = || operands.iter().filter(|operand| operand.is_value());
     if ty.is_scalar() && operation.op.is(Traits::COMPONENTWISE) {
         let mut numbers = ArrayVec::<Number, 4>::new();
@@ -124,7 +134,7 @@ fn arithmetic(ir: &mut Ir, operation: Operation, ty: TypeId, operands: &[Operand
     gather(ir, ty, &out)
 }
 
-fn flatten(ir: &Ir, value: ValueId, out: &mut Components) -> Option<()> {
+fn flatten(ir: &Ir<impl View>, value: ValueId, out: &mut Components) -> Option<()> {
     let ty = Some(ir.ty(value)).filter(|ty| ty.is_numeric())?;
     match ir.definition[value] {
         Definition::Constant(bits) => {
@@ -137,7 +147,7 @@ fn flatten(ir: &Ir, value: ValueId, out: &mut Components) -> Option<()> {
     }
 }
 
-fn gather(ir: &mut Ir, ty: TypeId, components: &[u64]) -> Option<ValueId> {
+fn gather(ir: &mut Ir<impl Edits>, ty: TypeId, components: &[u64]) -> Option<ValueId> {
     if !ty.is_numeric() || components.len() != (ty.lanes() * ty.columns()) as usize {
         return None;
     }

@@ -35,7 +35,7 @@ pub(super) fn evaluate(
         Op::Ldexp => precision.write(libm::scalbn(x, operands[1].signed().clamp(-4096, 4096) as i32)),
         Op::FrexpMantissa => precision.write(x.is_finite().then(|| libm::frexp(x).0)?),
         Op::FrexpExponent => x.is_finite().then(|| libm::frexp(x).1 as u64)?,
-        op if op.is_between(Op::FEq, Op::IsInf) => compare(op, x, y)?.into(),
+        op if op.is_in(class::FLOAT_TEST) => compare(op, x, y)?.into(),
         op => precision.write(arithmetic(op, precision, [x, y, read(2)])?),
     })
 }

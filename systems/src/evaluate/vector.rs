@@ -70,9 +70,9 @@ pub fn vector(
             let rows = first.ty.lanes() as usize;
             out.extend((0..rows).flat_map(|row| first.bits.iter().skip(row).step_by(rows).copied()));
         }
-        _ if op.is_between(Op::SDot, Op::SUDotSaturate) => out.push(integer_dot(op, result, operands)?),
-        _ if op.is_between(Op::PackSnorm4x8, Op::PackHalf2x16) => out.push(pack(op, first, modes)?),
-        _ if op.is_between(Op::UnpackSnorm4x8, Op::UnpackHalf2x16) => unpack(op, first.bits[0], modes, out),
+        _ if op.is_in(class::INTEGER_DOT) => out.push(integer_dot(op, result, operands)?),
+        _ if op.is_in(class::PACK) => out.push(pack(op, first, modes)?),
+        _ if op.is_in(class::UNPACK) => unpack(op, first.bits[0], modes, out),
         _ if first.ty.is_float() => {
             let precision = Precision::of(first.ty, modes);
             out.extend(geometry(op, precision, operands)?.iter().map(|&number| precision.write(number)));

@@ -6,14 +6,13 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::storage::Code;
+use shoal_components::view::EditCode;
 use shoal_components::*;
 
-use crate::analysis::require_order;
 use crate::evaluate::{Number, modified};
 
-pub fn contract(mut code: Code) {
-    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
+pub fn contract(mut code: EditCode) {
+    code.each_shader(|ir, bump| {
         if ir.shader.phase == Phase::Scalar {
             ir.function_ids().for_each(|function| contract_function(ir, function, bump));
         }
@@ -21,11 +20,10 @@ pub fn contract(mut code: Code) {
     });
 }
 
-fn contract_function(ir: &mut Ir, function: FunctionId, bump: &Bump) {
+fn contract_function(ir: &mut EditIr, function: FunctionId, bump: &Bump) {
     if !ir.has_body(function) {
         return;
     }
-    require_order(ir, function, bump);
     // How many of a product's uses could take it in.
     let mut absorbers: Column<ValueId, u32> = ir.table(bump, 0);
     let mut sums = Vec::with_capacity_in(64, bump);
@@ -67,13 +65,13 @@ fn contract_function(ir: &mut Ir, function: FunctionId, bump: &Bump) {
     }
 }
 
-fn acquire(ir: &mut Ir, operand: Operand) -> Operand {
+fn acquire(ir: &mut EditIr, operand: Operand) -> Operand {
     ir.uses[operand.value()].0 += 1;
     operand
 }
 
 /// Drops a use of a result whose operands have just gained a reader, so that only it can die.
-fn release(ir: &mut Ir, producer: InstId) {
+fn release(ir: &mut EditIr, producer: InstId) {
     let result = ir.result(producer);
     ir.uses[result].0 -= 1;
     if ir.uses[result].0 == 0 {
@@ -81,7 +79,7 @@ fn release(ir: &mut Ir, producer: InstId) {
     }
 }
 
-fn discard(ir: &mut Ir, inst: InstId) {
+fn discard(ir: &mut EditIr, inst: InstId) {
     for id in ir.operand_ids(inst) {
         let value = ir.operand_rows[id].value();
         ir.uses[value].0 -= 1;
@@ -90,7 +88,7 @@ fn discard(ir: &mut Ir, inst: InstId) {
 }
 
 /// `producer` now computes what its only user did, and takes over that user's result.
-fn take_over(ir: &mut Ir, producer: InstId, user: InstId) {
+fn take_over(ir: &mut EditIr, producer: InstId, user: InstId) {
     let (old, result) = (ir.result(producer), ir.result(user));
     ir.signature[producer].results = ir.signature[user].results;
     ir.definition[result] = Definition::Inst(producer);
@@ -108,7 +106,7 @@ fn compose(inner: Modifiers, outer: Modifiers) -> Option<Modifiers> {
 }
 
 /// A constant takes the modifiers into its bits.
-fn modify(ir: &mut Ir, inst: InstId, position: usize, outer: Modifiers) {
+fn modify(ir: &mut EditIr, inst: InstId, position: usize, outer: Modifiers) {
     let operand = ir.operand(inst, position);
     let modifiers = compose(operand.modifiers, outer).expect("floats have no `not`");
     ir.operands_mut(inst)[position] = match ir.as_constant(operand.value()) {
@@ -123,7 +121,7 @@ fn modify(ir: &mut Ir, inst: InstId, position: usize, outer: Modifiers) {
 }
 
 #[inline]
-fn absorb_modifiers(ir: &mut Ir, inst: InstId, supported: Modifiers) {
+fn absorb_modifiers(ir: &mut EditIr, inst: InstId, supported: Modifiers) {
     if ir.op(inst) == Op::FSub && supported.contains(Modifiers::NEGATE) {
         ir.operation[inst].op = Op::FAdd;
         modify(ir, inst, 1, Modifiers::NEGATE);
@@ -152,19 +150,19 @@ fn absorb_modifiers(ir: &mut Ir, inst: InstId, supported: Modifiers) {
     }
 }
 
-fn has_plain_result(ir: &Ir, inst: InstId) -> bool {
+fn has_plain_result(ir: &EditIr, inst: InstId) -> bool {
     ir.operation[inst].factor == 0 && !ir.flags(inst).contains(Flags::SATURATE)
 }
 
 /// A product from outside a loop stays there.
-fn fusable_product(ir: &Ir, sum: InstId, side: usize) -> Option<InstId> {
+fn fusable_product(ir: &EditIr, sum: InstId, side: usize) -> Option<InstId> {
     let product = ir.produced_by(ir.argument(sum, side), Op::FMul)?;
     let loop_of = |inst| ir.flow[ir.block_of(inst)].loop_header;
     let is_allowed = (ir.flags(sum) & ir.flags(product)).contains(Flags::CONTRACT);
     (is_allowed && has_plain_result(ir, product) && loop_of(sum) == loop_of(product)).then_some(product)
 }
 
-fn fuse(ir: &mut Ir, sum: InstId, absorbers: &mut Column<ValueId, u32>) {
+fn fuse(ir: &mut EditIr, sum: InstId, absorbers: &mut Column<ValueId, u32>) {
     if ir.op(sum) != Op::FAdd {
         return;
     }
@@ -189,13 +187,13 @@ fn fuse(ir: &mut Ir, sum: InstId, absorbers: &mut Column<ValueId, u32>) {
     release(ir, product);
 }
 
-fn share_permissions(ir: &mut Ir, survivor: InstId, other: InstId) {
+fn share_permissions(ir: &mut EditIr, survivor: InstId, other: InstId) {
     let lacking = Flags::PERMISSIONS - ir.flags(other);
     ir.operation[survivor].flags -= lacking;
 }
 
 /// The instruction behind an operand, if nothing else reads it and no modifier or saturation lies between.
-fn sole_source(ir: &Ir, inst: InstId, position: usize) -> Option<InstId> {
+fn sole_source(ir: &EditIr, inst: InstId, position: usize) -> Option<InstId> {
     let operand = ir.operand(inst, position);
     let is_direct = operand.modifiers.is_empty() && ir.uses[operand.value()].0 == 1;
     ir.producer(operand.value()).filter(|&producer| {
@@ -203,14 +201,14 @@ fn sole_source(ir: &Ir, inst: InstId, position: usize) -> Option<InstId> {
     })
 }
 
-fn constant_operand(ir: &Ir, inst: InstId, position: usize) -> Option<f64> {
+fn constant_operand(ir: &EditIr, inst: InstId, position: usize) -> Option<f64> {
     let operand = ir.operand(inst, position);
     let (bits, width) = (ir.as_constant(operand.value())?, ir.ty(operand.value()).bits());
     operand.modifiers.is_empty().then(|| float_from_bits(bits, width))
 }
 
 /// The factor that stands for `scaling`'s constant and both results' factors, and whether a sign is left over.
-fn merged_factor(ir: &Ir, scaling: InstId, other: InstId, needed: Flags) -> Option<(i8, bool)> {
+fn merged_factor(ir: &EditIr, scaling: InstId, other: InstId, needed: Flags) -> Option<(i8, bool)> {
     let (fraction, exponent) = libm::frexp(constant_operand(ir, scaling, 1)?);
     let factor =
         exponent - 1 + i32::from(ir.operation[scaling].factor) + i32::from(ir.operation[other].factor);
@@ -225,7 +223,7 @@ fn merged_factor(ir: &Ir, scaling: InstId, other: InstId, needed: Flags) -> Opti
 }
 
 /// `f(x) * 2^k` becomes `f` with a factor.
-fn scale_result(ir: &mut Ir, scaling: InstId) -> Option<()> {
+fn scale_result(ir: &mut EditIr, scaling: InstId) -> Option<()> {
     let source = sole_source(ir, scaling, 0)?;
     let (factor, is_negative) = merged_factor(ir, scaling, source, Flags::CONTRACT)?;
     if is_negative {
@@ -240,7 +238,7 @@ fn scale_result(ir: &mut Ir, scaling: InstId) -> Option<()> {
 }
 
 /// `(x * 2^k) * y` becomes `x * y` with a factor.
-fn scale_product(ir: &mut Ir, product: InstId) -> Option<()> {
+fn scale_product(ir: &mut EditIr, product: InstId) -> Option<()> {
     let (side, scaling, (factor, is_negative)) = (0..2).find_map(|side| {
         let scaling = sole_source(ir, product, side).filter(|&source| ir.op(source) == Op::FMul)?;
         Some((side, scaling, merged_factor(ir, scaling, product, Flags::REASSOCIATE)?))
@@ -255,7 +253,7 @@ fn scale_product(ir: &mut Ir, product: InstId) -> Option<()> {
     Some(())
 }
 
-fn double_by_adding(ir: &mut Ir, product: InstId) -> Option<()> {
+fn double_by_adding(ir: &mut EditIr, product: InstId) -> Option<()> {
     let scale = (ir.op(product) == Op::FMul).then(|| constant_operand(ir, product, 1))??;
     let sign = match scale {
         2.0 => Modifiers::empty(),
@@ -270,7 +268,7 @@ fn double_by_adding(ir: &mut Ir, product: InstId) -> Option<()> {
 }
 
 /// A negation that no reader could take moves into what it negates.
-fn negate_sources(ir: &mut Ir, negation: InstId) -> Option<()> {
+fn negate_sources(ir: &mut EditIr, negation: InstId) -> Option<()> {
     let source =
         sole_source(ir, negation, 0).filter(|_| ir.target.float_modifiers.contains(Modifiers::NEGATE))?;
     let ignores_zero_sign = (ir.flags(source) & ir.flags(negation)).contains(Flags::NO_SIGNED_ZERO);
@@ -286,7 +284,7 @@ fn negate_sources(ir: &mut Ir, negation: InstId) -> Option<()> {
 }
 
 /// For a clamp to [0, 1], which may be a minimum of a maximum.
-fn saturate(ir: &mut Ir, clamp: InstId) -> Option<()> {
+fn saturate(ir: &mut EditIr, clamp: InstId) -> Option<()> {
     let is = |inst, position, bound: f64| {
         constant_operand(ir, inst, position).map(f64::to_bits) == Some(bound.to_bits())
     };

@@ -4,7 +4,7 @@ use shoal_components::*;
 
 /// What takes no work beyond naming registers costs nothing.
 #[inline]
-pub fn cost(ir: &Ir, inst: InstId) -> u32 {
+pub fn cost(ir: &Ir<impl View>, inst: InstId) -> u32 {
     let op = ir.op(inst);
     let each = match op {
         Op::Copy | Op::Phi | Op::Branch | Op::Debug | Op::Variable | Op::Bitcast | Op::Join | Op::Part => {
@@ -17,9 +17,9 @@ pub fn cost(ir: &Ir, inst: InstId) -> u32 {
         Op::UDiv | Op::SDiv | Op::UMod | Op::SRem | Op::SMod => 6,
         Op::FDiv | Op::FRem | Op::FMod | Op::Pow | Op::SmoothStep | Op::MatrixInverse | Op::Determinant => 4,
         Op::Reciprocal | Op::Sqrt | Op::InverseSqrt | Op::Normalize | Op::Mix => 2,
-        _ if op.is_between(Op::Tan, Op::Atanh) => 12,
-        _ if op.is_between(Op::VectorTimesMatrix, Op::MatrixTimesMatrix) => 4,
-        _ if op.is_between(Op::SinTurns, Op::Log2) => 2,
+        _ if op.is_in(class::LONG_FORMULA) => 12,
+        _ if matches!(op, Op::VectorTimesMatrix | Op::MatrixTimesVector | Op::MatrixTimesMatrix) => 4,
+        _ if op.is_in(class::TRANSCENDENTAL) => 2,
         _ if !op.is(Traits::PURE) => return 1,
         _ => 1,
     };

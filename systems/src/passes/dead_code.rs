@@ -9,13 +9,17 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
+use shoal_components::view::EditFlow;
 use shoal_components::*;
 
 use super::edit::chain_base;
-use crate::analysis::{find_enclosing_headers, require_order};
+use crate::analysis::find_enclosing_headers;
 
-pub fn dead_code(ir: &mut Ir, bump: &Bump) -> Passes {
-    ir.function_ids().for_each(|function| require_order(ir, function, bump));
+pub fn dead_code(mut code: EditFlow) {
+    code.each_unsettled(Passes::DEAD_CODE, mark_and_sweep);
+}
+
+pub fn mark_and_sweep(ir: &mut FlowIr, bump: &Bump) -> Passes {
     let values = ir.count(Kind::Value);
     ir.uses.rows[..values].fill(Uses(0));
     let mut marker = Marker {
@@ -32,8 +36,8 @@ pub fn dead_code(ir: &mut Ir, bump: &Bump) -> Passes {
     marker.mark_globals(ir);
     ir.function_ids().for_each(|function| marker.mark_function(ir, function));
     marker.sweep_instructions(ir);
-    ir.function_ids().for_each(|function| marker.sweep_constructs(ir, function, bump));
-    if !ir.target.keeps_module {
+    ir.function_ids().for_each(|function| marker.sweep_constructs(ir, function));
+    if !ir.target.keeps_all_entry_points {
         remove_unread_globals(ir);
     }
     let mut unsettled = Passes::empty();
@@ -70,7 +74,7 @@ struct Marker<'b> {
 }
 
 impl Marker<'_> {
-    fn mark_globals(&mut self, ir: &mut Ir) {
+    fn mark_globals(&mut self, ir: &mut FlowIr) {
         let Some(globals) = ir.shader.globals.get() else { return };
         let mut insts = ir.walk(globals);
         while let Some(inst) = insts.next(ir) {
@@ -78,7 +82,7 @@ impl Marker<'_> {
         }
     }
 
-    fn mark_function(&mut self, ir: &mut Ir, function: FunctionId) {
+    fn mark_function(&mut self, ir: &mut FlowIr, function: FunctionId) {
         find_enclosing_headers(ir, function, &mut self.enclosing);
         let mut blocks = ir.walk_blocks_back(function);
         while let Some(block) = blocks.previous(ir) {
@@ -96,7 +100,7 @@ impl Marker<'_> {
     }
 
     /// Returns whether the terminator is needed whatever else is.
-    fn mark_terminator(&mut self, ir: &mut Ir, block: BlockId, end: InstId) -> bool {
+    fn mark_terminator(&mut self, ir: &mut FlowIr, block: BlockId, end: InstId) -> bool {
         match ir.op(end) {
             Op::Branch | Op::BranchIf | Op::Switch => {
                 let merge = ir.structure[block].merge;
@@ -115,7 +119,7 @@ impl Marker<'_> {
 
     /// Returns whether the instruction makes its block live.
     #[inline]
-    fn visit(&mut self, ir: &mut Ir, inst: InstId) -> bool {
+    fn visit(&mut self, ir: &mut FlowIr, inst: InstId) -> bool {
         let result = ir.result(inst);
         if result.is_none() || ir.uses[result].0 == 0 {
             let Operation { op, flags, .. } = ir.operation[inst];
@@ -149,7 +153,7 @@ impl Marker<'_> {
     }
 
     #[inline(always)]
-    fn keep(&mut self, ir: &mut Ir, inst: InstId) {
+    fn keep(&mut self, ir: &mut FlowIr, inst: InstId) {
         self.count_uses(ir, inst);
         if ir.op(inst) == Op::Phi {
             // The choice of an input depends on each edge into the block.
@@ -160,7 +164,7 @@ impl Marker<'_> {
     }
 
     #[inline(always)]
-    fn count_uses(&mut self, ir: &mut Ir, inst: InstId) {
+    fn count_uses(&mut self, ir: &mut FlowIr, inst: InstId) {
         for operand in &ir.operand_rows.rows[ir.signature[inst].operands.range()] {
             let Some(value) = operand.as_value() else { continue };
             ir.uses[value].0 += 1;
@@ -179,7 +183,7 @@ impl Marker<'_> {
         }
     }
 
-    fn follow_revivals(&mut self, ir: &mut Ir) {
+    fn follow_revivals(&mut self, ir: &mut FlowIr) {
         loop {
             if let Some(inst) = self.revived.pop() {
                 self.keep(ir, inst);
@@ -192,7 +196,7 @@ impl Marker<'_> {
         }
     }
 
-    fn mark_edge(&mut self, ir: &mut Ir, from: BlockId) {
+    fn mark_edge(&mut self, ir: &mut FlowIr, from: BlockId) {
         if ir.structure[from].merge.is_some() {
             self.mark_header(from);
         }
@@ -200,7 +204,7 @@ impl Marker<'_> {
     }
 
     #[inline]
-    fn mark_block(&mut self, ir: &mut Ir, block: BlockId) {
+    fn mark_block(&mut self, ir: &mut FlowIr, block: BlockId) {
         if std::mem::replace(&mut self.live_blocks[block], true) {
             return;
         }
@@ -221,7 +225,7 @@ impl Marker<'_> {
     }
 
     /// A construct that stays needs its condition, and each break, continue and back edge.
-    fn keep_construct(&mut self, ir: &mut Ir, header: BlockId) {
+    fn keep_construct(&mut self, ir: &mut FlowIr, header: BlockId) {
         self.count_uses(ir, ir.terminator(header));
         self.mark_block(ir, header);
         let Structure { merge, continue_target, .. } = ir.structure[header];
@@ -241,7 +245,7 @@ impl Marker<'_> {
         }
     }
 
-    fn mark_edges_within(&mut self, ir: &mut Ir, header: BlockId, target: BlockId) {
+    fn mark_edges_within(&mut self, ir: &mut FlowIr, header: BlockId, target: BlockId) {
         let inside = ir.flow[header].index..ir.flow[ir.structure[header].merge].index;
         for row in ir.flow[target].predecessors.range() {
             let from = ir.operand_rows.rows[row].block();
@@ -251,7 +255,7 @@ impl Marker<'_> {
         }
     }
 
-    fn sweep_instructions(&mut self, ir: &mut Ir) {
+    fn sweep_instructions(&mut self, ir: &mut FlowIr) {
         let mut has_debug = false;
         for inst in self.doubtful.iter().filter_map(|doubtful| doubtful.inst.get()) {
             if ir.op(inst) == Op::Debug {
@@ -259,7 +263,7 @@ impl Marker<'_> {
             } else {
                 let block = ir.block_of(inst);
                 ir.remove(inst);
-                self.empties_a_block |= ir.blocks[block].first == ir.blocks[block].last;
+                self.empties_a_block |= ir.body[block].first == ir.body[block].last;
             }
         }
         for row in (0..if has_debug { self.doubtful.len() } else { 0 }).rev() {
@@ -269,7 +273,7 @@ impl Marker<'_> {
         }
     }
 
-    fn sweep_debug(&mut self, ir: &mut Ir, inst: InstId) {
+    fn sweep_debug(&mut self, ir: &mut FlowIr, inst: InstId) {
         let is_gone =
             |operand: &Operand| operand.as_value().and_then(|value| ir.produced_by(value, Op::Nop)).is_some();
         let in_dead_construct =
@@ -282,7 +286,7 @@ impl Marker<'_> {
     }
 
     /// The header of each dead construct goes straight to its merge block.
-    fn sweep_constructs(&mut self, ir: &mut Ir, function: FunctionId, bump: &Bump) {
+    fn sweep_constructs(&mut self, ir: &mut FlowIr, function: FunctionId) {
         let mut block = ir.functions[function].first_block;
         while block.is_some() {
             let (merge, end) = (ir.structure[block].merge, ir.terminator(block));
@@ -296,12 +300,11 @@ impl Marker<'_> {
                 block = ir.blocks[block].next;
             }
         }
-        require_order(ir, function, bump);
     }
 }
 
 /// Whether it reads, in a loop, memory in which it sees other invocations' writes.
-fn is_poll(ir: &Ir, inst: InstId) -> bool {
+fn is_poll(ir: &FlowIr, inst: InstId) -> bool {
     let is_workgroup = || {
         let class = ir.types.as_pointer(ir.ty(ir.argument(inst, 0))).map(|pointer| pointer.0);
         matches!(class, Some(StorageClass::Workgroup | StorageClass::TaskPayloadWorkgroupEXT))
@@ -312,7 +315,7 @@ fn is_poll(ir: &Ir, inst: InstId) -> bool {
 }
 
 /// What must be read for a store to matter: `NONE` if nothing can, and `None` if it matters already.
-fn awaited_by_store(ir: &Ir, store: InstId) -> Option<ValueId> {
+fn awaited_by_store(ir: &FlowIr, store: InstId) -> Option<ValueId> {
     let base = chain_base(ir, ir.argument(store, 0));
     ir.produced_by(base, Op::Variable).filter(|&variable| is_unshared(ir, variable))?;
     let stored = ir.argument(store, if ir.op(store) == Op::Store { 1 } else { 3 });
@@ -320,7 +323,7 @@ fn awaited_by_store(ir: &Ir, store: InstId) -> Option<ValueId> {
 }
 
 /// Whether only this shader can read a variable, and only through its own pointer.
-fn is_unshared(ir: &Ir, variable: InstId) -> bool {
+fn is_unshared(ir: &FlowIr, variable: InstId) -> bool {
     match ir.types.as_pointer(ir.result_type(variable)) {
         Some((StorageClass::Function | StorageClass::Private, _)) => true,
         // Workgroup blocks with an explicit layout all alias.
@@ -329,7 +332,7 @@ fn is_unshared(ir: &Ir, variable: InstId) -> bool {
     }
 }
 
-fn remove_unread_globals(ir: &mut Ir) {
+fn remove_unread_globals(ir: &mut FlowIr) {
     let Some(globals) = ir.shader.globals.get() else { return };
     let mut insts = ir.walk(globals);
     while let Some(inst) = insts.next(ir) {

@@ -6,23 +6,21 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::storage::{Code, Writes};
+use shoal_components::storage::Writes;
+use shoal_components::view::ReadCode;
 use shoal_components::*;
 use spirv::BuiltIn;
-
-use crate::analysis::require_order;
 
 const NEVER: u32 = u32::MAX;
 /// A sweep carries divergence once around a loop. After this many, all that loops carry counts as divergent.
 const EXACT_SWEEPS: u32 = 48;
 
 pub fn divergence(
-    mut code: Code,
+    mut code: ReadCode,
     mut uniformity: Writes<Uniformity>,
     mut reconvergence: Writes<Reconvergence>,
 ) {
-    code.each_shader(Analyses::all(), |ir, bump| {
-        require_order(ir, ir.shader.entry, bump);
+    code.each_shader(|ir, bump| {
         let (values, blocks) = (uniformity.of(ir), reconvergence.of(ir));
         values.rows[..ir.count(Kind::Value)].fill(Uniformity::default());
         blocks.rows[..ir.count(Kind::Block)].fill(Reconvergence::default());
@@ -51,7 +49,7 @@ pub fn divergence(
 }
 
 struct Analysis<'s, 'a> {
-    ir: &'s Ir<'a>,
+    ir: &'s ReadIr<'a>,
     values: Column<'s, ValueId, Uniformity>,
     blocks: Column<'s, BlockId, Reconvergence>,
     order: &'s [BlockId],
@@ -238,7 +236,7 @@ impl Analysis<'_, '_> {
             Op::Broadcast | Op::LaneShuffle => is_divergent(1) && is_divergent(2),
             Op::BallotBit | Op::BallotLsb | Op::BallotMsb => any_divergent,
             Op::BallotCount => any_divergent || !is_reduction(),
-            _ if op.is_between(Op::GroupIAdd, Op::GroupLogicalXor) => !is_reduction(),
+            _ if op.is_in(class::REDUCTION) => !is_reduction(),
             _ => true,
         }
     }

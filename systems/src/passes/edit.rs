@@ -3,51 +3,57 @@
 use shoal_components::*;
 
 /// Ends a block that has no terminator.
-pub fn terminate(ir: &mut Ir, block: BlockId, op: Op, operands: &[Operand]) {
+pub fn terminate(ir: &mut FlowIr, block: BlockId, op: Op, operands: &[Operand]) {
     ir.insert_at_end(block);
     ir.emit_inst(op, 0, None, operands);
 }
 
-pub fn jump(ir: &mut Ir, from: BlockId, to: BlockId) {
+pub fn jump(ir: &mut FlowIr, from: BlockId, to: BlockId) {
     terminate(ir, from, Op::Branch, &[to.into()]);
 }
 
 /// Forgets a block's instructions, its terminator too.
-pub fn empty_block(ir: &mut Ir, block: BlockId) {
-    (ir.blocks[block].first, ir.blocks[block].last) = (InstId::NONE, InstId::NONE);
+pub fn empty_block(ir: &mut FlowIr, block: BlockId) {
+    (ir.body[block].first, ir.body[block].last) = (InstId::NONE, InstId::NONE);
     ir.structure[block] = Structure::default();
 }
 
 /// Makes a terminated block the header of a loop that never repeats, so that any block in it may
 /// leave for `merge`.
-pub fn declare_one_trip_loop(ir: &mut Ir, header: BlockId, merge: BlockId) {
+pub fn declare_one_trip_loop(ir: &mut FlowIr, header: BlockId, merge: BlockId) {
     let continue_target = ir.add_block_after(header);
     jump(ir, continue_target, header);
     ir.structure[header] = Structure { merge, continue_target, ..Structure::default() };
 }
 
 #[inline]
-pub fn has_phis(ir: &Ir, block: BlockId) -> bool {
-    ir.op(ir.blocks[block].first) == Op::Phi
+pub fn has_phis(ir: &Ir<impl View>, block: BlockId) -> bool {
+    ir.op(ir.body[block].first) == Op::Phi
 }
 
 /// The next instruction of a walk, while that is a phi.
 #[inline]
-pub fn next_phi(ir: &Ir, walk: &mut InstWalk) -> Option<InstId> {
+pub fn next_phi(ir: &Ir<impl View>, walk: &mut InstWalk) -> Option<InstId> {
     walk.next(ir).filter(|&inst| ir.op(inst) == Op::Phi)
 }
 
 /// A new phi at the top of a block, with the precision and uniformity in `flags`.
-pub fn add_phi(ir: &mut Ir, block: BlockId, ty: TypeId, flags: Flags, pairs: &[Operand]) -> ValueId {
+pub fn add_phi(
+    ir: &mut Ir<impl Edits>,
+    block: BlockId,
+    ty: TypeId,
+    flags: Flags,
+    pairs: &[Operand],
+) -> ValueId {
     let flags = flags & (Flags::RELAXED_PRECISION | Flags::NON_UNIFORM);
-    ir.cursor = Cursor { block, before: ir.blocks[block].first, flags, ..ir.cursor };
+    ir.cursor = Cursor { block, before: ir.body[block].first, flags, ..ir.cursor };
     let phi = ir.emit_inst(Op::Phi, 0, Some(ty), pairs);
     ir.result(phi)
 }
 
 /// Keeps the inputs of a phi whose predecessors pass a test.
 #[inline]
-pub fn retain_inputs(ir: &mut Ir, phi: InstId, mut keep: impl FnMut(&Ir, BlockId) -> bool) {
+pub fn retain_inputs(ir: &mut FlowIr, phi: InstId, mut keep: impl FnMut(&FlowIr, BlockId) -> bool) {
     let mut kept = 0;
     for pair in (0..ir.operands(phi).len()).step_by(2) {
         if keep(ir, ir.operand(phi, pair + 1).block()) {
@@ -60,17 +66,17 @@ pub fn retain_inputs(ir: &mut Ir, phi: InstId, mut keep: impl FnMut(&Ir, BlockId
 
 /// Moves `first` and all behind it to the end of another block.
 #[inline]
-pub fn move_rest(ir: &mut Ir, first: InstId, to: BlockId) {
+pub fn move_rest(ir: &mut FlowIr, first: InstId, to: BlockId) {
     let Links { previous, block: from, .. } = ir.links[first];
-    let last = std::mem::replace(&mut ir.blocks[from].last, previous);
+    let last = std::mem::replace(&mut ir.body[from].last, previous);
     match previous.get() {
         Some(previous) => ir.links[previous].next = InstId::NONE,
-        None => ir.blocks[from].first = InstId::NONE,
+        None => ir.body[from].first = InstId::NONE,
     }
-    let joint = std::mem::replace(&mut ir.blocks[to].last, last);
+    let joint = std::mem::replace(&mut ir.body[to].last, last);
     match joint.get() {
         Some(joint) => ir.links[joint].next = first,
-        None => ir.blocks[to].first = first,
+        None => ir.body[to].first = first,
     }
     ir.links[first].previous = joint;
     let mut moved = first;
@@ -81,20 +87,20 @@ pub fn move_rest(ir: &mut Ir, first: InstId, to: BlockId) {
 }
 
 /// The first instruction of a function that is neither a parameter nor a variable.
-pub fn first_statement(ir: &Ir, function: FunctionId) -> InstId {
+pub fn first_statement(ir: &Ir<impl View>, function: FunctionId) -> InstId {
     let entry = ir.functions[function].first_block;
     let is_statement = |&inst: &InstId| !matches!(ir.op(inst), Op::Parameter | Op::Variable);
     ir.insts(entry).find(is_statement).expect("a block ends in a terminator")
 }
 
 /// Puts a variable that is in no block behind a function's parameters.
-pub fn link_local(ir: &mut Ir, function: FunctionId, variable: InstId) {
+pub fn link_local(ir: &mut Ir<impl Edits>, function: FunctionId, variable: InstId) {
     let entry = ir.functions[function].first_block;
     let next = ir.insts(entry).find(|&inst| ir.op(inst) != Op::Parameter).unwrap_or_default();
     ir.link(entry, next, variable);
 }
 
-pub fn add_local(ir: &mut Ir, function: FunctionId, ty: TypeId) -> ValueId {
+pub fn add_local(ir: &mut Ir<impl Edits>, function: FunctionId, ty: TypeId) -> ValueId {
     let pointer = ir.types.pointer(StorageClass::Function, ty);
     let operation = Operation { op: Op::Variable, ..Operation::default() };
     let variable = ir.add_inst(operation, Some(pointer), Run::default());
@@ -104,7 +110,7 @@ pub fn add_local(ir: &mut Ir, function: FunctionId, ty: TypeId) -> ValueId {
 
 /// A copy of an instruction, in no block yet, that reads the same operands.
 #[inline]
-pub fn clone_inst(ir: &mut Ir, inst: InstId) -> InstId {
+pub fn clone_inst(ir: &mut Ir<impl Edits>, inst: InstId) -> InstId {
     let operands = ir.copy_operands(ir.signature[inst].operands, 0);
     let result = ir.result(inst).get();
     let clone = ir.add_inst(ir.operation[inst], result.map(|value| ir.ty(value)), operands);
@@ -118,7 +124,7 @@ pub fn clone_inst(ir: &mut Ir, inst: InstId) -> InstId {
 
 /// For a value that takes the place of an instruction's result.
 #[inline]
-pub fn pass_on_non_uniform(ir: &mut Ir, inst: InstId, value: ValueId) {
+pub fn pass_on_non_uniform(ir: &mut Ir<impl Edits>, inst: InstId, value: ValueId) {
     if ir.flags(inst).contains(Flags::NON_UNIFORM)
         && let Some(producer) = ir.producer(ir.resolve(value))
         && ir.block_of(producer).get().is_some_and(|block| block != ir.shader.globals)
@@ -129,7 +135,7 @@ pub fn pass_on_non_uniform(ir: &mut Ir, inst: InstId, value: ValueId) {
 
 /// The variable or other pointer that a chain of accesses starts from.
 #[inline]
-pub fn chain_base(ir: &Ir, mut pointer: ValueId) -> ValueId {
+pub fn chain_base(ir: &Ir<impl View>, mut pointer: ValueId) -> ValueId {
     while let Some(chain) = ir.produced_by(pointer, Op::AccessChain) {
         pointer = ir.argument(chain, 0);
     }

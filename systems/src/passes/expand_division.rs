@@ -3,17 +3,17 @@
 //! Needs [`Phase::Scalar`], after folding has taken the constant divisors. It runs before value
 //! numbering, so that divisions by one divisor share their reciprocal. Preserves the control flow.
 
-use shoal_components::storage::Code;
+use shoal_components::view::EditCode;
 use shoal_components::*;
 
-pub fn expand_division(mut code: Code) {
-    code.each_shader(Analyses::CONTROL_FLOW, |ir, _| {
+pub fn expand_division(mut code: EditCode) {
+    code.each_shader(|ir, _| {
         let mut changed = false;
         let mut blocks = ir.walk_blocks(ir.shader.entry);
         while let Some(block) = blocks.next(ir) {
             let mut insts = ir.walk(block);
             while let Some(inst) = insts.next(ir) {
-                if !ir.op(inst).is_between(Op::UDiv, Op::SMod) {
+                if !ir.op(inst).is_in(class::DIVISION) {
                     continue;
                 }
                 ir.insert_before(inst);
@@ -30,11 +30,11 @@ pub fn expand_division(mut code: Code) {
     });
 }
 
-fn apply(ir: &mut Ir, op: Op, left: ValueId, right: ValueId) -> ValueId {
+fn apply(ir: &mut EditIr, op: Op, left: ValueId, right: ValueId) -> ValueId {
     ir.emit(op, ir.ty(left), &[left, right])
 }
 
-fn divide(ir: &mut Ir, op: Op, dividend: ValueId, divisor: ValueId) -> ValueId {
+fn divide(ir: &mut EditIr, op: Op, dividend: ValueId, divisor: ValueId) -> ValueId {
     let ty = ir.ty(dividend);
     let signed = matches!(op, Op::SDiv | Op::SRem | Op::SMod);
     if ty.bits() < 32 {
@@ -65,7 +65,7 @@ fn divide(ir: &mut Ir, op: Op, dividend: ValueId, divisor: ValueId) -> ValueId {
     ir.emit(Op::Select, ty, &[wraps, wrapped, remainder])
 }
 
-fn with_sign_of(ir: &mut Ir, magnitude: ValueId, sign: ValueId) -> ValueId {
+fn with_sign_of(ir: &mut EditIr, magnitude: ValueId, sign: ValueId) -> ValueId {
     let top = ir.word(ir.ty(sign).bits() - 1);
     let ones_if_negative = apply(ir, Op::SShr, sign, top);
     let flipped = apply(ir, Op::Xor, magnitude, ones_if_negative);
@@ -73,7 +73,7 @@ fn with_sign_of(ir: &mut Ir, magnitude: ValueId, sign: ValueId) -> ValueId {
 }
 
 /// The quotient and the remainder.
-fn divide_unsigned(ir: &mut Ir, dividend: ValueId, divisor: ValueId) -> (ValueId, ValueId) {
+fn divide_unsigned(ir: &mut EditIr, dividend: ValueId, divisor: ValueId) -> (ValueId, ValueId) {
     let ty = ir.ty(dividend);
     let (estimate, corrections) = match ty.bits() {
         32 => (estimate_word(ir, dividend, divisor), 2),
@@ -90,14 +90,14 @@ fn divide_unsigned(ir: &mut Ir, dividend: ValueId, divisor: ValueId) -> (ValueId
     (quotient, remainder)
 }
 
-fn rest(ir: &mut Ir, dividend: ValueId, divisor: ValueId, quotient: ValueId) -> ValueId {
+fn rest(ir: &mut EditIr, dividend: ValueId, divisor: ValueId, quotient: ValueId) -> ValueId {
     let taken = apply(ir, Op::IMul, quotient, divisor);
     apply(ir, Op::ISub, dividend, taken)
 }
 
 /// At most 2 below the quotient, by Rodeheffer's method ("Software Integer Division", 2008): a
 /// reciprocal that errs low, and one Newton step in integers.
-fn estimate_word(ir: &mut Ir, dividend: ValueId, divisor: ValueId) -> ValueId {
+fn estimate_word(ir: &mut EditIr, dividend: ValueId, divisor: ValueId) -> ValueId {
     let float = ir.emit(Op::UToF, TypeId::F32, &[divisor]);
     let (reciprocal, just_below_range) =
         (ir.emit(Op::Reciprocal, TypeId::F32, &[float]), ir.float(TypeId::F32, 4294966272.0));
@@ -112,11 +112,11 @@ fn estimate_word(ir: &mut Ir, dividend: ValueId, divisor: ValueId) -> ValueId {
 
 /// At most 1 below the quotient. A double reciprocal that errs low by 2^-48 gives 47 bits of it,
 /// and the same again on what is left gives the rest.
-fn estimate_double_word(ir: &mut Ir, dividend: ValueId, divisor: ValueId) -> ValueId {
+fn estimate_double_word(ir: &mut EditIr, dividend: ValueId, divisor: ValueId) -> ValueId {
     let (float, just_below_one) =
         (ir.emit(Op::UToF, TypeId::F64, &[divisor]), ir.float(TypeId::F64, 1.0 - 1.0 / (1u64 << 48) as f64));
     let reciprocal = apply(ir, Op::FDiv, just_below_one, float);
-    let estimate = |ir: &mut Ir, value: ValueId| {
+    let estimate = |ir: &mut EditIr, value: ValueId| {
         let float = ir.emit(Op::UToF, TypeId::F64, &[value]);
         let scaled = apply(ir, Op::FMul, float, reciprocal);
         ir.emit(Op::FToU, TypeId::U64, &[scaled])

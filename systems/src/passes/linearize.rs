@@ -6,16 +6,15 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::storage::Code;
+use shoal_components::view::EditFlow;
 use shoal_components::*;
 
 use super::edit::{add_phi, jump, next_phi, retain_inputs};
-use crate::analysis::{require_dominance, require_order};
+use shoal_components::analysis::require_order;
 
-pub fn linearize(mut code: Code) {
-    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
+pub fn linearize(mut code: EditFlow) {
+    code.each_shader(|ir, bump| {
         let function = ir.shader.entry;
-        require_order(ir, function, bump);
         ir.shader.is_linearized = true;
         add_preheaders(ir, function, bump);
         if ir.shader.stage == Stage::Fragment {
@@ -33,14 +32,14 @@ pub fn linearize(mut code: Code) {
         join_exits(ir, function);
         require_order(ir, function, bump);
         bypass_empty_blocks(ir, function, bump);
-        require_dominance(ir, function, bump);
+        require_order(ir, function, bump);
         sort_phi_inputs(ir, function);
         Ok(())
     });
 }
 
 /// Instruction selection looks up an input for each edge.
-fn sort_phi_inputs(ir: &mut Ir, function: FunctionId) {
+fn sort_phi_inputs(ir: &mut FlowIr, function: FunctionId) {
     let mut blocks = ir.walk_blocks(function);
     while let Some(block) = blocks.next(ir) {
         let mut insts = ir.walk(block);
@@ -52,7 +51,7 @@ fn sort_phi_inputs(ir: &mut Ir, function: FunctionId) {
 
 /// Lanes cannot wait at a loop header, which runs again at each turn. So each loop is entered by one
 /// plain branch.
-fn add_preheaders(ir: &mut Ir, function: FunctionId, bump: &Bump) {
+fn add_preheaders(ir: &mut FlowIr, function: FunctionId, bump: &Bump) {
     let mut preheaders = None;
     let mut blocks = ir.walk_blocks(function);
     while let Some(header) = blocks.next(ir) {
@@ -78,11 +77,11 @@ fn add_preheaders(ir: &mut Ir, function: FunctionId, bump: &Bump) {
     require_order(ir, function, bump);
 }
 
-fn add_preheader(ir: &mut Ir, header: BlockId, entries: &[BlockId], bump: &Bump) -> BlockId {
+fn add_preheader(ir: &mut FlowIr, header: BlockId, entries: &[BlockId], bump: &Bump) -> BlockId {
     let preheader = ir.add_block_after(ir.blocks[header].previous);
     jump(ir, preheader, header);
     entries.iter().for_each(|&entry| ir.retarget(ir.terminator(entry), header, preheader));
-    let is_entry = |ir: &Ir, block: BlockId| ir.flow[block].index < ir.flow[header].index;
+    let is_entry = |ir: &FlowIr, block: BlockId| ir.flow[block].index < ir.flow[header].index;
     let mut insts = ir.walk(header);
     while let Some(phi) = next_phi(ir, &mut insts) {
         let pairs = ir.operands(phi).chunks_exact(2).filter(|pair| is_entry(ir, pair[1].block()));
@@ -98,14 +97,14 @@ fn add_preheader(ir: &mut Ir, header: BlockId, entries: &[BlockId], bump: &Bump)
 }
 
 /// A killed lane may run on as a helper, unless it could hang a loop or show in a subgroup operation.
-fn lower_conditional_kills(ir: &mut Ir, function: FunctionId) {
+fn lower_conditional_kills(ir: &mut FlowIr, function: FunctionId) {
     let mut must_stop = false;
     let mut blocks = ir.walk_blocks_back(function);
     while let Some(block) = blocks.previous(ir) {
         must_stop |= ir.flow[block].loop_depth > 0;
         let mut insts = ir.walk_back(block);
         while let Some(inst) = insts.previous(ir) {
-            must_stop |= ir.op(inst).is_between(Op::Elect, Op::GroupLogicalXor);
+            must_stop |= ir.op(inst).is_in(class::SUBGROUP);
             if ir.op(inst) != Op::KillIf {
                 continue;
             }
@@ -123,7 +122,7 @@ fn lower_conditional_kills(ir: &mut Ir, function: FunctionId) {
 }
 
 /// One test for each target, with all the values that lead there.
-fn lower_switch(ir: &mut Ir, header: BlockId, bump: &Bump) {
+fn lower_switch(ir: &mut FlowIr, header: BlockId, bump: &Bump) {
     let switch = ir.terminator(header);
     let (selector, default) = (ir.argument(switch, 0), ir.operand(switch, 1).block());
     let cases = ir.operands(switch)[2..].chunks_exact(2).map(|case| (case[1].block(), case[0].value()));
@@ -157,9 +156,9 @@ fn lower_switch(ir: &mut Ir, header: BlockId, bump: &Bump) {
     ir.invalidate(ir.shader.entry);
 }
 
-fn join_exits(ir: &mut Ir, function: FunctionId) {
+fn join_exits(ir: &mut FlowIr, function: FunctionId) {
     let leaves =
-        |ir: &Ir, block| matches!(ir.op(ir.terminator(block)), Op::Return | Op::Kill | Op::Unreachable);
+        |ir: &FlowIr, block| matches!(ir.op(ir.terminator(block)), Op::Return | Op::Kill | Op::Unreachable);
     let last = ir.functions[function].last_block;
     let only_last = ir.blocks_of(function).all(|block| leaves(ir, block) == (block == last));
     if only_last && ir.op(ir.terminator(last)) == Op::Return {
@@ -185,14 +184,14 @@ fn join_exits(ir: &mut Ir, function: FunctionId) {
 
 /// Lanes need not wait at a block that only passes them on. It stays behind, unreachable, since
 /// a header may name it.
-fn bypass_empty_blocks(ir: &mut Ir, function: FunctionId, bump: &Bump) {
+fn bypass_empty_blocks(ir: &mut FlowIr, function: FunctionId, bump: &Bump) {
     let mut shortcuts = Vec::new_in(bump);
     // For a block that now leads straight to phis, the predecessor whose inputs it brings.
     let mut stands_for = ir.table(bump, BlockId::NONE);
     let mut blocks = ir.walk_blocks_back(function);
     while let Some(block) = blocks.previous(ir) {
         let branch = ir.terminator(block);
-        if ir.blocks[block].first != branch || ir.op(branch) != Op::Branch || ir.flow[block].index == 0 {
+        if ir.body[block].first != branch || ir.op(branch) != Op::Branch || ir.flow[block].index == 0 {
             continue;
         }
         let target = ir.operand(branch, 0).block();
@@ -229,7 +228,7 @@ struct Shortcut {
     new: BlockId,
 }
 
-fn add_phi_inputs(ir: &mut Ir, shortcuts: &mut [Shortcut], bump: &Bump) {
+fn add_phi_inputs(ir: &mut FlowIr, shortcuts: &mut [Shortcut], bump: &Bump) {
     shortcuts.sort_by_key(|shortcut| shortcut.target);
     let mut inputs = ir.table(bump, ValueId::NONE);
     for shortcuts in shortcuts.chunk_by(|left, right| left.target == right.target) {

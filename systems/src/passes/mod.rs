@@ -1,17 +1,29 @@
-//! The passes that every target shares.
+//! The passes that every target shares. Each is a system, which a target lists in its pipeline.
 
-pub mod cleanup;
-pub mod contract;
+mod cleanup;
+mod contract;
 mod cost;
-pub mod dead_code;
-pub mod divergence;
+mod dead_code;
+mod divergence;
 pub mod edit;
-pub mod expand_division;
-pub mod fold;
-pub mod inline;
-pub mod linearize;
-pub mod middle;
-pub mod scalarize;
-pub mod select_conversion;
-pub mod ssa;
-pub mod unroll;
+mod expand_division;
+mod fold;
+mod inline;
+mod linearize;
+mod scalarize;
+mod select_conversion;
+mod ssa;
+mod unroll;
+
+pub use cleanup::cleanup;
+pub use contract::contract;
+pub use dead_code::{dead_code, mark_and_sweep};
+pub use divergence::divergence;
+pub use expand_division::expand_division;
+pub use fold::fold;
+pub use inline::inline;
+pub use linearize::linearize;
+pub use scalarize::scalarize;
+pub use select_conversion::select_conversion;
+pub use ssa::{indexed_ssa, ssa};
+pub use unroll::unroll;

@@ -18,8 +18,8 @@ pub struct Claimed<'b> {
 
 impl<'b> Claimed<'b> {
     /// Marks every analysis as stale.
-    pub fn set_aside(ir: &mut Ir, bump: &'b Bump) -> Self {
-        fn saved<'b, H: Handle, T: Copy>(ir: &Ir, column: &Column<H, T>, bump: &'b Bump) -> &'b [T] {
+    pub fn set_aside(ir: &mut FlowIr, bump: &'b Bump) -> Self {
+        fn saved<'b, H: Handle, T: Copy>(ir: &FlowIr, column: &Column<H, T>, bump: &'b Bump) -> &'b [T] {
             bump.alloc_slice_copy(&column.rows[..ir.count(H::KIND)])
         }
         let claimed = Self {
@@ -35,7 +35,7 @@ impl<'b> Claimed<'b> {
         claimed
     }
 
-    pub fn restore(&self, ir: &mut Ir) {
+    pub fn restore(&self, ir: &mut FlowIr) {
         fn put_back<H, T: Copy>(column: &mut Column<H, T>, rows: &[T]) {
             column.rows[..rows.len()].copy_from_slice(rows);
         }
@@ -50,7 +50,7 @@ impl<'b> Claimed<'b> {
     }
 
     /// `ir` holds the fresh analyses.
-    pub fn compare(&self, ir: &Ir) -> Verdict {
+    pub fn compare(&self, ir: &FlowIr) -> Verdict {
         for function in self.functions.iter().filter(|function| function.valid.contains(Analyses::ORDER)) {
             let next = |block: &BlockId| self.blocks[block.index()].next.get();
             for (index, block) in (0..).zip(std::iter::successors(function.first_block.get(), next)) {
@@ -65,7 +65,7 @@ impl<'b> Claimed<'b> {
     }
 
     /// Sibling arms may lie in either order.
-    fn has_order(&self, ir: &Ir, block: BlockId, index: u32) -> bool {
+    fn has_order(&self, ir: &FlowIr, block: BlockId, index: u32) -> bool {
         let (claimed, fresh) = (self.flow[block.index()], ir.flow[block]);
         let listed = self.operands.get(claimed.predecessors.range()).unwrap_or_default();
         let mut listed: Vec<_> = listed.iter().map(|operand| BlockId(operand.payload)).collect();
@@ -82,7 +82,7 @@ impl<'b> Claimed<'b> {
             && keeps_direction
     }
 
-    fn has_dominance(&self, ir: &Ir, block: BlockId) -> bool {
+    fn has_dominance(&self, ir: &FlowIr, block: BlockId) -> bool {
         let (claimed, fresh) = (self.dominance[block.index()], ir.dominance[block]);
         (claimed.immediate, claimed.subtree) == (fresh.immediate, fresh.subtree)
     }

@@ -23,7 +23,7 @@ impl UnsizedTypes<'_> {
     }
 }
 
-pub fn check_types<'b>(ir: &Ir, bump: &'b Bump) -> Verdict<UnsizedTypes<'b>> {
+pub fn check_types<'b>(ir: &FlowIr, bump: &'b Bump) -> Verdict<UnsizedTypes<'b>> {
     let place = Place::Shader;
     let is_unsized = bump.alloc_slice_fill_copy(ir.types.interned_count(), false);
     for index in 0..is_unsized.len() {
@@ -45,7 +45,7 @@ pub fn check_types<'b>(ir: &Ir, bump: &'b Bump) -> Verdict<UnsizedTypes<'b>> {
             Type::Image(ImageType { sampled_type: texel, dim, arrayed, multisampled, .. }) => {
                 let is_odd_buffer = dim == spirv::Dim::DimBuffer && (arrayed || multisampled);
                 place.require(
-                    !is_odd_buffer || ir.target.keeps_module,
+                    !is_odd_buffer || ir.target.is_compiled_again,
                     "a texel buffer has layers or samples",
                 )?;
                 let is_texel = texel == TypeId::VOID || texel.is_scalar() && !texel.is_bool();
@@ -61,10 +61,10 @@ pub fn check_types<'b>(ir: &Ir, bump: &'b Bump) -> Verdict<UnsizedTypes<'b>> {
     Ok(UnsizedTypes(Some(is_unsized)))
 }
 
-pub fn check_entry_points(ir: &Ir) -> Verdict {
+pub fn check_entry_points(ir: &FlowIr) -> Verdict {
     let place = Place::Shader;
     let Some(entry) = ir.shader.entry.get() else {
-        return place.require(ir.target.keeps_module, "there is no entry point");
+        return place.require(ir.target.keeps_all_entry_points, "there is no entry point");
     };
     place.require(
         entry.index() < ir.count(Kind::Function) && ir.has_body(entry),
@@ -72,12 +72,12 @@ pub fn check_entry_points(ir: &Ir) -> Verdict {
     )?;
     let Function { first_block, return_type, .. } = ir.functions[entry];
     place.require(return_type == TypeId::VOID, "the entry point returns a value")?;
-    let takes_nothing = ir.op(ir.blocks[first_block].first) != Op::Parameter;
+    let takes_nothing = ir.op(ir.body[first_block].first) != Op::Parameter;
     place.require(takes_nothing || ir.shader.stage == Stage::Kernel, "the entry point has parameters")
 }
 
 /// `calls` is in the order of the calling functions.
-pub fn check_calls(ir: &Ir, calls: &[InstId], fragment_only: &[InstId], bump: &Bump) -> Verdict {
+pub fn check_calls(ir: &FlowIr, calls: &[InstId], fragment_only: &[InstId], bump: &Bump) -> Verdict {
     let function_of = |inst: InstId| ir.blocks[ir.block_of(inst)].function;
     let callee = |call: InstId| ir.operand(call, 0).function();
     let mut callers: Column<FunctionId, u32> = ir.table(bump, 0);

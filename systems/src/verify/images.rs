@@ -124,7 +124,7 @@ impl Checked<'_, '_> {
                 && is_integer(coordinates)
                 && coordinates.lanes() >= texel_coordinates(image);
         }
-        let projects = self.op.is_between(Op::SampleProj, Op::SampleProjCompareLod);
+        let projects = self.op.is_in(class::PROJECTIVE);
         let is_flat = matches!(image.dim, Dim::Dim2D | Dim::DimRect | Dim::DimCube);
         has_sampler
             && (has_levels(image) || image.dim == Dim::DimRect && !image.multisampled)

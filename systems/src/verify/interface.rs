@@ -1,11 +1,11 @@
 //! What a back end relies on of inputs and outputs, which it keeps in registers.
 
-use shoal_components::{InstId, Ir, Laid, Member, Op, StorageClass, TypeId, Types};
+use shoal_components::{FlowIr, InstId, Laid, Member, Op, StorageClass, TypeId, Types};
 use spirv::BuiltIn;
 
 use super::{Place, Verdict};
 
-pub fn check_variable(ir: &Ir, variable: InstId) -> Verdict {
+pub fn check_variable(ir: &FlowIr, variable: InstId) -> Verdict {
     let Some((StorageClass::Input, pointee)) = ir.types.as_pointer(ir.result_type(variable)) else {
         return Ok(());
     };
@@ -25,7 +25,7 @@ fn has_axes(builtin: Option<BuiltIn>) -> bool {
 }
 
 /// For `LoadAt`, `StoreAt` and `InterpolateAt`. Only an input is ever read as a Boolean.
-pub fn check_access(ir: &Ir, access: InstId) -> Verdict {
+pub fn check_access(ir: &FlowIr, access: InstId) -> Verdict {
     let is_store = ir.op(access) == Op::StoreAt;
     let accessed = if is_store { ir.ty(ir.argument(access, 3)) } else { ir.result_type(access) };
     let (place, pointer) = (Place::Inst(access), ir.types.as_pointer(ir.ty(ir.argument(access, 0))));

@@ -5,11 +5,11 @@ use shoal_components::*;
 
 use super::{Place, Verdict};
 
-fn exists<H: Handle>(ir: &Ir, handle: H) -> bool {
+fn exists<H: Handle>(ir: &FlowIr, handle: H) -> bool {
     handle.index() < ir.count(H::KIND)
 }
 
-pub fn check(ir: &Ir, bump: &Bump) -> Verdict {
+pub fn check(ir: &FlowIr, bump: &Bump) -> Verdict {
     let mut taken = ir.table(bump, false);
     if let Some(globals) = ir.shader.globals.get() {
         Place::Shader.require(exists(ir, globals), "the block of globals does not exist")?;
@@ -35,8 +35,8 @@ pub fn check(ir: &Ir, bump: &Bump) -> Verdict {
     Ok(())
 }
 
-fn check_block(ir: &Ir, block: BlockId, taken: &mut Column<OperandId, bool>) -> Verdict {
-    let (mut previous, mut inst) = (InstId::NONE, ir.blocks[block].first);
+fn check_block(ir: &FlowIr, block: BlockId, taken: &mut Column<OperandId, bool>) -> Verdict {
+    let (mut previous, mut inst) = (InstId::NONE, ir.body[block].first);
     while inst.is_some() {
         Place::Block(block).require(exists(ir, inst), "an instruction does not exist")?;
         let place = Place::Inst(inst);
@@ -45,10 +45,10 @@ fn check_block(ir: &Ir, block: BlockId, taken: &mut Column<OperandId, bool>) -> 
         check_inst(ir, inst, taken)?;
         (previous, inst) = (inst, ir.links[inst].next);
     }
-    Place::Block(block).require(ir.blocks[block].last == previous, "a block ends in another instruction")
+    Place::Block(block).require(ir.body[block].last == previous, "a block ends in another instruction")
 }
 
-fn check_inst(ir: &Ir, inst: InstId, taken: &mut Column<OperandId, bool>) -> Verdict {
+fn check_inst(ir: &FlowIr, inst: InstId, taken: &mut Column<OperandId, bool>) -> Verdict {
     let (place, op) = (Place::Inst(inst), ir.op(inst));
     let is_known = match op.0.checked_sub(Op::FIRST_TARGET) {
         Some(row) => usize::from(row) < ir.target.opcodes.len(),
@@ -73,7 +73,7 @@ fn check_inst(ir: &Ir, inst: InstId, taken: &mut Column<OperandId, bool>) -> Ver
 }
 
 /// Each result knows its instruction, and no operand reads one that was removed.
-pub fn check_definitions(ir: &Ir) -> Verdict {
+pub fn check_definitions(ir: &FlowIr) -> Verdict {
     let is_linked = |block: BlockId| {
         block.is_some()
             && (block == ir.shader.globals

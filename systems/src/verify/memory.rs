@@ -154,7 +154,7 @@ impl Checked<'_, '_> {
                 let op = Op(self.literal(3).and_then(|number| number.try_into().ok()).unwrap_or(0));
                 let ty = self.ty(4);
                 has_place
-                    && op.is_between(Op::AtomicLoad, Op::AtomicFMax)
+                    && op.is_in(class::ATOMIC)
                     && takes_atomic(op, ty)
                     && (result == ty || result == TypeId::VOID)
                     && if op == Op::AtomicCompareExchange {

@@ -21,11 +21,11 @@ mod values;
 use bumpalo::Bump;
 use shoal_components::*;
 
-use crate::analysis::{require_dominance, require_order};
+use shoal_components::analysis::{require_dominance, require_order};
 
 /// Checks what a reader has built, so that no pass meets a damaged shader. It leaves block order and
 /// dominance valid, and an undef wherever unreachable code read a value from further on.
-pub fn input(ir: &mut Ir, bump: &Bump) -> Result<(), Failure> {
+pub fn input(ir: &mut FlowIr, bump: &Bump) -> Result<(), Failure> {
     if ir.shader.phase == Phase::Machine || ir.shader.is_linearized {
         return Err(Failure::unsupported("linearised or machine code as input"));
     }
@@ -40,13 +40,13 @@ pub fn input(ir: &mut Ir, bump: &Bump) -> Result<(), Failure> {
 }
 
 /// Checks one pure operation while a shader is still being read.
-pub fn pure_operation(ir: &Ir, inst: InstId) -> Result<(), Failure> {
+pub fn pure_operation(ir: &FlowIr, inst: InstId) -> Result<(), Failure> {
     let verdict = signatures::check(ir, inst, FunctionId::NONE, declarations::UnsizedTypes::UNKNOWN);
     verdict.map_err(|fault| Failure::invalid(fault.cause))
 }
 
 /// Checks every layer, and leaves the shader as it was. A fault is the compiler's own.
-pub fn after_pass(ir: &mut Ir, bump: &Bump, pass: &str) -> Result<(), Failure> {
+pub fn after_pass(ir: &mut FlowIr, bump: &Bump, pass: &str) -> Result<(), Failure> {
     let broken = |cause: &str| Failure::internal(format!("the IR is broken after {pass}: {cause}"));
     // Until the links hold, nothing can be printed.
     links::check(ir, bump).map_err(|fault| broken(&fault.cause).at(fault.place.handle(ir)))?;
@@ -58,13 +58,15 @@ pub fn after_pass(ir: &mut Ir, bump: &Bump, pass: &str) -> Result<(), Failure> {
         links::check_definitions(ir).and_then(|()| meaning(ir, bump)).and_then(|()| claimed.compare(ir));
     claimed.restore(ir);
     verdict.map_err(|fault| match fault.place {
-        Place::Inst(inst) => broken(&fault.cause).at(format!("`{}`", text::print_inst(ir, inst))),
-        Place::Block(block) => broken(&fault.cause).at(format!("`{}`", text::print_label(ir, block))),
+        Place::Inst(inst) => broken(&fault.cause).at(format!("`{}`", text::print_inst(&ir.reading(), inst))),
+        Place::Block(block) => {
+            broken(&fault.cause).at(format!("`{}`", text::print_label(&ir.reading(), block)))
+        }
         Place::Shader => broken(&fault.cause),
     })
 }
 
-fn meaning(ir: &mut Ir, bump: &Bump) -> Verdict {
+fn meaning(ir: &mut FlowIr, bump: &Bump) -> Verdict {
     let unsized_types = declarations::check_types(ir, bump)?;
     let mut values = values::Values::new(ir, unsized_types, bump);
     values.check_globals(ir)?;
@@ -97,7 +99,7 @@ enum Place {
 }
 
 impl Place {
-    fn handle(self, ir: &Ir) -> String {
+    fn handle(self, ir: &FlowIr) -> String {
         match self {
             Self::Shader => "the shader".into(),
             Self::Block(block) => format!("block row {}", block.0),

@@ -6,27 +6,27 @@ use super::{Place, Verdict, interface};
 
 /// `has_marks`: some operand has a modifier, an offset or a width.
 #[inline]
-pub fn check(ir: &Ir, inst: InstId, has_marks: bool) -> Verdict {
+pub fn check(ir: &FlowIr, inst: InstId, has_marks: bool) -> Verdict {
     let Operation { op, factor, flags, .. } = ir.operation[inst];
     let is_modified = has_marks || factor != 0 || flags.contains(Flags::SATURATE);
     if ir.shader.phase == Phase::Scalar {
         return check_scalar(ir, inst);
     }
-    let is_scalar_only = op.is_between(Op::LoadAt, Op::InterpolateAt) || matches!(op, Op::Join | Op::Part);
+    let is_scalar_only = op.is_in(class::SCALAR_ACCESS) || matches!(op, Op::Join | Op::Part);
     Place::Inst(inst).require(!is_scalar_only, "this opcode needs the scalar phase")?;
     Place::Inst(inst).require(!is_modified, "a modifier needs the scalar phase")
 }
 
-fn check_scalar(ir: &Ir, inst: InstId) -> Verdict {
+fn check_scalar(ir: &FlowIr, inst: InstId) -> Verdict {
     let (place, Operation { op, factor, flags, .. }) = (Place::Inst(inst), ir.operation[inst]);
     if op.is(Traits::COMPONENTWISE) && op != Op::Select {
         let result = ir.result_type(inst);
         place.require(result.is_scalar(), "arithmetic in the scalar phase is on scalars")?;
         place.require(result.kind() != Scalar::Signed, "integers in the scalar phase have unsigned types")?;
     }
-    if op.is_between(Op::Dx, Op::FwidthCoarse) || op.is_between(Op::VoteEqual, Op::GroupLogicalXor) {
+    if op.is_in(class::DERIVATIVE) || op.is_in(class::SUBGROUP_DATA) {
         let mut values = ir.operands(inst).iter().filter_map(|operand| operand.as_value());
-        let is_whole = op.is_between(Op::Ballot, Op::BallotMsb);
+        let is_whole = op == Op::Ballot || op.is_in(class::BALLOT_READ);
         place.require(
             is_whole || values.all(|value| ir.ty(value).is_scalar()),
             "lanes exchange only scalars in the scalar phase",

@@ -7,7 +7,7 @@ use super::{Place, Verdict};
 
 /// One instruction. Its questions never panic: an operand that is absent, or no value, is void.
 pub struct Checked<'c, 'a> {
-    pub ir: &'c Ir<'a>,
+    pub ir: &'c FlowIr<'a>,
     pub op: Op,
     pub operands: &'c [Operand],
     /// Void if there is none.
@@ -18,14 +18,14 @@ pub struct Checked<'c, 'a> {
 }
 
 #[inline]
-pub fn check(ir: &Ir, inst: InstId, function: FunctionId, unsized_types: UnsizedTypes) -> Verdict {
+pub fn check(ir: &FlowIr, inst: InstId, function: FunctionId, unsized_types: UnsizedTypes) -> Verdict {
     let (op, operands) = (ir.op(inst), ir.operands(inst));
     Place::Inst(inst).require(op < Op::Move, "this opcode needs the machine phase")?;
     let checked = Checked { ir, op, operands, result: ir.result_type(inst), unsized_types, function, inst };
     let least = usize::from(op.info().least_operands);
     let has_count = operands.len() == least || operands.len() > least && op.info().variadic;
     let has_void_result = checked.result == TypeId::VOID && ir.result(inst).is_some();
-    let may_be_void = op.is_between(Op::Opaque, Op::Debug) || op == Op::Call;
+    let may_be_void = op.is_in(class::OPAQUE) || op == Op::Call;
     if has_count && (!has_void_result || may_be_void) && checked.has_right_types() {
         return Ok(());
     }
@@ -207,7 +207,7 @@ impl Checked<'_, '_> {
             return false;
         }
         // A whole module may import a function.
-        let Some(block) = first_block.get() else { return ir.target.keeps_module };
+        let Some(block) = first_block.get() else { return ir.target.has_calls };
         let mut parameters = ir.insts(block).take_while(|&inst| ir.op(inst) == Op::Parameter);
         let mut fits =
             |at| parameters.next().is_some_and(|parameter| self.same(ir.result_type(parameter), self.ty(at)));
@@ -351,7 +351,7 @@ impl Checked<'_, '_> {
             }
             Op::BitInsert => are_alike(result, first) && are_alike(result, self.ty(1)) && are_scalars(2),
             Op::SBitExtract | Op::UBitExtract => are_alike(result, first) && are_scalars(1),
-            op if op.is_between(Op::AddCarry, Op::SMulExtended) => {
+            op if matches!(op, Op::AddCarry | Op::SubBorrow | Op::UMulExtended | Op::SMulExtended) => {
                 let (low, high) = self.result_pair();
                 low == high && self.all(|ty| are_alike(low, ty))
             }

@@ -7,7 +7,7 @@ use shoal_components::*;
 use super::{Place, Verdict};
 
 /// What finding the block order relies on: terminators, and blocks that are this function's own.
-pub fn check_edges(ir: &Ir, function: FunctionId) -> Verdict {
+pub fn check_edges(ir: &FlowIr, function: FunctionId) -> Verdict {
     let is_own = |block: BlockId| ir.blocks[block].function == function;
     for block in ir.blocks_of(function) {
         let (place, terminator) = (Place::Block(block), ir.terminator(block));
@@ -54,12 +54,12 @@ pub struct Constructs<'b> {
 }
 
 impl<'b> Constructs<'b> {
-    pub fn new(ir: &Ir, bump: &'b Bump) -> Self {
+    pub fn new(ir: &FlowIr, bump: &'b Bump) -> Self {
         Self { roles: ir.table(bump, Role::default()), case_values: Vec::new_in(bump) }
     }
 
     /// Needs [`Analyses::ORDER`].
-    pub fn check(&mut self, ir: &Ir, function: FunctionId) -> Verdict {
+    pub fn check(&mut self, ir: &FlowIr, function: FunctionId) -> Verdict {
         if ir.shader.is_linearized {
             return ir.blocks_of(function).try_for_each(|block| check_linear(ir, block));
         }
@@ -85,7 +85,7 @@ impl<'b> Constructs<'b> {
     }
 
     /// The constructs around a block's terminator.
-    fn inside(&self, ir: &Ir, block: BlockId) -> Around {
+    fn inside(&self, ir: &FlowIr, block: BlockId) -> Around {
         let (around, structure) = (self.roles[block].around, ir.structure[block]);
         if structure.merge.is_none() {
             around
@@ -98,7 +98,7 @@ impl<'b> Constructs<'b> {
         }
     }
 
-    fn check_header(&mut self, ir: &Ir, header: BlockId) -> Verdict {
+    fn check_header(&mut self, ir: &FlowIr, header: BlockId) -> Verdict {
         let (place, index) = (Place::Block(header), |block: BlockId| ir.flow[block].index);
         let Structure { merge, continue_target, .. } = ir.structure[header];
         let is_first = std::mem::replace(&mut self.roles[merge].merge_of, header).is_none();
@@ -123,7 +123,7 @@ impl<'b> Constructs<'b> {
         place.require(op == Op::BranchIf, "a selection header does not end in a choice")
     }
 
-    fn check_case_values(&mut self, ir: &Ir, header: BlockId) -> Verdict {
+    fn check_case_values(&mut self, ir: &FlowIr, header: BlockId) -> Verdict {
         let operands = ir.operands(ir.terminator(header)).iter().skip(2);
         self.case_values.clear();
         self.case_values.extend(operands.filter_map(|operand| ir.as_constant(operand.as_value()?)));
@@ -132,7 +132,7 @@ impl<'b> Constructs<'b> {
         Place::Block(header).require(are_distinct, "a switch has two cases for one value")
     }
 
-    fn check_branches(&mut self, ir: &Ir, block: BlockId) -> Verdict {
+    fn check_branches(&mut self, ir: &FlowIr, block: BlockId) -> Verdict {
         let (place, structure, around) = (Place::Block(block), ir.structure[block], self.inside(ir, block));
         let is_selection = structure.merge.is_some() && !structure.is_loop();
         place.require(
@@ -165,7 +165,7 @@ impl<'b> Constructs<'b> {
     }
 
     /// Whether an edge merges, breaks or continues.
-    fn is_exit(&self, ir: &Ir, block: BlockId, around: Around, target: BlockId) -> Verdict<bool> {
+    fn is_exit(&self, ir: &FlowIr, block: BlockId, around: Around, target: BlockId) -> Verdict<bool> {
         let (merged, loop_header) = (self.roles[target].merge_of, around.loop_header);
         if loop_header.is_some() && merged == loop_header {
             let whole_loop_continues = ir.structure[loop_header].continue_target == loop_header;
@@ -179,7 +179,7 @@ impl<'b> Constructs<'b> {
         Ok(continues || merged.is_some() && (merged == around.innermost || merged == around.switch_header))
     }
 
-    fn stays_inside(&self, ir: &Ir, block: BlockId, around: Around, target: BlockId) -> bool {
+    fn stays_inside(&self, ir: &FlowIr, block: BlockId, around: Around, target: BlockId) -> bool {
         let (role, header) = (self.roles[target], around.loop_header);
         role.around.innermost == around.innermost
             && role.merge_of.is_none()
@@ -188,7 +188,7 @@ impl<'b> Constructs<'b> {
 }
 
 /// A branch has at most two ways, and leads back only to the header of its own loop.
-fn check_linear(ir: &Ir, block: BlockId) -> Verdict {
+fn check_linear(ir: &FlowIr, block: BlockId) -> Verdict {
     let Flow { index, loop_header, reachable, .. } = ir.flow[block];
     let is_ordered = |target: BlockId| ir.flow[target].index > index || target == loop_header || !reachable;
     let is_linear = ir.op(ir.terminator(block)) != Op::Switch && ir.successors(block).all(is_ordered);
@@ -196,6 +196,6 @@ fn check_linear(ir: &Ir, block: BlockId) -> Verdict {
 }
 
 /// Whether a block of a loop lies in its continue construct.
-fn is_continuing(ir: &Ir, header: BlockId, block: BlockId) -> bool {
+fn is_continuing(ir: &FlowIr, header: BlockId, block: BlockId) -> bool {
     ir.flow[block].index >= ir.flow[ir.structure[header].continue_target].index
 }

@@ -37,7 +37,7 @@ pub struct Values<'b> {
 }
 
 impl<'b> Values<'b> {
-    pub fn new(ir: &Ir, unsized_types: UnsizedTypes<'b>, bump: &'b Bump) -> Self {
+    pub fn new(ir: &FlowIr, unsized_types: UnsizedTypes<'b>, bump: &'b Bump) -> Self {
         let scope = |definition: &Definition| match definition {
             Definition::Inst(_) => Scope::NOWHERE,
             _ => Scope::EVERYWHERE,
@@ -53,14 +53,13 @@ impl<'b> Values<'b> {
         }
     }
 
-    pub fn check_globals(&mut self, ir: &Ir) -> Verdict {
+    pub fn check_globals(&mut self, ir: &FlowIr) -> Verdict {
         let operations = (0..).map(InstId).zip(&ir.operation.rows[..ir.count(Kind::Inst)]);
         for (composite, _) in operations.filter(|(_, operation)| operation.op == Op::Composite) {
             self.check_global(ir, composite)?;
         }
         for inst in ir.shader.globals.get().into_iter().flat_map(|block| ir.insts(block)) {
-            let is_global =
-                ir.op(inst) == Op::Variable || ir.op(inst).is_between(Op::Opaque, Op::Specialized);
+            let is_global = ir.op(inst) == Op::Variable || ir.op(inst).is_in(class::UNKNOWN_GLOBAL);
             Place::Inst(inst).require(is_global, "an instruction stands outside a function")?;
             self.check_global(ir, inst)?;
             if ir.op(inst) == Op::Variable {
@@ -70,7 +69,7 @@ impl<'b> Values<'b> {
         Ok(())
     }
 
-    fn check_global(&mut self, ir: &Ir, inst: InstId) -> Verdict {
+    fn check_global(&mut self, ir: &FlowIr, inst: InstId) -> Verdict {
         let mut values = ir.operands(inst).iter().filter_map(|operand| operand.as_value());
         let may_look_ahead = matches!(ir.op(inst), Op::Debug | Op::Opaque);
         let is_ordered = may_look_ahead || values.all(|value| self.scopes[value].contains(0));
@@ -82,14 +81,14 @@ impl<'b> Values<'b> {
 
     /// Passes drop debug information freely, so its results are in scope for no code.
     #[inline]
-    fn define(&mut self, ir: &Ir, inst: InstId, scope: Scope) {
+    fn define(&mut self, ir: &FlowIr, inst: InstId, scope: Scope) {
         if let Some(result) = ir.result(inst).get().filter(|_| ir.op(inst) != Op::Debug) {
             self.scopes[result] = scope;
         }
     }
 
     /// Needs [`Analyses::DOMINANCE`].
-    pub fn check_function(&mut self, ir: &mut Ir, function: FunctionId) -> Verdict {
+    pub fn check_function(&mut self, ir: &mut FlowIr, function: FunctionId) -> Verdict {
         let mut blocks = ir.walk_blocks(function);
         while let Some(block) = blocks.next(ir) {
             self.check_block(ir, function, block)?;
@@ -105,7 +104,7 @@ impl<'b> Values<'b> {
         Ok(())
     }
 
-    fn check_block(&mut self, ir: &mut Ir, function: FunctionId, block: BlockId) -> Verdict {
+    fn check_block(&mut self, ir: &mut FlowIr, function: FunctionId, block: BlockId) -> Verdict {
         let Dominance { preorder, subtree, .. } = ir.dominance[block];
         let scope = Scope { first: self.base + preorder, count: subtree };
         let mut insts = ir.walk(block);
@@ -136,7 +135,7 @@ impl<'b> Values<'b> {
 
     /// A use in `block` that its definition does not dominate.
     #[cold]
-    fn check_distant_use(&self, ir: &mut Ir, inst: InstId, id: OperandId, block: BlockId) -> Verdict {
+    fn check_distant_use(&self, ir: &mut FlowIr, inst: InstId, id: OperandId, block: BlockId) -> Verdict {
         if ir.op(inst) == Op::Debug {
             return Ok(());
         }
@@ -151,14 +150,14 @@ impl<'b> Values<'b> {
         Ok(())
     }
 
-    fn check_position(&mut self, ir: &Ir, block: BlockId, inst: InstId) -> Verdict {
+    fn check_position(&mut self, ir: &FlowIr, block: BlockId, inst: InstId) -> Verdict {
         let (place, op) = (Place::Inst(inst), ir.op(inst));
         let follows_its_like = ir.links[inst].previous.get().is_none_or(|previous| ir.op(previous) == op);
         let is_entry_block = ir.flow[block].index == 0;
-        if op.is_between(Op::KillIf, Op::IsHelper)
+        if matches!(op, Op::KillIf | Op::Demote | Op::DemoteIf | Op::IsHelper)
             || op == Op::Kill
             || op == Op::InterpolateAt
-            || op.is_between(Op::InterpolateAtCentroid, Op::InterpolateAtOffset)
+            || matches!(op, Op::InterpolateAtCentroid | Op::InterpolateAtSample | Op::InterpolateAtOffset)
         {
             self.fragment_only.push(inst);
         }
@@ -186,7 +185,7 @@ impl<'b> Values<'b> {
         }
     }
 
-    fn check_phi(&mut self, ir: &mut Ir, block: BlockId, phi: InstId) -> Verdict {
+    fn check_phi(&mut self, ir: &mut FlowIr, block: BlockId, phi: InstId) -> Verdict {
         const MISMATCH: &str = "a phi does not name each predecessor once";
         let place = Place::Inst(phi);
         place.require(ir.operands(phi).len() == 2 * ir.predecessors(block).len(), MISMATCH)?;

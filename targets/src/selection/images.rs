@@ -15,7 +15,7 @@ pub struct Descriptor {
 
 impl Descriptor {
     /// From an image, a sampled image or a pointer to either.
-    pub fn trace(ir: &Ir, mut value: ValueId, wants_sampler: bool) -> Result<Self, Failure> {
+    pub fn trace(ir: &Ir<impl View>, mut value: ValueId, wants_sampler: bool) -> Result<Self, Failure> {
         let mut chains: ArrayVec<InstId, MAX_LEVELS> = ArrayVec::new();
         let unknown = || Failure::unsupported("an image or sampler that is chosen at run time");
         let variable = loop {
@@ -39,7 +39,7 @@ impl Descriptor {
 }
 
 /// The type of one of a variable's descriptors, and how many it has if its arrays all have a size.
-pub fn descriptors_of(ir: &Ir, variable: InstId) -> (TypeId, Option<u32>) {
+pub fn descriptors_of(ir: &Ir<impl View>, variable: InstId) -> (TypeId, Option<u32>) {
     let mut ty = ir.types.as_pointer(ir.result_type(variable)).map_or(TypeId::VOID, |pointer| pointer.1);
     let mut count = Some(1u32);
     while let Type::Array { element, .. } = ir.types.get(ty) {
@@ -62,7 +62,7 @@ pub struct OptionalOperands {
 }
 
 impl OptionalOperands {
-    pub fn of(ir: &Ir, inst: InstId) -> Result<Self, Failure> {
+    pub fn of(ir: &Ir<impl View>, inst: InstId) -> Result<Self, Failure> {
         let is_coherent = ir.flags(inst).intersects(Flags::COHERENT | Flags::VOLATILE);
         let mut own = Self { is_coherent, ..Self::default() };
         let mut rest = ir.operands(inst).iter().skip_while(|operand| operand.is_value());

@@ -18,7 +18,7 @@ pub enum Space {
 
 impl Space {
     #[inline]
-    pub fn of(ir: &Ir, access: InstId) -> Self {
+    pub fn of(ir: &Ir<impl View>, access: InstId) -> Self {
         match ir.types.as_pointer(ir.ty(ir.argument(access, 0))).map(|pointer| pointer.0) {
             None => Self::Address,
             Some(StorageClass::Input) => Self::Input,
@@ -32,7 +32,7 @@ impl Space {
     }
 }
 
-pub fn variable(ir: &Ir, access: InstId) -> Result<InstId, Failure> {
+pub fn variable(ir: &Ir<impl View>, access: InstId) -> Result<InstId, Failure> {
     ir.produced_by(ir.argument(access, 0), Op::Variable)
         .ok_or_else(|| Failure::unsupported("variable pointers"))
 }
@@ -61,7 +61,13 @@ impl Homes {
     }
 
     /// The offset of an access's variable in its space.
-    pub fn offset(&mut self, ir: &Ir, access: InstId, space: Space, bump: &Bump) -> Result<u32, Failure> {
+    pub fn offset(
+        &mut self,
+        ir: &Ir<impl View>,
+        access: InstId,
+        space: Space,
+        bump: &Bump,
+    ) -> Result<u32, Failure> {
         let variable = variable(ir, access)?;
         let table =
             ir.operands(variable).first().map(|table| table.value()).filter(|_| space == Space::ConstantData);
@@ -95,7 +101,7 @@ impl Homes {
         Ok(home)
     }
 
-    fn write_constant(&mut self, ir: &Ir, whole: ValueId, home: u32, bump: &Bump) {
+    fn write_constant(&mut self, ir: &Ir<impl View>, whole: ValueId, home: u32, bump: &Bump) {
         let mut stack = bumpalo::vec![in bump; (whole, Laid::new(ir.ty(whole)), home)];
         while let Some((value, laid, offset)) = stack.pop() {
             if let Some(composite) = ir.producer(value) {

@@ -7,11 +7,11 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::storage::Code;
+use shoal_components::view::EditCode;
 use shoal_components::*;
 
-pub fn dead_members(mut code: Code) {
-    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
+pub fn dead_members(mut code: EditCode) {
+    code.each_shader(|ir, bump| {
         if (0..ir.count(Kind::Inst) as u32).any(|row| is_own_struct_variable(ir, InstId(row))) {
             let mut survey = Survey::new(ir, bump);
             survey.pin_parts(ir);
@@ -26,7 +26,7 @@ fn is_own(class: StorageClass) -> bool {
 }
 
 #[inline]
-fn is_own_struct_variable(ir: &Ir, inst: InstId) -> bool {
+fn is_own_struct_variable(ir: &EditIr, inst: InstId) -> bool {
     let pointer = (ir.op(inst) == Op::Variable).then(|| ir.types.as_pointer(ir.result_type(inst))).flatten();
     let Some((_, mut ty)) = pointer.filter(|&(class, _)| is_own(class)) else { return false };
     while let Type::Array { element, .. } = ir.types.get(ty) {
@@ -51,7 +51,7 @@ struct Survey<'b> {
 }
 
 impl<'b> Survey<'b> {
-    fn new(ir: &Ir, bump: &'b Bump) -> Self {
+    fn new(ir: &EditIr, bump: &'b Bump) -> Self {
         let pinned = bump.alloc_slice_fill_copy(ir.types.interned_count(), false);
         let mut survey = Self { pinned, steps: Vec::new_in(bump) };
         let blocks = ir.function_ids().flat_map(|function| ir.blocks_of(function));
@@ -61,7 +61,7 @@ impl<'b> Survey<'b> {
         survey
     }
 
-    fn visit(&mut self, ir: &Ir, inst: InstId) {
+    fn visit(&mut self, ir: &EditIr, inst: InstId) {
         let op = ir.op(inst);
         if !matches!(op, Op::Variable | Op::AccessChain) {
             self.pin(ir, ir.result_type(inst));
@@ -80,12 +80,12 @@ impl<'b> Survey<'b> {
 
     /// Pins a type, or what it points to.
     #[inline]
-    fn pin(&mut self, ir: &Ir, ty: TypeId) {
+    fn pin(&mut self, ir: &EditIr, ty: TypeId) {
         let ty = ir.types.as_pointer(ty).map_or(ty, |(_, pointee)| pointee);
         ty.interned_index().into_iter().for_each(|index| self.pinned[index] = true);
     }
 
-    fn follow_chain(&mut self, ir: &Ir, chain: InstId) {
+    fn follow_chain(&mut self, ir: &EditIr, chain: InstId) {
         let mut ty = ir.types.as_pointer(ir.ty(ir.argument(chain, 0))).map(|(_, pointee)| pointee);
         for index in ir.operand_ids(chain).skip(1) {
             let Some((whole, position)) = ty.and_then(|ty| Some((ty, ty.interned_index()?))) else { return };
@@ -98,7 +98,7 @@ impl<'b> Survey<'b> {
     }
 
     /// Parts are older than their whole, so one sweep from the youngest type reaches all.
-    fn pin_parts(&mut self, ir: &Ir) {
+    fn pin_parts(&mut self, ir: &EditIr) {
         let types = || (0..ir.types.interned_count()).map(Types::interned_id);
         for ty in types() {
             match ir.types.get(ty) {
@@ -116,7 +116,7 @@ impl<'b> Survey<'b> {
         }
     }
 
-    fn shrink(&mut self, ir: &mut Ir, bump: &Bump) {
+    fn shrink(&mut self, ir: &mut EditIr, bump: &Bump) {
         self.steps.retain(|step| !self.pinned[step.whole]);
         self.steps.sort_unstable_by_key(|step| (step.whole, step.member, step.index));
         for steps in self.steps.chunk_by(|left, right| left.whole == right.whole) {

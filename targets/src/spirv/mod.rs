@@ -12,15 +12,25 @@ mod words;
 mod writer;
 
 use bevy_ecs::bundle::Bundle;
+use bevy_ecs::schedule::IntoScheduleConfigs;
 use shoal_components::job::{Job, Options, Source};
 use shoal_components::target::TargetDescription;
-use shoal_systems::passes::middle::add_module_passes;
+use shoal_systems::passes::{cleanup, dead_code, fold, inline, select_conversion, ssa, unroll};
 use shoal_systems::pipeline::Pipeline;
 
 pub use self::words::{constant_ids, entry_points};
 
-pub const DESCRIPTION: TargetDescription =
-    TargetDescription { name: "spirv", keeps_module: true, ..TargetDescription::PLAIN };
+pub const DESCRIPTION: TargetDescription = TargetDescription {
+    name: "spirv",
+    keeps_all_entry_points: true,
+    is_compiled_again: true,
+    has_calls: true,
+    keeps_vectors: true,
+    keeps_pointers: true,
+    keeps_structure: true,
+    has_conditional_kill: false,
+    ..TargetDescription::PLAIN
+};
 
 /// A pipeline that starts by reading each job. `Extra` is what later passes keep on shader entities.
 pub fn reading_pipeline<Extra: Bundle + Default>(options: &Options) -> Pipeline {
@@ -38,7 +48,26 @@ pub fn pipeline(options: &Options) -> Pipeline {
     let mut pipeline = reading_pipeline::<rules::InputBreaches>(options);
     if !options.module.keep_code {
         pipeline.required("note-rules", rules::note_input);
-        add_module_passes(&mut pipeline);
+        pipeline.required("inline", inline);
+        pipeline.optional("ssa", ssa);
+        pipeline.optional("fold", fold);
+        pipeline.optional("cleanup", cleanup);
+        pipeline.optional("dead-code", dead_code);
+        pipeline.optional("unroll", unroll);
+        // What unrolling has made constant frees arrays, which may hold more loops' bounds.
+        pipeline.optional("ssa", ssa);
+        pipeline.optional("fold", fold);
+        pipeline.optional("cleanup", cleanup);
+        pipeline.optional("unroll", unroll);
+        pipeline.optional("ssa", ssa);
+        pipeline.optional("fold", fold);
+        pipeline.optional("cleanup", cleanup);
+        pipeline.optional("dead-code", dead_code);
+        pipeline.optional("select-conversion", select_conversion);
+        pipeline.optional("fold", fold);
+        pipeline.optional("cleanup", cleanup);
+        pipeline.optional("dead-code", dead_code);
+        pipeline.optional("cleanup", cleanup);
         pipeline.optional("dead-members", dead_members::dead_members);
         pipeline.required("restore-branches", restore_branches::restore_branches);
         pipeline.required("repeat-samplers", repeat_handles::repeat_handles);
@@ -48,6 +77,6 @@ pub fn pipeline(options: &Options) -> Pipeline {
         pipeline.required("respell-operands", respell_operands::respell_operands);
     }
     pipeline.emit_ir_here();
-    pipeline.required("write", writer::write);
+    pipeline.required("write", (writer::intern_lengths, writer::write).chain());
     pipeline
 }

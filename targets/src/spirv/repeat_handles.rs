@@ -4,16 +4,18 @@
 //! Folding merges such loads, and inlining and restored branches split blocks. Preserves the control flow.
 
 use bumpalo::Bump;
-use shoal_components::storage::Code;
-use shoal_components::{Analyses, Column, Flags, InstId, Ir, Op, StorageClass, Type, TypeId, Types, ValueId};
-use shoal_systems::passes::dead_code::dead_code;
+use shoal_components::view::EditFlow;
+use shoal_components::{
+    Column, Flags, FlowIr, InstId, Ir, Op, StorageClass, Type, TypeId, Types, ValueId, View,
+};
 use shoal_systems::passes::edit::clone_inst;
+use shoal_systems::passes::mark_and_sweep;
 
 /// Folding leaves at most an image of a sampled image of loads. Longer chains are repeated only in part.
 const LONGEST_CHAIN: u32 = 8;
 
-pub fn repeat_handles(mut code: Code) {
-    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
+pub fn repeat_handles(mut code: EditFlow) {
+    code.each_shader(|ir, bump| {
         let handles = Handles::find(ir, bump);
         if !handles.0.contains(&true) {
             return Ok(());
@@ -31,7 +33,7 @@ pub fn repeat_handles(mut code: Code) {
             }
         }
         if repeater.has_repeated {
-            dead_code(ir, bump);
+            mark_and_sweep(ir, bump);
         }
         Ok(())
     });
@@ -42,7 +44,7 @@ pub fn repeat_handles(mut code: Code) {
 pub struct Handles<'b>(&'b [bool]);
 
 impl<'b> Handles<'b> {
-    pub fn find(ir: &Ir, bump: &'b Bump) -> Self {
+    pub fn find(ir: &Ir<impl View>, bump: &'b Bump) -> Self {
         let holds = bump.alloc_slice_fill_copy(ir.types.interned_count(), false);
         for index in 0..holds.len() {
             let (ty, earlier) = (Types::interned_id(index), Handles(holds));
@@ -62,7 +64,7 @@ impl<'b> Handles<'b> {
 }
 
 /// A load through an untyped pointer is opaque.
-pub fn is_load(ir: &Ir, inst: InstId) -> bool {
+pub fn is_load(ir: &Ir<impl View>, inst: InstId) -> bool {
     ir.op(inst) == Op::Load || ir.op(inst) == Op::Opaque && ir.immediate(inst) == spirv::Op::Load as u32
 }
 
@@ -76,7 +78,7 @@ struct Repeater<'b> {
 impl Repeater<'_> {
     /// Gives an instruction handles of its own block.
     #[inline]
-    fn serve(&mut self, ir: &mut Ir, user: InstId, depth: u32) {
+    fn serve(&mut self, ir: &mut FlowIr, user: InstId, depth: u32) {
         for id in ir.operand_ids(user) {
             let operand = ir.operand_rows[id].as_value();
             if let Some(handle) = operand.filter(|&value| self.handles.are_in(ir.ty(value))) {
@@ -93,8 +95,8 @@ impl Repeater<'_> {
     }
 
     #[inline(never)]
-    fn nearby(&mut self, ir: &mut Ir, handle: ValueId, user: InstId, depth: u32) -> ValueId {
-        let is_near = |ir: &Ir, inst| ir.block_of(inst) == ir.block_of(user) && ir.op(inst) != Op::Phi;
+    fn nearby(&mut self, ir: &mut FlowIr, handle: ValueId, user: InstId, depth: u32) -> ValueId {
+        let is_near = |ir: &FlowIr, inst| ir.block_of(inst) == ir.block_of(user) && ir.op(inst) != Op::Phi;
         let distant = ir.producer(handle).filter(|&inst| !is_near(ir, inst) && depth < LONGEST_CHAIN);
         let Some(maker) = distant.and_then(|inst| repeatable(ir, inst)) else { return handle };
         let latest = self.latest.get(handle).and_then(|copy| ir.producer(copy.get()?));
@@ -113,7 +115,7 @@ impl Repeater<'_> {
 }
 
 /// An instruction that gives the same handle wherever `maker` is in scope.
-fn repeatable(ir: &Ir, maker: InstId) -> Option<InstId> {
+fn repeatable(ir: &FlowIr, maker: InstId) -> Option<InstId> {
     match ir.op(maker) {
         Op::SampledImage | Op::Image | Op::Extract | Op::Copy => Some(maker),
         Op::Phi => only_load(ir, maker),
@@ -121,7 +123,7 @@ fn repeatable(ir: &Ir, maker: InstId) -> Option<InstId> {
     }
 }
 
-fn is_descriptor(ir: &Ir, pointer: ValueId) -> bool {
+fn is_descriptor(ir: &FlowIr, pointer: ValueId) -> bool {
     let class = match ir.types.get(ir.ty(pointer)) {
         Type::Pointer { class, .. } => Some(class as u32),
         Type::Opaque { declaration, .. } => {
@@ -133,7 +135,7 @@ fn is_descriptor(ir: &Ir, pointer: ValueId) -> bool {
 }
 
 /// HLSL may assign one texture to a local on several paths, or on only some.
-fn only_load(ir: &Ir, phi: InstId) -> Option<InstId> {
+fn only_load(ir: &FlowIr, phi: InstId) -> Option<InstId> {
     let inputs = ir.operands(phi).iter().step_by(2).map(|input| input.value());
     let mut loads = inputs
         .filter(|&input| input != ir.result(phi) && !ir.is_undef(input))

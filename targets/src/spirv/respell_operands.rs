@@ -6,10 +6,11 @@
 //! Preserves the control flow.
 
 use bumpalo::collections::Vec;
-use shoal_components::storage::Code;
+use shoal_components::class;
+use shoal_components::view::EditCode;
 use shoal_components::{
-    Analyses, Definition, Flags, InstId, Ir, Kind, Op, Operand, OperandKind, Scalar, StorageClass, TypeId,
-    ValueId, sign_extend,
+    Definition, EditIr, Flags, InstId, Ir, Kind, Op, Operand, OperandKind, Scalar, StorageClass, TypeId,
+    ValueId, View, sign_extend,
 };
 use spirv::{
     Capability, ExecutionMode, ImageOperands, NonsemanticShaderDebuginfo100Op as DebugOp, Op as Spv,
@@ -27,8 +28,8 @@ const OPAQUE_CHAINS: [Spv; 5] = [
     Spv::UntypedPtrAccessChainKHR,
 ];
 
-pub fn respell_operands(mut code: Code) {
-    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
+pub fn respell_operands(mut code: EditCode) {
+    code.each_shader(|ir, bump| {
         let undefined_pointers = Vec::from_iter_in(undefined_pointers(ir), bump);
         let mut limits = MeshLimits::NONE;
         // Few shaders need the preamble.
@@ -53,7 +54,7 @@ pub fn respell_operands(mut code: Code) {
                     while let Some(position) = positions.pop() {
                         put_behind_copy(ir, inst, position);
                     }
-                    if ir.op(inst).is_between(Op::Sample, Op::SparseRead) {
+                    if ir.op(inst).is_in(class::IMAGE_ACCESS) {
                         declare_offset_constant(ir, inst);
                     } else if declares_no_variable(ir, inst) {
                         ir.remove(inst);
@@ -65,7 +66,7 @@ pub fn respell_operands(mut code: Code) {
     });
 }
 
-fn undefined_pointers<'i>(ir: &'i Ir) -> impl Iterator<Item = (ValueId, StorageClass)> + 'i {
+fn undefined_pointers<'i, V: View>(ir: &'i Ir<V>) -> impl Iterator<Item = (ValueId, StorageClass)> + 'i {
     let undefs = (0..ir.count(Kind::Value) as u32).map(ValueId).filter(|&value| ir.is_undef(value));
     undefs.filter_map(|value| Some((value, ir.types.as_pointer(ir.ty(value))?.0)))
 }
@@ -82,7 +83,7 @@ pub fn has_variable_pointers(preamble: &Preamble, class: StorageClass) -> bool {
     }
 }
 
-fn sets_mesh_outputs(ir: &Ir) -> bool {
+fn sets_mesh_outputs(ir: &Ir<impl View>) -> bool {
     let mut operations = ir.operation.rows[..ir.count(Kind::Inst)].iter();
     operations.any(|row| row.op == Op::Opaque && row.immediate == Spv::SetMeshOutputsEXT as u32)
 }
@@ -108,7 +109,12 @@ impl MeshLimits {
 
 /// Reports the position of each operand that is a constant outside its range.
 #[inline]
-pub fn each_out_of_range(ir: &Ir, inst: InstId, limits: MeshLimits, mut report: impl FnMut(usize)) {
+pub fn each_out_of_range(
+    ir: &Ir<impl View>,
+    inst: InstId,
+    limits: MeshLimits,
+    mut report: impl FnMut(usize),
+) {
     let constant = |position: usize| ir.as_constant(ir.operands(inst).get(position)?.as_value()?);
     let is_negative = |position: usize, bits: u64| {
         let ty = ir.ty(ir.argument(inst, position));
@@ -144,7 +150,7 @@ pub fn each_out_of_range(ir: &Ir, inst: InstId, limits: MeshLimits, mut report: 
 }
 
 #[cold]
-fn put_behind_copy(ir: &mut Ir, inst: InstId, position: usize) {
+fn put_behind_copy(ir: &mut EditIr, inst: InstId, position: usize) {
     let constant = ir.argument(inst, position);
     ir.insert_before(inst);
     ir.cursor.flags = Flags::empty();
@@ -153,7 +159,7 @@ fn put_behind_copy(ir: &mut Ir, inst: InstId, position: usize) {
 
 /// A `DebugDeclare` of a parameter whose argument, once inlined, is not a whole variable.
 #[inline]
-pub fn declares_no_variable(ir: &Ir, inst: InstId) -> bool {
+pub fn declares_no_variable(ir: &Ir<impl View>, inst: InstId) -> bool {
     let is = |inst: InstId, op: DebugOp| {
         ir.op(inst) == Op::Debug && ir.operands(inst).get(1) == Some(&Operand::literal(op as u32))
     };
@@ -164,7 +170,7 @@ pub fn declares_no_variable(ir: &Ir, inst: InstId) -> bool {
 }
 
 /// The positions of an image instruction's mask, and of the operand of its bit `Offset`.
-pub fn offset_positions(ir: &Ir, inst: InstId) -> Option<(usize, usize)> {
+pub fn offset_positions(ir: &Ir<impl View>, inst: InstId) -> Option<(usize, usize)> {
     let at = ir.operands(inst).iter().position(|operand| operand.kind == OperandKind::Literal)?;
     let mask = ImageOperands::from_bits_retain(ir.operand(inst, at).payload);
     let levels = (mask & (ImageOperands::BIAS | ImageOperands::LOD)).bits().count_ones() as usize;
@@ -173,12 +179,12 @@ pub fn offset_positions(ir: &Ir, inst: InstId) -> Option<(usize, usize)> {
 }
 
 /// A constant, or one that specialisation will make.
-pub fn is_fixed(ir: &Ir, value: ValueId) -> bool {
+pub fn is_fixed(ir: &Ir<impl View>, value: ValueId) -> bool {
     ir.is_constant(value) || ir.produced_by(value, Op::Specialized).is_some()
 }
 
 /// The two bits are neighbours, so the operand keeps its place.
-fn declare_offset_constant(ir: &mut Ir, inst: InstId) {
+fn declare_offset_constant(ir: &mut EditIr, inst: InstId) {
     if let Some((mask, offset)) = offset_positions(ir, inst)
         && is_fixed(ir, ir.argument(inst, offset))
     {

@@ -2,18 +2,16 @@
 //!
 //! Preserves the analyses of a function that has none.
 
-use shoal_components::storage::Code;
+use shoal_components::view::EditFlow;
 use shoal_components::*;
-use shoal_systems::analysis::require_order;
 
-pub fn restore_branches(mut code: Code) {
-    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
-        let is_conditional = |ir: &Ir, inst| matches!(ir.op(inst), Op::KillIf | Op::DemoteIf);
+pub fn restore_branches(mut code: EditFlow) {
+    code.each_shader(|ir, _| {
+        let is_conditional = |ir: &FlowIr, inst| matches!(ir.op(inst), Op::KillIf | Op::DemoteIf);
         if !ir.has_any([Op::KillIf, Op::DemoteIf]) {
             return Ok(());
         }
         for function in ir.function_ids() {
-            require_order(ir, function, bump);
             let mut blocks = ir.walk_blocks(function);
             while let Some(block) = blocks.next(ir) {
                 // The last goes first, so that no instruction moves twice.
@@ -29,7 +27,7 @@ pub fn restore_branches(mut code: Code) {
     });
 }
 
-fn restore(ir: &mut Ir, inst: InstId) {
+fn restore(ir: &mut FlowIr, inst: InstId) {
     let (block, Operation { op, immediate, .. }) = (ir.block_of(inst), ir.operation[inst]);
     let condition = ir.operand(inst, 0);
     let rest = ir.split_block(ir.links[inst].next);
@@ -49,7 +47,7 @@ fn restore(ir: &mut Ir, inst: InstId) {
         && ir.structure[own_loop].continue_target == block
         && (op == Op::KillIf || own_loop == block)
     {
-        let continue_target = ir.split_block(ir.blocks[rest].first);
+        let continue_target = ir.split_block(ir.body[rest].first);
         ir.insert_at_end(rest);
         ir.emit_inst(Op::Branch, 0, None, &[continue_target.into()]);
         ir.structure[own_loop].continue_target = continue_target;

@@ -1,9 +1,11 @@
 //! A generated program has the same effects, bit for bit, on every route.
 
 use shoal_components::job::{FloatRules, Job, Source};
-use shoal_components::{FailureKind, Ir, Stage};
-use shoal_systems::environment::{Effects, Fragments, Latitude, Launch, Plane, Primitive, Quad, Slot, Work};
-use shoal_systems::interpreter;
+use shoal_components::{FailureKind, ReadIr, Stage};
+use shoal_systems::reference::environment::{
+    Effects, Fragments, Latitude, Launch, Plane, Primitive, Quad, Slot, Work,
+};
+use shoal_systems::reference::interpreter;
 use shoal_targets::Target;
 use shoal_targets::spirv::entry_points;
 use spirv::Op;
@@ -100,9 +102,8 @@ impl Trial {
 
     /// How many blocks some lane of the last entry point reaches, and how many there are.
     pub fn coverage(&self) -> [usize; 2] {
-        let count = |ir: &mut Ir, bump: &_| {
-            let reached =
-                interpreter::observe(ir, bump, &self.launch).1.map(|run| run.reached).unwrap_or_default();
+        let count = |ir: &ReadIr, _: &_| {
+            let reached = interpreter::observe(ir, &self.launch).1.map(|run| run.reached).unwrap_or_default();
             [reached.iter().filter(|&&block| block).count(), reached.len()]
         };
         let (job, _) = &self.entries[self.entries.len() - 1];
@@ -128,7 +129,7 @@ impl Trial {
         }
         for count in 1..route.with_worker(|worker| worker.passes().len()) {
             let route = Route { pass_limit: Some(count), ..route };
-            let is_linearized = |ir: &mut Ir, _: &_| ir.shader.is_linearized;
+            let is_linearized = |ir: &ReadIr, _: &_| ir.shader.is_linearized;
             if route.with_worker(|worker| worker.inspect(&self.entries[0].0, is_linearized)) == Ok(true) {
                 break;
             }

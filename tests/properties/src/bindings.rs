@@ -1,7 +1,7 @@
 //! The descriptors of set 0 that generated programs use, and what they hold.
 
 use shoal_components::{Scalar, float_bits};
-use shoal_systems::environment::{
+use shoal_systems::reference::environment::{
     Image, Launch, Shape, Slot, TexelFormat, procedural_fetch, procedural_sample,
 };
 

@@ -5,11 +5,11 @@ use std::collections::{BTreeSet, HashMap};
 
 use shoal_components::Failure;
 use shoal_components::job::{FloatRules, Job, Options, Product, Source};
-use shoal_systems::environment::{Effects, Launch};
-use shoal_systems::interpreter;
-use shoal_targets::gfx900::emulator::{self, UndefinedExports};
-use shoal_targets::gfx900::object;
-use shoal_targets::{Target, Worker, gen9};
+use shoal_systems::reference::environment::{Effects, Launch};
+use shoal_systems::reference::interpreter;
+use shoal_targets::amd::emulator::{self, UndefinedExports};
+use shoal_targets::amd::object;
+use shoal_targets::{Target, Worker, intel};
 
 use crate::{Choices, to_words};
 
@@ -99,9 +99,9 @@ impl Route {
         outcome.failure.map_or(Ok(outcome.product), Err)
     }
 
-    fn gen9_program(self, job: &Job) -> Result<gen9::abi::Program, Failure> {
+    fn gen9_program(self, job: &Job) -> Result<intel::abi::Program, Failure> {
         let product = self.compile(job)?;
-        gen9::interface_file::read(&product.bytes, &product.interface.unwrap_or_default())
+        intel::interface_file::read(&product.bytes, &product.interface.unwrap_or_default())
     }
 
     /// The size of a shader's subgroups on this route, if it is not the default.
@@ -119,16 +119,15 @@ impl Route {
         if !self.is_interpreted() {
             return self.run(job, launch);
         }
-        let run = self
-            .with_worker(|worker| worker.inspect(job, |ir, bump| interpreter::run_defined(ir, bump, launch)));
+        let run =
+            self.with_worker(|worker| worker.inspect(job, |ir, _| interpreter::run_defined(ir, launch)));
         run.map_err(|failure| failure.to_string())?.map_err(|stop| stop.to_string())
     }
 
     pub fn run(self, job: &Job, launch: &Launch) -> Result<Effects, String> {
         let describe = |failure: Failure| format!("{:?}: {failure}", failure.kind());
         if self.is_interpreted() {
-            let run =
-                self.with_worker(|worker| worker.inspect(job, |ir, bump| interpreter::run(ir, bump, launch)));
+            let run = self.with_worker(|worker| worker.inspect(job, |ir, _| interpreter::run(ir, launch)));
             return run.map_err(describe)?.map_err(|stop| stop.to_string());
         }
         if self.target == Target::Gfx900 {
@@ -139,7 +138,7 @@ impl Route {
         }
         if self.target == Target::Gen9 {
             let program = self.gen9_program(job).map_err(describe)?;
-            return gen9::emulator::run(&program, launch).map_err(|error| error.to_string());
+            return intel::emulator::run(&program, launch).map_err(|error| error.to_string());
         }
         // A module is optimised whole, and only then specialised.
         let whole = Job { source: job.source.clone(), ..Job::default() };

@@ -9,7 +9,7 @@ use shoal_components::pipeline_state::{PipelineState, SpecValue};
 use shoal_properties::agreement::{self, SOURCE};
 use shoal_properties::route::Route;
 use shoal_properties::{spirv_job, to_words};
-use shoal_systems::environment::{BufferId, Launch, Slot, Work};
+use shoal_systems::reference::environment::{BufferId, Launch, Slot, Work};
 use shoal_targets::Target;
 
 use crate::support::{repository_file, repository_path};

@@ -10,9 +10,9 @@ use std::path::Path;
 use checks::Check;
 use settings::Settings;
 use shoal_components::job::{Emit, Job, Options, Source};
-use shoal_components::storage::Code;
 use shoal_components::target::TargetDescription;
-use shoal_components::{Analyses, Phase, text};
+use shoal_components::view::EditFlow;
+use shoal_components::{Phase, text};
 use shoal_systems::batch::BatchRunner;
 use shoal_systems::pipeline::Pipeline;
 use shoal_systems::verify;
@@ -113,7 +113,7 @@ fn transform(
     let build = move || {
         let mut pipeline = Pipeline::new::<()>(&options);
         let is_input = !passes.is_empty();
-        pipeline.required("parse", move |code: Code| parse(code, is_input));
+        pipeline.required("parse", move |code: EditFlow| parse(code, is_input));
         for name in &passes {
             assert!(passes::add(&mut pipeline, name), "tests/suite/filetests/passes.rs has no pass `{name}`");
         }
@@ -129,8 +129,8 @@ fn transform(
 }
 
 /// Input is checked as a reader checks it, which also puts its blocks in order.
-fn parse(mut code: Code, is_input: bool) {
-    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
+fn parse(mut code: EditFlow, is_input: bool) {
+    code.each_shader(|ir, bump| {
         let job = ir.job;
         let Source::Text(source) = &job.source else { unreachable!("a file test is text") };
         text::parse(ir, source)?;

@@ -33,7 +33,6 @@ impl Settings<'_> {
                 "spirv" => target = Target::Spirv.description(&options),
                 "gen9" => target = Target::Gen9.description(&options),
                 "gfx900" => target = Target::Gfx900.description(&options),
-                "keeps_module" => target.keeps_module = parsed(value)?,
                 "float_modifiers" => target.float_modifiers = modifiers(value)?,
                 "integer_modifiers" => target.integer_modifiers = modifiers(value)?,
                 "saturate" => target.saturate = parsed(value)?,

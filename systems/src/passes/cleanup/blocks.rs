@@ -15,7 +15,7 @@ struct Joiner<'b> {
     changed: bool,
 }
 
-pub fn join_blocks(ir: &mut Ir, function: FunctionId, bump: &Bump, progress: &mut Progress) {
+pub fn join_blocks(ir: &mut FlowIr, function: FunctionId, bump: &Bump, progress: &mut Progress) {
     let mut joiner = Joiner {
         is_merge: ir.function_table(function, bump, false),
         enclosing: enclosing_headers(ir, function, bump),
@@ -47,20 +47,20 @@ pub fn join_blocks(ir: &mut Ir, function: FunctionId, bump: &Bump, progress: &mu
     }
 }
 
-fn continued_loop(ir: &Ir, block: BlockId) -> Option<BlockId> {
+fn continued_loop(ir: &FlowIr, block: BlockId) -> Option<BlockId> {
     ir.flow[block].loop_header.get().filter(|&header| ir.structure[header].continue_target == block)
 }
 
 impl Joiner<'_> {
     /// The successor of a plain branch.
     #[inline]
-    fn branch_target(ir: &Ir, block: BlockId) -> Option<BlockId> {
+    fn branch_target(ir: &FlowIr, block: BlockId) -> Option<BlockId> {
         let end = ir.terminator(block);
         (ir.op(end) == Op::Branch).then(|| ir.operand(end, 0).block())
     }
 
     #[inline]
-    fn mergeable_successor(&self, ir: &Ir, block: BlockId) -> Option<BlockId> {
+    fn mergeable_successor(&self, ir: &FlowIr, block: BlockId) -> Option<BlockId> {
         let next = Self::branch_target(ir, block)?;
         if ir.predecessors(next).len() != 1 || self.is_merge[next] || !ir.flow[block].reachable {
             return None;
@@ -78,7 +78,7 @@ impl Joiner<'_> {
         may_merge.then_some(next)
     }
 
-    fn merge(&mut self, ir: &mut Ir, block: BlockId, next: BlockId, progress: &mut Progress) {
+    fn merge(&mut self, ir: &mut FlowIr, block: BlockId, next: BlockId, progress: &mut Progress) {
         let mut phis = ir.walk(next);
         while let Some(phi) = next_phi(ir, &mut phis) {
             ir.replace(phi, ir.argument(phi, 0));
@@ -91,11 +91,11 @@ impl Joiner<'_> {
             ir.structure[block] = ir.structure[next];
         }
         ir.remove(ir.terminator(block));
-        move_rest(ir, ir.blocks[next].first, block);
+        move_rest(ir, ir.body[next].first, block);
         self.remove(ir, next, block);
     }
 
-    fn remove(&mut self, ir: &mut Ir, block: BlockId, heir: BlockId) {
+    fn remove(&mut self, ir: &mut FlowIr, block: BlockId, heir: BlockId) {
         ir.unlink_block(block);
         self.heir[block] = heir;
         self.changed = true;
@@ -103,13 +103,13 @@ impl Joiner<'_> {
 
     /// Where an arm leads that does nothing, and that no header names.
     #[inline]
-    fn past_empty_arm(&self, ir: &Ir, arm: BlockId) -> Option<BlockId> {
-        let is_empty = ir.blocks[arm].first == ir.blocks[arm].last && ir.predecessors(arm).len() == 1;
+    fn past_empty_arm(&self, ir: &FlowIr, arm: BlockId) -> Option<BlockId> {
+        let is_empty = ir.body[arm].first == ir.body[arm].last && ir.predecessors(arm).len() == 1;
         let is_free = is_empty && !self.is_merge[arm] && continued_loop(ir, arm).is_none();
         if is_free { Self::branch_target(ir, arm) } else { None }
     }
 
-    fn skip_empty_arms(&mut self, ir: &mut Ir, block: BlockId, progress: &mut Progress) {
+    fn skip_empty_arms(&mut self, ir: &mut FlowIr, block: BlockId, progress: &mut Progress) {
         let (end, own) = (ir.terminator(block), ir.structure[block]);
         let around = ir.flow[block].loop_header.get().map(|header| ir.structure[header]).unwrap_or_default();
         // The else-arm first: where only one can go, the branch then needs no inverting.
@@ -137,7 +137,7 @@ impl Joiner<'_> {
         }
     }
 
-    fn skip_empty_cases(&mut self, ir: &mut Ir, block: BlockId, progress: &mut Progress) {
+    fn skip_empty_cases(&mut self, ir: &mut FlowIr, block: BlockId, progress: &mut Progress) {
         let merge = ir.structure[block].merge;
         let mut reaches_merge = ir.successors(block).any(|target| target == merge);
         for id in ir.operand_ids(ir.terminator(block)) {
@@ -153,7 +153,7 @@ impl Joiner<'_> {
         }
     }
 
-    fn rename_phi_inputs(&self, ir: &mut Ir, function: FunctionId) {
+    fn rename_phi_inputs(&self, ir: &mut FlowIr, function: FunctionId) {
         let mut blocks = ir.walk_blocks(function);
         while let Some(block) = blocks.next(ir) {
             let mut phis = ir.walk(block);

@@ -11,16 +11,19 @@ mod prune;
 mod regions;
 
 use bumpalo::Bump;
+use shoal_components::view::EditFlow;
 use shoal_components::*;
 
-use crate::analysis::require_order;
 pub(super) use regions::continues_early;
+use shoal_components::analysis::require_order;
 
 /// Real shaders settle in two or three. The bound keeps the pass linear.
 const MAX_ROUNDS: usize = 8;
 
-pub fn cleanup(ir: &mut Ir, bump: &Bump) -> Passes {
-    ir.function_ids().map(|function| clean_function(ir, function, Progress::default(), bump)).collect()
+pub fn cleanup(mut code: EditFlow) {
+    code.each_unsettled(Passes::CLEANUP, |ir, bump| {
+        ir.function_ids().map(|function| clean_function(ir, function, Progress::default(), bump)).collect()
+    });
 }
 
 /// What the steps of a round tell each other.
@@ -34,14 +37,14 @@ struct Progress {
 
 /// Finishes another pass's changes to the control flow. That pass may leave selection headers that end in
 /// a plain branch, and replaced instructions whose readers are not resolved yet.
-pub fn finish_edits(ir: &mut Ir, function: FunctionId, has_replaced: bool, bump: &Bump) {
+pub fn finish_edits(ir: &mut FlowIr, function: FunctionId, has_replaced: bool, bump: &Bump) {
     ir.invalidate(function);
     clean_function(ir, function, Progress { replaced_phis: has_replaced, again: false }, bump);
 }
 
-fn clean_function(ir: &mut Ir, function: FunctionId, mut progress: Progress, bump: &Bump) -> Passes {
+fn clean_function(ir: &mut FlowIr, function: FunctionId, mut progress: Progress, bump: &Bump) -> Passes {
     let mut unsettled = Passes::empty();
-    let mut refresh_order = |ir: &mut Ir| {
+    let mut refresh_order = |ir: &mut FlowIr| {
         if !ir.functions[function].valid.contains(Analyses::ORDER) {
             unsettled |= Passes::DEAD_CODE;
             require_order(ir, function, bump);
@@ -71,13 +74,13 @@ fn clean_function(ir: &mut Ir, function: FunctionId, mut progress: Progress, bum
 
 /// Whether a block lies behind a header and ahead of `end`. Needs [`Analyses::ORDER`].
 #[inline]
-fn lies_between(ir: &Ir, header: BlockId, end: BlockId, block: BlockId) -> bool {
+fn lies_between(ir: &FlowIr, header: BlockId, end: BlockId, block: BlockId) -> bool {
     (ir.flow[header].index + 1..ir.flow[end].index).contains(&ir.flow[block].index)
 }
 
 /// The only block that a terminator can lead to, if there is one.
 #[inline]
-pub(super) fn only_target(ir: &Ir, end: InstId) -> Option<BlockId> {
+pub(super) fn only_target(ir: &FlowIr, end: InstId) -> Option<BlockId> {
     let (selector, default, cases) = match (ir.op(end), ir.operands(end)) {
         (Op::Branch, [target]) => return Some(target.block()),
         (Op::BranchIf, [_, yes, no, ..]) if yes == no => return Some(yes.block()),

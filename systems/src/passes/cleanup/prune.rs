@@ -21,7 +21,7 @@ struct Pruner<'b, 'p> {
     progress: &'p mut Progress,
 }
 
-pub fn prune(ir: &mut Ir, function: FunctionId, bump: &Bump, progress: &mut Progress) {
+pub fn prune(ir: &mut FlowIr, function: FunctionId, bump: &Bump, progress: &mut Progress) {
     let (live, survivor) =
         (ir.function_table(function, bump, false), ir.function_table(function, bump, BlockId::NONE));
     let mut pruner =
@@ -49,7 +49,7 @@ pub fn prune(ir: &mut Ir, function: FunctionId, bump: &Bump, progress: &mut Prog
 }
 
 impl Pruner<'_, '_> {
-    fn visit(&mut self, ir: &mut Ir, block: BlockId) {
+    fn visit(&mut self, ir: &mut FlowIr, block: BlockId) {
         if !ir.structure[block].is_loop() {
             self.simplify_phis(ir, block);
         }
@@ -72,7 +72,7 @@ impl Pruner<'_, '_> {
     }
 
     /// A selection keeps its merge for now, since other branches may lead there.
-    fn fold_branch(&mut self, ir: &mut Ir, block: BlockId, target: BlockId) {
+    fn fold_branch(&mut self, ir: &mut FlowIr, block: BlockId, target: BlockId) {
         let (end, header) = (ir.terminator(block), ir.flow[block].loop_header);
         let cuts_back_edge = target != header && ir.successors(block).any(|successor| successor == header);
         if cuts_back_edge && !self.continues_in_line(ir, header) {
@@ -96,7 +96,7 @@ impl Pruner<'_, '_> {
     }
 
     /// Whether a loop's continue target would do as an ordinary block.
-    fn continues_in_line(&mut self, ir: &Ir, header: BlockId) -> bool {
+    fn continues_in_line(&mut self, ir: &FlowIr, header: BlockId) -> bool {
         let Structure { merge, continue_target, .. } = ir.structure[header];
         let is_last_in_body = |from: BlockId, enclosing: BlockId| {
             let is_plain = from == header || enclosing == header && ir.structure[from].merge.is_none();
@@ -106,12 +106,12 @@ impl Pruner<'_, '_> {
             || ir.predecessors(continue_target).all(|from| is_last_in_body(from, self.enclosing(ir, from)))
     }
 
-    fn enclosing(&mut self, ir: &Ir, block: BlockId) -> BlockId {
+    fn enclosing(&mut self, ir: &FlowIr, block: BlockId) -> BlockId {
         self.enclosing.get_or_insert_with(|| enclosing_headers(ir, self.function, self.bump))[block]
     }
 
     /// Every path through a continue construct must reach the back edge, even one that is never taken.
-    fn way_on(&mut self, ir: &mut Ir, block: BlockId) -> BlockId {
+    fn way_on(&mut self, ir: &mut FlowIr, block: BlockId) -> BlockId {
         let header = self.enclosing(ir, block);
         let Structure { merge, continue_target, .. } = ir.structure[header];
         if !self.live[header] {
@@ -125,7 +125,7 @@ impl Pruner<'_, '_> {
     }
 
     #[inline]
-    fn simplify_phis(&mut self, ir: &mut Ir, block: BlockId) {
+    fn simplify_phis(&mut self, ir: &mut FlowIr, block: BlockId) {
         let mut phis = ir.walk(block);
         while let Some(phi) = next_phi(ir, &mut phis) {
             let is_live = |from| self.live[from];
@@ -148,11 +148,11 @@ impl Pruner<'_, '_> {
     }
 
     /// Leaves an unreachable block only a terminator, which leads to `target` if there is one.
-    fn hollow_out(&mut self, ir: &mut Ir, block: BlockId, target: BlockId) {
+    fn hollow_out(&mut self, ir: &mut FlowIr, block: BlockId, target: BlockId) {
         let end = ir.terminator(block);
         let op = if target.is_some() { Op::Branch } else { Op::Unreachable };
         let is_hollow =
-            ir.blocks[block].first == end && ir.op(end) == op && ir.successors(block).eq(target.get());
+            ir.body[block].first == end && ir.op(end) == op && ir.successors(block).eq(target.get());
         if !is_hollow {
             empty_block(ir, block);
             terminate(ir, block, op, target.get().map(Operand::from).as_slice());
@@ -164,7 +164,7 @@ impl Pruner<'_, '_> {
     }
 }
 
-fn add_undefined_inputs(ir: &mut Ir, from: BlockId, to: BlockId) {
+fn add_undefined_inputs(ir: &mut FlowIr, from: BlockId, to: BlockId) {
     let mut phis = ir.walk(to);
     while let Some(phi) = next_phi(ir, &mut phis) {
         let undef = ir.undef(ir.result_type(phi));

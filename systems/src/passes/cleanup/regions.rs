@@ -54,7 +54,7 @@ struct Dissolver<'b> {
     pending: Vec<'b, Exit>,
 }
 
-pub fn dissolve_regions(ir: &mut Ir, function: FunctionId, bump: &Bump, progress: &mut Progress) {
+pub fn dissolve_regions(ir: &mut FlowIr, function: FunctionId, bump: &Bump, progress: &mut Progress) {
     let regions = Vec::from_iter_in(ir.blocks_of(function).filter_map(|block| region_of(ir, block)), bump);
     if regions.is_empty() {
         return;
@@ -91,7 +91,7 @@ pub fn dissolve_regions(ir: &mut Ir, function: FunctionId, bump: &Bump, progress
 }
 
 #[inline]
-fn region_of(ir: &Ir, header: BlockId) -> Option<Region> {
+fn region_of(ir: &FlowIr, header: BlockId) -> Option<Region> {
     let Structure { merge, continue_target, .. } = ir.structure[header];
     let whole = Region { header, end: merge.get()? };
     if continue_target.is_none() {
@@ -108,12 +108,12 @@ fn region_of(ir: &Ir, header: BlockId) -> Option<Region> {
     }
     // SPIR-V grows by the new merge blocks, so there they must end the loop to be worth it.
     let back_edge = ir.terminator(ir.predecessors(header).next_back()?);
-    let is_wanted = !ir.target.keeps_module || only_target(ir, back_edge) == Some(merge);
+    let is_wanted = !ir.target.keeps_structure || only_target(ir, back_edge) == Some(merge);
     (is_wanted && continues_early(ir, header)).then_some(Region { header, end: continue_target })
 }
 
 /// Whether a loop's body jumps to the continue target from before its end. Needs [`Analyses::ORDER`].
-pub fn continues_early(ir: &Ir, header: BlockId) -> bool {
+pub fn continues_early(ir: &FlowIr, header: BlockId) -> bool {
     let continue_target = ir.structure[header].continue_target;
     let is_early = |from: BlockId| {
         let goes_on = |target| lies_between(ir, header, continue_target, target);
@@ -124,7 +124,7 @@ pub fn continues_early(ir: &Ir, header: BlockId) -> bool {
 
 impl Dissolver<'_> {
     /// Finds the levels and exits that the region would have. Returns whether it can have them.
-    fn plan(&mut self, ir: &Ir, region: Region) -> bool {
+    fn plan(&mut self, ir: &FlowIr, region: Region) -> bool {
         self.mark_jump_holders(ir, region);
         self.levels.clear();
         self.exits.clear();
@@ -156,10 +156,10 @@ impl Dissolver<'_> {
         }
         let may_stay =
             ir.structure[region.header].is_loop() || ir.op(ir.terminator(region.header)) == Op::Switch;
-        !(ir.target.keeps_module && may_stay && self.levels.len() > MAX_MODULE_LEVELS)
+        !(ir.target.keeps_structure && may_stay && self.levels.len() > MAX_MODULE_LEVELS)
     }
 
-    fn mark_jump_holders(&mut self, ir: &Ir, region: Region) {
+    fn mark_jump_holders(&mut self, ir: &FlowIr, region: Region) {
         let is_jump =
             |&from: &BlockId| ir.flow[from].reachable && lies_between(ir, region.header, region.end, from);
         for mut block in ir.predecessors(region.end).filter(is_jump) {
@@ -171,7 +171,7 @@ impl Dissolver<'_> {
     }
 
     /// The plan does not look into constructs without a jump, so none may break to this header's merge.
-    fn can_move_merge(&self, ir: &Ir, header: BlockId) -> bool {
+    fn can_move_merge(&self, ir: &FlowIr, header: BlockId) -> bool {
         let is_direct =
             |from| from == header || self.enclosing[from] == header && ir.structure[from].merge.is_none();
         let is_switch = ir.op(ir.terminator(header)) == Op::Switch;
@@ -180,7 +180,7 @@ impl Dissolver<'_> {
     }
 
     /// Opens a level at a block that chooses between two ways to the region's end.
-    fn follow_branch(&mut self, ir: &Ir, region: Region, mut place: Exit, is_header: bool) {
+    fn follow_branch(&mut self, ir: &FlowIr, region: Region, mut place: Exit, is_header: bool) {
         let stays =
             |&target: &BlockId| target == region.end || lies_between(ir, region.header, region.end, target);
         let is_switch =
@@ -194,7 +194,7 @@ impl Dissolver<'_> {
         self.follow_edges(ir, region, place);
     }
 
-    fn follow_edges(&mut self, ir: &Ir, region: Region, place: Exit) {
+    fn follow_edges(&mut self, ir: &FlowIr, region: Region, place: Exit) {
         if ir.successors(place.from).any(|target| target == region.end) {
             self.exits.push(place);
         }
@@ -211,7 +211,7 @@ impl Dissolver<'_> {
         }
     }
 
-    fn rebuild(&mut self, ir: &mut Ir, region: Region, progress: &mut Progress) {
+    fn rebuild(&mut self, ir: &mut FlowIr, region: Region, progress: &mut Progress) {
         for &block in &self.flattened {
             let end = ir.terminator(block);
             if ir.op(end) == Op::Switch {
@@ -240,7 +240,7 @@ impl Dissolver<'_> {
     }
 
     /// Gives each level's merge block its share of the phis at the region's end.
-    fn spread_phis(&mut self, ir: &mut Ir, region: Region, merges: &[BlockId]) {
+    fn spread_phis(&mut self, ir: &mut FlowIr, region: Region, merges: &[BlockId]) {
         let mut inputs = Vec::new_in(self.bump);
         inputs.resize(merges.len(), Vec::new_in(self.bump));
         let mut phis = ir.walk(region.end);

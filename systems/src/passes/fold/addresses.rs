@@ -8,7 +8,7 @@ use super::{Folded, Folder};
 const LONGEST_CHAIN: usize = 10;
 
 /// The pointer to the descriptor that a value was loaded from.
-fn loaded_descriptor(ir: &Ir, value: ValueId) -> Option<ValueId> {
+fn loaded_descriptor(ir: &EditIr, value: ValueId) -> Option<ValueId> {
     let pointer = ir.argument(ir.produced_by(value, Op::Load)?, 0);
     matches!(ir.types.as_pointer(ir.ty(pointer)), Some((StorageClass::UniformConstant, _))).then_some(pointer)
 }

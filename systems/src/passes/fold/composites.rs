@@ -13,7 +13,7 @@ const LONGEST_SEARCH: u32 = 256;
 type Path = ArrayVec<Operand, 8>;
 
 /// The operand of a vector's `Construct` that holds a lane, and the lane within it.
-pub(super) fn constructed_lane(ir: &Ir, construct: InstId, mut lane: u32) -> Option<(ValueId, u32)> {
+pub(super) fn constructed_lane(ir: &EditIr, construct: InstId, mut lane: u32) -> Option<(ValueId, u32)> {
     for operand in ir.operands(construct) {
         let lanes = ir.ty(operand.value()).lanes();
         if lane < lanes {
@@ -25,7 +25,7 @@ pub(super) fn constructed_lane(ir: &Ir, construct: InstId, mut lane: u32) -> Opt
 }
 
 /// The source and lane that a `Shuffle` takes a lane from, unless it leaves it undefined.
-pub(super) fn shuffled_lane(ir: &Ir, shuffle: InstId, lane: u32) -> Option<(ValueId, u32)> {
+pub(super) fn shuffled_lane(ir: &EditIr, shuffle: InstId, lane: u32) -> Option<(ValueId, u32)> {
     let chosen = ir.operands(shuffle).get(2 + lane as usize)?.payload;
     let first = ir.argument(shuffle, 0);
     match chosen.checked_sub(ir.ty(first).lanes()) {
@@ -38,7 +38,8 @@ pub(super) fn shuffled_lane(ir: &Ir, shuffle: InstId, lane: u32) -> Option<(Valu
 impl Folder<'_, '_, '_> {
     pub(super) fn fold_extract(&mut self, inst: InstId) -> Option<Folded> {
         let start = self.ir.argument(inst, 0);
-        let is_transparent = |producer| self.ir.op(producer).is_between(Op::Construct, Op::Shuffle);
+        let is_transparent =
+            |producer| matches!(self.ir.op(producer), Op::Construct | Op::Extract | Op::Insert | Op::Shuffle);
         if self.ir.operands(inst).len() > 1 && !self.ir.producer(start).is_some_and(is_transparent) {
             return self.load_extracted_descriptor(inst);
         }
@@ -224,7 +225,7 @@ impl Folder<'_, '_, '_> {
             return Some(self.rewrite(inst, op, &[if_false.into(), if_true.into()]));
         }
         // Before SPIR-V 1.4 a vector select needs a vector condition.
-        if ir.ty(condition).is_vector() && (ir.shader.version >= 0x1_0400 || !ir.target.keeps_module) {
+        if ir.ty(condition).is_vector() && (ir.shader.version >= 0x1_0400 || !ir.target.keeps_vectors) {
             let scalar = self.repeated_scalar(condition)?;
             self.ir.operands_mut(inst)[0] = scalar.into();
             return Some(Folded::Rewritten);

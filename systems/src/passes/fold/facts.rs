@@ -59,7 +59,7 @@ impl<'b> Facts<'b> {
 
 /// One component of a constant scalar or vector. A scalar stands for each lane.
 #[inline]
-pub(super) fn constant_lane(ir: &Ir, value: ValueId, lane: u32) -> Option<u64> {
+pub(super) fn constant_lane(ir: &EditIr, value: ValueId, lane: u32) -> Option<u64> {
     match ir.definition[value] {
         Definition::Constant(bits) => Some(bits),
         Definition::Inst(inst) if ir.op(inst) == Op::Composite => {
@@ -71,12 +71,12 @@ pub(super) fn constant_lane(ir: &Ir, value: ValueId, lane: u32) -> Option<u64> {
 
 /// The bits of a constant whose components are all the same.
 #[inline]
-pub(super) fn uniform_constant(ir: &Ir, value: ValueId) -> Option<u64> {
+pub(super) fn uniform_constant(ir: &EditIr, value: ValueId) -> Option<u64> {
     let first = constant_lane(ir, value, 0)?;
     (1..ir.ty(value).lanes()).all(|lane| constant_lane(ir, value, lane) == Some(first)).then_some(first)
 }
 
-fn is_local(ir: &Ir, pointer: ValueId) -> bool {
+fn is_local(ir: &EditIr, pointer: ValueId) -> bool {
     matches!(ir.types.as_pointer(ir.ty(pointer)), Some((StorageClass::Function | StorageClass::Private, _)))
 }
 
@@ -137,7 +137,7 @@ impl Folder<'_, '_, '_> {
                     Op::Phi if ir.structure[block].is_loop() => true,
                     Op::Store => is_local(ir, ir.argument(inst, 0)),
                     Op::Phi => own.feeds_test,
-                    _ => op.is_between(Op::IEq, Op::IsInf) || own.feeds_test && op.is(Traits::PURE),
+                    _ => op.is_in(class::TEST) || own.feeds_test && op.is(Traits::PURE),
                 };
                 let mut terms: u32 = address_terms;
                 for operand in ir.operands(inst) {
@@ -232,7 +232,7 @@ impl Folder<'_, '_, '_> {
     fn builtin_bound(&self, load: InstId) -> Option<u64> {
         let ir = &*self.ir;
         // A whole module may have other entry points, or a size that is still to be specialised.
-        if ir.target.keeps_module || ir.shader.stage != Stage::Compute {
+        if ir.target.keeps_all_entry_points || ir.shader.stage != Stage::Compute {
             return None;
         }
         let variable = ir.produced_by(ir.argument(load, 0), Op::Variable)?;

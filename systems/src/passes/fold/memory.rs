@@ -52,12 +52,12 @@ pub(super) struct Memory<'b> {
 }
 
 impl<'b> Memory<'b> {
-    pub fn new(ir: &Ir, bump: &'b Bump) -> Self {
+    pub fn new(ir: &EditIr, bump: &'b Bump) -> Self {
         let (writes, state) = (Vec::with_capacity_in(64, bump), State::default());
         Self { writes, state, unread_from: state, state_after: ir.table(bump, state) }
     }
 
-    pub fn enter(&mut self, ir: &Ir, block: BlockId) {
+    pub fn enter(&mut self, ir: &EditIr, block: BlockId) {
         let mut predecessors = ir.predecessors(block).filter(|&other| ir.flow[other].reachable);
         let unknown = self.add_write(InstId::NONE, 0);
         self.state = [unknown; SPACES.len()];
@@ -86,9 +86,9 @@ impl<'b> Memory<'b> {
     }
 
     /// For anything with an effect, other than a plain store.
-    pub fn note_effect(&mut self, ir: &Ir, inst: InstId) {
+    pub fn note_effect(&mut self, ir: &EditIr, inst: InstId) {
         let op = ir.op(inst);
-        let is_ordering = op.is_between(Op::ControlBarrier, Op::AtomicFMax) || op == Op::AtomicAt;
+        let is_ordering = op.is_in(class::ORDERING) || op == Op::AtomicAt;
         let spaces = match op {
             Op::KillIf | Op::Demote | Op::DemoteIf => &SPACES[1..],
             Op::ImageWrite => &[Space::Buffers][..],
@@ -101,7 +101,7 @@ impl<'b> Memory<'b> {
     }
 
     /// The last write that may touch the place of an access, and whether it is to just that place.
-    fn last_write(&self, ir: &Ir, access: InstId, space: Space) -> (u32, Overlap) {
+    fn last_write(&self, ir: &EditIr, access: InstId, space: Space) -> (u32, Overlap) {
         let mut position = self.state[space as usize];
         for _ in 0..LONGEST_LOOK {
             let Write { store, previous } = self.writes[position as usize];
@@ -119,7 +119,7 @@ impl<'b> Memory<'b> {
     }
 }
 
-fn space_of(ir: &Ir, access: InstId) -> Space {
+fn space_of(ir: &EditIr, access: InstId) -> Space {
     match ir.types.as_pointer(ir.ty(ir.argument(access, 0))) {
         Some((StorageClass::Function | StorageClass::Private, _)) => Space::Invocation,
         Some((StorageClass::Workgroup, _)) => Space::Workgroup,
@@ -129,7 +129,7 @@ fn space_of(ir: &Ir, access: InstId) -> Space {
 }
 
 /// What a store writes, or a load gives.
-fn data(ir: &Ir, access: InstId) -> ValueId {
+fn data(ir: &EditIr, access: InstId) -> ValueId {
     match ir.op(access) {
         Op::Store => ir.argument(access, 1),
         Op::StoreAt => ir.argument(access, 3),
@@ -138,20 +138,20 @@ fn data(ir: &Ir, access: InstId) -> ValueId {
 }
 
 /// SPIR-V lets nothing but a store read a conversion that has a rounding mode.
-fn is_only_for_storing(ir: &Ir, value: ValueId) -> bool {
+fn is_only_for_storing(ir: &EditIr, value: ValueId) -> bool {
     let is_rounded = |inst| match ir.op(inst) {
         Op::FConvert => ir.immediate(inst) != 0,
         op => op == Op::Opaque && ir.immediate(inst) == spirv::Op::FConvert as u32,
     };
-    ir.target.keeps_module && ir.producer(value).is_some_and(is_rounded)
+    ir.target.is_compiled_again && ir.producer(value).is_some_and(is_rounded)
 }
 
-fn is_by_pointer(ir: &Ir, access: InstId) -> bool {
+fn is_by_pointer(ir: &EditIr, access: InstId) -> bool {
     matches!(ir.op(access), Op::Load | Op::Store)
 }
 
 /// The pointer that an access starts from, and the indices that it applies.
-fn path<'i>(ir: &'i Ir, access: InstId) -> (ValueId, &'i [Operand]) {
+fn path<'i>(ir: &'i EditIr, access: InstId) -> (ValueId, &'i [Operand]) {
     let pointer = ir.argument(access, 0);
     match ir.produced_by(pointer, Op::AccessChain) {
         Some(chain) => (ir.argument(chain, 0), &ir.operands(chain)[1..]),
@@ -159,7 +159,7 @@ fn path<'i>(ir: &'i Ir, access: InstId) -> (ValueId, &'i [Operand]) {
     }
 }
 
-fn overlap(ir: &Ir, store: InstId, access: InstId, space: Space) -> Overlap {
+fn overlap(ir: &EditIr, store: InstId, access: InstId, space: Space) -> Overlap {
     let ((stored_root, stored_path), (root, indices)) = (path(ir, store), path(ir, access));
     if stored_root != root {
         return if are_separate(ir, [stored_root, root], space) { Overlap::Apart } else { Overlap::Unknown };
@@ -185,11 +185,11 @@ fn overlap(ir: &Ir, store: InstId, access: InstId, space: Space) -> Overlap {
     if stored_path.iter().zip(indices).any(differ) { Overlap::Apart } else { Overlap::Unknown }
 }
 
-fn has_struct_pointee(ir: &Ir, pointer: ValueId) -> bool {
+fn has_struct_pointee(ir: &EditIr, pointer: ValueId) -> bool {
     ir.types.as_pointer(ir.ty(pointer)).is_some_and(|(_, pointee)| !ir.types.members(pointee).is_empty())
 }
 
-fn byte_overlap(ir: &Ir, store: InstId, access: InstId) -> Overlap {
+fn byte_overlap(ir: &EditIr, store: InstId, access: InstId) -> Overlap {
     if ir.operands(store)[1..3] != ir.operands(access)[1..3] {
         return Overlap::Unknown;
     }
@@ -202,7 +202,7 @@ fn byte_overlap(ir: &Ir, store: InstId, access: InstId) -> Overlap {
 }
 
 /// Whether two different pointers are variables that share no memory.
-fn are_separate(ir: &Ir, roots: [ValueId; 2], space: Space) -> bool {
+fn are_separate(ir: &EditIr, roots: [ValueId; 2], space: Space) -> bool {
     let [Some(first), Some(second)] = roots.map(|root| ir.produced_by(root, Op::Variable)) else {
         return false;
     };

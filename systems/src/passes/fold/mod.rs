@@ -6,7 +6,7 @@
 //! Modifiers and saturation are first spelled out as instructions, so that no rule can lose or double
 //! one; [`contract`](super::contract) puts them back. An instruction with a result factor is only evaluated.
 //!
-//! Needs dominance, and preserves the control flow. For a target that keeps the module, no rewrite
+//! For a target whose output a driver compiles again, no rewrite
 //! adds to the instructions that stay alive.
 
 mod addresses;
@@ -28,13 +28,13 @@ use arrayvec::ArrayVec;
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 
+use shoal_components::view::EditCode;
 use shoal_components::*;
 
 use self::facts::Facts;
 use self::memory::Memory;
 use self::numbering::Numbering;
 use self::rules::Shape;
-use crate::analysis::require_dominance;
 use crate::evaluate;
 use crate::passes::edit::pass_on_non_uniform;
 
@@ -42,8 +42,11 @@ use crate::passes::edit::pass_on_non_uniform;
 const MOST_REWRITES: u32 = 12;
 const DEEPEST_BUILD: u32 = 8;
 
-/// Returns the passes that it may have given more to do.
-pub fn fold(ir: &mut Ir, bump: &Bump) -> Passes {
+pub fn fold(mut code: EditCode) {
+    code.each_unsettled(Passes::FOLD, fold_functions);
+}
+
+fn fold_functions(ir: &mut EditIr, bump: &Bump) -> Passes {
     let mut folder = Folder {
         numbering: Numbering::new(ir, bump),
         memory: Memory::new(ir, bump),
@@ -64,7 +67,7 @@ pub fn fold(ir: &mut Ir, bump: &Bump) -> Passes {
 }
 
 struct Folder<'i, 'a, 'b> {
-    ir: &'i mut Ir<'a>,
+    ir: &'i mut EditIr<'a>,
     bump: &'b Bump,
     numbering: Numbering<'b>,
     memory: Memory<'b>,
@@ -92,7 +95,6 @@ struct Survey {
 
 impl Folder<'_, '_, '_> {
     fn sweep(&mut self, function: FunctionId) {
-        require_dominance(self.ir, function, self.bump);
         self.function = function;
         self.facts.forget_uses();
         let mut blocks = self.ir.walk_blocks(function);
@@ -153,7 +155,7 @@ impl Folder<'_, '_, '_> {
             }
         }
         // SPIR-V wants a sampled image made in the block that uses it.
-        let is_local = self.ir.op(inst) == Op::SampledImage && self.ir.target.keeps_module;
+        let is_local = self.ir.op(inst) == Op::SampledImage && self.ir.target.keeps_pointers;
         self.number(inst, if is_local { self.numbering.epoch() } else { 0 });
     }
 
@@ -161,7 +163,7 @@ impl Folder<'_, '_, '_> {
     #[inline(always)]
     fn survey(&mut self, inst: InstId) -> Survey {
         let mut survey = Survey { shapes: [Shape::OTHER; 3], all_constant: true, has_modifiers: false };
-        let Ir { operand_rows, signature, definition, operation, .. } = &mut *self.ir;
+        let EditIr { operand_rows, signature, definition, operation, .. } = &mut *self.ir;
         let rows = Cell::from_mut(operand_rows.rows).as_slice_of_cells();
         for (position, row) in rows[signature[inst].operands.range()].iter().enumerate() {
             let operand = row.get();
@@ -252,7 +254,7 @@ impl Folder<'_, '_, '_> {
             Op::FConvert => self.fold_float_resize(inst),
             Op::FToU | Op::FToS => self.skip_rounding(inst),
             Op::UDiv | Op::SDiv | Op::UMod | Op::SRem | Op::SMod => self.expand_division(inst),
-            Op::FMul if self.ir.target.keeps_module => self.scale_by_scalar(inst),
+            Op::FMul if self.ir.target.keeps_vectors => self.scale_by_scalar(inst),
             _ => None,
         }
     }
@@ -281,7 +283,7 @@ impl Folder<'_, '_, '_> {
                 self.fold_offset(inst);
                 self.visit_store(inst);
             }
-            Op::BranchIf if self.ir.target.keeps_module => self.branch_on_opposite(inst),
+            Op::BranchIf if self.ir.target.keeps_structure => self.branch_on_opposite(inst),
             Op::KillIf | Op::DemoteIf if self.ir.as_constant(self.ir.argument(inst, 0)) == Some(0) => {
                 self.remove(inst)
             }
@@ -425,13 +427,13 @@ impl<'b> Folder<'_, '_, 'b> {
 }
 
 /// Which operand a driver's minimum or maximum gives for a NaN, or for two zeros, may depend on their order.
-fn commutes(ir: &Ir, op: Op) -> bool {
+fn commutes(ir: &EditIr, op: Op) -> bool {
     let chooses = matches!(op, Op::FMin | Op::FMax | Op::NMin | Op::NMax);
-    op.is(Traits::COMMUTATIVE) && !(chooses && ir.target.keeps_module && ir.float_licence().is_empty())
+    op.is(Traits::COMMUTATIVE) && !(chooses && ir.target.is_compiled_again && ir.float_licence().is_empty())
 }
 
 /// The opcode that computes the same with the first two operands swapped.
-fn mirrored(ir: &Ir, op: Op) -> Option<Op> {
+fn mirrored(ir: &EditIr, op: Op) -> Option<Op> {
     const PAIRS: [(Op, Op); 8] = [
         (Op::UGt, Op::ULt),
         (Op::SGt, Op::SLt),

@@ -30,7 +30,7 @@ pub(super) struct Numbering<'b> {
 
 impl<'b> Numbering<'b> {
     /// Removed instructions keep their rows, so most shaders need far fewer entries than they have rows.
-    pub fn new(ir: &Ir, bump: &'b Bump) -> Self {
+    pub fn new(ir: &EditIr, bump: &'b Bump) -> Self {
         Self::with_size((ir.count(Kind::Inst) / 2 + 64).next_power_of_two(), bump)
     }
 
@@ -68,7 +68,7 @@ impl<'b> Numbering<'b> {
 
 /// For instructions that compute the same, equal hashes mean equal scopes.
 #[inline]
-fn hash(ir: &Ir, inst: InstId, scope: u32) -> u32 {
+fn hash(ir: &EditIr, inst: InstId, scope: u32) -> u32 {
     let mix =
         |hash: u64, word: u32| (hash.rotate_left(23) ^ u64::from(word)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let Operation { op, immediate, .. } = ir.operation[inst];
@@ -82,7 +82,7 @@ fn hash(ir: &Ir, inst: InstId, scope: u32) -> u32 {
     ((hash >> 32) as u32).wrapping_add(scope.wrapping_mul(0x9e37_79b9)) | 1 << 31
 }
 
-fn compute_the_same(ir: &Ir, earlier: InstId, later: InstId) -> bool {
+fn compute_the_same(ir: &EditIr, earlier: InstId, later: InstId) -> bool {
     let essence = |inst: InstId| {
         let operation = ir.operation[inst];
         Operation { flags: operation.flags - PROMISES - Flags::NON_UNIFORM, ..operation }

@@ -2,8 +2,8 @@
 
 use quickcheck::{Gen, QuickCheck, TestResult};
 use shoal_components::job::{Job, Options, Source};
-use shoal_components::storage::Code;
 use shoal_components::target::TargetDescription;
+use shoal_components::view::EditFlow;
 use shoal_components::*;
 
 use super::fold;
@@ -12,7 +12,7 @@ use crate::evaluate::{Number, scalar};
 use crate::pipeline::Pipeline;
 
 /// What the code stores, if that is defined, when its load gives `input`.
-fn stored(ir: &Ir, input: u64) -> Option<u64> {
+fn stored(ir: &ReadIr, input: u64) -> Option<u64> {
     let mut results = vec![None; ir.count(Kind::Value)];
     for inst in ir.insts(ir.functions[ir.shader.entry].first_block) {
         let number = |operand: &Operand| {
@@ -30,20 +30,24 @@ fn stored(ir: &Ir, input: u64) -> Option<u64> {
     None
 }
 
-struct Bench(BatchRunner);
+/// What parses, and what also folds.
+struct Bench([BatchRunner; 2]);
 
 impl Bench {
     fn new() -> Self {
-        let parse = |mut code: Code| {
-            code.each_shader(Analyses::empty(), |ir, _| match &ir.job.source {
+        let parse = |mut code: EditFlow| {
+            code.each_shader(|ir, _| match &ir.job.source {
                 Source::Text(source) => text::parse(ir, source),
                 Source::Spirv(_) => Err(Failure::internal("not text")),
             });
         };
-        Self(BatchRunner::new(TargetDescription::PLAIN, move || {
-            let mut pipeline = Pipeline::new::<()>(&Options::default());
-            pipeline.required("parse", parse);
-            pipeline
+        Self([Some(1), None].map(|pass_limit| {
+            BatchRunner::new(TargetDescription::PLAIN, move || {
+                let mut pipeline = Pipeline::new::<()>(&Options { pass_limit, ..Options::default() });
+                pipeline.required("parse", parse);
+                pipeline.required("fold", fold);
+                pipeline
+            })
         }))
     }
 
@@ -54,10 +58,12 @@ impl Bench {
              %x: u{width} = load_at %buffer, 0u, 0u\n{body}\nstore_at %buffer, 0u, 0u, %result\nreturn\n}}"
         );
         let job = Job { source: Source::Text(source.into()), ..Job::default() };
-        let inspected = self.0.inspect(&job, |ir, bump| {
-            let defined: Vec<_> =
-                inputs.iter().filter_map(|&input| Some((input, stored(ir, input)?))).collect();
-            fold(ir, bump);
+        let [parser, folder] = &mut self.0;
+        let results = |ir: &ReadIr, _: &_| {
+            inputs.iter().filter_map(|&input| Some((input, stored(ir, input)?))).collect()
+        };
+        let defined: Vec<_> = parser.inspect(&job, results).unwrap();
+        let inspected = folder.inspect(&job, |ir, _| {
             for &(input, expected) in &defined {
                 assert_eq!(
                     stored(ir, input),
@@ -112,10 +118,7 @@ fn division_by_constants_is_exact() {
                         "%y = and %x, u{width}({range:#x})\n%result = {op} %y, u{width}({divisor:#x})"
                     );
                     let (left, defined) = bench.compare(width, &body, &inputs);
-                    assert!(
-                        defined > 0 && !left.iter().any(|op| op.is_between(Op::UDiv, Op::SMod)),
-                        "{body}"
-                    );
+                    assert!(defined > 0 && !left.iter().any(|op| op.is_in(class::DIVISION)), "{body}");
                 }
             }
         }

@@ -5,10 +5,9 @@ use bumpalo::collections::Vec;
 use shoal_components::*;
 
 use super::returns::can_merge_returns;
-use crate::analysis::require_order;
 
 /// The most instructions that inlining may put into a shader.
-pub const MAX_INLINED_INSTRUCTIONS: u64 = 1 << 19;
+const MAX_INLINED_INSTRUCTIONS: u64 = 1 << 19;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Role {
@@ -40,23 +39,22 @@ pub struct CallGraph<'b> {
     calls: Vec<'b, FunctionId>,
 }
 
-pub fn entry_has_calls(ir: &Ir) -> bool {
+pub fn entry_has_calls(ir: &FlowIr) -> bool {
     let is_call = |inst| ir.op(inst) == Op::Call;
     ir.function_ids().any(|function| ir.blocks_of(function).any(|block| ir.insts(block).any(is_call)))
 }
 
 impl<'b> CallGraph<'b> {
-    pub fn new(ir: &mut Ir, bump: &'b Bump) -> Result<Self, Failure> {
+    pub fn new(ir: &mut FlowIr, bump: &'b Bump) -> Result<Self, Failure> {
         let mut graph = Self { nodes: ir.table(bump, Node::default()), calls: Vec::new_in(bump) };
         let is_library = !ir.function_ids().any(|function| ir.functions[function].is_entry_point);
         for function in ir.function_ids() {
             if is_library || ir.functions[function].is_entry_point || function == ir.shader.entry {
                 graph.nodes[function].role = Role::Kept;
             }
-            require_order(ir, function, bump);
             graph.survey(ir, function);
         }
-        if ir.target.keeps_module && ir.shader.globals.is_some() {
+        if ir.target.has_calls && ir.shader.globals.is_some() {
             ir.insts(ir.shader.globals).for_each(|inst| graph.keep_named_functions(ir, inst));
         }
         let callers_first = graph.sort(ir, bump)?;
@@ -69,7 +67,7 @@ impl<'b> CallGraph<'b> {
         Ok(graph)
     }
 
-    fn survey(&mut self, ir: &Ir, function: FunctionId) {
+    fn survey(&mut self, ir: &FlowIr, function: FunctionId) {
         let first = self.calls.len() as u32;
         let (mut size, mut continue_end) = (0, 0);
         for block in ir.blocks_of(function) {
@@ -96,13 +94,13 @@ impl<'b> CallGraph<'b> {
         self.nodes[function].size = size;
     }
 
-    fn keep_named_functions(&mut self, ir: &Ir, inst: InstId) {
+    fn keep_named_functions(&mut self, ir: &FlowIr, inst: InstId) {
         for operand in ir.operands(inst).iter().filter(|operand| operand.kind == OperandKind::Function) {
             self.nodes[operand.function()].role = Role::Kept;
         }
     }
 
-    fn sort(&mut self, ir: &Ir, bump: &'b Bump) -> Result<Vec<'b, FunctionId>, Failure> {
+    fn sort(&mut self, ir: &FlowIr, bump: &'b Bump) -> Result<Vec<'b, FunctionId>, Failure> {
         let mut order = Vec::with_capacity_in(ir.count(Kind::Function), bump);
         order.extend(ir.function_ids().filter(|&function| self.nodes[function].waiting_calls == 0));
         let mut sorted = 0;
@@ -121,12 +119,12 @@ impl<'b> CallGraph<'b> {
         Ok(order)
     }
 
-    fn count_copies(&mut self, ir: &Ir, callers_first: &[FunctionId]) -> Result<(), Failure> {
+    fn count_copies(&mut self, ir: &FlowIr, callers_first: &[FunctionId]) -> Result<(), Failure> {
         let mut growth = 0u64;
         for &function in callers_first {
             let Node { role, calls, copies, in_continue, size, aborts, .. } = self.nodes[function];
             let refuses = ir.functions[function].control & spirv::FunctionControl::DONT_INLINE.bits() != 0;
-            let stays = ir.target.keeps_module
+            let stays = ir.target.has_calls
                 && (refuses
                     || in_continue && aborts
                     || !ir.has_body(function)
@@ -137,7 +135,7 @@ impl<'b> CallGraph<'b> {
                 Role::Unused if !stays => (Role::Inlined, copies),
                 _ => (Role::Kept, 1),
             };
-            if copies > 0 && !ir.target.keeps_module && (role == Role::Kept || !ir.has_body(function)) {
+            if copies > 0 && !ir.target.has_calls && (role == Role::Kept || !ir.has_body(function)) {
                 return Err(Failure::unsupported("a call of an entry point or of an imported function"));
             }
             self.nodes[function].role = role;

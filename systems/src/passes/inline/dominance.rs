@@ -5,14 +5,14 @@ use ahash::{AHashMap, AHashSet};
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::{
-    BlockId, Flags, FunctionId, InstId, Ir, Op, OperandId, StorageClass, Traits, ValueId,
+    BlockId, Flags, FlowIr, FunctionId, InstId, Op, OperandId, StorageClass, Traits, ValueId,
 };
 
-use crate::analysis::require_dominance;
 use crate::passes::edit::{add_local, clone_inst};
+use shoal_components::analysis::require_dominance;
 
 /// Whether each value that leaves a loop is data or can be computed again. Needs the block order.
-pub fn can_repair_dominance(ir: &Ir, function: FunctionId) -> bool {
+pub fn can_repair_dominance(ir: &FlowIr, function: FunctionId) -> bool {
     let handles_from_loops = |reader: InstId| {
         let values = ir.operands(reader).iter().filter_map(|operand| operand.as_value());
         let producers =
@@ -37,7 +37,7 @@ pub fn can_repair_dominance(ir: &Ir, function: FunctionId) -> bool {
     true
 }
 
-fn is_repeatable(ir: &Ir, inst: InstId) -> bool {
+fn is_repeatable(ir: &FlowIr, inst: InstId) -> bool {
     let reads_descriptor = || {
         matches!(ir.types.as_pointer(ir.ty(ir.argument(inst, 0))), Some((StorageClass::UniformConstant, _)))
     };
@@ -48,11 +48,11 @@ fn is_repeatable(ir: &Ir, inst: InstId) -> bool {
 }
 
 /// The block of an instruction that is in a function.
-fn home(ir: &Ir, inst: InstId) -> Option<BlockId> {
+fn home(ir: &FlowIr, inst: InstId) -> Option<BlockId> {
     ir.block_of(inst).get().filter(|&block| block != ir.shader.globals)
 }
 
-pub fn repair_dominance(ir: &mut Ir, function: FunctionId, bump: &Bump) {
+pub fn repair_dominance(ir: &mut FlowIr, function: FunctionId, bump: &Bump) {
     require_dominance(ir, function, bump);
     let mut variables = AHashMap::new();
     let mut readers = Vec::from_iter_in(ir.blocks_of(function).flat_map(|block| ir.insts(block)), bump);
@@ -80,13 +80,13 @@ pub fn repair_dominance(ir: &mut Ir, function: FunctionId, bump: &Bump) {
     }
 }
 
-fn bypassed_producer(ir: &Ir, value: ValueId, reader: BlockId) -> Option<InstId> {
+fn bypassed_producer(ir: &FlowIr, value: ValueId, reader: BlockId) -> Option<InstId> {
     let producer = ir.producer(value)?;
     (ir.flow[reader].reachable && !ir.dominates(home(ir, producer)?, reader)).then_some(producer)
 }
 
 /// A new variable that takes an instruction's result.
-fn store(ir: &mut Ir, function: FunctionId, producer: InstId) -> ValueId {
+fn store(ir: &mut FlowIr, function: FunctionId, producer: InstId) -> ValueId {
     let variable = add_local(ir, function, ir.result_type(producer));
     ir.insert_before(ir.terminator(ir.block_of(producer)));
     ir.emit_inst(Op::Store, 0, None, &[variable.into(), ir.result(producer).into()]);

@@ -10,19 +10,18 @@ mod returns;
 mod splice;
 
 use bumpalo::Bump;
-use shoal_components::storage::Code;
+use shoal_components::view::EditFlow;
 use shoal_components::*;
 
-pub use call_graph::MAX_INLINED_INSTRUCTIONS;
 use call_graph::{CallGraph, Role};
-pub use returns::merge_returns;
+use returns::merge_returns;
 use splice::Splicer;
 
-pub fn inline(mut code: Code) {
-    code.each_shader(Analyses::CONTROL_FLOW, inline_calls);
+pub fn inline(mut code: EditFlow) {
+    code.each_shader(inline_calls);
 }
 
-fn inline_calls(ir: &mut Ir, bump: &Bump) -> Result<(), Failure> {
+fn inline_calls(ir: &mut FlowIr, bump: &Bump) -> Result<(), Failure> {
     if ir.count(Kind::Function) < 2 && !call_graph::entry_has_calls(ir) {
         return Ok(());
     }

@@ -8,8 +8,8 @@ use bumpalo::collections::Vec;
 use shoal_components::*;
 
 use super::dominance::{can_repair_dominance, repair_dominance};
-use crate::analysis::require_order;
 use crate::passes::edit::*;
+use shoal_components::analysis::require_order;
 
 /// An edge that is on its way to the function's exit.
 #[derive(Clone, Copy)]
@@ -23,7 +23,7 @@ struct Leaving {
 const PENDING: BlockId = BlockId::NONE;
 
 /// Whether [`merge_returns`] needs no phi, undef or variable of a type that may have none.
-pub fn can_merge_returns(ir: &Ir, function: FunctionId) -> bool {
+pub fn can_merge_returns(ir: &FlowIr, function: FunctionId) -> bool {
     let Function { last_block, return_type, .. } = ir.functions[function];
     returning_blocks(ir, function).eq([last_block])
         || ir.is_data(return_type)
@@ -31,11 +31,11 @@ pub fn can_merge_returns(ir: &Ir, function: FunctionId) -> bool {
                 || can_repair_dominance(ir, function))
 }
 
-fn returning_blocks<'i>(ir: &'i Ir, function: FunctionId) -> impl Iterator<Item = BlockId> + 'i {
+fn returning_blocks<'i>(ir: &'i FlowIr, function: FunctionId) -> impl Iterator<Item = BlockId> + 'i {
     ir.blocks_of(function).filter(|&block| ir.op(ir.terminator(block)) == Op::Return)
 }
 
-pub fn merge_returns(ir: &mut Ir, function: FunctionId, bump: &Bump) {
+pub fn merge_returns(ir: &mut FlowIr, function: FunctionId, bump: &Bump) {
     require_order(ir, function, bump);
     let returns = Vec::from_iter_in(returning_blocks(ir, function), bump);
     if returns[..] == [ir.functions[function].last_block] {
@@ -43,7 +43,8 @@ pub fn merge_returns(ir: &mut Ir, function: FunctionId, bump: &Bump) {
     }
     let leaves_loops = returns.iter().any(|&block| ir.flow[block].loop_header.is_some());
     // By the position of a loop's header, which is never the entry block: that stands for no loop.
-    let list_of = |ir: &Ir, header: BlockId| header.get().map_or(0, |header| ir.flow[header].index as usize);
+    let list_of =
+        |ir: &FlowIr, header: BlockId| header.get().map_or(0, |header| ir.flow[header].index as usize);
     let mut by_loop = Vec::new_in(bump);
     by_loop.resize(if leaves_loops { ir.blocks_of(function).count() } else { 1 }, Vec::new_in(bump));
     for &from in &returns {
@@ -68,7 +69,7 @@ pub fn merge_returns(ir: &mut Ir, function: FunctionId, bump: &Bump) {
 }
 
 /// Gives a loop a new merge block, which goes on towards the exit if the loop returned.
-fn leave_loop(ir: &mut Ir, header: BlockId, leaving: &[Leaving], bump: &Bump) -> Leaving {
+fn leave_loop(ir: &mut FlowIr, header: BlockId, leaving: &[Leaving], bump: &Bump) -> Leaving {
     let old_merge = ir.structure[header].merge;
     let breaks = ir.predecessors(old_merge).filter(|&block| ir.loop_contains(header, block));
     let breaks = Vec::from_iter_in(breaks, bump);
@@ -101,7 +102,7 @@ fn leave_loop(ir: &mut Ir, header: BlockId, leaving: &[Leaving], bump: &Bump) ->
 }
 
 /// Leads edges to a block that `others` reach too, and returns the function's value there.
-fn join(ir: &mut Ir, block: BlockId, leaving: &[Leaving], others: &[BlockId], bump: &Bump) -> ValueId {
+fn join(ir: &mut FlowIr, block: BlockId, leaving: &[Leaving], others: &[BlockId], bump: &Bump) -> ValueId {
     leaving.iter().for_each(|edge| ir.retarget(ir.terminator(edge.from), PENDING, block));
     let ty = ir.functions[ir.blocks[block].function].return_type;
     if ty == TypeId::VOID {
@@ -117,7 +118,7 @@ fn join(ir: &mut Ir, block: BlockId, leaving: &[Leaving], others: &[BlockId], bu
     add_phi(ir, block, ty, Flags::empty(), &pairs)
 }
 
-fn add_exit(ir: &mut Ir, function: FunctionId, leaving: &[Leaving], bump: &Bump) {
+fn add_exit(ir: &mut FlowIr, function: FunctionId, leaving: &[Leaving], bump: &Bump) {
     let Function { first_block: entry, last_block, .. } = ir.functions[function];
     let exit = ir.add_block_after(last_block);
     let value = join(ir, exit, leaving, &[], bump);
@@ -131,7 +132,7 @@ fn add_exit(ir: &mut Ir, function: FunctionId, leaving: &[Leaving], bump: &Bump)
 
 /// Makes each block that ends the invocation return as well, so that the function can be part of a
 /// continue construct.
-pub fn return_after_kills(ir: &mut Ir, function: FunctionId) {
+pub fn return_after_kills(ir: &mut FlowIr, function: FunctionId) {
     let return_type = ir.functions[function].return_type;
     let mut blocks = ir.walk_blocks(function);
     while let Some(block) = blocks.next(ir) {

@@ -29,7 +29,7 @@ struct Body {
 }
 
 impl<'b> Splicer<'b> {
-    pub fn new(ir: &Ir, graph: &CallGraph, bump: &'b Bump) -> Self {
+    pub fn new(ir: &FlowIr, graph: &CallGraph, bump: &'b Bump) -> Self {
         let copies = graph.nodes.rows.iter().map(|node| node.copies * u64::from(node.role == Role::Inlined));
         Self {
             copies_left: Column::new(bump.alloc_slice_fill_iter(copies)),
@@ -40,11 +40,11 @@ impl<'b> Splicer<'b> {
         }
     }
 
-    pub fn inline_into(&mut self, ir: &mut Ir, caller: FunctionId) {
+    pub fn inline_into(&mut self, ir: &mut FlowIr, caller: FunctionId) {
         self.caller = caller;
         self.unvisited.extend(ir.blocks_of(caller));
         while let Some(block) = self.unvisited.pop() {
-            let mut inst = ir.blocks[block].last;
+            let mut inst = ir.body[block].last;
             while inst.is_some() {
                 if ir.op(inst) == Op::Call && self.copies_left[ir.operand(inst, 0).function()] > 0 {
                     inst = self.inline_call(ir, inst);
@@ -58,7 +58,7 @@ impl<'b> Splicer<'b> {
     }
 
     /// Returns the last instruction of the call's block that may still be a call.
-    fn inline_call(&mut self, ir: &mut Ir, call: InstId) -> InstId {
+    fn inline_call(&mut self, ir: &mut FlowIr, call: InstId) -> InstId {
         let callee = ir.operand(call, 0).function();
         let (head, is_straight) =
             (ir.block_of(call), ir.functions[callee].first_block == ir.functions[callee].last_block);
@@ -92,10 +92,10 @@ impl<'b> Splicer<'b> {
     }
 
     /// The last call needs no copy.
-    fn take_body(&mut self, ir: &mut Ir, call: InstId, callee: FunctionId) -> Body {
+    fn take_body(&mut self, ir: &mut FlowIr, call: InstId, callee: FunctionId) -> Body {
         let Function { first_block: entry, last_block: exit, .. } = ir.functions[callee];
         for position in 1..ir.operands(call).len() {
-            ir.replace(ir.blocks[entry].first, ir.argument(call, position));
+            ir.replace(ir.body[entry].first, ir.argument(call, position));
         }
         while let Some(block) = ir.blocks[entry].next.get() {
             ir.unlink_block(block);
@@ -105,12 +105,12 @@ impl<'b> Splicer<'b> {
         Body { entry, exit }
     }
 
-    fn adopt(&mut self, ir: &mut Ir, block: BlockId) {
+    fn adopt(&mut self, ir: &mut FlowIr, block: BlockId) {
         ir.append_block(self.caller, block);
         self.unvisited.push(block);
     }
 
-    fn clone_body(&mut self, ir: &mut Ir, call: InstId, callee: FunctionId) -> Body {
+    fn clone_body(&mut self, ir: &mut FlowIr, call: InstId, callee: FunctionId) -> Body {
         let Function { first_block, last_block, .. } = ir.functions[callee];
         let mut blocks = ir.walk_blocks(callee);
         while let Some(block) = blocks.next(ir) {
@@ -137,7 +137,12 @@ impl<'b> Splicer<'b> {
     }
 
     /// The clones still name the callee's values and blocks.
-    fn clone_block(&mut self, ir: &mut Ir, block: BlockId, arguments: &mut impl Iterator<Item = OperandId>) {
+    fn clone_block(
+        &mut self,
+        ir: &mut FlowIr,
+        block: BlockId,
+        arguments: &mut impl Iterator<Item = OperandId>,
+    ) {
         let (copy, structure) = (self.blocks[block], ir.structure[block]);
         let renamed = |block: BlockId| self.blocks.get(block).copied().unwrap_or_default();
         let (merge, continue_target) = (renamed(structure.merge), renamed(structure.continue_target));
@@ -158,7 +163,7 @@ impl<'b> Splicer<'b> {
     }
 
     /// Moves the callee's variables to the caller's entry block. Each call gives them their first value.
-    fn hoist_variables(&mut self, ir: &mut Ir, entry: BlockId, call: InstId) {
+    fn hoist_variables(&mut self, ir: &mut FlowIr, entry: BlockId, call: InstId) {
         ir.insert_before(call);
         ir.cursor.flags = Flags::empty();
         let mut insts = ir.walk(entry);
@@ -177,25 +182,25 @@ impl<'b> Splicer<'b> {
     }
 
     /// The callee's entry continues the call's block, and what follows the call continues its exit.
-    fn splice(&mut self, ir: &mut Ir, call: InstId, body: Body) -> InstId {
+    fn splice(&mut self, ir: &mut FlowIr, call: InstId, body: Body) -> InstId {
         let head = ir.block_of(call);
         continue_block(ir, ir.links[call].next, body.exit);
-        continue_block(ir, ir.blocks[body.entry].first, head);
+        continue_block(ir, ir.body[body.entry].first, head);
         ir.terminator(head)
     }
 }
 
 /// An array without an initialiser starts undefined, so that no loop around the call carries it.
-fn first_value(ir: &mut Ir, variable: InstId) -> Option<ValueId> {
+fn first_value(ir: &mut FlowIr, variable: InstId) -> Option<ValueId> {
     if let Some(initialiser) = ir.operands(variable).first() {
         return Some(initialiser.value());
     }
     let (_, pointee) = ir.types.as_pointer(ir.result_type(variable))?;
     let is_array = matches!(ir.types.get(pointee), Type::Array { .. });
-    (is_array && !ir.target.keeps_module).then(|| ir.undef(pointee))
+    (is_array && !ir.target.is_compiled_again).then(|| ir.undef(pointee))
 }
 
-fn splice_straight(ir: &mut Ir, call: InstId, body: Body) -> InstId {
+fn splice_straight(ir: &mut FlowIr, call: InstId, body: Body) -> InstId {
     let mut insts = ir.walk(body.entry);
     while let Some(inst) = insts.next(ir) {
         ir.link(ir.block_of(call), call, inst);
@@ -204,7 +209,7 @@ fn splice_straight(ir: &mut Ir, call: InstId, body: Body) -> InstId {
 }
 
 /// Ends `block` with `first` and all behind it, taking over their block's selection merge and edges.
-fn continue_block(ir: &mut Ir, first: InstId, block: BlockId) {
+fn continue_block(ir: &mut FlowIr, first: InstId, block: BlockId) {
     let old = ir.block_of(first);
     move_rest(ir, first, block);
     ir.structure[block] = std::mem::take(&mut ir.structure[old]);
@@ -216,7 +221,7 @@ fn continue_block(ir: &mut Ir, first: InstId, block: BlockId) {
 }
 
 /// Moves all but the phis out of a loop header, which cannot head a callee's construct as well.
-fn leave_loop_header(ir: &mut Ir, header: BlockId) -> BlockId {
+fn leave_loop_header(ir: &mut FlowIr, header: BlockId) -> BlockId {
     let first = ir.insts(header).find(|&inst| ir.op(inst) != Op::Phi).expect("a block ends in a terminator");
     let rest = ir.split_block(first);
     jump(ir, header, rest);

@@ -11,7 +11,7 @@ const ARCCOSINE: [f64; 4] = [-0.0187293, 0.074261, -0.2121144, 1.5707288];
 
 impl Scalarizer<'_, '_, '_> {
     pub(super) fn float_formula(&mut self, op: Op, ty: TypeId, arguments: &[ValueId]) -> ValueId {
-        if ty == TypeId::F16 && op.is_between(Op::Sin, Op::Log) {
+        if ty == TypeId::F16 && op.is_in(class::FORMULA) {
             let wide = self.each(arguments.len(), |this, at| this.float_as(arguments[at], TypeId::F32));
             let result = self.float_formula(op, TypeId::F32, wide);
             return self.float_as(result, ty);
@@ -72,7 +72,7 @@ impl Scalarizer<'_, '_, '_> {
             }
             (Op::Atan2, &[y, x]) => self.arctangent(y, x),
             (Op::Pow, &[x, y]) => self.power(x, y),
-            (_, &[x]) if op.is_between(Op::Sin, Op::Log) => self.transcendental(op, x),
+            (_, &[x]) if op.is_in(class::FORMULA) => self.transcendental(op, x),
             _ => self.ir.emit(op, ty, arguments),
         }
     }

@@ -23,7 +23,7 @@ impl<'b> Scalarizer<'_, '_, 'b> {
                 self.length(difference)
             }
             Op::Determinant => self.minor(x, rows, 0, 0),
-            _ if op.is_between(Op::SDot, Op::SUDotSaturate) => self.integer_dot(inst, op, plain(ty))?,
+            _ if op.is_in(class::INTEGER_DOT) => self.integer_dot(inst, op, plain(ty))?,
             _ => return self.vector_result(inst, op, ty, rows, [x, y]),
         };
         Ok(self.list(&[scalar]))
@@ -41,10 +41,14 @@ impl<'b> Scalarizer<'_, '_, 'b> {
             Op::Bitcast | Op::PackDouble2x32 | Op::UnpackDouble2x32 => {
                 self.regroup(x, if ty.is_numeric() { plain(ty.component()) } else { TypeId::U64 })
             }
-            _ if op.is_between(Op::AddCarry, Op::SMulExtended) => self.extended(op, x, y),
-            _ if op.is_between(Op::PackSnorm4x8, Op::PackHalf2x16) => self.pack(op, x),
-            _ if op.is_between(Op::UnpackSnorm4x8, Op::UnpackHalf2x16) => self.unpack(op, x),
-            _ if op.is_between(Op::Modf, Op::FrexpStruct) => self.split_float(inst, op, x)?,
+            _ if matches!(op, Op::AddCarry | Op::SubBorrow | Op::UMulExtended | Op::SMulExtended) => {
+                self.extended(op, x, y)
+            }
+            _ if op.is_in(class::PACK) => self.pack(op, x),
+            _ if op.is_in(class::UNPACK) => self.unpack(op, x),
+            _ if matches!(op, Op::Modf | Op::ModfStruct | Op::Frexp | Op::FrexpStruct) => {
+                self.split_float(inst, op, x)?
+            }
             Op::MatrixTimesScalar => self.each(x.len(), |this, leaf| this.multiply(x[leaf], y[0])),
             Op::VectorTimesMatrix => self.product(x, 1, y),
             Op::MatrixTimesVector | Op::MatrixTimesMatrix | Op::OuterProduct => self.product(x, rows, y),

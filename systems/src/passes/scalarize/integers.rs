@@ -16,7 +16,7 @@ impl<'b> Scalarizer<'_, '_, 'b> {
                 let raised = self.apply(maximum, &[x, low]);
                 self.apply(minimum, &[raised, high])
             }
-            _ if op.is_between(Op::BitInsert, Op::FindUMsb) => self.bit_operation(op, ty, arguments),
+            _ if op.is_in(class::BIT_FIELD) => self.bit_operation(op, ty, arguments),
             _ => self.ir.emit(op, ty, arguments),
         }
     }

@@ -14,9 +14,9 @@ impl<'b> Scalarizer<'_, '_, 'b> {
             Op::FNeg | Op::FAbs => !self.ir.shader.float_mode(ty.bits()).may_flush(),
             Op::Any | Op::All => false,
             _ => {
-                op.is_between(Op::FToU, Op::SMod)
-                    || op.is_between(Op::Shl, Op::Not)
-                    || op.is_between(Op::LogicalEq, Op::IsInf)
+                op.is_in(class::CONVERSION_AND_ARITHMETIC)
+                    || op.is_in(class::SHIFT_AND_LOGIC)
+                    || op.is_in(class::CONDITION)
             }
         }
     }
@@ -42,7 +42,7 @@ impl<'b> Scalarizer<'_, '_, 'b> {
 
     /// One instruction for each component of the operand that carries the data.
     pub(super) fn subgroup(&mut self, inst: InstId, op: Op) -> Result<Form<'b>, Failure> {
-        let data = if op >= Op::GroupIAdd { 2 } else { 1 };
+        let data = if op.is_in(class::REDUCTION) { 2 } else { 1 };
         let components = self.argument(inst, data)?;
         let operands = self.bump.alloc_slice_copy(self.ir.operands(inst));
         for (position, operand) in operands.iter_mut().enumerate() {
@@ -71,7 +71,7 @@ impl<'b> Scalarizer<'_, '_, 'b> {
         if matches!(op, Op::ImageWrite | Op::TexelPointer) {
             self.accesses.note_image_write();
         }
-        if !op.is_between(Op::SampleProj, Op::SampleProjCompareLod) {
+        if !op.is_in(class::PROJECTIVE) {
             return self.keep(inst);
         }
         let image = self.ir.types.as_image(self.ir.ty(self.ir.argument(inst, 0)));

@@ -442,7 +442,7 @@ impl<'b> Scalarizer<'_, '_, 'b> {
     }
 
     fn mark_read_only_loads(&mut self) {
-        let binding = |ir: &Ir, root: ValueId| {
+        let binding = |ir: &FlowIr, root: ValueId| {
             let decorations = ir.variable_decorations(ir.produced_by(root, Op::Variable)?);
             Some((decorations.set, decorations.binding?))
         };

@@ -13,19 +13,17 @@ mod packing;
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::storage::Code;
+use shoal_components::view::EditFlow;
 use shoal_components::*;
-
-use crate::analysis::require_order;
 
 /// The most scalars that one value may consist of.
 const MAX_LEAVES: u32 = 1 << 16;
 /// The most that all constants and all results of `Construct` and `Insert` may, which take memory but no rows.
 const MAX_LISTED_LEAVES: u32 = 1 << 24;
 
-pub fn scalarize(mut code: Code) {
-    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
-        require_order(ir, ir.shader.entry, bump);
+pub fn scalarize(mut code: EditFlow) {
+    code.each_shader(|ir, bump| {
+        ir.shader.settled = Passes::empty();
         if ir.shader.phase == Phase::Scalar { Ok(()) } else { Scalarizer::new(ir, bump).run() }
     });
 }
@@ -45,7 +43,7 @@ enum Form<'b> {
 type Leaves<'b> = &'b [ValueId];
 
 struct Scalarizer<'s, 'a, 'b> {
-    ir: &'s mut Ir<'a>,
+    ir: &'s mut FlowIr<'a>,
     bump: &'b Bump,
     forms: Column<'b, ValueId, Form<'b>>,
     /// Each original phi and its replacements, whose inputs are filled in last.
@@ -70,7 +68,7 @@ fn unsigned(bits: u32) -> TypeId {
 }
 
 impl<'s, 'a, 'b> Scalarizer<'s, 'a, 'b> {
-    fn new(ir: &'s mut Ir<'a>, bump: &'b Bump) -> Self {
+    fn new(ir: &'s mut FlowIr<'a>, bump: &'b Bump) -> Self {
         let forms = ir.table(bump, Form::Unknown);
         Self {
             ir,
@@ -104,8 +102,8 @@ impl<'s, 'a, 'b> Scalarizer<'s, 'a, 'b> {
 
     fn empty_unreachable(&mut self, block: BlockId) {
         let terminator = self.ir.terminator(block);
-        while self.ir.blocks[block].first != terminator {
-            self.ir.remove(self.ir.blocks[block].first);
+        while self.ir.body[block].first != terminator {
+            self.ir.remove(self.ir.body[block].first);
         }
         for id in self.ir.operand_ids(terminator) {
             if let Some(value) = self.ir.operand_rows[id].as_value() {
@@ -129,7 +127,7 @@ impl<'s, 'a, 'b> Scalarizer<'s, 'a, 'b> {
             }
             Op::Call | Op::Parameter => return Err(Failure::unsupported("a call that was not inlined")),
             Op::Debug | Op::Nop => Form::Unknown,
-            _ if op.is_between(Op::Branch, Op::IsHelper) => return self.keep(inst),
+            _ if op.is_in(class::CONTROL) => return self.keep(inst),
             Op::ControlBarrier
             | Op::MemoryBarrier
             | Op::Elect
@@ -145,15 +143,19 @@ impl<'s, 'a, 'b> Scalarizer<'s, 'a, 'b> {
             Op::Load | Op::AccessChain | Op::PointerAccessChain if self.names_handle(inst) => {
                 return self.keep(inst);
             }
-            _ if op.is_between(Op::AtomicLoad, Op::AtomicFMax) && self.names_handle(inst) => {
+            _ if op.is_in(class::ATOMIC) && self.names_handle(inst) => {
                 return self.keep(inst);
             }
-            _ if op.is_between(Op::Load, Op::AtomicFMax) => self.memory(inst, op, ty)?,
-            _ if op.is_between(Op::InterpolateAtCentroid, Op::InterpolateAtOffset) => {
+            _ if op.is_in(class::MEMORY) => self.memory(inst, op, ty)?,
+            _ if matches!(
+                op,
+                Op::InterpolateAtCentroid | Op::InterpolateAtSample | Op::InterpolateAtOffset
+            ) =>
+            {
                 self.interpolate(inst)?
             }
-            _ if op.is_between(Op::IndexedRead, Op::Select) => self.composite(inst, op, ty)?,
-            _ if op.is_between(Op::SampledImage, Op::SparseRead) => return self.image(inst, op),
+            _ if op.is_in(class::PARTS_AND_SELECT) => self.composite(inst, op, ty)?,
+            _ if op.is_in(class::IMAGE) && op != Op::TexelsResident => return self.image(inst, op),
             Op::Ballot
             | Op::InverseBallot
             | Op::BallotBit
@@ -162,9 +164,9 @@ impl<'s, 'a, 'b> Scalarizer<'s, 'a, 'b> {
             | Op::BallotMsb => {
                 return self.keep(inst);
             }
-            _ if op.is_between(Op::VoteEqual, Op::GroupLogicalXor) => self.subgroup(inst, op)?,
+            _ if op.is_in(class::SUBGROUP_DATA) => self.subgroup(inst, op)?,
             _ if ty.is_scalar() && self.is_primitive(inst, op, ty) => return self.keep(inst),
-            _ if op.is(Traits::COMPONENTWISE) || op.is_between(Op::Dx, Op::FwidthCoarse) => {
+            _ if op.is(Traits::COMPONENTWISE) || op.is_in(class::DERIVATIVE) => {
                 self.componentwise(inst, op, ty)?
             }
             _ => Form::Many(self.whole_vectors(inst, op, ty)?),

@@ -26,7 +26,7 @@ pub(in crate::passes) fn opposite(op: Op) -> Option<Op> {
 }
 
 /// The opposite of a branch's condition. The condition itself stays as it is, for its other readers.
-pub fn negation(ir: &mut Ir, branch: InstId) -> ValueId {
+pub fn negation(ir: &mut FlowIr, branch: InstId) -> ValueId {
     let condition = ir.argument(branch, 0);
     match ir.producer(condition).map(|inst| (inst, ir.op(inst), opposite(ir.op(inst)))) {
         Some((not, Op::LogicalNot, _)) => ir.argument(not, 0),
@@ -46,7 +46,7 @@ pub fn negation(ir: &mut Ir, branch: InstId) -> ValueId {
 
 /// Returns whether it inverted any. Phis name their predecessors, so they need no change; nor does the
 /// block order.
-pub fn invert_empty_then_arms(ir: &mut Ir, function: FunctionId) -> bool {
+pub fn invert_empty_then_arms(ir: &mut FlowIr, function: FunctionId) -> bool {
     let mut inverted_any = false;
     let mut blocks = ir.walk_blocks(function);
     while let Some(header) = blocks.next(ir) {
@@ -68,9 +68,9 @@ pub fn invert_empty_then_arms(ir: &mut Ir, function: FunctionId) -> bool {
 }
 
 /// SPIR-V has no else to lose, so there the negation must cost nothing. The count may be stale.
-fn is_worth_it(ir: &Ir, branch: InstId) -> bool {
+fn is_worth_it(ir: &FlowIr, branch: InstId) -> bool {
     let condition = ir.argument(branch, 0);
     let is_free =
         |inst| ir.op(inst) == Op::LogicalNot || opposite(ir.op(inst)).is_some() && ir.uses[condition].0 == 1;
-    !ir.target.keeps_module || ir.producer(condition).is_some_and(is_free)
+    !ir.target.keeps_structure || ir.producer(condition).is_some_and(is_free)
 }

@@ -6,21 +6,21 @@ use super::invert::negation;
 
 /// Returns whether it changed anything. Where an arm ended in the kill, the header is left with a plain
 /// branch to the other arm, for the clean-up to finish.
-pub fn hoist_kills(ir: &mut Ir, header: BlockId) -> bool {
+pub fn hoist_kills(ir: &mut FlowIr, header: BlockId) -> bool {
     // In a loop the kill might come to lie in the continue construct, where SPIR-V cannot branch to it.
-    if ir.target.keeps_module && ir.flow[header].loop_header.is_some() {
+    if !ir.target.has_conditional_kill && ir.flow[header].loop_header.is_some() {
         return false;
     }
     let hoisted = hoist_from_arm(ir, header, true);
     ir.op(ir.terminator(header)) == Op::BranchIf && hoist_from_arm(ir, header, false) || hoisted
 }
 
-fn hoist_from_arm(ir: &mut Ir, header: BlockId, taken_if: bool) -> bool {
+fn hoist_from_arm(ir: &mut FlowIr, header: BlockId, taken_if: bool) -> bool {
     let (end, merge) = (ir.terminator(header), ir.structure[header].merge);
     let (arm, other) = if taken_if { (1, 2) } else { (2, 1) };
     let arm = ir.operand(end, arm).block();
     let is_own = ir.flow[arm].index < ir.flow[merge].index && ir.predecessors(arm).len() == 1;
-    if !is_own || ir.shader.stage != Stage::Fragment && !ir.target.keeps_module {
+    if !is_own || ir.shader.stage != Stage::Fragment && !ir.target.keeps_all_entry_points {
         return false;
     }
     let (mut at_top, mut terminated, mut demoted, mut changed) = (true, false, false, false);
@@ -48,7 +48,7 @@ fn hoist_from_arm(ir: &mut Ir, header: BlockId, taken_if: bool) -> bool {
 }
 
 /// The conditional form of a kill, and its condition if that is known.
-fn as_kill(ir: &Ir, inst: InstId) -> Option<(Op, Option<bool>)> {
+fn as_kill(ir: &FlowIr, inst: InstId) -> Option<(Op, Option<bool>)> {
     match ir.op(inst) {
         Op::Kill => Some((Op::KillIf, Some(true))),
         Op::Demote => Some((Op::DemoteIf, Some(true))),
@@ -60,7 +60,7 @@ fn as_kill(ir: &Ir, inst: InstId) -> Option<(Op, Option<bool>)> {
 }
 
 /// Whether an instruction does the same ahead of a kill and behind it.
-fn is_unobservable(ir: &Ir, inst: InstId) -> bool {
+fn is_unobservable(ir: &FlowIr, inst: InstId) -> bool {
     match ir.op(inst) {
         Op::Debug => true,
         Op::IsHelper => false,
@@ -68,7 +68,7 @@ fn is_unobservable(ir: &Ir, inst: InstId) -> bool {
     }
 }
 
-fn kill_ahead_of(ir: &mut Ir, branch: InstId, taken_if: bool, op: Op, immediate: u32) {
+fn kill_ahead_of(ir: &mut FlowIr, branch: InstId, taken_if: bool, op: Op, immediate: u32) {
     let condition = if taken_if { ir.argument(branch, 0) } else { negation(ir, branch) };
     ir.insert_before(branch);
     ir.emit_inst(op, immediate, None, &[condition.into()]);

@@ -10,22 +10,25 @@ pub(super) mod invert;
 mod kills;
 
 use bumpalo::Bump;
+use shoal_components::view::EditFlow;
 use shoal_components::*;
 
 use super::cleanup::finish_edits;
 use super::cost::cost;
 use super::edit::next_phi;
-use crate::analysis::require_order;
 
 /// From this version on, SPIR-V selects between vectors by one scalar.
 const SCALAR_CONDITION_VERSION: u32 = 0x0001_0400;
 /// Bounds the search through instructions that cost nothing.
 const FREE_INSTRUCTIONS: u32 = 128;
 
-pub fn select_conversion(ir: &mut Ir, bump: &Bump) -> Passes {
+pub fn select_conversion(mut code: EditFlow) {
+    code.each_unsettled(Passes::empty(), convert_ifs);
+}
+
+fn convert_ifs(ir: &mut FlowIr, bump: &Bump) -> Passes {
     let mut unsettled = Passes::empty();
     for function in ir.function_ids() {
-        require_order(ir, function, bump);
         let mut changed = false;
         let mut blocks = ir.walk_blocks_back(function);
         while let Some(header) = blocks.previous(ir) {
@@ -46,7 +49,7 @@ pub fn select_conversion(ir: &mut Ir, bump: &Bump) -> Passes {
 }
 
 #[inline]
-fn is_if(ir: &Ir, block: BlockId) -> bool {
+fn is_if(ir: &FlowIr, block: BlockId) -> bool {
     let structure = ir.structure[block];
     structure.merge.is_some() && !structure.is_loop() && ir.op(ir.terminator(block)) == Op::BranchIf
 }
@@ -65,7 +68,7 @@ struct Budget {
 }
 
 /// Chains the arms between the header and the merge. The blocks are merged once every `if` is done.
-fn flatten(ir: &mut Ir, header: BlockId) -> bool {
+fn flatten(ir: &mut FlowIr, header: BlockId) -> bool {
     let Some([yes, no]) = flat_arms(ir, header) else { return false };
     let (end, merge) = (ir.terminator(header), ir.structure[header].merge);
     let condition = ir.operand(end, 0);
@@ -85,7 +88,7 @@ fn flatten(ir: &mut Ir, header: BlockId) -> bool {
     true
 }
 
-fn flat_arms(ir: &Ir, header: BlockId) -> Option<[Arm; 2]> {
+fn flat_arms(ir: &FlowIr, header: BlockId) -> Option<[Arm; 2]> {
     let Structure { merge, control, .. } = ir.structure[header];
     let is_selectable = |phi| ir.result_type(phi).is_scalar() || ir.result_type(phi).is_vector();
     let refuses = control & spirv::SelectionControl::DONT_FLATTEN.bits() != 0;
@@ -99,7 +102,7 @@ fn flat_arms(ir: &Ir, header: BlockId) -> Option<[Arm; 2]> {
     Some([arm(1)?, arm(2)?]).filter(|_| ir.phis(merge).all(is_selectable))
 }
 
-fn flat_arm(ir: &Ir, header: BlockId, first: BlockId, budget: &mut Budget) -> Option<Arm> {
+fn flat_arm(ir: &FlowIr, header: BlockId, first: BlockId, budget: &mut Budget) -> Option<Arm> {
     let merge = ir.structure[header].merge;
     let (mut last, mut block) = (header, first);
     while block != merge {
@@ -119,7 +122,7 @@ fn flat_arm(ir: &Ir, header: BlockId, first: BlockId, budget: &mut Budget) -> Op
 }
 
 /// Whether an instruction may run where the shader did not ask for it.
-fn is_safe(ir: &Ir, inst: InstId) -> bool {
+fn is_safe(ir: &FlowIr, inst: InstId) -> bool {
     match ir.op(inst) {
         Op::Debug => true,
         Op::UDiv | Op::UMod => every_lane(ir, ir.operand(inst, 1), |bits, _| bits != 0),
@@ -134,7 +137,7 @@ fn is_safe(ir: &Ir, inst: InstId) -> bool {
 }
 
 /// Whether a load has a fixed place in memory that no descriptor leads to, since one may be unbound.
-fn is_always_readable(ir: &Ir, load: InstId) -> bool {
+fn is_always_readable(ir: &FlowIr, load: InstId) -> bool {
     let Some((class, pointee)) = ir.types.as_pointer(ir.ty(ir.argument(load, 0))) else { return false };
     let is_inside =
         |offset| (offset as u32).wrapping_add(ir.immediate(load)) < ir.types.extent(pointee).bytes;
@@ -146,7 +149,7 @@ fn is_always_readable(ir: &Ir, load: InstId) -> bool {
 }
 
 /// Whether an operand is a constant whose lanes all pass a test of their bits and their type's mask.
-fn every_lane(ir: &Ir, operand: Operand, test: impl Fn(u64, u64) -> bool) -> bool {
+fn every_lane(ir: &FlowIr, operand: Operand, test: impl Fn(u64, u64) -> bool) -> bool {
     let passes = |lane: &Operand| {
         ir.as_constant(lane.value()).is_some_and(|bits| test(bits, ir.ty(lane.value()).mask()))
     };
@@ -156,18 +159,18 @@ fn every_lane(ir: &Ir, operand: Operand, test: impl Fn(u64, u64) -> bool) -> boo
     }
 }
 
-fn select(ir: &mut Ir, phi: InstId, mut condition: Operand, yes: ValueId, no: ValueId) {
+fn select(ir: &mut FlowIr, phi: InstId, mut condition: Operand, yes: ValueId, no: ValueId) {
     let (yes, no, ty) = (ir.resolve(yes), ir.resolve(no), ir.result_type(phi));
     if ir.is_undef(yes) || ir.is_undef(no) || yes == no {
         return ir.replace(phi, if ir.is_undef(yes) { no } else { yes });
     }
-    if ty.is_vector() && ir.target.keeps_module && ir.shader.version < SCALAR_CONDITION_VERSION {
+    if ty.is_vector() && ir.target.keeps_vectors && ir.shader.version < SCALAR_CONDITION_VERSION {
         condition = spread(ir, phi, condition.value(), ty.lanes()).into();
     }
     ir.rewrite(phi, Op::Select, &[condition, yes.into(), no.into()]);
 }
 
-fn spread(ir: &mut Ir, before: InstId, condition: ValueId, lanes: u32) -> ValueId {
+fn spread(ir: &mut FlowIr, before: InstId, condition: ValueId, lanes: u32) -> ValueId {
     ir.insert_before(before);
     ir.cursor.flags = Flags::empty();
     ir.emit(
@@ -178,7 +181,7 @@ fn spread(ir: &mut Ir, before: InstId, condition: ValueId, lanes: u32) -> ValueI
 }
 
 /// What debug information says of a variable, and a promise not to overflow, held only behind the guard.
-fn remove_claims(ir: &mut Ir, arm: Arm) {
+fn remove_claims(ir: &mut FlowIr, arm: Arm) {
     let mut block = arm.first;
     loop {
         let mut insts = ir.walk(block);

@@ -7,7 +7,7 @@ use shoal_components::*;
 type Operands = ArrayVec<Operand, 20>;
 
 /// A composite of one value for each part.
-pub fn build(ir: &mut Ir, ty: TypeId, parts: &[ValueId]) -> ValueId {
+pub fn build(ir: &mut EditIr, ty: TypeId, parts: &[ValueId]) -> ValueId {
     if parts.iter().all(|&part| ir.is_undef(part)) {
         ir.undef(ty)
     } else if parts.iter().all(|&part| ir.is_constant(part) || ir.is_undef(part)) {
@@ -18,7 +18,7 @@ pub fn build(ir: &mut Ir, ty: TypeId, parts: &[ValueId]) -> ValueId {
 }
 
 /// A part that takes no instruction to get.
-fn known_part(ir: &mut Ir, whole: ValueId, index: u32) -> Option<ValueId> {
+fn known_part(ir: &mut EditIr, whole: ValueId, index: u32) -> Option<ValueId> {
     match ir.produced_by(whole, Op::Construct) {
         Some(construct) if ir.types.part_count(ir.ty(whole)) == Some(ir.operands(construct).len() as u32) => {
             Some(ir.argument(construct, index as usize))
@@ -27,20 +27,20 @@ fn known_part(ir: &mut Ir, whole: ValueId, index: u32) -> Option<ValueId> {
     }
 }
 
-pub fn part_of(ir: &mut Ir, whole: ValueId, index: u32) -> ValueId {
+pub fn part_of(ir: &mut EditIr, whole: ValueId, index: u32) -> ValueId {
     known_part(ir, whole, index).unwrap_or_else(|| {
         let ty = ir.types.part(ir.ty(whole), index).expect("the index is in range");
         emit(ir, Op::Extract, ty, &[whole.into(), Operand::literal(index)])
     })
 }
 
-pub fn emit(ir: &mut Ir, op: Op, ty: TypeId, operands: &[Operand]) -> ValueId {
+pub fn emit(ir: &mut EditIr, op: Op, ty: TypeId, operands: &[Operand]) -> ValueId {
     let inst = ir.emit_inst(op, 0, Some(ty), operands);
     ir.result(inst)
 }
 
 /// The constant indices that a path starts with, and the type that they lead to.
-fn constant_prefix(ir: &Ir, mut ty: TypeId, path: &[ValueId]) -> Option<(Operands, TypeId)> {
+fn constant_prefix(ir: &EditIr, mut ty: TypeId, path: &[ValueId]) -> Option<(Operands, TypeId)> {
     let mut literals = Operands::new();
     for index in path.iter().map_while(|&index| ir.as_constant(index)) {
         ir.types.part_count(ty).filter(|&count| index < u64::from(count))?;
@@ -50,7 +50,7 @@ fn constant_prefix(ir: &Ir, mut ty: TypeId, path: &[ValueId]) -> Option<(Operand
     Some((literals, ty))
 }
 
-fn extract_constant(ir: &mut Ir, mut whole: ValueId, mut literals: &[Operand], ty: TypeId) -> ValueId {
+fn extract_constant(ir: &mut EditIr, mut whole: ValueId, mut literals: &[Operand], ty: TypeId) -> ValueId {
     while let [first, rest @ ..] = literals {
         let Some(part) = known_part(ir, whole, first.payload) else {
             let operands: Operands = [whole.into()].into_iter().chain(literals.iter().copied()).collect();
@@ -61,13 +61,13 @@ fn extract_constant(ir: &mut Ir, mut whole: ValueId, mut literals: &[Operand], t
     whole
 }
 
-pub fn extract(ir: &mut Ir, whole: ValueId, path: &[ValueId], ty: TypeId) -> ValueId {
+pub fn extract(ir: &mut EditIr, whole: ValueId, path: &[ValueId], ty: TypeId) -> ValueId {
     let Some((literals, part_type)) = constant_prefix(ir, ir.ty(whole), path) else { return ir.undef(ty) };
     let part = extract_constant(ir, whole, &literals, part_type);
     path.get(literals.len()).map_or(part, |&index| ir.emit(Op::ExtractDynamic, ty, &[part, index]))
 }
 
-pub fn insert(ir: &mut Ir, whole: ValueId, path: &[ValueId], mut part: ValueId) -> ValueId {
+pub fn insert(ir: &mut EditIr, whole: ValueId, path: &[ValueId], mut part: ValueId) -> ValueId {
     let Some((literals, part_type)) = constant_prefix(ir, ir.ty(whole), path) else { return whole };
     if let Some(&index) = path.get(literals.len()) {
         let vector = extract_constant(ir, whole, &literals, part_type);

@@ -3,7 +3,7 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::{Column, FunctionId, InstId, Ir, Op, StorageClass, ValueId};
+use shoal_components::{Column, EditIr, FunctionId, InstId, Op, StorageClass, ValueId};
 
 /// What names a variable outside the entry points.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,7 +21,7 @@ pub struct Globals<'b> {
 }
 
 impl<'b> Globals<'b> {
-    pub fn survey(ir: &Ir, bump: &'b Bump) -> Self {
+    pub fn survey(ir: &EditIr, bump: &'b Bump) -> Self {
         let all = ir.shader.globals.get().into_iter().flat_map(|block| ir.insts(block));
         let privates = Vec::from_iter_in(all.filter(|&inst| is_private(ir, inst)), bump);
         if privates.is_empty() {
@@ -46,7 +46,7 @@ impl<'b> Globals<'b> {
     }
 
     /// The private variables that are a function's to promote. One entry point of several gets those that it names.
-    pub fn of(&self, ir: &Ir, function: FunctionId, bump: &'b Bump) -> &[InstId] {
+    pub fn of(&self, ir: &EditIr, function: FunctionId, bump: &'b Bump) -> &[InstId] {
         if !ir.functions[function].is_entry_point {
             return &[];
         }
@@ -63,7 +63,7 @@ impl<'b> Globals<'b> {
     }
 }
 
-fn is_private(ir: &Ir, inst: InstId) -> bool {
+fn is_private(ir: &EditIr, inst: InstId) -> bool {
     ir.op(inst) == Op::Variable
         && matches!(ir.types.as_pointer(ir.result_type(inst)), Some((StorageClass::Private, _)))
 }

@@ -3,10 +3,10 @@
 //! Turns function and private variables into values, with pruned phis. A variable whose pointer is
 //! used by anything but a load, a store or an access chain stays in memory. Structs and arrays split as
 //! far as they are written in parts. An array with an index that is not constant stays in memory, until
-//! [`ssa_with_indexed_arrays`] makes it one wide value; if it only ever holds one constant, that
+//! [`indexed_ssa`] makes it one wide value; if it only ever holds one constant, that
 //! becomes its initialiser and its stores go.
 //!
-//! Needs inlining to have run, or private variables that other functions use stay. Preserves control flow.
+//! Needs inlining to have run, or private variables that other functions use stay.
 
 mod access;
 mod globals;
@@ -16,24 +16,24 @@ mod variables;
 mod wide;
 
 use bumpalo::Bump;
+use shoal_components::view::EditCode;
 use shoal_components::*;
 
-use crate::analysis::require_dominance;
 use globals::Globals;
 use phis::Phis;
 use variables::Variables;
 
 /// Leaves dynamically indexed arrays in memory, since unrolling may yet make their indices constant.
-pub fn ssa(ir: &mut Ir, bump: &Bump) -> Passes {
-    promote_variables(ir, bump, 0)
+pub fn ssa(mut code: EditCode) {
+    code.each_unsettled(Passes::SSA, |ir, bump| promote_variables(ir, bump, 0));
 }
 
 /// The last run: a dynamically indexed array that fits the target's limit becomes one wide value.
-pub fn ssa_with_indexed_arrays(ir: &mut Ir, bump: &Bump) -> Passes {
-    promote_variables(ir, bump, ir.indexed_array_words())
+pub fn indexed_ssa(mut code: EditCode) {
+    code.each_unsettled(Passes::empty(), |ir, bump| promote_variables(ir, bump, ir.indexed_array_words()));
 }
 
-fn promote_variables(ir: &mut Ir, bump: &Bump, wide_words: u32) -> Passes {
+fn promote_variables(ir: &mut EditIr, bump: &Bump, wide_words: u32) -> Passes {
     let (mut unsettled, globals) = (Passes::empty(), Globals::survey(ir, bump));
     for function in ir.function_ids() {
         let Some(mut variables) = survey(ir, function, &globals, bump) else { continue };
@@ -47,16 +47,15 @@ fn promote_variables(ir: &mut Ir, bump: &Bump, wide_words: u32) -> Passes {
 }
 
 fn survey<'b>(
-    ir: &mut Ir,
+    ir: &mut EditIr,
     function: FunctionId,
     globals: &Globals<'b>,
     bump: &'b Bump,
 ) -> Option<Variables<'b>> {
     let mut variables = Variables::declared_for(ir, function, globals, bump)?;
-    require_dominance(ir, function, bump);
     variables.survey(ir, function, globals);
     // A driver does this itself, and the module would grow.
-    if !variables.pointer_results.is_empty() && !ir.target.keeps_module {
+    if !variables.pointer_results.is_empty() && !ir.target.is_compiled_again {
         variables.pointer_results.iter().for_each(|&inst| store_second_result(ir, inst));
         variables = Variables::declared_for(ir, function, globals, bump)?;
         variables.survey(ir, function, globals);
@@ -65,7 +64,7 @@ fn survey<'b>(
 }
 
 /// Turns a `Modf` or `Frexp` into its struct form and a plain store.
-fn store_second_result(ir: &mut Ir, inst: InstId) {
+fn store_second_result(ir: &mut EditIr, inst: InstId) {
     let (number, pointer) = (ir.argument(inst, 0), ir.argument(inst, 1));
     let Some((_, second_type)) = ir.types.as_pointer(ir.ty(pointer)) else { return };
     let members = [ir.result_type(inst), second_type].map(|ty| Member { ty, ..Member::default() });

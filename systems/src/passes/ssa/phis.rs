@@ -97,7 +97,7 @@ struct StoreFinder<'b, 'v> {
 }
 
 impl StoreFinder<'_, '_> {
-    fn find(&mut self, ir: &Ir, entry: BlockId) {
+    fn find(&mut self, ir: &EditIr, entry: BlockId) {
         for (row, variable) in (0..).zip(&self.variables.list) {
             if variable.fate == Fate::Promoted && !ir.operands(variable.inst).is_empty() {
                 self.note(ir, row, entry, false, true);
@@ -120,7 +120,7 @@ impl StoreFinder<'_, '_> {
     }
 
     #[inline]
-    fn note(&mut self, ir: &Ir, node: u32, block: BlockId, reads: bool, writes: bool) {
+    fn note(&mut self, ir: &EditIr, node: u32, block: BlockId, reads: bool, writes: bool) {
         if let Home::Parts(parts) = self.variables.nodes[node as usize].home {
             return self.note_parts(ir, parts, block, reads, writes);
         }
@@ -140,13 +140,13 @@ impl StoreFinder<'_, '_> {
     }
 
     #[inline(never)]
-    fn note_parts(&mut self, ir: &Ir, parts: Run, block: BlockId, reads: bool, writes: bool) {
+    fn note_parts(&mut self, ir: &EditIr, parts: Run, block: BlockId, reads: bool, writes: bool) {
         parts.range().for_each(|part| self.note(ir, part as u32, block, reads, writes));
     }
 }
 
 fn dominance_frontiers<'b>(
-    ir: &Ir,
+    ir: &EditIr,
     function: FunctionId,
     lists: &mut BlockLists,
     bump: &'b Bump,
@@ -171,7 +171,7 @@ struct Placer<'b> {
 impl Placer<'_> {
     /// Proposes a node's phis, at a step for each input and each repeated visit. False if the steps run out.
     #[inline]
-    fn place(&mut self, ir: &Ir, phis: &mut Phis, node: u32, stores: &Stores, steps: &mut usize) -> bool {
+    fn place(&mut self, ir: &EditIr, phis: &mut Phis, node: u32, stores: &Stores, steps: &mut usize) -> bool {
         self.pending.clear();
         self.pending.extend(self.lists.blocks(stores.list));
         while let Some(block) = self.pending.pop() {
@@ -193,7 +193,7 @@ impl Placer<'_> {
 }
 
 impl<'b> Phis<'b> {
-    pub fn place(ir: &Ir, function: FunctionId, variables: &mut Variables<'b>, bump: &'b Bump) -> Self {
+    pub fn place(ir: &EditIr, function: FunctionId, variables: &mut Variables<'b>, bump: &'b Bump) -> Self {
         let (candidates, inputs, unfilled) = (Vec::new_in(bump), Vec::new_in(bump), Vec::new_in(bump));
         let mut phis = Self {
             candidates,
@@ -243,7 +243,7 @@ impl<'b> Phis<'b> {
     }
 
     #[inline]
-    fn propose(&mut self, ir: &Ir, node: u32, block: BlockId) {
+    fn propose(&mut self, ir: &EditIr, node: u32, block: BlockId) {
         let next = self.first_of_block[block];
         let first_input = self.inputs.len();
         self.inputs.resize(first_input + ir.predecessors(block).len(), Holding::NOTHING);
@@ -259,7 +259,7 @@ impl<'b> Phis<'b> {
 
     /// Records what each node holds on the edge from one block to another.
     #[inline]
-    pub fn note_edge(&mut self, ir: &Ir, from: BlockId, to: BlockId, holdings: &[Holding]) {
+    pub fn note_edge(&mut self, ir: &EditIr, from: BlockId, to: BlockId, holdings: &[Holding]) {
         let mut row = self.first_of_block[to];
         if row == END {
             return;
@@ -275,7 +275,7 @@ impl<'b> Phis<'b> {
 
     /// The value of what a node holds.
     #[inline]
-    pub fn demand(&mut self, ir: &mut Ir, variables: &Variables, node: u32, holding: Holding) -> ValueId {
+    pub fn demand(&mut self, ir: &mut EditIr, variables: &Variables, node: u32, holding: Holding) -> ValueId {
         if holding.0 < Holding::CANDIDATE {
             ValueId(holding.0)
         } else {
@@ -283,7 +283,13 @@ impl<'b> Phis<'b> {
         }
     }
 
-    fn materialise(&mut self, ir: &mut Ir, variables: &Variables, node: u32, holding: Holding) -> ValueId {
+    fn materialise(
+        &mut self,
+        ir: &mut EditIr,
+        variables: &Variables,
+        node: u32,
+        holding: Holding,
+    ) -> ValueId {
         let node = variables.nodes[node as usize];
         let ty = if let Home::Wide(flat) = node.home { flat } else { node.ty };
         let row = holding.0 - Holding::CANDIDATE;
@@ -299,7 +305,7 @@ impl<'b> Phis<'b> {
     }
 
     /// Gives the demanded phis their inputs, which may demand more.
-    pub fn fill(&mut self, ir: &mut Ir, variables: &Variables) {
+    pub fn fill(&mut self, ir: &mut EditIr, variables: &Variables) {
         let mut pairs = Vec::with_capacity_in(8, self.bump);
         while let Some(row) = self.unfilled.pop() {
             let Candidate { node, block, first_input, phi, .. } = self.candidates[row as usize];

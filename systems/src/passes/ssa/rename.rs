@@ -24,7 +24,7 @@ struct Renamer<'b, 'v> {
 }
 
 pub fn rename<'b>(
-    ir: &mut Ir,
+    ir: &mut EditIr,
     function: FunctionId,
     variables: &Variables<'b>,
     phis: Phis<'b>,
@@ -58,7 +58,7 @@ pub fn rename<'b>(
 }
 
 impl Renamer<'_, '_> {
-    fn initialise(&mut self, ir: &mut Ir, function: FunctionId) {
+    fn initialise(&mut self, ir: &mut EditIr, function: FunctionId) {
         ir.insert_before(first_statement(ir, function));
         ir.cursor.flags = Flags::empty();
         for (row, variable) in (0..).zip(&self.variables.list) {
@@ -91,11 +91,11 @@ impl Renamer<'_, '_> {
     }
 
     #[inline]
-    fn held(&mut self, ir: &mut Ir, node: u32) -> ValueId {
+    fn held(&mut self, ir: &mut EditIr, node: u32) -> ValueId {
         self.phis.demand(ir, self.variables, node, self.holdings[node as usize])
     }
 
-    fn rename_block(&mut self, ir: &mut Ir, block: BlockId) {
+    fn rename_block(&mut self, ir: &mut EditIr, block: BlockId) {
         let mut row = self.phis.first_of_block[block];
         while let Some(&candidate) = self.phis.candidates.get(row as usize) {
             self.hold(candidate.node, Holding::candidate(row));
@@ -117,7 +117,7 @@ impl Renamer<'_, '_> {
     }
 
     #[inline]
-    fn replace_operands(&self, ir: &mut Ir, inst: InstId) {
+    fn replace_operands(&self, ir: &mut EditIr, inst: InstId) {
         for operand in ir.operands_mut(inst).iter_mut().filter(|operand| operand.is_value()) {
             if let Some(replacement) = self.replacements[operand.value()].get() {
                 operand.payload = replacement.0;
@@ -136,7 +136,7 @@ impl Renamer<'_, '_> {
     }
 
     #[inline]
-    fn rename_access(&mut self, ir: &mut Ir, inst: InstId) {
+    fn rename_access(&mut self, ir: &mut EditIr, inst: InstId) {
         let Some((row, fate)) = self.pointee(ir.operand(inst, 0)) else { return };
         match (fate, ir.op(inst)) {
             (Fate::Promoted, Op::Load) => self.replacements[ir.result(inst)] = self.load(ir, inst, row),
@@ -156,13 +156,13 @@ impl Renamer<'_, '_> {
     }
 
     #[inline]
-    fn is_plain(&self, ir: &Ir, access: InstId, row: u32) -> bool {
+    fn is_plain(&self, ir: &EditIr, access: InstId, row: u32) -> bool {
         let is_whole = ir.argument(access, 0) == ir.result(self.variables.list[row as usize].inst);
         is_whole && self.variables.nodes[row as usize].home == Home::Value
     }
 
     #[inline]
-    fn load(&mut self, ir: &mut Ir, load: InstId, row: u32) -> ValueId {
+    fn load(&mut self, ir: &mut EditIr, load: InstId, row: u32) -> ValueId {
         if self.is_plain(ir, load, row) {
             return self.held(ir, row);
         }
@@ -175,7 +175,7 @@ impl Renamer<'_, '_> {
     }
 
     #[inline]
-    fn store(&mut self, ir: &mut Ir, store: InstId, row: u32) {
+    fn store(&mut self, ir: &mut EditIr, store: InstId, row: u32) {
         let value = ir.argument(store, 1);
         if self.is_plain(ir, store, row) {
             return self.hold(row, Holding::value(value));
@@ -189,7 +189,7 @@ impl Renamer<'_, '_> {
     }
 
     /// The part of a node that `path` names, which has the type `ty`.
-    fn read(&mut self, ir: &mut Ir, node: u32, path: &[ValueId], ty: TypeId) -> ValueId {
+    fn read(&mut self, ir: &mut EditIr, node: u32, path: &[ValueId], ty: TypeId) -> ValueId {
         let Node { ty: whole_type, home, .. } = self.variables.nodes[node as usize];
         match home {
             Home::Parts(parts) => {
@@ -214,7 +214,7 @@ impl Renamer<'_, '_> {
         }
     }
 
-    fn write(&mut self, ir: &mut Ir, node: u32, path: &[ValueId], value: ValueId) {
+    fn write(&mut self, ir: &mut EditIr, node: u32, path: &[ValueId], value: ValueId) {
         let Node { ty, home, .. } = self.variables.nodes[node as usize];
         let written = match home {
             Home::Parts(parts) => {
@@ -244,7 +244,7 @@ impl Renamer<'_, '_> {
     }
 }
 
-fn point_into(ir: &mut Ir, variable: ValueId, path: &[ValueId], ty: TypeId) -> ValueId {
+fn point_into(ir: &mut EditIr, variable: ValueId, path: &[ValueId], ty: TypeId) -> ValueId {
     if path.is_empty() {
         return variable;
     }

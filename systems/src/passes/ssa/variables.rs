@@ -90,7 +90,7 @@ pub struct Variables<'b> {
 impl<'b> Variables<'b> {
     /// `None` if there are none.
     pub fn declared_for(
-        ir: &Ir,
+        ir: &EditIr,
         function: FunctionId,
         globals: &Globals<'b>,
         bump: &'b Bump,
@@ -123,7 +123,7 @@ impl<'b> Variables<'b> {
         Some(Self { list, nodes, accesses, pointees, pointer_results: Vec::new_in(bump), bump })
     }
 
-    pub fn survey(&mut self, ir: &Ir, function: FunctionId, globals: &Globals) {
+    pub fn survey(&mut self, ir: &EditIr, function: FunctionId, globals: &Globals) {
         let mut phis = Vec::new_in(self.bump);
         for inst in ir.blocks_of(function).flat_map(|block| ir.insts(block)) {
             let mut operands = ir.operands(inst);
@@ -169,7 +169,7 @@ impl<'b> Variables<'b> {
     }
 
     #[inline]
-    fn note_use(&mut self, ir: &Ir, inst: InstId, row: u32) {
+    fn note_use(&mut self, ir: &EditIr, inst: InstId, row: u32) {
         let op = ir.op(inst);
         if op == Op::AccessChain || op == Op::Copy {
             self.pointees[ir.result(inst)] = row;
@@ -189,7 +189,7 @@ impl<'b> Variables<'b> {
 
     /// Splits a variable down to what a store writes, or to the array that an access indexes
     /// dynamically. Returns whether the access can be promoted.
-    fn note_partial_access(&mut self, ir: &Ir, inst: InstId, row: u32) -> bool {
+    fn note_partial_access(&mut self, ir: &EditIr, inst: InstId, row: u32) -> bool {
         let root = self.nodes[row as usize].ty;
         let extent = ir.types.extent(root);
         if extent.depth > MAX_SPLIT_DEPTH || self.list[row as usize].fate == Fate::Stays {
@@ -216,7 +216,7 @@ impl<'b> Variables<'b> {
     }
 
     /// The node that constant indices lead to, unless they leave the variable or enter an indexed array.
-    fn split(&mut self, ir: &Ir, row: u32, path: &[ValueId]) -> Option<u32> {
+    fn split(&mut self, ir: &EditIr, row: u32, path: &[ValueId]) -> Option<u32> {
         let mut node = row;
         for &index in path {
             let Node { ty, home, .. } = self.nodes[node as usize];
@@ -241,14 +241,14 @@ impl<'b> Variables<'b> {
         Some(node)
     }
 
-    fn can_split(&self, ir: &Ir, ty: TypeId) -> bool {
+    fn can_split(&self, ir: &EditIr, ty: TypeId) -> bool {
         let is_struct = matches!(ir.types.get(ty), Type::Struct { .. });
         is_struct || ir.types.extent(ty).leaves.max(ir.types.part_count(ty).unwrap_or(0)) <= MAX_SPLIT_LEAVES
     }
 
     /// `None` if it is too long for any type that is split.
     #[inline]
-    pub fn path(&self, ir: &Ir, access: InstId, row: u32) -> Option<Path> {
+    pub fn path(&self, ir: &EditIr, access: InstId, row: u32) -> Option<Path> {
         let (mut pointer, mut path) = (ir.argument(access, 0), Path::new());
         for _ in 0..=MAX_POINTER_STEPS {
             let Some(chain) = ir.producer(pointer).filter(|&inst| inst != self.list[row as usize].inst)
@@ -266,7 +266,7 @@ impl<'b> Variables<'b> {
 
     /// The node that holds what a path names, and how many indices lead to it. `None` if one is out of range.
     #[inline]
-    pub fn locate(&self, ir: &Ir, row: u32, path: &[ValueId]) -> Option<(u32, usize)> {
+    pub fn locate(&self, ir: &EditIr, row: u32, path: &[ValueId]) -> Option<(u32, usize)> {
         let mut node = row;
         for (level, &index) in path.iter().enumerate() {
             let Home::Parts(parts) = self.nodes[node as usize].home else { return Some((node, level)) };
@@ -277,7 +277,7 @@ impl<'b> Variables<'b> {
     }
 
     /// Settles each variable's fate. Returns whether any will change.
-    pub fn decide(&mut self, ir: &mut Ir, function: FunctionId, wide_words: u32) -> bool {
+    pub fn decide(&mut self, ir: &mut EditIr, function: FunctionId, wide_words: u32) -> bool {
         for row in 0..self.list.len() {
             if self.list[row].is_indexed && self.list[row].fate == Fate::Promoted {
                 self.list[row].fate = self.fate_of_indexed(ir, row, wide_words);
@@ -293,12 +293,12 @@ impl<'b> Variables<'b> {
         }) || self.accesses.iter().any(changes)
     }
 
-    fn reads_constant(&self, ir: &Ir, access: Access) -> bool {
+    fn reads_constant(&self, ir: &EditIr, access: Access) -> bool {
         let path = self.path(ir, access.inst, access.variable);
         path.is_some_and(|path| path.iter().all(|&index| ir.as_constant(index).is_some()))
     }
 
-    fn fate_of_indexed(&self, ir: &Ir, row: usize, wide_words: u32) -> Fate {
+    fn fate_of_indexed(&self, ir: &EditIr, row: usize, wide_words: u32) -> Fate {
         let (variable, Node { ty, home, .. }) = (self.list[row], self.nodes[row]);
         let fits = wide::element_type(ir, ty, wide_words).is_some();
         match variable.content {
@@ -314,7 +314,7 @@ impl<'b> Variables<'b> {
     }
 
     /// Gives each indexed array in a promoted variable its home. It recurses no deeper than [`MAX_SPLIT_DEPTH`].
-    fn settle(&mut self, ir: &mut Ir, function: FunctionId, node: u32, wide_words: u32) {
+    fn settle(&mut self, ir: &mut EditIr, function: FunctionId, node: u32, wide_words: u32) {
         let Node { ty, home, variable } = self.nodes[node as usize];
         let Variable { inst, fate, .. } = self.list[variable as usize];
         match home {
@@ -338,7 +338,7 @@ impl<'b> Variables<'b> {
 
 impl Content {
     #[inline]
-    fn with(self, ir: &Ir, stored: ValueId) -> Self {
+    fn with(self, ir: &EditIr, stored: ValueId) -> Self {
         match self {
             _ if ir.is_undef(stored) => self,
             Self::Unwritten if ir.is_constant(stored) => Self::Constant(stored),

@@ -9,12 +9,12 @@ use super::access::{build, emit, part_of};
 
 /// The scalar that holds each of a type's leaves, if there is one and `words` are enough for them all.
 /// A boolean is held as a word, and leaves of one width but several kinds as unsigned integers.
-pub fn element_type(ir: &Ir, ty: TypeId, words: u32) -> Option<TypeId> {
+pub fn element_type(ir: &EditIr, ty: TypeId, words: u32) -> Option<TypeId> {
     let leaves = Some(ir.types.extent(ty).leaves).filter(|leaves| (1..=words).contains(leaves))?;
     common_leaf(ir, ty).filter(|element| leaves * element.bits().div_ceil(32) <= words)
 }
 
-fn common_leaf(ir: &Ir, ty: TypeId) -> Option<TypeId> {
+fn common_leaf(ir: &EditIr, ty: TypeId) -> Option<TypeId> {
     match ir.types.get(ty) {
         Type::Plain if ty.is_bool() => Some(TypeId::U32),
         Type::Plain => ty.is_numeric().then(|| ty.component()),
@@ -42,7 +42,7 @@ struct Position {
 }
 
 /// `None` if a constant index is out of range.
-fn position(ir: &mut Ir, mut ty: TypeId, path: &[ValueId]) -> Option<Position> {
+fn position(ir: &mut EditIr, mut ty: TypeId, path: &[ValueId]) -> Option<Position> {
     let mut position = Position { dynamic: ValueId::NONE, constant: 0 };
     for &index in path {
         let count = ir.types.part_count(ty)?;
@@ -66,7 +66,7 @@ fn position(ir: &mut Ir, mut ty: TypeId, path: &[ValueId]) -> Option<Position> {
     Some(position)
 }
 
-fn scaled(ir: &mut Ir, index: ValueId, stride: u32) -> ValueId {
+fn scaled(ir: &mut EditIr, index: ValueId, stride: u32) -> ValueId {
     let index = if ir.ty(index).bits() == 32 { index } else { ir.emit(Op::UConvert, TypeId::U32, &[index]) };
     if stride == 1 {
         return index;
@@ -75,7 +75,7 @@ fn scaled(ir: &mut Ir, index: ValueId, stride: u32) -> ValueId {
     ir.emit(Op::IMul, TypeId::U32, &[index, stride])
 }
 
-fn convert(ir: &mut Ir, scalar: ValueId, ty: TypeId) -> ValueId {
+fn convert(ir: &mut EditIr, scalar: ValueId, ty: TypeId) -> ValueId {
     if ir.ty(scalar) == ty {
         return scalar;
     }
@@ -94,11 +94,11 @@ fn convert(ir: &mut Ir, scalar: ValueId, ty: TypeId) -> ValueId {
     }
 }
 
-fn element_of(ir: &Ir, flat_type: TypeId) -> TypeId {
+fn element_of(ir: &EditIr, flat_type: TypeId) -> TypeId {
     ir.types.part(flat_type, 0).expect("a wide value is an array")
 }
 
-fn collect_leaves(ir: &mut Ir, value: ValueId, element: TypeId, leaves: &mut Vec<ValueId>) {
+fn collect_leaves(ir: &mut EditIr, value: ValueId, element: TypeId, leaves: &mut Vec<ValueId>) {
     let Some(count) = ir.types.part_count(ir.ty(value)) else {
         return leaves.push(convert(ir, value, element));
     };
@@ -108,7 +108,7 @@ fn collect_leaves(ir: &mut Ir, value: ValueId, element: TypeId, leaves: &mut Vec
     }
 }
 
-pub fn flatten(ir: &mut Ir, value: ValueId, flat_type: TypeId, bump: &Bump) -> ValueId {
+pub fn flatten(ir: &mut EditIr, value: ValueId, flat_type: TypeId, bump: &Bump) -> ValueId {
     if ir.ty(value) == flat_type {
         return value;
     }
@@ -119,7 +119,7 @@ pub fn flatten(ir: &mut Ir, value: ValueId, flat_type: TypeId, bump: &Bump) -> V
 
 /// Reads the `ty` that a path into `whole_type` names.
 pub fn read(
-    ir: &mut Ir,
+    ir: &mut EditIr,
     flat: ValueId,
     whole_type: TypeId,
     path: &[ValueId],
@@ -135,7 +135,7 @@ pub fn read(
     }
 }
 
-fn read_from(ir: &mut Ir, flat: ValueId, next: &mut Position, ty: TypeId, bump: &Bump) -> ValueId {
+fn read_from(ir: &mut EditIr, flat: ValueId, next: &mut Position, ty: TypeId, bump: &Bump) -> ValueId {
     if let Some(count) = ir.types.part_count(ty) {
         let mut parts = Vec::with_capacity_in(count as usize, bump);
         for index in 0..count {
@@ -162,7 +162,7 @@ fn read_from(ir: &mut Ir, flat: ValueId, next: &mut Position, ty: TypeId, bump: 
 
 /// The flat array after a write to the part of `whole_type` that a path names.
 pub fn write(
-    ir: &mut Ir,
+    ir: &mut EditIr,
     mut flat: ValueId,
     whole_type: TypeId,
     path: &[ValueId],

@@ -6,10 +6,11 @@ use shoal_components::*;
 use spirv::LoopControl;
 
 use super::trips::{Slice, TripCount, each_exit_test};
-use crate::analysis::{enclosing_headers, require_dominance};
+use crate::analysis::enclosing_headers;
 use crate::passes::cleanup::continues_early;
 use crate::passes::cost::cost;
 use crate::passes::edit::chain_base;
+use shoal_components::analysis::require_dominance;
 
 /// The most trips of a loop that nothing speaks for but its size.
 const MAX_PLAIN_TRIPS: u32 = 32;
@@ -51,24 +52,24 @@ struct Chooser<'b> {
     bump: &'b Bump,
 }
 
-fn has_control(ir: &Ir, header: BlockId, control: LoopControl) -> bool {
+fn has_control(ir: &FlowIr, header: BlockId, control: LoopControl) -> bool {
     ir.structure[header].control & control.bits() != 0
 }
 
 /// SPIR-V output unrolls only on request: the driver knows its own limits better.
-fn may_unroll(ir: &Ir, block: BlockId) -> bool {
+fn may_unroll(ir: &FlowIr, block: BlockId) -> bool {
     ir.structure[block].is_loop()
         && !has_control(ir, block, LoopControl::DONT_UNROLL)
-        && (!ir.target.keeps_module || has_control(ir, block, LoopControl::UNROLL))
+        && (!ir.target.is_compiled_again || has_control(ir, block, LoopControl::UNROLL))
 }
 
 /// Only a loop with a constant to start from, or inside such a loop, can have a known trip count.
-fn starts_from_constant(ir: &Ir, header: BlockId) -> bool {
+fn starts_from_constant(ir: &FlowIr, header: BlockId) -> bool {
     ir.phis(header).any(|phi| ir.operands(phi).iter().step_by(2).any(|input| ir.is_constant(input.value())))
 }
 
 /// Spares the measuring where every loop runs to a bound that is only known at run time.
-fn has_known_test(ir: &Ir, header: BlockId) -> bool {
+fn has_known_test(ir: &FlowIr, header: BlockId) -> bool {
     let Some(latch) = only_latch(ir, header) else { return false };
     let mut is_known = false;
     each_exit_test(ir, header, latch, |test| {
@@ -79,13 +80,13 @@ fn has_known_test(ir: &Ir, header: BlockId) -> bool {
 }
 
 /// The block of the back edge, if that can be taken and the loop has one way in.
-fn only_latch(ir: &Ir, header: BlockId) -> Option<BlockId> {
+fn only_latch(ir: &FlowIr, header: BlockId) -> Option<BlockId> {
     ir.predecessors(header)
         .next_back()
         .filter(|&latch| ir.predecessors(header).len() == 2 && ir.flow[latch].reachable)
 }
 
-pub fn choose_loops<'b>(ir: &mut Ir, function: FunctionId, bump: &'b Bump) -> Vec<'b, Plan<'b>> {
+pub fn choose_loops<'b>(ir: &mut FlowIr, function: FunctionId, bump: &'b Bump) -> Vec<'b, Plan<'b>> {
     let mut plans = Vec::new_in(bump);
     if !ir.blocks_of(function).any(|block| may_unroll(ir, block) && starts_from_constant(ir, block)) {
         return plans;
@@ -112,7 +113,7 @@ pub fn choose_loops<'b>(ir: &mut Ir, function: FunctionId, bump: &'b Bump) -> Ve
     plans
 }
 
-fn has_one_exit(ir: &Ir, plan: &Plan) -> bool {
+fn has_one_exit(ir: &FlowIr, plan: &Plan) -> bool {
     let merge = ir.structure[plan.header].merge;
     let is_own_exit =
         |from| ir.dominates(plan.count.test.block, from) && !ir.dominates(onward(ir, plan), from);
@@ -123,12 +124,12 @@ fn has_one_exit(ir: &Ir, plan: &Plan) -> bool {
 }
 
 /// Where the exit test leads while the loop goes on.
-fn onward(ir: &Ir, plan: &Plan) -> BlockId {
+fn onward(ir: &FlowIr, plan: &Plan) -> BlockId {
     ir.operand(ir.terminator(plan.count.test.block), if plan.count.test.stays_if { 1 } else { 2 }).block()
 }
 
 impl<'b> Chooser<'b> {
-    fn measure(&mut self, ir: &Ir) {
+    fn measure(&mut self, ir: &FlowIr) {
         // For a value that is made of constants and counters, the innermost of those counters' loops.
         let mut counted: FunctionTable<ValueId, BlockId> =
             ir.function_table(self.function, self.bump, BlockId::NONE);
@@ -156,7 +157,12 @@ impl<'b> Chooser<'b> {
     }
 
     /// Unrolling frees an array only if counters give each of the indices that loops use on it.
-    fn find_indexing_loops(&mut self, ir: &Ir, chains: &[InstId], counted: &FunctionTable<ValueId, BlockId>) {
+    fn find_indexing_loops(
+        &mut self,
+        ir: &FlowIr,
+        chains: &[InstId],
+        counted: &FunctionTable<ValueId, BlockId>,
+    ) {
         if chains.is_empty() {
             return;
         }
@@ -180,7 +186,7 @@ impl<'b> Chooser<'b> {
     }
 
     /// Inner loops are judged first.
-    fn judge(&mut self, ir: &Ir, header: BlockId) -> Option<Plan<'b>> {
+    fn judge(&mut self, ir: &FlowIr, header: BlockId) -> Option<Plan<'b>> {
         let plan = self.plan(ir, header);
         self.facts[header].is_or_holds_chosen |= plan.is_some();
         let facts = self.facts[header];
@@ -193,7 +199,7 @@ impl<'b> Chooser<'b> {
         plan
     }
 
-    fn plan(&mut self, ir: &Ir, header: BlockId) -> Option<Plan<'b>> {
+    fn plan(&mut self, ir: &FlowIr, header: BlockId) -> Option<Plan<'b>> {
         let (facts, merge) = (self.facts[header], ir.structure[header].merge);
         let latch = only_latch(ir, header)?;
         // A merge block that heads a chosen loop is about to change.
@@ -208,7 +214,7 @@ impl<'b> Chooser<'b> {
         let plan = Plan { header, latch, count, wraps_trips, is_in_nest, escaping: Vec::new_in(self.bump) };
         // Jumps that survive would leave SPIR-V larger, and the driver no better off.
         let is_refused =
-            ir.target.keeps_module && (wraps_trips || facts.holds_loop || !has_one_exit(ir, &plan));
+            ir.target.is_compiled_again && (wraps_trips || facts.holds_loop || !has_one_exit(ir, &plan));
         if is_refused || wraps_trips && self.continues_from_switch(ir, header) {
             return None;
         }
@@ -216,7 +222,7 @@ impl<'b> Chooser<'b> {
         Some(plan)
     }
 
-    fn most_trips(&self, ir: &Ir, header: BlockId) -> u32 {
+    fn most_trips(&self, ir: &FlowIr, header: BlockId) -> u32 {
         let Facts { cost, array_factor, bounds_inner_loop, holds_loop, .. } = self.facts[header];
         let trips = match has_control(ir, header, LoopControl::UNROLL) {
             true => ir.target.hinted_unroll_limit / cost,
@@ -232,7 +238,7 @@ impl<'b> Chooser<'b> {
 
     fn count_trips(
         &mut self,
-        ir: &Ir,
+        ir: &FlowIr,
         header: BlockId,
         latch: BlockId,
         most_trips: u32,
@@ -251,7 +257,7 @@ impl<'b> Chooser<'b> {
     }
 
     /// From there, a continue could not leave the switch that wraps its trip.
-    fn continues_from_switch(&mut self, ir: &Ir, header: BlockId) -> bool {
+    fn continues_from_switch(&mut self, ir: &FlowIr, header: BlockId) -> bool {
         let enclosing = self.enclosing.get_or_insert_with(|| enclosing_headers(ir, self.function, self.bump));
         ir.predecessors(ir.structure[header].continue_target).any(|from| {
             let mut around = std::iter::successors(Some(from), |&block| enclosing[block].get())
@@ -261,18 +267,22 @@ impl<'b> Chooser<'b> {
     }
 }
 
-fn is_local(ir: &Ir, pointer: ValueId) -> bool {
+fn is_local(ir: &FlowIr, pointer: ValueId) -> bool {
     matches!(ir.types.as_pointer(ir.ty(pointer)), Some((StorageClass::Function | StorageClass::Private, _)))
 }
 
-fn has_counted_input(ir: &Ir, phi: InstId, counted: &FunctionTable<ValueId, BlockId>) -> bool {
+fn has_counted_input(ir: &FlowIr, phi: InstId, counted: &FunctionTable<ValueId, BlockId>) -> bool {
     ir.operands(phi)
         .iter()
         .step_by(2)
         .any(|input| ir.is_constant(input.value()) || counted[input.value()].is_some())
 }
 
-fn innermost_counter(ir: &Ir, inst: InstId, counted: &FunctionTable<ValueId, BlockId>) -> Option<BlockId> {
+fn innermost_counter(
+    ir: &FlowIr,
+    inst: InstId,
+    counted: &FunctionTable<ValueId, BlockId>,
+) -> Option<BlockId> {
     let mut innermost = None;
     for value in ir
         .operands(inst)
@@ -288,7 +298,7 @@ fn innermost_counter(ir: &Ir, inst: InstId, counted: &FunctionTable<ValueId, Blo
     innermost
 }
 
-fn find_escaping_values(ir: &Ir, function: FunctionId, plans: &mut [Plan], bump: &Bump) {
+fn find_escaping_values(ir: &FlowIr, function: FunctionId, plans: &mut [Plan], bump: &Bump) {
     const NO_PLAN: u32 = u32::MAX;
     let mut plan_of_block: FunctionTable<BlockId, u32> = ir.function_table(function, bump, NO_PLAN);
     let mut plan_of_value: FunctionTable<ValueId, u32> = ir.function_table(function, bump, NO_PLAN);
@@ -318,7 +328,7 @@ fn find_escaping_values(ir: &Ir, function: FunctionId, plans: &mut [Plan], bump:
 }
 
 /// In structured order.
-pub fn loop_blocks(ir: &Ir, header: BlockId) -> impl Iterator<Item = BlockId> {
+pub fn loop_blocks(ir: &FlowIr, header: BlockId) -> impl Iterator<Item = BlockId> {
     let merge = ir.structure[header].merge;
     std::iter::successors(Some(header), move |&block| {
         Some(ir.blocks[block].next).filter(|&next| next != merge)

@@ -36,7 +36,7 @@ struct Copier<'b> {
 }
 
 /// It leaves copies to resolve and control flow to clean up.
-pub fn copy_trips(ir: &mut Ir, plans: &[Plan], bump: &Bump) {
+pub fn copy_trips(ir: &mut FlowIr, plans: &[Plan], bump: &Bump) {
     let function = ir.blocks[plans[0].header].function;
     let mut copier = Copier {
         function,
@@ -53,7 +53,7 @@ pub fn copy_trips(ir: &mut Ir, plans: &[Plan], bump: &Bump) {
 }
 
 impl Copier<'_> {
-    fn unroll(&mut self, ir: &mut Ir, plan: &Plan) {
+    fn unroll(&mut self, ir: &mut FlowIr, plan: &Plan) {
         let (header, merge) = (plan.header, ir.structure[plan.header].merge);
         self.body.clear();
         self.body.extend(loop_blocks(ir, header));
@@ -79,7 +79,7 @@ impl Copier<'_> {
     }
 
     /// Gives each escaping value a phi in the merge block, and returns those.
-    fn open_exit_phis<'b>(&mut self, ir: &mut Ir, plan: &Plan<'b>) -> Vec<'b, ValueId> {
+    fn open_exit_phis<'b>(&mut self, ir: &mut FlowIr, plan: &Plan<'b>) -> Vec<'b, ValueId> {
         let merge = ir.structure[plan.header].merge;
         let mut outside_values = Vec::new_in(plan.escaping.bump());
         for &inst in &plan.escaping {
@@ -89,7 +89,7 @@ impl Copier<'_> {
                 let input = if ir.loop_contains(plan.header, from) { ir.result(inst) } else { phi };
                 self.operands.extend([Operand::from(input), from.into()]);
             }
-            ir.set_operands(ir.blocks[merge].first, &self.operands);
+            ir.set_operands(ir.body[merge].first, &self.operands);
             outside_values.push(phi);
         }
         for phi in ir.phis(merge) {
@@ -102,7 +102,7 @@ impl Copier<'_> {
         outside_values
     }
 
-    fn new_block(&self, ir: &mut Ir) -> BlockId {
+    fn new_block(&self, ir: &mut FlowIr) -> BlockId {
         let block = ir.add_block();
         ir.append_block(self.function, block);
         block
@@ -113,12 +113,12 @@ impl Copier<'_> {
         self.values[value].get().unwrap_or(value)
     }
 
-    fn input(&self, ir: &Ir, phi: InstId, from: BlockId) -> ValueId {
+    fn input(&self, ir: &FlowIr, phi: InstId, from: BlockId) -> ValueId {
         self.current(ir.phi_input(phi, from).expect("a phi names each predecessor"))
     }
 
     /// The phis take their inputs all at once, since one may read another.
-    fn enter_header(&mut self, ir: &Ir, header: BlockId, from: BlockId) {
+    fn enter_header(&mut self, ir: &FlowIr, header: BlockId, from: BlockId) {
         self.operands.clear();
         for phi in ir.phis(header) {
             self.operands.push(self.input(ir, phi, from).into());
@@ -128,14 +128,14 @@ impl Copier<'_> {
             .for_each(|(phi, input)| self.values[ir.result(phi)] = input.value());
     }
 
-    fn copy_of(&mut self, ir: &mut Ir, block: BlockId) -> BlockId {
+    fn copy_of(&mut self, ir: &mut FlowIr, block: BlockId) -> BlockId {
         if self.images[block].copy.is_none() {
             self.images[block].copy = self.new_block(ir);
         }
         self.images[block].copy
     }
 
-    fn copy_trip(&mut self, ir: &mut Ir, plan: &Plan, is_last: bool) {
+    fn copy_trip(&mut self, ir: &mut FlowIr, plan: &Plan, is_last: bool) {
         self.body.iter().for_each(|&block| self.images[block] = Image::default());
         let mut start = std::mem::take(&mut self.next_trip);
         if plan.wraps_trips {
@@ -163,7 +163,7 @@ impl Copier<'_> {
     }
 
     /// The inputs of a phi along the edges that this trip has.
-    fn gather_inputs(&mut self, ir: &Ir, phi: InstId) {
+    fn gather_inputs(&mut self, ir: &FlowIr, phi: InstId) {
         self.operands.clear();
         for pair in ir.operands(phi).chunks_exact(2) {
             let Image { copy, is_reached, survivor } = self.images[pair[1].block()];
@@ -173,7 +173,7 @@ impl Copier<'_> {
         }
     }
 
-    fn copy_instructions(&mut self, ir: &mut Ir, plan: &Plan, block: BlockId) {
+    fn copy_instructions(&mut self, ir: &mut FlowIr, plan: &Plan, block: BlockId) {
         let (copy, end) = (self.images[block].copy, ir.terminator(block));
         let mut insts = ir.walk(block);
         while let Some(inst) = insts.next(ir).filter(|&inst| inst != end) {
@@ -188,7 +188,7 @@ impl Copier<'_> {
         }
     }
 
-    fn copy_phi(&mut self, ir: &mut Ir, phi: InstId, block: BlockId) -> ValueId {
+    fn copy_phi(&mut self, ir: &mut FlowIr, phi: InstId, block: BlockId) -> ValueId {
         let is_late = ir.structure[ir.block_of(phi)].is_loop();
         self.gather_inputs(ir, phi);
         if let ([only, _], false) = (&self.operands[..], is_late) {
@@ -202,7 +202,7 @@ impl Copier<'_> {
     }
 
     #[inline]
-    fn copy_or_fold(&mut self, ir: &mut Ir, inst: InstId, block: BlockId) -> ValueId {
+    fn copy_or_fold(&mut self, ir: &mut FlowIr, inst: InstId, block: BlockId) -> ValueId {
         let is_known =
             |operand: &Operand| operand.as_value().is_none_or(|value| ir.is_constant(self.current(value)));
         if ir.op(inst).is(Traits::PURE) && ir.operands(inst).iter().all(is_known) {
@@ -226,14 +226,14 @@ impl Copier<'_> {
     }
 
     #[inline]
-    fn copy_inst(&self, ir: &mut Ir, inst: InstId, block: BlockId) -> InstId {
+    fn copy_inst(&self, ir: &mut FlowIr, inst: InstId, block: BlockId) -> InstId {
         let copy = clone_inst(ir, inst);
         ir.operands_mut(copy).iter_mut().for_each(|operand| *operand = self.current_operand(*operand));
         ir.link(block, InstId::NONE, copy);
         copy
     }
 
-    fn copy_terminator(&mut self, ir: &mut Ir, plan: &Plan, block: BlockId, is_last: bool) {
+    fn copy_terminator(&mut self, ir: &mut FlowIr, plan: &Plan, block: BlockId, is_last: bool) {
         let copy = self.images[block].copy;
         let end = self.copy_inst(ir, ir.terminator(block), copy);
         let is_own = ir.flow[block].loop_header == plan.header;
@@ -261,7 +261,7 @@ impl Copier<'_> {
     }
 
     /// Lets the next trip, or a block that nothing else reaches, continue the block `copy`.
-    fn goes_on_in_place(&mut self, ir: &Ir, plan: &Plan, target: BlockId, copy: BlockId) -> bool {
+    fn goes_on_in_place(&mut self, ir: &FlowIr, plan: &Plan, target: BlockId, copy: BlockId) -> bool {
         if target == plan.header {
             self.next_trip = copy;
             return true;
@@ -275,7 +275,7 @@ impl Copier<'_> {
         is_free
     }
 
-    fn copy_edges(&mut self, ir: &mut Ir, plan: &Plan, block: BlockId, end: InstId) {
+    fn copy_edges(&mut self, ir: &mut FlowIr, plan: &Plan, block: BlockId, end: InstId) {
         let merge = ir.structure[plan.header].merge;
         if ir.operands(end).contains(&merge.into()) {
             for position in 0..self.exit_phis.len() {

@@ -12,6 +12,7 @@ mod copy;
 mod trips;
 
 use bumpalo::Bump;
+use shoal_components::view::EditFlow;
 use shoal_components::*;
 
 use super::cleanup::finish_edits;
@@ -19,7 +20,11 @@ use super::cleanup::finish_edits;
 /// A round takes one level of each nest. The bound keeps the pass linear.
 const MAX_ROUNDS: usize = 8;
 
-pub fn unroll(ir: &mut Ir, bump: &Bump) -> Passes {
+pub fn unroll(mut code: EditFlow) {
+    code.each_unsettled(Passes::UNROLL, unroll_loops);
+}
+
+fn unroll_loops(ir: &mut FlowIr, bump: &Bump) -> Passes {
     let mut unsettled = Passes::empty();
     for function in ir.function_ids() {
         for _ in 0..MAX_ROUNDS {

@@ -65,7 +65,7 @@ impl<'r> Reader<'r, '_> {
     }
 
     fn freezes(&self) -> bool {
-        !self.keeps_module || self.ir.options.module.freeze_spec_constants
+        !self.reads_whole_module || self.ir.options.module.freeze_spec_constants
     }
 
     fn read_specialized(&mut self, raw: Raw, ty: TypeId, id: u32) -> Result<ValueId, Failure> {
@@ -155,7 +155,7 @@ impl<'r> Reader<'r, '_> {
 
     /// A whole module keeps the decoration as a global, which keeps the constant alive.
     fn read_workgroup_size(&mut self, size: ValueId) -> Result<(), Failure> {
-        if self.keeps_module {
+        if self.reads_whole_module {
             let [decoration, builtin] =
                 [Decoration::BuiltIn as u32, BuiltIn::WorkgroupSize as u32].map(Operand::literal);
             self.ir.emit_inst(Op::Opaque, Spv::Decorate as u32, None, &[size.into(), decoration, builtin]);
@@ -163,7 +163,7 @@ impl<'r> Reader<'r, '_> {
         let sizes = [0, 1, 2].map(|axis| self.ir.constant_part(size, axis));
         match sizes {
             [Some(x), Some(y), Some(z)] => self.set_workgroup_size([x, y, z]),
-            _ if self.keeps_module => Ok(()),
+            _ if self.reads_whole_module => Ok(()),
             _ => Err(Failure::invalid("the workgroup size is not a vector of three constants")),
         }
     }

@@ -76,10 +76,11 @@ impl Reader<'_, '_> {
     /// Gives an instruction what its result is decorated with.
     #[inline(never)]
     pub(super) fn decorate(&mut self, inst: InstId, id: u32) -> Result<(), Failure> {
-        let (granted, keeps_module) = (self.ir.granted_permissions(self.ir.op(inst)), self.keeps_module);
+        let (granted, reads_whole_module) =
+            (self.ir.granted_permissions(self.ir.op(inst)), self.reads_whole_module);
         let operation = &mut self.ir.operation[inst];
         let mut forbidden = match operation.op.is(Traits::FLOAT) {
-            true if keeps_module => Flags::empty(),
+            true if reads_whole_module => Flags::empty(),
             true => Flags::RESTRICTIONS | (Flags::PERMISSIONS - granted),
             false => Flags::RESTRICTIONS | Flags::PERMISSIONS,
         };

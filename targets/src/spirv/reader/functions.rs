@@ -11,7 +11,7 @@ use crate::spirv::words::Raw;
 impl<'r> Reader<'r, '_> {
     /// Reads from the first `OpFunction` to the end of the module.
     pub(super) fn read_functions(&mut self, start: usize) -> Result<(), Failure> {
-        if self.keeps_module && self.preamble.uses(spirv::Decoration::LinkageAttributes) {
+        if self.reads_whole_module && self.preamble.uses(spirv::Decoration::LinkageAttributes) {
             return Err(self.unknown("imports and exports".into()));
         }
         // A parameter's decorations hold in the functions that it is passed on to, which may be read first.
@@ -48,7 +48,7 @@ impl<'r> Reader<'r, '_> {
                 Spv::Function => {
                     let [_, id, _, _] = raw.exactly()?;
                     self.define(id, Meaning::UnreadFunction, at as u32)?;
-                    if self.keeps_module {
+                    if self.reads_whole_module {
                         self.function(id)?;
                     }
                     while !raw.is(Spv::FunctionEnd) {

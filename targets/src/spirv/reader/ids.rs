@@ -188,7 +188,7 @@ impl Reader<'_, '_> {
             };
             let inst = self.ir.add_inst(operation, Some(TypeId::VOID), Run::default());
             let (globals, value) = (self.ir.shader.globals, self.ir.result(inst));
-            self.ir.link(globals, self.ir.blocks[globals].first, inst);
+            self.ir.link(globals, self.ir.body[globals].first, inst);
             self.ir.origin[inst] = Origin(at);
             self.ir.source_id[value] = SourceId(id);
             self.preamble_values[position] = value;

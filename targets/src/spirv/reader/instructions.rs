@@ -50,7 +50,7 @@ impl<'r> Reader<'r, '_> {
             op => {
                 let inst = self.read_by_grammar(raw, form, op)?;
                 if !op.is(Traits::PURE)
-                    || op.is_between(Op::SampledImage, Op::TexelPointer)
+                    || matches!(op, Op::SampledImage | Op::Image | Op::TexelPointer)
                     || op == Op::Copy
                     || op == Op::Select
                 {
@@ -63,7 +63,9 @@ impl<'r> Reader<'r, '_> {
                     self.hide_if_opaque(inst, raw);
                 }
                 // Folding it would give a constant or a phi of a type that may have neither.
-                if op.is_between(Op::UConvert, Op::FConvert) && !self.ir.is_data(self.ir.result_type(inst)) {
+                if matches!(op, Op::UConvert | Op::SConvert | Op::FConvert)
+                    && !self.ir.is_data(self.ir.result_type(inst))
+                {
                     self.hide(inst, raw);
                 }
                 Ok(())
@@ -75,7 +77,7 @@ impl<'r> Reader<'r, '_> {
     pub(super) fn read_by_grammar(&mut self, raw: Raw<'r>, form: &Form, op: Op) -> Result<InstId, Failure> {
         let skipped = usize::from(form.has_type) + usize::from(form.has_result);
         let words = raw.words.get(skipped..).ok_or_else(|| raw.wrong_length("few"))?;
-        let is_opaque = op.is_between(Op::Opaque, Op::OpaqueExit);
+        let is_opaque = matches!(op, Op::Opaque | Op::OpaquePure | Op::OpaqueExit);
         let operands = if !is_opaque && form.only_ids && words.len() == usize::from(form.leading_ids) {
             self.value_run(words)?
         } else {
@@ -195,7 +197,7 @@ impl<'r> Reader<'r, '_> {
             Op::ImageRead | Op::SparseRead | Op::ImageWrite => {
                 self.texel_flags(first, ids.get(usize::from(form.leading_ids)))
             }
-            op if op.is_between(Op::AtomicLoad, Op::AtomicFMax) => self.access(first) - Flags::READ_ONLY,
+            op if op.is_in(class::ATOMIC) => self.access(first) - Flags::READ_ONLY,
             _ => return,
         };
         self.ir.operation[inst].flags |= inherited;
@@ -257,7 +259,7 @@ impl<'r> Reader<'r, '_> {
 
     fn read_unmodelled(&mut self, raw: Raw<'r>, form: &Form) -> Result<(), Failure> {
         match form.opcode {
-            Spv::Line | Spv::NoLine if self.keeps_module && !self.ir.options.module.strip_debug => {
+            Spv::Line | Spv::NoLine if self.reads_whole_module && !self.ir.options.module.strip_debug => {
                 let operands = self.decode(raw, raw.words, form.operands, Ids::Anything)?;
                 let marker = self.ir.emit_run(Op::Debug, raw.opcode, None, operands);
                 self.ir.unlink(marker);
@@ -275,7 +277,7 @@ impl<'r> Reader<'r, '_> {
             opcode if is_module_level(opcode) => Err(misplaced(raw, "inside a block")),
             _ => {
                 let inst = self.read_by_grammar(raw, form, form.op)?;
-                if self.keeps_module {
+                if self.reads_whole_module {
                     self.keep_apart_if_decorated(inst);
                 } else {
                     self.model_for_machine(inst, form.opcode);
@@ -349,7 +351,7 @@ impl<'r> Reader<'r, '_> {
         let ([_, id, set, number], arguments) = raw.split()?;
         let Id { meaning, payload: import, .. } = self.id(set);
         let strip = self.ir.options.module;
-        let dropped = !self.keeps_module || strip.strip_non_semantic;
+        let dropped = !self.reads_whole_module || strip.strip_non_semantic;
         let is_marker = || MARKERS.iter().any(|&marker| marker as u32 == number);
         let op = match meaning {
             Meaning::GlslSet | Meaning::IdOperandSet if self.function.is_none() => {
@@ -395,7 +397,7 @@ impl<'r> Reader<'r, '_> {
             return Err(raw.wrong_length(if arguments.len() < wanted { "few" } else { "many" }));
         }
         let is_opaque = |&id: &u32| self.value(id).is_ok_and(|value| self.is_opaque(self.ir.ty(value)));
-        if self.has_opaque_types && self.keeps_module && arguments.iter().any(is_opaque) {
+        if self.has_opaque_types && self.reads_whole_module && arguments.iter().any(is_opaque) {
             let hidden = if op.is(Traits::PURE) { Op::OpaquePure } else { Op::Opaque };
             return self.read_opaque_extended(raw, hidden).map(|inst| self.keep_apart_if_decorated(inst));
         }

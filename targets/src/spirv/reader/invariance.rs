@@ -29,7 +29,7 @@ impl Sources<'_> {
     }
 }
 
-pub fn protect(ir: &mut Ir, bump: &Bump) {
+pub fn protect(ir: &mut FlowIr, bump: &Bump) {
     let value_count = ir.count(Kind::Value);
     let mut pending = Vec::new_in(bump);
     let outputs = ir.insts(ir.shader.globals).filter(|&inst| is_invariant_output(ir, inst));
@@ -52,7 +52,7 @@ pub fn protect(ir: &mut Ir, bump: &Bump) {
     }
 }
 
-fn is_invariant_output(ir: &Ir, inst: InstId) -> bool {
+fn is_invariant_output(ir: &FlowIr, inst: InstId) -> bool {
     let Some((StorageClass::Output, mut ty)) = ir.types.as_pointer(ir.result_type(inst)) else {
         return false;
     };
@@ -65,7 +65,7 @@ fn is_invariant_output(ir: &Ir, inst: InstId) -> bool {
             || ir.types.members(ty).iter().any(|member| is_invariant(&member.decorations)))
 }
 
-fn find_sources<'b>(ir: &Ir, bump: &'b Bump, conditions: &mut Vec<ValueId>) -> Sources<'b> {
+fn find_sources<'b>(ir: &FlowIr, bump: &'b Bump, conditions: &mut Vec<ValueId>) -> Sources<'b> {
     let value_count = ir.count(Kind::Value);
     let last = bump.alloc_slice_fill_copy(value_count + ir.count(Kind::Function), 0);
     let mut sources = Sources { last, links: Vec::new_in(bump) };

@@ -8,7 +8,7 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 use rspirv::grammar::{OperandKind as Kind, OperandQuantifier as Quantifier};
 use shoal_components::job::EntryPoint;
-use shoal_components::{Failure, Ir};
+use shoal_components::{Failure, FlowIr};
 use spirv::{BuiltIn, Decoration, MemoryAccess, Op as Spv};
 
 use super::ids::Id;
@@ -34,14 +34,16 @@ type Known = (Arc<[u32]>, Result<Library, Failure>);
 impl LastModule {
     pub fn scope<'r>(
         &'r mut self,
-        ir: &Ir,
+        ir: &FlowIr,
         words: &'r Arc<[u32]>,
         bump: &'r Bump,
     ) -> Result<Scope<'r>, Failure> {
         let (_, library) = match self.0.take().filter(|(known, _)| Arc::ptr_eq(known, words)) {
             Some(known) => self.0.insert(known),
             None => match Preamble::read(words, bump) {
-                Ok(preamble) if ir.target.keeps_module || preamble.entries.len() <= FEW_ENTRY_POINTS => {
+                Ok(preamble)
+                    if ir.target.keeps_all_entry_points || preamble.entries.len() <= FEW_ENTRY_POINTS =>
+                {
                     let ids = bump.alloc_slice_fill_copy(preamble.header.bound as usize, Id::UNDEFINED);
                     return Ok(Scope { preamble: bump.alloc(preamble), ids });
                 }

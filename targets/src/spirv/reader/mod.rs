@@ -23,7 +23,7 @@ use bevy_ecs::system::Local;
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::job::Source;
-use shoal_components::storage::Code;
+use shoal_components::view::EditFlow;
 use shoal_components::*;
 use shoal_systems::verify;
 use spirv::{Capability, Op as Spv};
@@ -38,8 +38,8 @@ use super::words::{Entry, Raw, Text, at_word};
 const UNMODELLED_CAPABILITIES: [Capability; 4] =
     [Capability::Kernel, Capability::GraphARM, Capability::UntypedPointersKHR, Capability::DescriptorHeapEXT];
 
-pub fn read(mut code: Code, mut last_module: Local<LastModule>) {
-    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
+pub fn read(mut code: EditFlow, mut last_module: Local<LastModule>) {
+    code.each_shader(|ir, bump| {
         let job = ir.job;
         match &job.source {
             Source::Spirv(words) => read_module(ir, words, last_module.scope(ir, words, bump)?, bump),
@@ -49,14 +49,14 @@ pub fn read(mut code: Code, mut last_module: Local<LastModule>) {
     });
 }
 
-fn read_module(ir: &mut Ir, words: &[u32], scope: Scope, bump: &Bump) -> Result<(), Failure> {
+fn read_module(ir: &mut FlowIr, words: &[u32], scope: Scope, bump: &Bump) -> Result<(), Failure> {
     let mut reader = Reader::new(ir, words, scope.preamble, scope.ids, bump)?;
     let Err(failure) = reader.read_all() else { return Ok(()) };
     let failure = match reader.ir.cursor.origin {
         Origin(0) => failure,
         Origin(at) => at_word(failure, at as usize),
     };
-    if !(reader.past_grammar && reader.keeps_module) {
+    if !(reader.past_grammar && reader.reads_whole_module) {
         return Err(failure);
     }
     unchanged::copy(reader.ir, words, failure)
@@ -64,7 +64,7 @@ fn read_module(ir: &mut Ir, words: &[u32], scope: Scope, bump: &Bump) -> Result<
 
 struct Reader<'r, 'a> {
     /// Its cursor holds the current block and instruction.
-    ir: &'r mut Ir<'a>,
+    ir: &'r mut FlowIr<'a>,
     bump: &'r Bump,
     words: &'r [u32],
     grammar: &'static Grammar,
@@ -88,7 +88,7 @@ struct Reader<'r, 'a> {
     any_access_flags: Flags,
     /// By interned type: the same, for the members inside it.
     inner_access_flags: Vec<'r, Flags>,
-    keeps_module: bool,
+    reads_whole_module: bool,
     has_opaque_types: bool,
     has_invariant: bool,
     has_frozen_constants: bool,
@@ -98,7 +98,7 @@ struct Reader<'r, 'a> {
 
 impl<'r, 'a> Reader<'r, 'a> {
     fn new(
-        ir: &'r mut Ir<'a>,
+        ir: &'r mut FlowIr<'a>,
         words: &'r [u32],
         preamble: &'r Preamble<'r>,
         ids: &'r mut [Id],
@@ -116,7 +116,7 @@ impl<'r, 'a> Reader<'r, 'a> {
             words,
             grammar: &GRAMMAR,
             preamble,
-            entry: entry.filter(|_| !ir.target.keeps_module),
+            entry: entry.filter(|_| !ir.target.keeps_all_entry_points),
             interface,
             ids,
             forwards: Vec::new_in(bump),
@@ -127,7 +127,7 @@ impl<'r, 'a> Reader<'r, 'a> {
             permissions: [Flags::PERMISSIONS; 3],
             any_access_flags: Flags::empty(),
             inner_access_flags: Vec::new_in(bump),
-            keeps_module: ir.target.keeps_module,
+            reads_whole_module: ir.target.keeps_all_entry_points,
             has_opaque_types: false,
             has_invariant: false,
             has_frozen_constants: false,
@@ -137,11 +137,11 @@ impl<'r, 'a> Reader<'r, 'a> {
     }
 
     fn read_all(&mut self) -> Result<(), Failure> {
-        let refused = &UNMODELLED_CAPABILITIES[..if self.keeps_module { 2 } else { 4 }];
+        let refused = &UNMODELLED_CAPABILITIES[..if self.reads_whole_module { 2 } else { 4 }];
         if let Some(capability) = refused.iter().find(|&&own| self.preamble.declares(own)) {
             return Err(self.unknown(format!("the {capability:?} capability")));
         }
-        if !self.keeps_module
+        if !self.reads_whole_module
             && let Some(number) = self.preamble.unknown_decoration()
         {
             return Err(self.unknown(format!("decoration {number}")));
@@ -228,27 +228,31 @@ impl<'r, 'a> Reader<'r, 'a> {
                 Meaning::PrintSet
             }
             () if text.starts_with("NonSemantic.") => Meaning::NonSemanticSet,
-            () if self.keeps_module && text.starts_with("SPV_AMD_") => Meaning::IdOperandSet,
-            () if !self.keeps_module && text.is("OpenCL.DebugInfo.100") => Meaning::NonSemanticSet,
+            () if self.reads_whole_module && text.starts_with("SPV_AMD_") => Meaning::IdOperandSet,
+            () if !self.reads_whole_module && text.is("OpenCL.DebugInfo.100") => Meaning::NonSemanticSet,
             () => Meaning::UnknownSet,
         };
         self.define(id, meaning, raw.at as u32)
     }
 }
 
-fn storage_only_widths(ir: &Ir, preamble: &Preamble) -> Contents {
+fn storage_only_widths(ir: &FlowIr, preamble: &Preamble) -> Contents {
     let narrow = [
         (Capability::Float16, Contents::HALVES),
         (Capability::Int16, Contents::SHORTS),
         (Capability::Int8, Contents::BYTES),
     ];
-    narrow.iter().filter(|row| ir.target.keeps_module && !preamble.declares(row.0)).map(|row| row.1).collect()
+    narrow
+        .iter()
+        .filter(|row| ir.target.keeps_all_entry_points && !preamble.declares(row.0))
+        .map(|row| row.1)
+        .collect()
 }
 
 /// Sets the shader's stage before anything can fail for another reason.
-fn choose_entry<'w>(ir: &mut Ir, preamble: &Preamble<'w>) -> Result<Option<Entry<'w>>, Failure> {
+fn choose_entry<'w>(ir: &mut FlowIr, preamble: &Preamble<'w>) -> Result<Option<Entry<'w>>, Failure> {
     let mut entries = preamble.entries.iter().copied();
-    let entry = match ir.job.entry.as_ref().filter(|_| !ir.target.keeps_module) {
+    let entry = match ir.job.entry.as_ref().filter(|_| !ir.target.keeps_all_entry_points) {
         Some(wanted) => {
             ir.shader.stage = wanted.stage;
             let entry =
@@ -258,7 +262,7 @@ fn choose_entry<'w>(ir: &mut Ir, preamble: &Preamble<'w>) -> Result<Option<Entry
         }
         None => match entries.next() {
             Some(entry) => entry,
-            None if ir.target.keeps_module => return Ok(None),
+            None if ir.target.keeps_all_entry_points => return Ok(None),
             None => return Err(Failure::invalid("the module has no entry point")),
         },
     };

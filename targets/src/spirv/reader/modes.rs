@@ -23,7 +23,7 @@ impl<'r> Reader<'r, '_> {
         let modes = modes.into_bump_slice_mut();
         modes.sort_by_key(function);
         let has_none = |entry: &Entry| modes.binary_search_by_key(&Some(entry.function), function).is_err();
-        let any_has_none = self.keeps_module && self.preamble.entries.iter().any(has_none);
+        let any_has_none = self.reads_whole_module && self.preamble.entries.iter().any(has_none);
         let groups = modes.chunk_by(|one, other| function(one) == function(other));
         Vec::from_iter_in(groups.chain(any_has_none.then_some(&[][..])), self.bump).into_bump_slice()
     }
@@ -60,7 +60,7 @@ impl<'r> Reader<'r, '_> {
                 let ([_, mode], _) = raw.split()?;
                 match Mode::from_u32(mode) {
                     Some(mode) => self.read_mode(raw, mode, &mut stated)?,
-                    None if self.keeps_module => {}
+                    None if self.reads_whole_module => {}
                     None => return Err(self.unknown(format!("execution mode {mode}"))),
                 }
             }
@@ -114,7 +114,7 @@ impl<'r> Reader<'r, '_> {
     pub(super) fn set_workgroup_size(&mut self, sizes: [ValueId; 3]) -> Result<(), Failure> {
         for (axis, size) in sizes.into_iter().enumerate() {
             let ty = self.ir.ty(size);
-            let known = self.ir.as_constant(size).or(self.keeps_module.then_some(0));
+            let known = self.ir.as_constant(size).or(self.reads_whole_module.then_some(0));
             let size =
                 known.filter(|_| ty.is_scalar() && ty.is_integer()).and_then(|size| size.try_into().ok());
             self.ir.shader.workgroup_size[axis] =
@@ -125,7 +125,7 @@ impl<'r> Reader<'r, '_> {
 
     /// Modes and decorations that take ids become opaque globals, which keep those ids alive.
     pub(super) fn keep_id_annotations(&mut self) -> Result<(), Failure> {
-        if !self.keeps_module {
+        if !self.reads_whole_module {
             return Ok(());
         }
         self.ir.insert_at_end(self.ir.shader.globals);

@@ -3,7 +3,9 @@
 //! Whatever has no row here makes the shader unsupported. `docs/state.md` lists the rows.
 
 use shoal_components::pipeline_state::Refusal;
-use shoal_components::{Attributes, Decorations, Failure, InstId, Ir, Modes, Op, Stage, StorageClass, Type};
+use shoal_components::{
+    Attributes, Decorations, Failure, FlowIr, InstId, Modes, Op, Stage, StorageClass, Type,
+};
 use spirv::{BuiltIn, Capability, Decoration, ExecutionMode};
 
 use super::Reader;
@@ -191,8 +193,8 @@ impl Reader<'_, '_> {
 }
 
 /// Settles what follows from the whole shader and its pipeline, before any pass removes a variable.
-pub fn admit(ir: &mut Ir) -> Result<(), Failure> {
-    if ir.target.keeps_module {
+pub fn admit(ir: &mut FlowIr) -> Result<(), Failure> {
+    if ir.target.is_compiled_again {
         return Ok(());
     }
     if ir.shader.stage == Stage::Fragment
@@ -215,7 +217,7 @@ pub fn admit(ir: &mut Ir) -> Result<(), Failure> {
     }
 }
 
-fn is_per_sample(ir: &Ir, inst: InstId) -> bool {
+fn is_per_sample(ir: &FlowIr, inst: InstId) -> bool {
     let pointer = ir.types.as_pointer(ir.result_type(inst)).filter(|_| ir.op(inst) == Op::Variable);
     let Some((StorageClass::Input, mut ty)) = pointer else { return false };
     while let Type::Array { element, .. } = ir.types.get(ty) {
@@ -229,7 +231,7 @@ fn is_per_sample(ir: &Ir, inst: InstId) -> bool {
 }
 
 /// What is refused in a binding that the shader's code names.
-fn refused_binding<'a>(ir: &'a Ir) -> Option<&'a Refusal> {
+fn refused_binding<'a>(ir: &'a FlowIr) -> Option<&'a Refusal> {
     let layout = ir.job.state.layout.as_ref()?;
     if layout.iter().all(|binding| binding.refusal.is_none()) {
         return None;

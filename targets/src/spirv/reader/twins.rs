@@ -78,7 +78,7 @@ impl Reader<'_, '_> {
         let copy = self.ir.emit_inst(Op::CopyLogical, 0, Some(twin), &[value.into()]);
         verify::pure_operation(self.ir, copy)
             .map_err(|_| Failure::invalid("an aggregate is stored or passed as one of another type"))?;
-        if self.keeps_module && self.ir.shader.version < COPY_LOGICAL_VERSION {
+        if self.reads_whole_module && self.ir.shader.version < COPY_LOGICAL_VERSION {
             return self.rebuild(value, twin).inspect(|_| self.ir.remove(copy));
         }
         Ok(self.ir.result(copy))

@@ -135,7 +135,7 @@ impl<'r> Reader<'r, '_> {
     fn array_length(&self, length: ValueId) -> Result<Length, Failure> {
         let ty = self.ir.ty(length);
         require(ty.is_scalar() && ty.is_integer(), "an array's length must be an integer")?;
-        if self.keeps_module && self.ir.produced_by(length, Op::Specialized).is_some() {
+        if self.reads_whole_module && self.ir.produced_by(length, Op::Specialized).is_some() {
             return Ok(Length::Specialized(length));
         }
         // Drivers take an array that specialisation leaves empty, as long as nothing touches it.

@@ -1,11 +1,11 @@
 //! A module that is newer than the grammar is copied, unless it was asked to change.
 
-use shoal_components::{Failure, Ir};
+use shoal_components::{Failure, FlowIr};
 
 use crate::spirv::words::constant_ids;
 
 /// `unknown` names what Shoal does not know.
-pub fn copy(ir: &mut Ir, words: &[u32], unknown: Failure) -> Result<(), Failure> {
+pub fn copy(ir: &mut FlowIr, words: &[u32], unknown: Failure) -> Result<(), Failure> {
     let (options, ids) = (ir.options.module, constant_ids(words));
     let sets_constant = ir.job.state.specialization.iter().any(|(id, _)| ids.binary_search(id).is_ok());
     let demands = [

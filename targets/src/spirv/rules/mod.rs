@@ -7,9 +7,10 @@ mod table;
 
 use bevy_ecs::component::Component;
 use bumpalo::Bump;
-use shoal_components::storage::{Code, PerShader};
-use shoal_components::{Analyses, BlockId, Column, Failure, InstId, Ir, Kind, Op, text};
-use shoal_systems::analysis::{find_enclosing_headers, require_order};
+use shoal_components::storage::PerShader;
+use shoal_components::view::ReadCode;
+use shoal_components::{BlockId, Column, Failure, InstId, Kind, Op, ReadIr, text};
+use shoal_systems::analysis::find_enclosing_headers;
 use spirv::{Op as Spv, SourceLanguage};
 
 use self::table::{Force, Judge, RULES};
@@ -29,8 +30,8 @@ pub struct InputBreaches {
     nests_too_deeply: bool,
 }
 
-pub fn note_input(mut code: Code, mut noted: PerShader<InputBreaches>) {
-    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
+pub fn note_input(mut code: ReadCode, mut noted: PerShader<InputBreaches>) {
+    code.each_shader(|ir, bump| {
         let noted = noted.of(ir);
         *noted = InputBreaches { nests_too_deeply: nests_too_deeply(ir, bump), ..InputBreaches::default() };
         if let Some(words) = module_words(ir.job).filter(|_| ir.options.verify) {
@@ -40,8 +41,8 @@ pub fn note_input(mut code: Code, mut noted: PerShader<InputBreaches>) {
     });
 }
 
-pub fn check_output(mut code: Code, mut noted: PerShader<InputBreaches>) {
-    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
+pub fn check_output(mut code: ReadCode, mut noted: PerShader<InputBreaches>) {
+    code.each_shader(|ir, bump| {
         let input = *noted.of(ir);
         let Some(words) = module_words(ir.job) else { return Ok(()) };
         if !input.nests_too_deeply && nests_too_deeply(ir, bump) {
@@ -78,13 +79,13 @@ pub fn check_output(mut code: Code, mut noted: PerShader<InputBreaches>) {
     });
 }
 
-fn instructions<'i>(ir: &'i Ir) -> impl Iterator<Item = InstId> + 'i {
+fn instructions<'i>(ir: &'i ReadIr) -> impl Iterator<Item = InstId> + 'i {
     ir.function_ids().flat_map(|function| ir.blocks_of(function)).flat_map(|block| ir.insts(block))
 }
 
 /// Only such an instruction can break a rule that is always enforced.
 #[inline]
-fn treats_handle_as_data(ir: &Ir, inst: InstId) -> bool {
+fn treats_handle_as_data(ir: &ReadIr, inst: InstId) -> bool {
     match ir.op(inst) {
         Op::Phi | Op::Select | Op::Call => !ir.is_data(ir.result_type(inst)),
         Op::Store => !ir.is_data(ir.ty(ir.argument(inst, 1))),
@@ -94,12 +95,11 @@ fn treats_handle_as_data(ir: &Ir, inst: InstId) -> bool {
 
 /// For each rule of at least the force `weakest`, the first instruction that breaks it.
 fn first_breaches(
-    ir: &mut Ir,
+    ir: &ReadIr,
     words: &[u32],
     weakest: Force,
     bump: &Bump,
 ) -> Result<[Option<InstId>; RULES.len()], Failure> {
-    ir.function_ids().for_each(|function| require_order(ir, function, bump));
     let preamble = Preamble::read(words, bump)?;
     let judge = Judge::new(ir, &preamble, bump);
     let mut breaches = [None; RULES.len()];
@@ -121,14 +121,13 @@ fn is_from_hlsl(words: &[u32]) -> bool {
     source.is_some_and(|raw| raw.is(Spv::Source) && raw.words.first() == Some(&(SourceLanguage::HLSL as u32)))
 }
 
-fn nests_too_deeply(ir: &mut Ir, bump: &Bump) -> bool {
+fn nests_too_deeply(ir: &ReadIr, bump: &Bump) -> bool {
     if ir.count(Kind::Block) <= MAX_NESTING as usize {
         return false;
     }
     let mut enclosing = ir.table(bump, BlockId::NONE);
     let mut depths: Column<BlockId, u32> = ir.table(bump, 0);
     ir.function_ids().any(|function| {
-        require_order(ir, function, bump);
         find_enclosing_headers(ir, function, &mut enclosing);
         ir.blocks_of(function).any(|block| {
             depths[block] = enclosing[block].get().map_or(0, |header| depths[header] + 1);

@@ -3,7 +3,7 @@
 
 use bumpalo::Bump;
 use shoal_components::{
-    BlockId, Column, InstId, Ir, Op, Scalar, Spelling, StorageClass, Type, TypeId, ValueId,
+    BlockId, Column, InstId, Op, ReadIr, Scalar, Spelling, StorageClass, Type, TypeId, ValueId, class,
 };
 use spirv::{Capability, Dim, ExecutionMode, Op as Spv};
 
@@ -67,7 +67,7 @@ pub const RULES: [Rule; 20] = {
 };
 
 pub struct Judge<'j, 'a> {
-    ir: &'j Ir<'a>,
+    ir: &'j ReadIr<'a>,
     preamble: &'j Preamble<'j>,
     handles: Handles<'j>,
     limits: MeshLimits,
@@ -79,7 +79,7 @@ pub struct Judge<'j, 'a> {
 }
 
 impl<'j, 'a> Judge<'j, 'a> {
-    pub fn new(ir: &'j Ir<'a>, preamble: &'j Preamble<'j>, bump: &'j Bump) -> Self {
+    pub fn new(ir: &'j ReadIr<'a>, preamble: &'j Preamble<'j>, bump: &'j Bump) -> Self {
         let mut may_join = ir.table(bump, false);
         for block in ir.function_ids().flat_map(|function| ir.blocks_of(function)) {
             let structure = ir.structure[block];
@@ -175,7 +175,7 @@ fn varies_component(Judge { ir, .. }: &Judge, inst: InstId) -> bool {
 
 fn varies_offset(Judge { ir, .. }: &Judge, inst: InstId) -> bool {
     let op = ir.op(inst);
-    op.is_between(Op::Sample, Op::SparseRead)
+    op.is_in(class::IMAGE_ACCESS)
         && !matches!(op, Op::Gather | Op::GatherCompare | Op::SparseGather | Op::SparseGatherCompare)
         && offset_positions(ir, inst).is_some()
 }
@@ -212,8 +212,8 @@ fn misuses_narrow(judge @ Judge { ir, .. }: &Judge, inst: InstId) -> bool {
     let is_narrow = |ty: TypeId| ir.types.extent(ty).contents.intersects(ir.shader.storage_only);
     let op = ir.op(inst);
     let only_moves = matches!(op, Op::Load | Op::Store | Op::Copy | Op::Parameter)
-        || op.is_between(Op::UConvert, Op::FConvert)
-        || op.is_between(Op::Opaque, Op::OpaquePure);
+        || matches!(op, Op::UConvert | Op::SConvert | Op::FConvert)
+        || matches!(op, Op::Opaque | Op::OpaquePure);
     let mut narrow = judge.values(inst).filter(|&value| is_narrow(ir.ty(value)));
     !only_moves && is_narrow(ir.result_type(inst))
         || narrow.any(|value| !only_moves || ir.is_constant(value) || ir.is_undef(value))
@@ -276,7 +276,7 @@ fn has_wrong_integer(judge @ Judge { ir, .. }: &Judge, inst: InstId) -> bool {
     match ir.op(inst) {
         Op::UDiv | Op::UMod => is_signed || judge.values(inst).any(|value| ir.ty(value) != ty),
         Op::UConvert | Op::FToU => is_signed,
-        op => op.is_between(Op::BitInsert, Op::FindUMsb) && ir.ty(ir.argument(inst, 0)).bits() != 32,
+        op => op.is_in(class::BIT_FIELD) && ir.ty(ir.argument(inst, 0)).bits() != 32,
     }
 }
 

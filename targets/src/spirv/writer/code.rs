@@ -131,9 +131,9 @@ impl Writer<'_, '_> {
     }
 }
 
-fn own_opcode(ir: &Ir, inst: InstId) -> Result<u32, Failure> {
+fn own_opcode(ir: &ReadIr, inst: InstId) -> Result<u32, Failure> {
     let opcode = match ir.op(inst) {
-        op if op.is_between(Op::Opaque, Op::Debug) => return Ok(ir.immediate(inst)),
+        op if op.is_in(class::OPAQUE) => return Ok(ir.immediate(inst)),
         Op::Variable => Spv::Variable,
         Op::Switch => Spv::Switch,
         Op::Return if ir.operands(inst).is_empty() => Spv::Return,

@@ -1,6 +1,7 @@
 //! Types, constants and globals, each written when it is first named and behind what it names.
 
 use bumpalo::collections::Vec;
+use shoal_components::view::EditCode;
 use shoal_components::*;
 use spirv::{Decoration, Op as Spv};
 
@@ -316,16 +317,20 @@ impl Writer<'_, '_> {
     }
 }
 
-fn is_in_preamble(ir: &Ir, inst: InstId) -> bool {
+fn is_in_preamble(ir: &ReadIr, inst: InstId) -> bool {
     ir.op(inst) == Op::OpaquePure
         && [Spv::String as u32, Spv::ExtInstImport as u32].contains(&ir.immediate(inst))
 }
 
 /// The writer adds no rows, so it needs each array's length as a constant beforehand.
-pub fn intern_lengths(ir: &mut Ir) {
-    for index in 0..ir.types.interned_count() {
-        if let Type::Array { length: Length::Fixed(length), .. } = ir.types.get(Types::interned_id(index)) {
-            ir.word(length);
+pub fn intern_lengths(mut code: EditCode) {
+    code.each_shader(|ir, _| {
+        for index in 0..ir.types.interned_count() {
+            if let Type::Array { length: Length::Fixed(length), .. } = ir.types.get(Types::interned_id(index))
+            {
+                ir.word(length);
+            }
         }
-    }
+        Ok(())
+    });
 }

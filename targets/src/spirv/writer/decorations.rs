@@ -70,13 +70,13 @@ impl Writer<'_, '_> {
         if op == Op::Variable && source != 0 {
             return self.copy_decorations(source, id, |_| true);
         }
-        if op.is_between(Op::Opaque, Op::Debug) || op == Op::Parameter {
+        if op.is_in(class::OPAQUE) || op == Op::Parameter {
             // Merging changes the first two flags.
             let merged = &FLAG_DECORATIONS[..2];
             self.write_flags(merged, flags, id);
             return self.copy_decorations(source, id, |own| merged.iter().all(|row| row.1 as u32 != own));
         }
-        if self.ir.result_type(inst).is_bool() && op.is_between(Op::Construct, Op::All) {
+        if self.ir.result_type(inst).is_bool() && op.is_in(class::FLOAT_FREE) {
             flags -= Flags::RELAXED_PRECISION;
         }
         if !matches!(op, Op::IAdd | Op::ISub | Op::IMul | Op::Shl | Op::INeg) {

@@ -138,7 +138,7 @@ impl<'w> Writer<'w, '_> {
 }
 
 /// Whether a program may rely on a global that the code does not use.
-fn is_kept_unused(ir: &Ir, inst: InstId) -> bool {
+fn is_kept_unused(ir: &ReadIr, inst: InstId) -> bool {
     let options = ir.options.module;
     match ir.op(inst) {
         Op::Specialized if ir.immediate(inst) == Spv::UntypedVariableKHR as u32 => true,

@@ -23,7 +23,7 @@ pub struct Lines<'w> {
 }
 
 impl<'w> Lines<'w> {
-    pub fn find(ir: &Ir, words: &[u32], bump: &'w Bump) -> Result<Self, Failure> {
+    pub fn find(ir: &ReadIr, words: &[u32], bump: &'w Bump) -> Result<Self, Failure> {
         let mut lines =
             Self { by_origin: &[], definitions: ir.table(bump, InstId::NONE), written: NO_MARKERS };
         let rows = (0..ir.count(Kind::Inst) as u32).map(InstId);
@@ -49,7 +49,7 @@ impl<'w> Lines<'w> {
         Ok(lines)
     }
 
-    fn follow(&mut self, ir: &Ir, marker: InstId, current: &mut Markers) {
+    fn follow(&mut self, ir: &ReadIr, marker: InstId, current: &mut Markers) {
         if [Spv::Line as u32, Spv::NoLine as u32].contains(&ir.immediate(marker)) {
             current[0] = marker;
             return;

@@ -16,11 +16,11 @@ use ahash::AHashMap;
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::job::{ModuleOptions, Source};
-use shoal_components::storage::Code;
+use shoal_components::view::ReadCode;
 use shoal_components::*;
-use shoal_systems::analysis::require_order;
 use spirv::Op as Spv;
 
+pub use self::declarations::intern_lengths;
 use self::declarations::{Declared, Node};
 use self::lines::Lines;
 use super::preamble::Preamble;
@@ -30,16 +30,14 @@ use super::words::MAX_ID_BOUND;
 const NUMERIC_TYPES: usize = 1 << 11;
 const MAX_INSTRUCTION_WORDS: usize = 0xffff;
 
-pub fn write(mut code: Code) {
-    code.each_shader(Analyses::CONTROL_FLOW, |ir, bump| {
+pub fn write(mut code: ReadCode) {
+    code.each_shader(|ir, bump| {
         let job = ir.job;
         let Source::Spirv(words) = &job.source else {
             return Err(Failure::unsupported(
                 "writing SPIR-V from text IR, which has no capabilities or interface",
             ));
         };
-        ir.function_ids().for_each(|function| require_order(ir, function, bump));
-        declarations::intern_lengths(ir);
         let preamble = Preamble::read(words, bump)?;
         let (bytes, instructions, branches) = {
             let mut writer = Writer::new(ir, words, &preamble, bump)?;
@@ -94,7 +92,7 @@ impl<'w> Section<'w> {
 }
 
 struct Writer<'w, 'a> {
-    ir: &'w Ir<'a>,
+    ir: &'w ReadIr<'a>,
     bump: &'w Bump,
     words: &'w [u32],
     preamble: &'w Preamble<'w>,
@@ -133,7 +131,7 @@ struct Writer<'w, 'a> {
 
 impl<'w, 'a> Writer<'w, 'a> {
     fn new(
-        ir: &'w Ir<'a>,
+        ir: &'w ReadIr<'a>,
         words: &'w [u32],
         preamble: &'w Preamble<'w>,
         bump: &'w Bump,

@@ -98,7 +98,7 @@ fn number_bits(number: f64, ty: TypeId) -> u64 {
 
 /// Whether a constant starts with 0, 1 or -1.
 #[inline]
-fn is_small(ir: &Ir, value: ValueId) -> bool {
+fn is_small(ir: &EditIr, value: ValueId) -> bool {
     let (ty, bits) = (ir.ty(value), constant_lane(ir, value, 0).unwrap_or(0));
     if !ty.is_float() {
         return bits <= 1 || bits == ty.mask();

@@ -228,5 +228,5 @@ fn role(op: Op, position: usize) -> Role {
 }
 
 fn is_compare(op: Op) -> bool {
-    op.is_between(Op::IEq, Op::IsInf)
+    op.is_in(class::TEST)
 }

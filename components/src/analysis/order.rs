@@ -1,0 +1,145 @@
+//! Structured block order, predecessors and loop nesting.
+//!
+//! In structured order every edge but a loop's back edge leads forward, a construct's blocks lie
+//! together between its header and its merge block, and a loop's continue construct comes last in it.
+//! Blocks that neither an edge nor a merge declaration leads to are removed, with their phi inputs.
+
+use crate::*;
+use bumpalo::Bump;
+use bumpalo::collections::Vec;
+
+const UNSEEN: u32 = 1 << 31;
+
+pub fn require_order(ir: &mut FlowIr, function: FunctionId, bump: &Bump) {
+    let Function { valid, first_block, last_block, .. } = ir.functions[function];
+    if valid.contains(Analyses::ORDER) || first_block.is_none() {
+        return;
+    }
+    ir.functions[function].valid = Analyses::ORDER;
+    if first_block == last_block {
+        ir.flow[first_block] = Flow { reachable: true, ..Flow::default() };
+        return;
+    }
+    let (order, edges) = structured_order(ir, function, bump);
+    relink(ir, function, order, &edges);
+    list_predecessors(ir, order);
+    nest_loops(ir, order);
+}
+
+/// A reverse postorder that finishes the merge block first and the continue target second. Also gives
+/// the edges into each block, or [`UNSEEN`] for one that is not in the order.
+fn structured_order<'b>(
+    ir: &FlowIr,
+    function: FunctionId,
+    bump: &'b Bump,
+) -> (&'b [BlockId], FunctionTable<'b, BlockId, u32>) {
+    let mut edges = ir.function_table(function, bump, UNSEEN);
+    let mut postorder = Vec::with_capacity_in(ir.count(Kind::Block).min(256), bump);
+    // A block is on it a second time, with `true`, while those that it leads to are visited.
+    let mut stack = Vec::with_capacity_in(64, bump);
+    stack.push((ir.functions[function].first_block, false));
+    while let Some((block, is_finished)) = stack.pop() {
+        if is_finished {
+            postorder.push(block);
+            continue;
+        }
+        if edges[block] & UNSEEN == 0 {
+            continue;
+        }
+        edges[block] &= !UNSEEN;
+        stack.push((block, true));
+        let (end, first_target) = (ir.terminator(block), stack.len());
+        for operand in ir.operands(end) {
+            if let Some(target) = operand.as_block() {
+                edges[target] += 1;
+                stack.push((target, false));
+            }
+        }
+        // A switch's default goes last among the cases, unless it falls into one.
+        if ir.op(end) == Op::Switch {
+            stack[first_target..].rotate_left(1);
+        }
+        let Structure { merge, continue_target, .. } = ir.structure[block];
+        if continue_target.is_some() {
+            stack.push((continue_target, false));
+        }
+        if merge.is_some() {
+            stack.push((merge, false));
+        }
+    }
+    postorder.reverse();
+    (postorder.into_bump_slice(), edges)
+}
+
+/// Also leaves each block with no predecessors, and room for them.
+fn relink(ir: &mut FlowIr, function: FunctionId, order: &[BlockId], edges: &FunctionTable<BlockId, u32>) {
+    let mut removed_any = false;
+    let mut blocks = ir.walk_blocks(function);
+    while let Some(block) = blocks.next(ir) {
+        if edges[block] == UNSEEN {
+            ir.blocks[block].function = FunctionId::NONE;
+            removed_any = true;
+        }
+    }
+    let mut previous = BlockId::NONE;
+    for (index, &block) in order.iter().enumerate() {
+        let next = order.get(index + 1).copied().unwrap_or(BlockId::NONE);
+        ir.blocks[block] = Block { previous, next, ..ir.blocks[block] };
+        let (old, needed) = (ir.flow[block].predecessors, edges[block]);
+        let first =
+            if needed <= old.count { old.first } else { ir.take_rows(Kind::Operand, needed as usize) };
+        let predecessors = Run { first, count: 0 };
+        ir.flow[block] = Flow { index: index as u32, predecessors, reachable: index == 0, ..Flow::default() };
+        if removed_any {
+            drop_phi_inputs(ir, block, edges);
+        }
+        previous = block;
+    }
+    ir.functions[function].last_block = previous;
+}
+
+fn drop_phi_inputs(ir: &mut FlowIr, block: BlockId, edges: &FunctionTable<BlockId, u32>) {
+    let mut insts = ir.walk(block);
+    while let Some(phi) = insts.next(ir).filter(|&inst| ir.op(inst) == Op::Phi) {
+        let operands = ir.operands_mut(phi);
+        let mut kept = 0;
+        for pair in (0..operands.len()).step_by(2) {
+            if edges[operands[pair + 1].block()] != UNSEEN {
+                operands.copy_within(pair..pair + 2, kept);
+                kept += 2;
+            }
+        }
+        ir.signature[phi].operands.count = kept as u32;
+    }
+}
+
+fn list_predecessors(ir: &mut FlowIr, order: &[BlockId]) {
+    for &block in order {
+        let reachable = ir.flow[block].reachable;
+        for row in ir.signature[ir.terminator(block)].operands.range() {
+            let Some(successor) = ir.operand_rows.rows[row].as_block() else { continue };
+            let flow = &mut ir.flow[successor];
+            let end = flow.predecessors.range().end;
+            if flow.predecessors.count == 0 || ir.operand_rows.rows[end - 1].payload != block.0 {
+                ir.operand_rows.rows[end] = block.into();
+                flow.predecessors.count += 1;
+                flow.reachable |= reachable;
+            }
+        }
+    }
+}
+
+fn nest_loops(ir: &mut FlowIr, order: &[BlockId]) {
+    let (mut header, mut depth) = (BlockId::NONE, 0);
+    for &block in order {
+        while header.is_some() && !ir.loop_contains(header, block) {
+            (header, depth) = (ir.flow[header].outer_loop, depth - 1);
+        }
+        let flow = &mut ir.flow[block];
+        if ir.structure[block].is_loop() {
+            flow.outer_loop = header;
+            (header, depth) = (block, depth + 1);
+        }
+        (flow.loop_header, flow.loop_depth) = (header, depth);
+    }
+}

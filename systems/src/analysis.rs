@@ -1,0 +1,36 @@
+//! Which construct each block lies in.
+
+use std::ops::IndexMut;
+
+use bumpalo::Bump;
+use shoal_components::*;
+
+/// For each block, the header of the innermost construct around it, or `NONE`. A header lies outside
+/// its own construct. Needs [`Analyses::ORDER`].
+pub fn find_enclosing_headers(
+    ir: &Ir<impl View>,
+    function: FunctionId,
+    enclosing: &mut impl IndexMut<BlockId, Output = BlockId>,
+) {
+    let mut open = BlockId::NONE;
+    for block in ir.blocks_of(function) {
+        while open.is_some() && ir.flow[ir.structure[open].merge].index <= ir.flow[block].index {
+            open = enclosing[open];
+        }
+        enclosing[block] = open;
+        if ir.structure[block].merge.is_some() {
+            open = block;
+        }
+    }
+}
+
+/// [`find_enclosing_headers`] into a new table.
+pub fn enclosing_headers<'b>(
+    ir: &Ir<impl View>,
+    function: FunctionId,
+    bump: &'b Bump,
+) -> FunctionTable<'b, BlockId, BlockId> {
+    let mut enclosing = ir.function_table(function, bump, BlockId::NONE);
+    find_enclosing_headers(ir, function, &mut enclosing);
+    enclosing
+}

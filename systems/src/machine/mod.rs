@@ -1,0 +1,3 @@
+//! Passes on machine code, for any target.
+
+pub mod allocate;

@@ -1,0 +1,102 @@
+//! What a compiled shader expects of whoever launches it. `docs/gfx900.md` describes it in full.
+
+use shoal_components::pipeline_state::{DescriptorKind, Stage, VertexAttribute};
+pub use shoal_systems::reference::environment::Varying;
+
+/// Byte offsets in the root table, which is a compute shader's kernel argument segment.
+pub mod root {
+    pub const PUSH_CONSTANTS: u32 = 0;
+    pub const PUSH_CONSTANT_BYTES: u32 = 256;
+    pub const SET_ADDRESSES: u32 = 256;
+    pub const MAX_SETS: u32 = 32;
+    pub const WORKGROUP_COUNT: u32 = 512;
+    pub const DRAW_INDEX: u32 = 524;
+    pub const VIEW_INDEX: u32 = 528;
+    /// Sixteen pairs of floats, each from 0 to 1.
+    pub const SAMPLE_POSITIONS: u32 = 544;
+    pub const VERTEX_BUFFERS: u32 = 672;
+    pub const MAX_VERTEX_BUFFERS: u32 = 32;
+    pub const BYTES: u32 = VERTEX_BUFFERS + 16 * MAX_VERTEX_BUFFERS;
+}
+
+/// The scalar registers that hold something at launch.
+pub mod sgpr {
+    pub const SCRATCH_DESCRIPTOR: u16 = 0;
+    pub const ROOT_TABLE: u16 = 4;
+    pub const COMPUTE_WORKGROUP_ID: u16 = 6;
+    pub const COMPUTE_WORKGROUP_INFO: u16 = 9;
+    pub const COMPUTE_SCRATCH_OFFSET: u16 = 10;
+    pub const GRAPHICS_SET_ADDRESSES: u16 = 6;
+    pub const GRAPHICS_SETS: u32 = 4;
+    pub const VERTEX_BASE_VERTEX: u16 = 14;
+    pub const VERTEX_BASE_INSTANCE: u16 = 15;
+    pub const VERTEX_SCRATCH_OFFSET: u16 = 16;
+    pub const FRAGMENT_PRIMITIVE_MASK: u16 = 14;
+    pub const FRAGMENT_SCRATCH_OFFSET: u16 = 15;
+
+    /// The last of a stage's scalar registers.
+    pub fn scratch_offset(stage: super::Stage) -> u16 {
+        match stage {
+            super::Stage::Vertex => VERTEX_SCRATCH_OFFSET,
+            super::Stage::Fragment => FRAGMENT_SCRATCH_OFFSET,
+            _ => COMPUTE_SCRATCH_OFFSET,
+        }
+    }
+}
+
+/// Where a binding's descriptors lie in their set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BindingPlace {
+    pub set: u32,
+    pub binding: u32,
+    pub kind: DescriptorKind,
+    pub count: u32,
+    pub offset: u32,
+    pub stride: u32,
+}
+
+/// The sampler of a combined descriptor follows its image.
+pub const COMBINED_SAMPLER_OFFSET: u32 = 32;
+
+pub fn descriptor_stride(kind: DescriptorKind) -> u32 {
+    match kind {
+        DescriptorKind::InlineUniformBlock => 1,
+        DescriptorKind::Image => 32,
+        DescriptorKind::CombinedImageSampler | DescriptorKind::Mutable => 48,
+        DescriptorKind::Sampler
+        | DescriptorKind::TexelBuffer
+        | DescriptorKind::Buffer
+        | DescriptorKind::AccelerationStructure => 16,
+    }
+}
+
+/// Everything beside the code that a launch needs.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Interface {
+    pub stage: Stage,
+    pub vgprs: u32,
+    /// Without VCC.
+    pub sgprs: u32,
+    /// Per lane.
+    pub scratch_bytes: u32,
+    pub lds_bytes: u32,
+    /// The FP_ROUND and FP_DENORM fields of the MODE register. IEEE mode is off and DX10_CLAMP on.
+    pub float_mode: u8,
+    pub workgroup_size: [u32; 3],
+    pub bindings: Vec<BindingPlace>,
+    pub vertex_attributes: Vec<VertexAttribute>,
+    /// By parameter number: a vertex shader's `paramN` exports, or a fragment shader's `attrN`.
+    pub varyings: Vec<Varying>,
+    pub clip_distances: u32,
+    pub cull_distances: u32,
+    /// `SPI_PS_INPUT_ENA` and `SPI_PS_INPUT_ADDR`.
+    pub fragment_inputs: u32,
+    pub kills: bool,
+}
+
+/// A compiled shader.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Program {
+    pub interface: Interface,
+    pub code: Vec<u32>,
+}

@@ -1,0 +1,159 @@
+//! Fills waves with vertices or quads.
+
+use shoal_systems::reference::environment::{Fragments, Invocation, Spot, Varying, Vertices};
+
+use super::super::bits::{LANES, lanes, low_mask};
+use super::super::fault::Error;
+use super::super::wave::{Register, Wave};
+use super::tables::Tables;
+use super::{Launcher, UndefinedExports, require, scratch_offset};
+use crate::amd::abi::{Interface, sgpr};
+
+/// Any value serves that a shader would not put in M0 by chance.
+const PRIMITIVE_MASK: u32 = 0x2a50_0c00;
+const PERSPECTIVE_INPUTS: u32 = 0xf;
+const BARYCENTRIC_INPUTS: u32 = 0x7f;
+const POSITION_W_INPUT: u32 = 1 << 11;
+/// How many registers each bit of `SPI_PS_INPUT_ENA` fills.
+const INPUT_REGISTERS: [usize; 16] = [2, 2, 2, 3, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1];
+
+pub struct Draw<'a> {
+    pub interface: &'a Interface,
+    pub tables: &'a Tables,
+    pub undefined_exports: UndefinedExports,
+}
+
+impl Draw<'_> {
+    /// `prepare` is given a wave, its first invocation and the lanes that have one.
+    fn each_wave(
+        &self,
+        launcher: &mut Launcher,
+        count: usize,
+        is_live: impl Fn(usize) -> bool,
+        prepare: impl Fn(&mut Wave, usize, u64),
+    ) -> Result<Vec<Invocation>, Error> {
+        let mut invocations = vec![Invocation::default(); count];
+        for (invocations, first) in invocations.chunks_mut(LANES).zip((0..).step_by(LANES)) {
+            let present = low_mask(invocations.len() as u32);
+            let live = lanes(present).filter(|lane| is_live(first + lane)).map(|lane| 1 << lane).sum();
+            let mut wave = launcher.new_wave(0, live);
+            launcher.preload_common(&mut wave, self.tables);
+            for (&address, set) in self.tables.sets.iter().zip(0..sgpr::GRAPHICS_SETS as u16) {
+                wave.preload_pair(sgpr::GRAPHICS_SET_ADDRESSES + 2 * set, address);
+            }
+            prepare(&mut wave, first, present);
+            launcher.machine.run(std::slice::from_mut(&mut wave))?;
+            self.collect(&wave, live, invocations)
+                .map_err(|(pc, cause)| launcher.machine.fault(pc, cause))?;
+        }
+        Ok(invocations)
+    }
+
+    pub(super) fn vertices(
+        &self,
+        launcher: &mut Launcher,
+        vertices: &Vertices,
+    ) -> Result<Vec<Invocation>, Error> {
+        let prepare = |wave: &mut Wave, first: usize, present: u64| {
+            wave.preload(sgpr::VERTEX_BASE_VERTEX, &[vertices.base_vertex]);
+            wave.preload(sgpr::VERTEX_BASE_INSTANCE, &[vertices.base_instance]);
+            wave.preload(sgpr::VERTEX_SCRATCH_OFFSET, &[scratch_offset(0)]);
+            wave.preload_vector(0, present, |lane| vertices.numbers(first + lane).0);
+            wave.preload_vector(1, present, |lane| vertices.numbers(first + lane).1);
+        };
+        self.each_wave(launcher, vertices.invocation_count(), |_| true, prepare)
+    }
+
+    /// EXEC starts with the covered pixels, and the helpers have their inputs too.
+    pub(super) fn fragments(
+        &self,
+        launcher: &mut Launcher,
+        fragments: &Fragments,
+    ) -> Result<Vec<Invocation>, Error> {
+        let inputs = self.input_registers()?;
+        let prepare = |wave: &mut Wave, first: usize, present: u64| {
+            wave.primitive_mask = PRIMITIVE_MASK;
+            wave.preload(sgpr::FRAGMENT_PRIMITIVE_MASK, &[PRIMITIVE_MASK]);
+            wave.preload(sgpr::FRAGMENT_SCRATCH_OFFSET, &[scratch_offset(0)]);
+            for (register, &(input, part)) in inputs.iter().enumerate() {
+                wave.preload_vector(register, present, |lane| {
+                    fragment_input(fragments, first + lane, input, part)
+                });
+            }
+            for &varying in &self.interface.varyings {
+                for place in 0..12 {
+                    let mut register = Register::NEVER_WRITTEN;
+                    register.fill(present, |lane| {
+                        parameters(fragments, first + lane, varying, place / 3)[place % 3]
+                    });
+                    wave.parameters.push(register);
+                }
+            }
+        };
+        self.each_wave(
+            launcher,
+            4 * fragments.quads.len(),
+            |invocation| fragments.coverage(invocation) != 0,
+            prepare,
+        )
+    }
+
+    /// For each vector register, the input and the part of it that it holds.
+    fn input_registers(&self) -> Result<Vec<(usize, usize)>, Error> {
+        let enabled = self.interface.fragment_inputs;
+        let needed = if enabled & POSITION_W_INPUT != 0 { PERSPECTIVE_INPUTS } else { BARYCENTRIC_INPUTS };
+        require(enabled & needed != 0, || {
+            format!(
+                "SPI_PS_INPUT_ENA is {enabled:#x}: the hardware hangs without one of the bits {needed:#x}"
+            )
+        })?;
+        let parts = |input: usize| (0..INPUT_REGISTERS[input]).map(move |part| (input, part));
+        let registers: Vec<_> = lanes(u64::from(enabled as u16)).flat_map(parts).collect();
+        require(registers.len() <= self.interface.vgprs.next_multiple_of(4) as usize, || {
+            format!("the {} input registers are more than the shader declares", registers.len())
+        })?;
+        Ok(registers)
+    }
+}
+
+fn vertex_values(fragments: &Fragments, invocation: usize, varying: Varying, channel: usize) -> [u32; 3] {
+    let vertices = fragments.primitive(invocation).varyings.get(&varying);
+    vertices.map_or([0; 3], |vertices| vertices.map(|components| components[channel]))
+}
+
+/// P10, P20 and P0.
+fn parameters(fragments: &Fragments, invocation: usize, varying: Varying, channel: usize) -> [u32; 3] {
+    let [first, second, third] = vertex_values(fragments, invocation, varying, channel);
+    let from_first = |bits: u32| (f32::from_bits(bits) - f32::from_bits(first)).to_bits();
+    [from_first(second), from_first(third), first]
+}
+
+fn fragment_input(fragments: &Fragments, invocation: usize, input: usize, part: usize) -> u32 {
+    const SPOTS: [Spot; 3] = [Spot::OwnSample, Spot::Center, Spot::Centroid];
+    let number = match input {
+        0..=2 | 4..=6 => fragments.barycentrics(invocation, input < 4, SPOTS[input % 4])[part],
+        3 => {
+            let [i, j] = fragments.barycentrics(invocation, true, Spot::Center);
+            [i, j, 1.0][part] / fragments.coordinates(invocation)[3]
+        }
+        7 => 0.0,
+        8..=11 => fragments.coordinates(invocation)[input - 8],
+        12 => {
+            if fragments.primitive(invocation).front_facing {
+                1.0
+            } else {
+                -1.0
+            }
+        }
+        13 => {
+            let layer = vertex_values(fragments, invocation, Varying::Layer, 0)[0];
+            return (fragments.quad(invocation).sample & 15) << 8 | (layer & 0x7ff) << 16;
+        }
+        14 => return fragments.coverage(invocation),
+        _ => {
+            let [x, y] = fragments.pixel(invocation);
+            return x & 0xffff | y << 16;
+        }
+    };
+    number.to_bits()
+}

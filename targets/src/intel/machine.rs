@@ -1,0 +1,161 @@
+//! How machine code is spelled in the IR.
+//!
+//! It is the same for every SIMD width, which is chosen after allocation. A lane register is one dword for
+//! each lane, and so one, two or four of the hardware's; a wave register is one dword of one.
+
+use bevy_ecs::component::Component;
+use shoal_components::*;
+
+use super::abi::Interface;
+use super::isa::{Condition, Element, OPCODES, Opcode, Predicate};
+
+pub const WIDTHS: [u32; 3] = [8, 16, 32];
+
+/// What selection learns of a shader, and emission completes.
+#[derive(Component, Clone, Debug, Default)]
+pub struct Kernel {
+    pub interface: Interface,
+    /// For each lane.
+    pub private_bytes: u32,
+    /// For each of the [`WIDTHS`], the hardware registers that expanding one instruction may need.
+    /// They follow the allocated ones, so they are dead in all lanes.
+    pub staging_registers: [u32; 3],
+}
+
+macro_rules! pseudo_opcodes {
+    ($($(#[$doc:meta])* $pseudo:ident $name:literal;)*) => {
+        /// What stays one instruction until registers are allocated.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Pseudo { $($(#[$doc])* $pseudo),* }
+
+        const PSEUDO_OPCODES: &[(Pseudo, &str)] = &[$((Pseudo::$pseudo, $name)),*];
+    };
+}
+
+pseudo_opcodes! {
+    /// Writes each lane's number.
+    LaneIndex "lane_index";
+    /// Writes a value as the lane that the third operand numbers has it.
+    Shuffle "shuffle_lanes";
+    /// Combines the second operand across lanes. Literals follow: the opcode, the two halves of
+    /// its identity, the `GroupOperation` and the cluster size.
+    Scan "scan";
+    /// Writes the element of an array that the third operand numbers, or else the last.
+    ReadElement "read_element";
+    /// Modifies an array: the element at a uniform index, or else the last, becomes the third operand.
+    WriteElement "write_element";
+    /// A response, addresses, data, a value to add to the descriptor, the third dword of a header as a literal,
+    /// and a float to add by comparing and exchanging.
+    /// What it lacks is the null register. Two more literals give its [`Message`](super::message::Message).
+    Message "message";
+    Barrier "barrier";
+    Fence "fence";
+    EndThread "end_thread";
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Machine {
+    Native(Opcode),
+    Pseudo(Pseudo),
+}
+
+impl Machine {
+    #[inline]
+    pub fn of(op: Op) -> Option<Self> {
+        let row = usize::from(op.0.checked_sub(Op::FIRST_TARGET)?);
+        Some(match OPCODES.get(row) {
+            Some(native) => Self::Native(native.opcode),
+            None => Self::Pseudo(PSEUDO_OPCODES[row - OPCODES.len()].0),
+        })
+    }
+}
+
+impl From<Opcode> for Op {
+    #[inline]
+    fn from(opcode: Opcode) -> Self {
+        Self(Self::FIRST_TARGET + opcode as u16)
+    }
+}
+
+impl From<Pseudo> for Op {
+    #[inline]
+    fn from(pseudo: Pseudo) -> Self {
+        Self(Self::FIRST_TARGET + OPCODES.len() as u16 + pseudo as u16)
+    }
+}
+
+pub const OPCODE_INFOS: [OpInfo; OPCODES.len() + PSEUDO_OPCODES.len()] = {
+    let unnamed = OpInfo {
+        name: "",
+        spelling: Spelling::Own,
+        least_operands: 0,
+        variadic: true,
+        traits: Traits::EFFECT,
+    };
+    let mut infos = [unnamed; OPCODES.len() + PSEUDO_OPCODES.len()];
+    let mut row = 0;
+    while row < infos.len() {
+        infos[row].name =
+            if row < OPCODES.len() { OPCODES[row].name } else { PSEUDO_OPCODES[row - OPCODES.len()].1 };
+        row += 1;
+    }
+    infos
+};
+
+/// The numbering of [`OperandKind::Register`]. Below these, it is a byte of the general registers.
+pub mod fixed {
+    /// Added to an address of [`architecture`](crate::intel::isa::architecture).
+    pub const ARCHITECTURE: u32 = 1 << 16;
+    /// Immediates that are known only after allocation.
+    pub const WIDTH: u32 = 1 << 17;
+    pub const LANE_MASK: u32 = WIDTH + 1;
+    pub const THREAD_COUNT: u32 = WIDTH + 2;
+    pub const SPILL_BYTES: u32 = WIDTH + 3;
+}
+
+pub const NULL: Operand = Operand::new(OperandKind::Register, fixed::ARCHITECTURE);
+
+/// How an operand is read or written: the type, and the byte at which it starts within each lane's share.
+/// The region follows from this and from the operand's registers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Access {
+    pub element: Element,
+    pub byte: u8,
+}
+
+/// What an instruction's immediate and factor hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Form {
+    pub accesses: [Access; 4],
+    /// It runs once for the thread, whatever the execution mask holds.
+    pub is_scalar: bool,
+    pub saturate: bool,
+    /// Both use `f0.0`, which only neighbouring instructions share, and which spill code leaves alone.
+    pub condition: Condition,
+    pub predicate: Predicate,
+}
+
+impl Form {
+    #[inline]
+    pub fn operation(self, op: Op) -> Operation {
+        let packed = self.accesses.map(|access| access.element as u8 | access.byte << 4);
+        let immediate = u32::from_le_bytes(packed) | u32::from(self.is_scalar) << 31;
+        let flags = if self.saturate { Flags::SATURATE } else { Flags::empty() };
+        Operation { op, factor: self.condition as i8 | (self.predicate as i8) << 3, flags, immediate }
+    }
+
+    #[inline]
+    pub fn of(operation: Operation) -> Self {
+        let access = |packed: u8| Access {
+            element: Element::from_number(u32::from(packed & 15)),
+            byte: packed >> 4 & 7,
+        };
+        Self {
+            accesses: operation.immediate.to_le_bytes().map(access),
+            is_scalar: operation.immediate >> 31 == 1,
+            saturate: operation.flags.contains(Flags::SATURATE),
+            condition: Condition::ALL[operation.factor as usize & 7],
+            predicate: Predicate::ALL[operation.factor as usize >> 3],
+        }
+    }
+}
