@@ -10,7 +10,7 @@ use shoal_components::{Failure, FailureKind};
 use shoal_targets::Worker;
 
 use crate::limits::{self, MIN_REGISTERS};
-use crate::{metrics, words};
+use crate::metrics;
 
 /// How many batches [`Compiler::compile_all`] reads ahead for each thread.
 const BATCHES_PER_THREAD: usize = 16;
@@ -38,11 +38,8 @@ pub struct Options {
 impl Options {
     /// The default settings for a target.
     pub fn new(target: Target) -> Self {
-        let target = match target {
-            Target::Spirv => shoal_targets::Target::Spirv,
-            Target::Gfx900 => shoal_targets::Target::Gfx900,
-            Target::Gen9 => shoal_targets::Target::Gen9,
-        };
+        let name = format!("{target:?}").to_lowercase();
+        let target = shoal_targets::Target::named(&name).expect("a variant has the name of its target");
         Self { target, inner: job::Options::default() }
     }
 
@@ -103,7 +100,7 @@ impl Shader {
     pub fn new(spirv: &[u8]) -> Self {
         let size = limits::check_module_size(spirv.len() as u64).map_err(Failure::from);
         Self {
-            source: size.and_then(|()| words::from_bytes(spirv)),
+            source: size.and_then(|()| shoal_targets::spirv::source_from_bytes(spirv)),
             entry_point: None,
             constants: Vec::new(),
         }
@@ -126,9 +123,7 @@ impl Shader {
     fn job(&self, target: shoal_targets::Target) -> Result<Job, Failure> {
         let source = self.source.clone()?;
         let entry = match &source {
-            Source::Spirv(words) if target != shoal_targets::Target::Spirv => {
-                self.choose_entry_point(words)?
-            }
+            Source::Spirv(words) if target.is_machine() => self.choose_entry_point(words)?,
             _ => None,
         };
         let state =

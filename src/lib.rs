@@ -27,7 +27,6 @@
 mod api;
 mod limits;
 mod metrics;
-mod words;
 
 pub use api::{Compiler, Error, ErrorKind, Options, Output, Shader, Target};
 

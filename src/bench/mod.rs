@@ -77,7 +77,7 @@ pub fn measure(
     let bench = Bench { target, options, jobs, batches: batches(jobs) };
     let input_bytes = jobs.iter().map(|job| 4 * job.source.weight() as u64).sum();
     let mut measurement = Measurement {
-        target: target.description(options).name,
+        target: target.name(),
         shaders: jobs.len(),
         failed: 0,
         skipped: 0,

@@ -6,7 +6,7 @@ use shoal_systems::pipeline::PassInfo;
 use shoal_targets::Worker;
 
 use super::search::Trial;
-use super::{Checker, compile, interpret};
+use super::{Checker, interpret};
 
 impl Checker {
     /// Interprets the IR after one pass more each time, for as long as that is possible. Of the passes
@@ -36,9 +36,7 @@ impl Checker {
         let is_needed_for_fault = |pass: &&PassInfo| {
             let mut options = quiet.clone();
             options.skip_passes.push(pass.name.to_owned());
-            let compiled =
-                compile(&mut Worker::new(self.target, &options), self.target, job, &mut String::new());
-            compiled.is_ok_and(|compiled| {
+            Worker::new(self.target, &options).build(job, &mut String::new()).is_ok_and(|compiled| {
                 compiled.subgroups().size == trial.launch.subgroup_size
                     && self.compare(&compiled, trial) == Ok(None)
             })

@@ -5,17 +5,13 @@ mod search;
 #[cfg(test)]
 mod tests;
 
-use shoal_components::job::{FloatRules, Job, Options, Source};
+use shoal_components::job::{FloatRules, Job, Options};
 use shoal_components::{Failure, FailureKind, Stage};
 use shoal_systems::reference::environment::{Effects, Latitude, Launch, seeded};
 use shoal_systems::reference::interpreter::{self, Hazard, Observation, Stop};
-use shoal_targets::amd::abi;
-use shoal_targets::amd::emulator::{self, FaultKind};
-use shoal_targets::{Target, Worker, intel};
+use shoal_targets::{EmulatorError, Executable, FaultKind, Target, Worker};
 
-use self::search::{Subgroups, Trial};
-use crate::words;
-use shoal_targets::amd::object;
+use self::search::Trial;
 
 /// Compiled code may take this many steps for each of the unoptimised IR's, beside a fixed allowance.
 const STEP_GROWTH: u64 = 64;
@@ -36,23 +32,6 @@ pub enum Finding {
     Failed(Failure),
 }
 
-/// What a target made of a shader, ready to run.
-enum Compiled {
-    Module(Job),
-    Gfx900(abi::Program),
-    Gen9(intel::abi::Program),
-}
-
-impl Compiled {
-    fn subgroups(&self) -> Subgroups {
-        if let Self::Gen9(program) = self {
-            Subgroups { size: Some(program.interface.simd_width as usize), strict_barriers: true }
-        } else {
-            Subgroups::default()
-        }
-    }
-}
-
 /// One thread's compilers.
 pub struct Checker {
     target: Target,
@@ -67,15 +46,15 @@ pub struct Checker {
 impl Checker {
     pub fn new(target: Target, options: &Options, seed: u64) -> Self {
         let reading = Options { floats: options.floats, ..Options::default() };
-        let (reader, compiler) = (Worker::new(Target::Ir, &reading), Worker::new(target, options));
+        let (reader, compiler) = (Worker::new(Target::IR, &reading), Worker::new(target, options));
         Self { target, options: options.clone(), seed, reader, compiler, dumps: String::new() }
     }
 
     fn latitude(&self) -> Latitude {
-        match (self.options.floats, self.target) {
-            (FloatRules::Fast, _) => Latitude::Fast,
-            (_, Target::Spirv) => Latitude::Exact,
-            _ => Latitude::Bounded,
+        match self.options.floats {
+            FloatRules::Fast => Latitude::Fast,
+            _ if self.target.is_machine() => Latitude::Bounded,
+            _ => Latitude::Exact,
         }
     }
 
@@ -91,11 +70,11 @@ impl Checker {
         if !matches!(stage, Stage::Vertex | Stage::Fragment | Stage::Compute) {
             return Err(Failure::new(FailureKind::Skipped, format!("{stage} shaders are not checked")));
         }
-        let compiled = compile(&mut self.compiler, self.target, job, &mut self.dumps)?;
+        let compiled = self.compiler.build(job, &mut self.dumps)?;
         self.judge(job, &compiled)
     }
 
-    fn judge(&mut self, job: &Job, compiled: &Compiled) -> Result<Finding, Failure> {
+    fn judge(&mut self, job: &Job, compiled: &Executable) -> Result<Finding, Failure> {
         let latitude = self.latitude();
         let search = match self
             .reader
@@ -133,23 +112,22 @@ impl Checker {
     /// How compiled code differs from a trial, if it does. The error says why it cannot be run.
     fn compare(
         &mut self,
-        compiled: &Compiled,
+        compiled: &Executable,
         Trial { launch, observation, .. }: &Trial,
     ) -> Result<Option<String>, Failure> {
         let emulated = match compiled {
-            Compiled::Module(job) => {
+            Executable::Module(job) => {
                 return match interpret(&mut self.reader, job, launch, observation) {
                     Ok(difference) => difference,
                     Err(failure) => Ok(Some(format!("the output cannot be read back: {failure}"))),
                 };
             }
-            Compiled::Gfx900(program) => emulator::run(program, launch, emulator::UndefinedExports::Omit),
-            Compiled::Gen9(program) => intel::emulator::run(program, launch),
+            Executable::Machine(code) => code.run(launch),
         };
         match emulated {
             Ok(effects) => Ok(describe(observation, &effects)),
-            Err(emulator::Error::Launch(cause)) => Err(Failure::unsupported(cause)),
-            Err(emulator::Error::Fault(fault)) if excuses(observation.hazard, fault.kind) => {
+            Err(EmulatorError::Launch(cause)) => Err(Failure::unsupported(cause)),
+            Err(EmulatorError::Fault(fault)) if excuses(observation.hazard, fault.kind) => {
                 Err(hazardous(fault))
             }
             Err(error) => Ok(Some(error.to_string())),
@@ -193,34 +171,6 @@ fn interpret(
         Err(stop) if observation.hazard == Hazard::WildControl => Err(hazardous(stop)),
         Err(stop) => Ok(Some(stop.to_string())),
     })
-}
-
-fn compile(
-    compiler: &mut Worker,
-    target: Target,
-    job: &Job,
-    dumps: &mut String,
-) -> Result<Compiled, Failure> {
-    // A module is optimised whole, and only then specialised, as it is on its way to a driver.
-    let whole = Job { source: job.source.clone(), ..Job::default() };
-    let outcome =
-        compiler.run(std::slice::from_ref(if target == Target::Spirv { &whole } else { job })).remove(0);
-    dumps.push_str(&outcome.product.dumps);
-    if let Some(failure) = outcome.failure {
-        return Err(failure);
-    }
-    let unreadable =
-        |cause: &dyn std::fmt::Display| Failure::internal(format!("the output is unreadable: {cause}"));
-    if let Some(interface) = &outcome.product.interface {
-        let program = intel::interface_file::read(&outcome.product.bytes, interface);
-        return program.map(Compiled::Gen9).map_err(|failure| unreadable(&failure));
-    }
-    if target == Target::Gfx900 {
-        let program = object::read(&outcome.product.bytes).map_err(|failure| unreadable(&failure))?;
-        return program.map(Compiled::Gfx900).ok_or_else(|| unreadable(&"it has no interface"));
-    }
-    let source: Source = words::from_bytes(&outcome.product.bytes).map_err(|failure| unreadable(&failure))?;
-    Ok(Compiled::Module(Job { source, ..job.clone() }))
 }
 
 /// The most steps that compiled code may take where the unoptimised IR took this many.

@@ -8,6 +8,7 @@ use shoal_components::{Failure, Kind, ReadIr};
 use shoal_systems::reference::environment::seeded::Recipe;
 use shoal_systems::reference::environment::{Latitude, Launch};
 use shoal_systems::reference::interpreter::{self, Doubt, Evidence, Observation, Stop};
+use shoal_targets::Subgroups;
 
 use super::compiled_step_limit;
 
@@ -32,13 +33,6 @@ const FIRST_EXTREMES: usize = 3;
 const MAX_EXTREMES: usize = 24;
 /// Filling, copying and comparing this many bytes of buffers takes about one unit of effort.
 const BYTES_PER_EFFORT: usize = 32;
-
-/// How the compiled code's subgroups differ from the interpreter's default.
-#[derive(Clone, Copy, Default)]
-pub struct Subgroups {
-    pub size: Option<usize>,
-    pub strict_barriers: bool,
-}
 
 pub struct Trial {
     pub launch: Launch,

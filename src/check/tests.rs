@@ -1,8 +1,8 @@
 use shoal_components::job::{FloatRules, Job, Options, Source};
 use shoal_systems::reference::environment::Latitude;
-use shoal_targets::Target;
+use shoal_targets::{Executable, Subgroups, Target};
 
-use super::{Checker, Finding, compile, search};
+use super::{Checker, Finding, search};
 
 fn job(factor: &str) -> Job {
     let text = format!(
@@ -23,15 +23,17 @@ fn job(factor: &str) -> Job {
 #[test]
 fn a_mismatch_names_the_output_and_the_pass() {
     let (right, wrong) = (job("3.0"), job("-3.0"));
-    let mut checker = Checker::new(Target::Gfx900, &Options::default(), 1);
+    let mut checker = Checker::new(Target::GFX900, &Options::default(), 1);
     let trial = checker
         .reader
-        .inspect(&right, |ir, _| search::search(ir, 1, search::Subgroups::default(), Latitude::Bounded))
+        .inspect(&right, |ir, _| {
+            search::search(ir, 1, Subgroups { size: Some(64), strict_barriers: false }, Latitude::Bounded)
+        })
         .unwrap()
         .trials
         .remove(0);
     let mut compare = |job| {
-        let compiled = compile(&mut checker.compiler, Target::Gfx900, job, &mut String::new()).unwrap();
+        let compiled = checker.compiler.build(job, &mut String::new()).unwrap();
         checker.compare(&compiled, &trial).unwrap()
     };
     assert_eq!(compare(&right), None);
@@ -73,9 +75,9 @@ fn kernel(body: &str) -> Job {
 /// What `check` would find if the compiler had made the second body of the first.
 fn finding(target: Target, floats: FloatRules, source: &str, rewritten: &str) -> Finding {
     let mut checker = Checker::new(target, &Options { floats, ..Options::default() }, 1);
-    let compiled = match target {
-        Target::Spirv => super::Compiled::Module(kernel(rewritten)),
-        _ => compile(&mut checker.compiler, target, &kernel(rewritten), &mut String::new()).unwrap(),
+    let compiled = match target.is_machine() {
+        true => checker.compiler.build(&kernel(rewritten), &mut String::new()).unwrap(),
+        false => Executable::Module(kernel(rewritten)),
     };
     checker.judge(&kernel(source), &compiled).unwrap()
 }
@@ -101,15 +103,15 @@ fn optimised_floats_keep_every_bit_unless_fast_math_is_asked_for() {
         ("%c = fgt %x, 0.0; %r = select %c, %x, 0.0", "%r = fmax %x, 0.0"),
     ];
     for (source, rewritten) in pairs {
-        assert_noticed(Target::Spirv, source, rewritten, "of set 0 binding 1 is");
-        let fast = finding(Target::Spirv, FloatRules::Fast, source, rewritten);
+        assert_noticed(Target::SPIRV, source, rewritten, "of set 0 binding 1 is");
+        let fast = finding(Target::SPIRV, FloatRules::Fast, source, rewritten);
         assert!(matches!(fast, Finding::Matched { .. }), "{rewritten}: {fast:?}");
     }
 }
 
 #[test]
 fn a_select_keeps_a_nan_and_a_denormal() {
-    for target in [Target::Spirv, Target::Gfx900, Target::Gen9] {
+    for target in Target::all() {
         assert_noticed(
             target,
             "%c = flt %x, 1.0; %r = select %c, 1.0, %x",
@@ -117,7 +119,7 @@ fn a_select_keeps_a_nan_and_a_denormal() {
             "should be NaN",
         );
     }
-    for target in [Target::Spirv, Target::Gfx900] {
+    for target in [Target::SPIRV, Target::GFX900] {
         assert_noticed(target, "%c = flt %x, 1.0; %r = select %c, %x, 1.0", "%r = nmin %x, 1.0", "0.0 (0x");
     }
 }
@@ -146,16 +148,16 @@ fn work_that_leaves_its_guard_is_noticed() {
     ];
     for (condition, work, complaint) in cases {
         let [guarded, speculated] = guarded_and_not(condition, work);
-        assert_noticed(Target::Spirv, &guarded, &speculated, complaint);
+        assert_noticed(Target::SPIRV, &guarded, &speculated, complaint);
     }
     let [guarded, speculated] = guarded_and_not("ult %index, 4u", length);
-    assert_noticed(Target::Gfx900, &guarded, &speculated, "s_load_dword");
+    assert_noticed(Target::GFX900, &guarded, &speculated, "s_load_dword");
 }
 
 #[test]
 fn a_dropped_volatile_access_is_noticed() {
     assert_noticed(
-        Target::Spirv,
+        Target::SPIRV,
         "%unused = load %y_place !volatile; %r = copy %x",
         "%r = copy %x",
         "volatile",

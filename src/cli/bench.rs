@@ -3,12 +3,12 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
-use shoal_components::job::{Job, Options};
+use clap::Args;
+use shoal_components::job::{Emit, Job};
 use shoal_targets::Target;
 
 use super::Verdict;
-use super::options::{CompilerArgs, GlobalArgs, InputArgs, RegisterArgs, ShaderArgs};
+use super::options::{CodeArgs, GlobalArgs, InputArgs, one_of};
 use crate::bench::page::{Page, Table};
 use crate::bench::{measure, workload};
 use crate::error::{Error, Result};
@@ -26,8 +26,8 @@ pub struct BenchArgs {
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// What to compile to
-    #[arg(long, value_enum, default_value_t)]
-    target: BenchTarget,
+    #[arg(long, value_parser = one_of(Target::all()), default_value = Target::DEFAULT.name())]
+    target: Target,
     /// Timed runs for each number of threads
     #[arg(long, value_name = "N", default_value = "5")]
     repeats: NonZeroUsize,
@@ -38,32 +38,12 @@ pub struct BenchArgs {
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
     #[command(flatten)]
-    registers: RegisterArgs,
-    #[command(flatten)]
-    shader: ShaderArgs,
-    #[command(flatten)]
-    compiler: CompilerArgs,
-}
-
-#[derive(Clone, Copy, Debug, Default, ValueEnum)]
-enum BenchTarget {
-    /// Optimised SPIR-V
-    Spirv,
-    /// AMD Vega
-    #[default]
-    Gfx900,
-    /// Intel Gen9
-    Gen9,
+    code: CodeArgs,
 }
 
 pub fn run(arguments: &BenchArgs, global: &GlobalArgs) -> Result<Verdict> {
-    let target = match arguments.target {
-        BenchTarget::Spirv => Target::Spirv,
-        BenchTarget::Gfx900 => Target::Gfx900,
-        BenchTarget::Gen9 => Target::Gen9,
-    };
-    let base = Options { max_registers: arguments.registers.max_registers, ..Options::default() };
-    let (options, threads) = (arguments.compiler.options(target, base)?, global.threads());
+    let target = arguments.target;
+    let (options, threads) = (arguments.code.options(target, Emit::Object)?, global.threads());
     let mut claims = Claims::new();
     claims.write_text("--html", Text::Other, arguments.html.as_deref())?;
     if arguments.json {
@@ -73,12 +53,12 @@ pub fn run(arguments: &BenchArgs, global: &GlobalArgs) -> Result<Verdict> {
         return Err(Error::usage("bench prints no IR; use --dump-after with compile or opt"));
     }
     let (jobs, some_unreadable) = if arguments.inputs.is_empty() {
-        if arguments.shader.entry.is_some() || !arguments.shader.spec.constants.is_empty() {
+        if arguments.code.entry.is_some() || !arguments.code.spec.constants.is_empty() {
             return Err(Error::usage("--entry and --spec need an INPUT; the built-in workload is fixed"));
         }
         (workload::jobs(), false)
     } else {
-        arguments.read_jobs(target, &mut claims, &threads)?
+        arguments.read_jobs(&mut claims, &threads)?
     };
     if jobs.is_empty() {
         return Err(Error::usage("the input has no shader"));
@@ -99,15 +79,15 @@ pub fn run(arguments: &BenchArgs, global: &GlobalArgs) -> Result<Verdict> {
 
 impl BenchArgs {
     /// Also returns whether some input could not be read.
-    fn read_jobs(&self, target: Target, claims: &mut Claims, threads: &Threads) -> Result<(Vec<Job>, bool)> {
+    fn read_jobs(&self, claims: &mut Claims, threads: &Threads) -> Result<(Vec<Job>, bool)> {
         let inputs = InputArgs { inputs: self.inputs.clone(), manifest: Vec::new() }
             .discover_for(claims, None, threads)?;
-        let plan = if target == Target::Spirv {
-            Plan::of_modules(inputs)
-        } else {
+        let plan = if self.target.is_machine() {
             Plan::of_pipelines(inputs, threads)?
+        } else {
+            Plan::of_modules(inputs)
         };
-        let selection = self.shader.selection();
+        let selection = self.code.selection();
         let (mut reader, mut jobs, mut some_unreadable) =
             (TaskReader::new(&plan, &selection), Vec::new(), false);
         for unit in 0..plan.weights.len() {

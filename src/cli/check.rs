@@ -7,15 +7,14 @@ use std::fmt::Write;
 use std::sync::{Mutex, PoisonError};
 
 use ahash::AHashMap;
-use clap::{Args, ValueEnum};
+use clap::Args;
 use serde::Serialize;
-use shoal_components::job::Options;
-use shoal_components::pipeline_state::SpecValue;
+use shoal_components::job::Emit;
 use shoal_components::{Failure, FailureKind, Stage};
 use shoal_targets::Target;
 
 use super::Verdict;
-use super::options::{CompilerArgs, GlobalArgs, InputArgs, RegisterArgs, ShaderArgs};
+use super::options::{CodeArgs, GlobalArgs, InputArgs, one_of};
 use crate::check::{Checker, Finding};
 use crate::console;
 use crate::digest::Digest;
@@ -33,8 +32,8 @@ pub struct CheckArgs {
     #[command(flatten)]
     input: InputArgs,
     /// The output to check
-    #[arg(long, value_enum, default_value_t)]
-    target: CheckedTarget,
+    #[arg(long, value_parser = one_of(Target::all()), default_value = Target::DEFAULT.name())]
+    target: Target,
     /// Chooses the inputs that the shaders run on
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
@@ -45,22 +44,7 @@ pub struct CheckArgs {
     #[arg(long, value_name = "NAME")]
     only: Option<String>,
     #[command(flatten)]
-    registers: RegisterArgs,
-    #[command(flatten)]
-    shader: ShaderArgs,
-    #[command(flatten)]
-    compiler: CompilerArgs,
-}
-
-#[derive(Clone, Copy, Debug, Default, ValueEnum)]
-enum CheckedTarget {
-    /// Optimised SPIR-V, read back and interpreted
-    Spirv,
-    /// AMD Vega code, in the emulator
-    #[default]
-    Gfx900,
-    /// Intel Gen9 code, in the emulator
-    Gen9,
+    code: CodeArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -117,21 +101,15 @@ struct Results {
 }
 
 pub fn run(arguments: &CheckArgs, global: &GlobalArgs) -> Result<Verdict> {
-    let target = match arguments.target {
-        CheckedTarget::Spirv => Target::Spirv,
-        CheckedTarget::Gfx900 => Target::Gfx900,
-        CheckedTarget::Gen9 => Target::Gen9,
-    };
-    let base = Options { max_registers: arguments.registers.max_registers, ..Options::default() };
-    let options = arguments.compiler.options(target, base)?;
-    let (threads, selection) = (global.threads(), arguments.shader.selection());
+    let options = arguments.code.options(arguments.target, Emit::Object)?;
+    let (threads, selection) = (global.threads(), arguments.code.selection());
     let plan = Plan::of_pipelines(arguments.input.discover(None, &threads)?, &threads)?;
     let session = Session { arguments, plan: &plan, known: Mutex::default() };
     let mut results = Results { seed: arguments.seed, ..Results::default() };
     map_in_order(
         &threads,
         &plan.weights,
-        || (TaskReader::new(&plan, &selection), Checker::new(target, &options, arguments.seed)),
+        || (TaskReader::new(&plan, &selection), Checker::new(arguments.target, &options, arguments.seed)),
         |(reader, checker), unit| {
             let is_wanted = |task: &Task| arguments.only.as_ref().is_none_or(|name| task.label.name == *name);
             let tasks = reader.tasks(unit).into_iter().filter(is_wanted);
@@ -212,9 +190,8 @@ impl Session<'_> {
     }
 
     fn repeating_command(&self, label: &Label) -> String {
-        let CheckArgs { input, target, seed, registers, shader, compiler, .. } = self.arguments;
+        let CheckArgs { input, target, seed, code, .. } = self.arguments;
         let file = self.plan.file(label.unit);
-        let target = target.to_possible_value().expect("no target is hidden");
         let mut words: Vec<OsString> = vec!["shoal".into(), "check".into()];
         // A pipeline may take its modules from other archives, and a variant its constants from the manifest.
         if label.unit.part == Part::WholeFile && file.variant.is_none() {
@@ -223,28 +200,12 @@ impl Session<'_> {
             words.extend(input.inputs.iter().map(OsString::from));
             words.extend(input.manifest.iter().flat_map(|manifest| ["--manifest".into(), manifest.into()]));
         }
-        let mut flag = |name: &str, value: Option<String>| {
-            words.extend(value.into_iter().flat_map(|value| [name.into(), value.into()]))
-        };
-        flag("--only", Some(label.name.clone()).filter(|name| *name != file.path.to_string_lossy()));
-        flag("--target", Some(target.get_name().to_owned()));
-        flag("--seed", Some(seed.to_string()));
-        flag("--max-regs", registers.max_registers.map(|count| count.to_string()));
-        shader
-            .spec
-            .constants
-            .iter()
-            .for_each(|(id, value)| flag("--spec", Some(format!("{id}={}", spec_text(value)))));
-        compiler.skip_passes.iter().for_each(|pass| flag("--skip-pass", Some(pass.clone())));
-        words.extend(compiler.float_flag().map(Into::into));
+        if label.name != file.path.to_string_lossy() {
+            words.extend(["--only", &label.name].map(OsString::from));
+        }
+        words.extend(["--target", target.name(), "--seed", &seed.to_string()].map(OsString::from));
+        words.extend(code.spelled().into_iter().map(OsString::from));
         shell_words::join(words.iter().map(|word| word.to_string_lossy()))
-    }
-}
-
-fn spec_text(value: &SpecValue) -> String {
-    match value {
-        SpecValue::Bits(bits) => bits.to_string(),
-        SpecValue::Text(text) => text.clone(),
     }
 }
 

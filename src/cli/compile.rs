@@ -4,13 +4,12 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::{Args, ValueEnum};
-use shoal_components::job::{Emit, Options, Outcome};
+use shoal_components::job::{Emit, Outcome};
 use shoal_targets::Target;
-use shoal_targets::intel::interface_file;
 
 use super::Verdict;
 use super::ledger::{Ledger, Report};
-use super::options::{CompilerArgs, GlobalArgs, InputArgs, RecordArgs, RegisterArgs, ShaderArgs};
+use super::options::{CodeArgs, GlobalArgs, InputArgs, RecordArgs, one_of};
 use crate::engine::{Consumer, Engine, Origin};
 use crate::error::{IoContext, Result};
 use crate::input::content::TEXT_IR_EXTENSION;
@@ -28,8 +27,8 @@ pub struct CompileArgs {
     #[command(flatten)]
     input: InputArgs,
     /// The GPU to compile for
-    #[arg(long, value_enum, default_value_t)]
-    target: MachineTarget,
+    #[arg(long, value_parser = one_of(Target::machines()), default_value = Target::DEFAULT.name())]
+    target: Target,
     /// Write each job's code below this folder
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
@@ -45,20 +44,7 @@ pub struct CompileArgs {
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
     #[command(flatten)]
-    registers: RegisterArgs,
-    #[command(flatten)]
-    shader: ShaderArgs,
-    #[command(flatten)]
-    compiler: CompilerArgs,
-}
-
-#[derive(Clone, Copy, Debug, Default, ValueEnum)]
-enum MachineTarget {
-    /// AMD Vega
-    #[default]
-    Gfx900,
-    /// Intel Skylake to Comet Lake, compute shaders only
-    Gen9,
+    code: CodeArgs,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
@@ -73,18 +59,14 @@ enum Format {
 }
 
 pub fn run(arguments: &CompileArgs, global: &GlobalArgs) -> Result<Verdict> {
-    let start = Instant::now();
-    let (target, object_extension) = match arguments.target {
-        MachineTarget::Gfx900 => (Target::Gfx900, "o"),
-        MachineTarget::Gen9 => (Target::Gen9, "bin"),
-    };
+    let (start, target) = (Instant::now(), arguments.target);
     let (emit, extension) = match arguments.emit {
-        Format::Obj => (Emit::Object, object_extension),
+        Format::Obj => (Emit::Object, target.extension()),
         Format::Asm => (Emit::Assembly, "s"),
         Format::Ir => (Emit::Ir, TEXT_IR_EXTENSION),
     };
-    let base = Options { emit, max_registers: arguments.registers.max_registers, ..Options::default() };
-    let options = arguments.compiler.options(target, base)?;
+    let options = arguments.code.options(target, emit)?;
+    let interface_extension = target.interface_extension().filter(|_| emit == Emit::Object);
     let (folder, mut claims) = (arguments.output.as_deref(), arguments.record.claims()?);
     claims.write_text("--trace", Text::Other, arguments.trace.as_deref())?;
     claims.write_folder("-o", folder)?;
@@ -102,8 +84,7 @@ pub fn run(arguments: &CompileArgs, global: &GlobalArgs) -> Result<Verdict> {
     let destination =
         folder.map(|folder| (folder, OutputNames::assign(&plan.inputs.files, Naming::Stem { extension })));
     if let Some((folder, names)) = &destination {
-        let interface = (target == Target::Gen9 && emit == Emit::Object).then_some(interface_file::EXTENSION);
-        let extensions: Vec<_> = interface.into_iter().chain([extension]).collect();
+        let extensions: Vec<_> = interface_extension.into_iter().chain([extension]).collect();
         claims.write_stems(&plan.inputs, |file| folder.join(names.of(file)), &extensions)?;
     }
     let store = arguments.record.open_store()?;
@@ -115,8 +96,9 @@ pub fn run(arguments: &CompileArgs, global: &GlobalArgs) -> Result<Verdict> {
     let statistics = arguments.record.stats.as_deref();
     let trace = arguments.trace.as_deref().map(OutputFile::create_named).transpose()?;
     let mut ledger = Ledger::new(start, statistics, claims.has_printer(), global.verbose > 0)?;
-    let writer = CodeWriter { destination, extension, wants_lines: statistics.is_some() };
-    let selection = arguments.shader.selection();
+    let writer =
+        CodeWriter { destination, extension, interface_extension, wants_lines: statistics.is_some() };
+    let selection = arguments.code.selection();
     let engine =
         Engine { plan: &plan, selection: &selection, target, options: &options, store: store.as_ref() };
     drop(planning);
@@ -130,6 +112,7 @@ pub fn run(arguments: &CompileArgs, global: &GlobalArgs) -> Result<Verdict> {
 struct CodeWriter<'a> {
     destination: Option<(&'a Path, OutputNames<'a>)>,
     extension: &'static str,
+    interface_extension: Option<&'static str>,
     wants_lines: bool,
 }
 
@@ -148,8 +131,9 @@ impl Consumer for CodeWriter<'_> {
             PathBuf::from(path)
         });
         if let Some(path) = &path {
-            if let Some(interface) = &outcome.product.interface {
-                output::write_file(&path.with_extension(interface_file::EXTENSION), interface.as_bytes())?;
+            if let (Some(interface), Some(extension)) = (&outcome.product.interface, self.interface_extension)
+            {
+                output::write_file(&path.with_extension(extension), interface.as_bytes())?;
             }
             output::write_file(path, &outcome.product.bytes)?;
         }

@@ -18,6 +18,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
+use shoal_targets::Target;
 use tracing::Level;
 use tracing_subscriber::fmt::format::FmtSpan;
 
@@ -58,6 +59,9 @@ enum Command {
     Report(report::ReportArgs),
     /// Measure how fast this host compiles, on one thread and on many
     Bench(bench::BenchArgs),
+    /// List the targets, each with its chip, stages and wave sizes
+    #[command(after_help = "Example:\n  shoal targets")]
+    Targets,
     /// List, extract, pack and merge Fossilize archives
     #[command(subcommand)]
     #[command(after_help = "Examples:
@@ -133,6 +137,7 @@ fn run(arguments: Vec<OsString>) -> Result<Verdict> {
         Command::Check(arguments) => check::run(arguments, &global),
         Command::Report(arguments) => report::run(arguments),
         Command::Bench(arguments) => bench::run(arguments, &global),
+        Command::Targets => print_targets(),
         Command::Cache(command) => cache::run(command, &global),
         Command::Store(command) => upkeep::run_store(command),
         Command::Stats(command) => upkeep::run_stats(command),
@@ -187,6 +192,22 @@ fn start_logging(verbosity: u8) {
         .log_internal_errors(false)
         .with_writer(io::stderr)
         .init();
+}
+
+fn print_targets() -> Result<Verdict> {
+    fn listed(items: &[impl ToString]) -> String {
+        if items.is_empty() {
+            "any".into()
+        } else {
+            Vec::from_iter(items.iter().map(ToString::to_string)).join(",")
+        }
+    }
+    let line = |cells: [&str; 4]| format!("{:10} {:30} {:24} {}\n", cells[0], cells[1], cells[2], cells[3]);
+    let mut text = line(["target", "chip", "stages", "wave sizes"]);
+    for target in Target::all() {
+        text += &line([target.name(), target.chip(), &listed(target.stages()), &listed(target.wave_sizes())]);
+    }
+    console::print(text).map(|()| Verdict::Done)
 }
 
 fn print_completions(shell: clap_complete::Shell) -> Result<Verdict> {

@@ -91,7 +91,7 @@ pub fn run(arguments: &OptArgs, spellings: &Spellings, global: &GlobalArgs) -> R
         console::warning(format_args!("constant {id} keeps its value, as --freeze-spec-const comes first"));
     }
     let base = Options { module: arguments.module_options(spellings), ..Options::default() };
-    let options = arguments.compiler.options(Target::Spirv, base)?;
+    let options = arguments.compiler.options(Target::SPIRV, base)?;
     let (path, writes_one_file) = (arguments.output.as_path(), arguments.writes_one_file());
     let mut claims = arguments.record.claims()?;
     claims.read("-Oconfig", spellings.configurations())?;
@@ -131,7 +131,7 @@ pub fn run(arguments: &OptArgs, spellings: &Spellings, global: &GlobalArgs) -> R
     let engine = Engine {
         plan: &plan,
         selection: &selection,
-        target: Target::Spirv,
+        target: Target::SPIRV,
         options: &options,
         store: store.as_ref(),
     };

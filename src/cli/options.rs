@@ -3,8 +3,9 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, Args};
-use shoal_components::job::{FloatRules, Options};
+use shoal_components::job::{Emit, FloatRules, Options};
 use shoal_components::pipeline_state::SpecValue;
 use shoal_targets::{Target, Worker};
 
@@ -75,27 +76,56 @@ pub struct SpecArgs {
     pub constants: Vec<(u32, SpecValue)>,
 }
 
+/// The parser of a `--target` that takes these.
+pub fn one_of(targets: impl Iterator<Item = Target>) -> impl TypedValueParser<Value = Target> {
+    let names = targets.map(|target| PossibleValue::new(target.name()).help(target.chip()));
+    PossibleValuesParser::new(names).map(|name| Target::named(&name).expect("the name is a target's"))
+}
+
+/// Every flag that changes an entry point's code.
 #[derive(Args, Debug)]
-pub struct ShaderArgs {
+pub struct CodeArgs {
+    /// Use at most N vector registers (24 or more)
+    #[arg(long = "max-regs", value_name = "N", value_parser = parse_registers)]
+    max_registers: Option<u32>,
     /// Take only the entry points of this name
     #[arg(long, value_name = "NAME")]
     pub entry: Option<String>,
     #[command(flatten)]
     pub spec: SpecArgs,
+    #[command(flatten)]
+    pub compiler: CompilerArgs,
 }
 
-impl ShaderArgs {
+impl CodeArgs {
     pub fn selection(&self) -> Selection {
         let (entry_point, specialization) = (self.entry.clone(), Overrides::new(&self.spec.constants));
         Selection { entry_point, specialization, ..Selection::default() }
     }
-}
 
-#[derive(Args, Debug)]
-pub struct RegisterArgs {
-    /// Use at most N vector registers (24 or more)
-    #[arg(long = "max-regs", value_name = "N", value_parser = parse_registers)]
-    pub max_registers: Option<u32>,
+    pub fn options(&self, target: Target, emit: Emit) -> Result<Options> {
+        if self.max_registers.is_some() && !target.is_machine() {
+            return Err(Error::usage("--max-regs needs a --target that has registers"));
+        }
+        self.compiler
+            .options(target, Options { emit, max_registers: self.max_registers, ..Options::default() })
+    }
+
+    /// The words of a command line that gives a shader the same code.
+    pub fn spelled(&self) -> Vec<String> {
+        let constant = |(id, value): &(u32, SpecValue)| match value {
+            SpecValue::Bits(bits) => ("--spec", format!("{id}={bits}")),
+            SpecValue::Text(text) => ("--spec", format!("{id}={text}")),
+        };
+        let CompilerArgs { strict_float, fast_math, skip_passes, .. } = &self.compiler;
+        (self.max_registers.iter().map(|count| ("--max-regs", count.to_string())))
+            .chain(self.spec.constants.iter().map(constant))
+            .chain(skip_passes.iter().map(|pass| ("--skip-pass", pass.clone())))
+            .flat_map(|(flag, value)| [flag.into(), value])
+            .chain(strict_float.then(|| "--strict-float".into()))
+            .chain(fast_math.then(|| "--fast-math".into()))
+            .collect()
+    }
 }
 
 #[derive(Args, Debug)]
@@ -118,24 +148,12 @@ pub struct CompilerArgs {
 }
 
 impl CompilerArgs {
-    fn floats(&self) -> FloatRules {
+    pub fn floats(&self) -> FloatRules {
         match (self.strict_float, self.fast_math) {
             (true, _) => FloatRules::Strict,
             (_, true) => FloatRules::Fast,
             _ => FloatRules::Default,
         }
-    }
-
-    /// The flag that was given for floats, if any.
-    pub fn float_flag(&self) -> Option<&'static str> {
-        self.strict_float.then_some("--strict-float").or(self.fast_math.then_some("--fast-math"))
-    }
-
-    pub fn is_given(&self) -> bool {
-        self.float_flag().is_some()
-            || self.verify
-            || !self.dump_after.is_empty()
-            || !self.skip_passes.is_empty()
     }
 
     /// Adds these flags to `base`, and refuses a pass that `target` does not have or cannot do without.
@@ -147,9 +165,6 @@ impl CompilerArgs {
             skip_passes: self.skip_passes.clone(),
             ..base
         };
-        if options.max_registers.is_some() && matches!(target, Target::Spirv | Target::Ir) {
-            return Err(Error::usage("--max-regs needs a --target that has registers"));
-        }
         if let Some(pass) = self.dump_after.iter().find(|pass| self.skip_passes.contains(pass)) {
             return Err(Error::usage(format!("--dump-after names {pass}, which --skip-pass leaves out")));
         }

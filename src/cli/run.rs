@@ -5,36 +5,33 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use clap::{Args, ValueEnum};
-use shoal_components::job::{EntryPoint, Job, Options, Source};
+use clap::Args;
+use shoal_components::job::{Emit, EntryPoint, Job, Options, Product, Source};
 use shoal_components::pipeline_state::PipelineState;
 use shoal_components::{Failure, Stage};
 use shoal_systems::reference::environment::{Effects, Launch, Slot, Work};
 use shoal_systems::reference::interpreter;
-use shoal_targets::amd::emulator::{self, CodeObject, UndefinedExports};
-use shoal_targets::{Target, Worker, intel};
+use shoal_targets::{Executable, Target, Worker};
 
 use super::Verdict;
-use super::options::{CompilerArgs, RegisterArgs, ShaderArgs};
+use super::options::{CodeArgs, one_of};
 use crate::error::{Error, IoContext, Result};
 use crate::input::{Overrides, Problem, content, has_extension};
 use crate::output::{Claims, INPUT};
 use crate::{console, output};
-use shoal_targets::amd::object;
 
-const ELF_MAGIC: &[u8] = b"\x7fELF";
 const MAX_BUFFER_BYTES: u64 = 1 << 30;
 
 #[derive(Args, Debug)]
 #[command(after_help = "Example:
   shoal run sum.spv --target gfx900 --groups 4 --buffer 0=in.bin --buffer 1=zero.bin --save 1=out.bin")]
 pub struct RunArgs {
-    /// A SPIR-V module, a text IR file, a gfx900 code object, or a Gen9 .bin with its .interface beside it
+    /// A SPIR-V module, a text IR file, or machine code as `shoal compile` writes it
     #[arg(value_name = "FILE")]
     file: PathBuf,
     /// Where to run it [default: ir, or the target of compiled code]
-    #[arg(long, value_enum)]
-    target: Option<Runner>,
+    #[arg(long, value_parser = one_of([Target::IR].into_iter().chain(Target::all())))]
+    target: Option<Target>,
     /// The number of workgroups
     #[arg(long, value_name = "X[,Y,Z]", value_parser = parse_groups, default_value = "1")]
     groups: [u32; 3],
@@ -51,21 +48,7 @@ pub struct RunArgs {
     #[arg(long, value_name = "N", default_value_t = 100_000_000)]
     max_steps: u64,
     #[command(flatten)]
-    registers: RegisterArgs,
-    #[command(flatten)]
-    shader: ShaderArgs,
-    #[command(flatten)]
-    compiler: CompilerArgs,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-enum Runner {
-    /// The interpreter, on unoptimised IR
-    Ir,
-    /// The AMD Vega emulator, on compiled code
-    Gfx900,
-    /// The Intel Gen9 emulator, on compiled code
-    Gen9,
+    code: CodeArgs,
 }
 
 /// Why a run gave no result.
@@ -113,28 +96,20 @@ impl RunArgs {
     fn claim_files(&self) -> Result<()> {
         let mut claims = Claims::new();
         claims.read(INPUT, [&self.file])?;
-        if has_extension(&self.file, "bin") {
-            claims.read(INPUT, [self.file.with_extension(intel::interface_file::EXTENSION)])?;
-        }
+        claims.read(INPUT, Target::all().filter_map(|target| self.interface_path(target)))?;
         claims.read("--push", &self.push)?;
         claims.read("--buffer", self.buffers.iter().map(|(_, path)| path))?;
-        if !self.compiler.dump_after.is_empty() {
+        if !self.code.compiler.dump_after.is_empty() {
             claims.print("--dump-after")?;
         }
         claims.write("--save", self.saves.iter().map(|(_, path)| path))
     }
 
-    fn refuse_compiler_flags(&self) -> Result<()> {
-        if self.compiler.is_given()
-            || self.registers.max_registers.is_some()
-            || !self.shader.spec.constants.is_empty()
-        {
-            return Err(Error::file(
-                &self.file,
-                "it is compiled already, so no flag of the compiler applies",
-            ));
-        }
-        Ok(())
+    /// The file beside the input, if that is named like an object of this target, and those have one.
+    fn interface_path(&self, target: Target) -> Option<PathBuf> {
+        let extension =
+            target.interface_extension().filter(|_| has_extension(&self.file, target.extension()));
+        extension.map(|extension| self.file.with_extension(extension))
     }
 
     fn launch(&self) -> Result<Launch> {
@@ -162,43 +137,33 @@ impl RunArgs {
         };
         let bytes =
             content::read_limited(File::open(&self.file).doing("read", &self.file)?, 0).map_err(refuse)?;
-        if bytes.starts_with(ELF_MAGIC) {
-            self.refuse_compiler_flags()?;
-            if self.target.is_some_and(|target| target != Runner::Gfx900) {
-                return Err(Error::file(&self.file, "a code object runs only with --target gfx900").into());
+        let unbound = |slot| Error::usage(format!("the shader uses {slot}, which no --buffer names")).into();
+        let mut reader =
+            Worker::new(Target::IR, &Options { floats: self.code.compiler.floats(), ..Options::default() });
+        let executable = match content::source_from_bytes(&bytes, &self.file) {
+            Err(problem) if !problem.is_shader => self.load(bytes)?.ok_or_else(|| refuse(problem))?,
+            source => {
+                let (job, target) = (self.job(source.map_err(refuse)?)?, self.target.unwrap_or(Target::IR));
+                let options = self.code.options(target, Emit::Object)?;
+                if let Some(slot) =
+                    reader.inspect(&job, |ir, _| interpreter::interface::unbound(ir, launch))?
+                {
+                    return Err(unbound(slot));
+                }
+                let mut dumps = String::new();
+                let built = Worker::new(target, &options).build(&job, &mut dumps);
+                console::print(dumps)?;
+                built?
             }
-            return self.run_object(&bytes, launch);
-        }
-        let source = content::source_from_bytes(&bytes, &self.file);
-        // Bare instructions have no signature, so only their name tells.
-        if source.as_ref().is_err_and(|problem| !problem.is_shader) && has_extension(&self.file, "bin") {
-            return self.run_instructions(&bytes, launch);
-        }
-        let job = self.job(source.map_err(refuse)?)?;
-        let target = match self.target {
-            Some(Runner::Gfx900) => Target::Gfx900,
-            Some(Runner::Gen9) => Target::Gen9,
-            _ => Target::Ir,
         };
-        let options = self
-            .compiler
-            .options(target, Options { max_registers: self.registers.max_registers, ..Options::default() })?;
-        let reading = Options { floats: options.floats, ..Options::default() };
-        if let Some(slot) = Worker::new(Target::Ir, &reading)
-            .inspect(&job, |ir, _| interpreter::interface::unbound(ir, launch))?
-        {
-            return Err(Error::usage(format!("the shader uses {slot}, which no --buffer names")).into());
-        }
-        let mut worker = Worker::new(target, &options);
-        let outcome = worker.run(std::slice::from_ref(&job)).remove(0);
-        console::print(&outcome.product.dumps)?;
-        match (outcome.failure, target) {
-            (Some(failure), _) => Err(failure.into()),
-            (None, Target::Gfx900) => self.run_object(&outcome.product.bytes, launch),
-            (None, Target::Gen9) => {
-                run_gen9(&outcome.product.bytes, &outcome.product.interface.unwrap_or_default(), launch)
+        match executable {
+            Executable::Module(job) => {
+                reader.inspect(&job, |ir, _| interpreter::run(ir, launch))?.map_err(Setback::of)
             }
-            (None, _) => worker.inspect(&job, |ir, _| interpreter::run(ir, launch))?.map_err(Setback::of),
+            Executable::Machine(code) => match code.unbound(launch) {
+                Some(slot) => Err(unbound(slot)),
+                None => code.run(launch).map_err(Setback::of),
+            },
         }
     }
 
@@ -207,8 +172,7 @@ impl RunArgs {
             Source::Spirv(words) => shoal_targets::spirv::entry_points(words)?,
             Source::Text(text) => vec![shoal_components::text::entry_point(text)],
         };
-        let is_wanted =
-            |entry: &&EntryPoint| self.shader.entry.as_ref().is_none_or(|name| entry.name == *name);
+        let is_wanted = |entry: &&EntryPoint| self.code.entry.as_ref().is_none_or(|name| entry.name == *name);
         let mut fitting = entries.iter().filter(|entry| entry.stage == Stage::Compute).filter(is_wanted);
         let entry = match (fitting.next(), fitting.next()) {
             (Some(entry), None) => Some(entry.clone()),
@@ -220,46 +184,42 @@ impl RunArgs {
                 return Err(Error::file(&self.file, format!("{need}; it has: {}", names.join(", "))).into());
             }
         };
-        let overrides = Overrides::new(&self.shader.spec.constants);
+        let overrides = Overrides::new(&self.code.spec.constants);
         overrides.meet(&source);
         overrides.warn_of_unmet();
         let state =
-            PipelineState { specialization: self.shader.spec.constants.clone(), ..PipelineState::default() };
+            PipelineState { specialization: self.code.spec.constants.clone(), ..PipelineState::default() };
         Ok(Job { source, entry, state: Arc::new(state) })
     }
 
-    fn run_instructions(&self, code: &[u8], launch: &Launch) -> std::result::Result<Effects, Setback> {
-        if self.target.is_some_and(|target| target != Runner::Gen9) {
-            return Err(Error::file(&self.file, "bare instructions run only with --target gen9").into());
-        }
-        self.refuse_compiler_flags()?;
-        let path = self.file.with_extension(intel::interface_file::EXTENSION);
-        let file = File::open(&path).doing("read the Gen9 interface", &path)?;
-        let text = content::read_limited(file, 0).map_err(|problem| Error::file(&path, problem))?;
-        run_gen9(code, &String::from_utf8_lossy(&text), launch)
-    }
-
-    fn run_object(&self, bytes: &[u8], launch: &Launch) -> std::result::Result<Effects, Setback> {
-        let effects = match object::read(bytes)? {
-            Some(program) => emulator::run(&program, launch, UndefinedExports::Fault),
-            None => {
-                CodeObject::parse(bytes, self.shader.entry.as_deref()).and_then(|object| object.run(launch))
+    /// `None` if no target recognises the file.
+    fn load(&self, bytes: Vec<u8>) -> std::result::Result<Option<Executable>, Setback> {
+        let mut object = Product { bytes, ..Product::default() };
+        for target in Target::all() {
+            object.interface = self.interface_path(target).as_deref().map(read_interface).transpose()?;
+            if !target.recognises(&object) {
+                continue;
             }
-        };
-        effects.map_err(Setback::of)
+            let (entry, compiler) = (&self.code.entry, &self.code.compiler);
+            let refusal =
+                if !self.code.spelled().is_empty() || compiler.verify || !compiler.dump_after.is_empty() {
+                    "it is compiled already, so no flag of the compiler applies".into()
+                } else if self.target.is_some_and(|asked| asked != target) {
+                    format!("its code runs only with --target {}", target.name())
+                } else {
+                    let entry = entry.clone().map(|name| EntryPoint { name, stage: Stage::Compute });
+                    return Ok(Some(target.load(&object, &Job { entry, ..Job::default() })?));
+                };
+            return Err(Error::file(&self.file, refusal).into());
+        }
+        Ok(None)
     }
 }
 
-fn run_gen9(code: &[u8], interface: &str, launch: &Launch) -> std::result::Result<Effects, Setback> {
-    let program = intel::interface_file::read(code, interface)?;
-    for surface in &program.interface.surfaces {
-        if let intel::abi::Surface::Buffer(slot @ Slot { index: 0, .. }) = surface
-            && !launch.buffers.contains_key(slot)
-        {
-            return Err(Error::usage(format!("the shader uses {slot}, which no --buffer names")).into());
-        }
-    }
-    intel::emulator::run(&program, launch).map_err(Setback::of)
+fn read_interface(path: &Path) -> Result<String> {
+    let file = File::open(path).doing("read the interface", path)?;
+    let text = content::read_limited(file, 0).map_err(|problem| Error::file(path, problem))?;
+    Ok(String::from_utf8_lossy(&text).into())
 }
 
 fn read_buffer(path: &Path) -> Result<Vec<u8>> {

@@ -6,12 +6,12 @@ use std::path::Path;
 
 use shoal_components::job::Source;
 use shoal_components::{Failure, text};
+use shoal_targets::spirv;
 
 use super::discover::has_extension;
 use crate::archive::{self, ArchiveError};
 use crate::error::Error;
 use crate::limits;
-use crate::words;
 
 pub const TEXT_IR_EXTENSION: &str = "sir";
 
@@ -98,8 +98,8 @@ pub fn read_limited(input: impl Read, expected_size: u64) -> Result<Vec<u8>, Pro
 
 /// `path` serves only to word the message for a file that is neither SPIR-V nor text IR.
 pub fn source_from_bytes(bytes: &[u8], path: &Path) -> Result<Source, Problem> {
-    if words::is_spirv(bytes) {
-        return Ok(words::from_bytes(bytes)?);
+    if spirv::is_spirv(bytes) {
+        return Ok(spirv::source_from_bytes(bytes)?);
     }
     if !text::is_text(bytes) {
         return Err(Problem::not_a_shader(describe_other(bytes, path)));
@@ -121,6 +121,8 @@ fn describe_other(bytes: &[u8], path: &Path) -> &'static str {
         "the file is empty"
     } else if bytes.starts_with(archive::MAGIC) {
         "this is a Fossilize archive, which is read only from a file given by name or not named *.spv"
+    } else if bytes.starts_with(b"\x7fELF") {
+        "this is an ELF file: only `shoal run` takes one, and only for a chip that `shoal targets` lists"
     } else if start.contains("OpCapability") {
         "this is SPIR-V assembly: assemble it first, for example with spirv-as"
     } else if start.contains("#version") || start.contains("void main") {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use ahash::AHashMap;
 use shoal_components::job::Source;
 use shoal_components::text;
+use shoal_targets::spirv::is_spirv;
 use walkdir::{DirEntry, WalkDir};
 
 use super::content::{self, Problem, TEXT_IR_EXTENSION};
@@ -16,7 +17,7 @@ use crate::archive::{Archive, ArchiveSet, MAGIC};
 use crate::error::{Error, IoContext, Result};
 use crate::output::Stamp;
 use crate::threads::Threads;
-use crate::{console, limits, output, words};
+use crate::{console, limits, output};
 
 /// Looking at fewer files than this takes less time than starting a thread.
 const FILES_PER_THREAD: usize = 128;
@@ -303,7 +304,7 @@ fn look_at(
             Ok(archive) => Probed::Archive(Box::new(archive)),
             Err(error) => Probed::File(FileKind::Unreadable(Box::new(Problem::from(error).unrecognised()))),
         }
-    } else if claims_to_be_input || words::is_spirv(&start) || text::is_text(&start) {
+    } else if claims_to_be_input || is_spirv(&start) || text::is_text(&start) {
         Probed::File(FileKind::Module { bytes: metadata.len() })
     } else {
         Probed::Foreign

@@ -9,12 +9,13 @@ use std::path::{Path, PathBuf};
 
 use ahash::AHashMap;
 
+use shoal_targets::spirv::is_spirv;
+
 use super::identity::{FileId, Identity, real_path};
 use super::{STANDARD_INPUT, STANDARD_OUTPUT, is_standard_output, is_standard_stream, start_of};
 use crate::archive::MAGIC;
 use crate::error::{Error, Result};
 use crate::input::{FileKind, InputFile, Inputs, has_extension};
-use crate::words;
 
 pub const INPUT: &str = "an input";
 
@@ -110,7 +111,7 @@ impl Claims {
         let Some(path) = path.filter(|path| !is_standard_output(path)) else { return Ok(()) };
         let start = start_of(path).unwrap_or_default();
         let kind = match () {
-            () if words::is_spirv(&start) => "a SPIR-V module",
+            () if is_spirv(&start) => "a SPIR-V module",
             () if start.starts_with(MAGIC) => "a Fossilize archive",
             () if start.starts_with(b"SQLite format") => "a database",
             () if start.starts_with(b"name,stage,status,") && text != Text::Statistics => "statistics",

@@ -5,61 +5,122 @@ mod emulation;
 pub mod intel;
 mod selection;
 pub mod spirv;
+mod worker;
 
-use shoal_components::job::Options;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+use shoal_components::job::{Job, Options, Product};
 use shoal_components::target::TargetDescription;
-use shoal_systems::batch::BatchRunner;
+use shoal_components::{Failure, Stage};
 use shoal_systems::pipeline::Pipeline;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Target {
-    /// One entry point, read and left as it is, for the interpreter.
-    Ir,
-    Spirv,
-    Gfx900,
-    Gen9,
+pub use self::emulation::fault::{Error as EmulatorError, FaultKind};
+pub use self::worker::{Emulated, Executable, Subgroups, Worker};
+
+macro_rules! targets {
+    ($($name:ident: $backend:expr,)*) => {
+        impl Target {
+            $(pub const $name: Self = Self(&$backend);)*
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+        }
+    };
 }
+
+// The one list. The commands, the library, the properties and the fuzz targets take theirs from it.
+targets! {
+    SPIRV: spirv::backend::WRITER,
+    GFX900: amd::backend::GFX900,
+    GEN9: intel::backend::GEN9,
+}
+
+/// All that the rest of Shoal knows of a target. A family of chips has one type, and a chip is a value of it.
+pub trait Backend: Sync {
+    fn description(&self, options: &Options) -> TargetDescription;
+
+    fn pipeline(&self, options: &Options) -> Pipeline;
+
+    /// What runs the output, in words for users.
+    fn chip(&self) -> &'static str;
+
+    /// How many lanes a wave may have. There are none where a driver decides that.
+    fn wave_sizes(&self) -> &'static [u32];
+
+    /// Of the file that takes [`Product::bytes`].
+    fn extension(&self) -> &'static str;
+
+    /// Of the file beside it that takes [`Product::interface`], if the object cannot hold that.
+    fn interface_extension(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether files that hold no shader's source hold code for this chip, if perhaps damaged.
+    fn recognises(&self, object: &Product) -> bool;
+
+    /// Reads an object as `compile` writes it. Where it holds several shaders, `job` says which to run.
+    fn load(&self, object: &Product, job: &Job) -> Result<Executable, Failure>;
+
+    /// As `--target` takes it.
+    fn name(&self) -> &'static str {
+        self.description(&Options::default()).name
+    }
+
+    /// Empty means all.
+    fn stages(&self) -> &'static [Stage] {
+        self.description(&Options::default()).stages
+    }
+
+    fn is_machine(&self) -> bool {
+        !self.wave_sizes().is_empty()
+    }
+}
+
+/// A [`Backend`] that can be copied, compared and hashed, by its name.
+#[derive(Clone, Copy)]
+pub struct Target(&'static dyn Backend);
 
 impl Target {
-    pub fn description(self, options: &Options) -> TargetDescription {
-        match self {
-            Self::Ir => TargetDescription::PLAIN,
-            Self::Spirv => spirv::DESCRIPTION,
-            Self::Gfx900 => amd::description(options),
-            Self::Gen9 => intel::description(options),
-        }
+    /// One entry point, read and left as it is, for the interpreter. It writes nothing, so it is not listed.
+    pub const IR: Self = Self(&spirv::backend::READER);
+    pub const DEFAULT: Self = Self::GFX900;
+
+    pub fn all() -> impl Iterator<Item = Self> + Clone {
+        Self::ALL.iter().copied()
     }
 
-    pub fn pipeline(self, options: &Options) -> Pipeline {
-        match self {
-            Self::Ir => spirv::reading_pipeline::<()>(options),
-            Self::Spirv => spirv::pipeline(options),
-            Self::Gfx900 => amd::pipeline(options),
-            Self::Gen9 => intel::pipeline(options),
-        }
+    pub fn machines() -> impl Iterator<Item = Self> + Clone {
+        Self::all().filter(|target| target.is_machine())
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::all().chain([Self::IR]).find(|target| target.name() == name)
     }
 }
 
-/// One thread's compiler. It keeps its world from batch to batch.
-pub struct Worker(BatchRunner);
+impl std::ops::Deref for Target {
+    type Target = dyn Backend;
 
-impl Worker {
-    pub fn new(target: Target, options: &Options) -> Self {
-        let own_options = options.clone();
-        Self(BatchRunner::new(target.description(options), move || target.pipeline(&own_options)))
+    fn deref(&self) -> &Self::Target {
+        self.0
     }
 }
 
-impl std::ops::Deref for Worker {
-    type Target = BatchRunner;
-
-    fn deref(&self) -> &BatchRunner {
-        &self.0
+impl PartialEq for Target {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
     }
 }
 
-impl std::ops::DerefMut for Worker {
-    fn deref_mut(&mut self) -> &mut BatchRunner {
-        &mut self.0
+impl Eq for Target {}
+
+impl Hash for Target {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name().hash(state);
+    }
+}
+
+impl fmt::Debug for Target {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.name())
     }
 }

@@ -78,7 +78,7 @@ fn the_interpreter_agrees_with_lavapipe() {
         || vec![root.join("examples/shaders"), root.join("tests/interpreter")],
         |folder| vec![folder],
     );
-    let mut reader = Worker::new(Target::Ir, &Options::default());
+    let mut reader = Worker::new(Target::IR, &Options::default());
     let mut counts: BTreeMap<(Stage, Outcome), usize> = BTreeMap::new();
     for path in folders.iter().flat_map(|folder| modules_below(folder)) {
         let words: Arc<[u32]> = ash::util::read_spv(&mut std::fs::File::open(&path).unwrap()).unwrap().into();

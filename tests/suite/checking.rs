@@ -38,7 +38,7 @@ fn kernel(body: &str) -> String {
 /// How the second body's result differs from the first's.
 fn difference(reference: &str, candidate: &str) -> Option<String> {
     let job = |body| Job { source: Source::Text(kernel(body).into()), ..Job::default() };
-    let mut worker = Worker::new(Target::Ir, &Options::default());
+    let mut worker = Worker::new(Target::IR, &Options::default());
     let observe = |ir: &ReadIr, _: &_| {
         let launch = Recipe { is_small: true, ..Recipe::new(1, 0) }.launch(ir);
         (interpreter::observe(ir, &launch).1.unwrap(), launch)
@@ -172,7 +172,7 @@ fn results_that_the_inputs_leave_open_raise_no_alarm() {
     for (number, body) in bodies.iter().enumerate() {
         folder.write(&format!("{number}.sir"), kernel(&format!("{body}; store %place, %r")));
     }
-    for target in ["gfx900", "gen9"] {
+    for target in Target::machines().map(|target| target.name()) {
         folder.shoal(&format!("check . --target {target}"), 0).reports("8 matched, 0 mismatched");
     }
 }
@@ -249,7 +249,7 @@ fn values_live_through_a_loop_of_very_many_blocks() {
     );
     let folder = Folder::new();
     folder.write("shader.sir", kernel(&body));
-    for target in ["gfx900", "gen9"] {
+    for target in Target::machines().map(|target| target.name()) {
         folder.shoal(&format!("check shader.sir --verify --target {target}"), 0).reports("1 matched");
     }
 }
@@ -296,7 +296,10 @@ fn run_saves_what_the_shader_wrote_and_changes_no_input() {
     folder.write("source.bin", repository_file("tests/cases/source.bin"));
     folder.write("zero.bin", [0; 32768]);
     folder.shoal("compile case.spv -o out", 0);
-    for file in ["case.spv", "case.spv --target gfx900 --max-regs 24", "out/case.o"] {
+    let compiled = Target::all().map(|target| format!("case.spv --target {}", target.name()));
+    for file in
+        compiled.chain(["case.spv", "case.spv --target gfx900 --max-regs 24", "out/case.o"].map(String::from))
+    {
         folder.write("result.bin", []);
         folder.shoal(
             &format!("run {file} --groups 2 --buffer 0=source.bin --buffer 0:1=zero.bin --save 1=result.bin"),
@@ -319,4 +322,11 @@ fn run_names_what_is_wrong_with_its_arguments() {
     folder.shoal("run copy.sir --buffer 0=absent", 2).complains("cannot read absent");
     folder.shoal("run copy.sir --groups 1,2,3,4", 2).complains("up to three numbers");
     folder.shoal("run mesh.spv", 2).complains("main (vertex)");
+    folder.shoal("compile copy.sir -o out", 0);
+    folder.shoal("run out/copy.sir.o --target spirv", 2).complains("only with --target gfx900");
+    let mut object = folder.read("out/copy.sir.o");
+    // The low byte of `e_flags` names the chip.
+    object[48] = 0xff;
+    folder.write("other.o", object);
+    folder.shoal("run other.o", 2).complains("only for a chip that `shoal targets` lists");
 }

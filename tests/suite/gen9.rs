@@ -13,7 +13,7 @@ use shoal_targets::{Target, Worker};
 use crate::cases;
 use crate::support::{Folder, column, repository_file};
 
-const FEW_REGISTERS: Route = Route::to(Target::Gen9, Some(32));
+const FEW_REGISTERS: Route = Route::to(Target::GEN9, Some(32));
 
 /// A program of `tests/gen9`, whose first specialisation constants are its workgroup's size.
 fn program(name: &str, size: &[u64]) -> Job {
@@ -39,7 +39,7 @@ fn the_width_is_16_where_it_fits_and_otherwise_what_the_workgroup_allows() {
 
 #[test]
 fn subgroups_and_local_ids_agree_with_the_interpreter_at_each_width() {
-    let few = Route::to(Target::Gen9, Some(24));
+    let few = Route::to(Target::GEN9, Some(24));
     let runs = [(few, [12, 3, 1], 8), (Route::GEN9, [5, 4, 3], 16), (Route::GEN9, [100, 5, 2], 32)];
     for (route, size, width) in runs {
         let job = program("subgroups", &size);
@@ -157,7 +157,7 @@ fn iga(folder: &Folder, arguments: &[&str]) -> Option<String> {
 
 fn products(jobs: &[Job], emit: Emit, max_registers: Option<u32>) -> Vec<Product> {
     let outcomes =
-        Worker::new(Target::Gen9, &Options { emit, max_registers, ..Options::default() }).run(jobs);
+        Worker::new(Target::GEN9, &Options { emit, max_registers, ..Options::default() }).run(jobs);
     outcomes.into_iter().filter(|outcome| outcome.failure.is_none()).map(|outcome| outcome.product).collect()
 }
 

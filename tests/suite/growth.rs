@@ -17,7 +17,7 @@ fn rows(worker: &mut Worker, job: &Job) -> usize {
 
 #[test]
 fn three_times_the_shader_takes_about_three_times_the_rows() {
-    for target in [Target::Spirv, Target::Gfx900, Target::Gen9] {
+    for target in Target::all() {
         let mut worker = Worker::new(target, &Options::default());
         for shape in SHAPES {
             let [small, large] = [shape.size, 3 * shape.size]
@@ -30,9 +30,9 @@ fn three_times_the_shader_takes_about_three_times_the_rows() {
 #[test]
 fn passes_take_scratch_memory_in_proportion_to_the_functions() {
     let [small, large] = [200, 1600].map(|size| {
-        let job = Shape::named("entry points").jobs(size, Target::Spirv).remove(0);
+        let job = Shape::named("entry points").jobs(size, Target::SPIRV).remove(0);
         // The arena keeps its largest chunk from pass to pass.
-        Worker::new(Target::Spirv, &Options::default())
+        Worker::new(Target::SPIRV, &Options::default())
             .inspect(&job, |_, bump| bump.allocated_bytes())
             .unwrap()
     });
@@ -54,10 +54,10 @@ fn what_is_too_large_for_the_exact_methods_still_computes_the_same() {
         "functions",
     ];
     for shape in names.map(Shape::named) {
-        let job = shape.jobs(shape.size, Target::Ir).remove(0);
+        let job = shape.jobs(shape.size, Target::IR).remove(0);
         let expected = result(Route::IR, &job);
         assert!(expected != launch.memory.buffers, "{} writes nothing", shape.name);
-        for route in [Route::SPIRV, Route::GFX900, Route::GEN9] {
+        for route in Route::plain() {
             assert!(result(route, &job) == expected, "{} on {route}", shape.name);
         }
     }
@@ -66,7 +66,7 @@ fn what_is_too_large_for_the_exact_methods_still_computes_the_same() {
 #[test]
 fn an_entry_point_of_many_compiles_as_one_of_few_does_in_any_order() {
     let shape = Shape::named("entry points");
-    for target in [Target::Gfx900, Target::Gen9] {
+    for target in Target::machines() {
         let mut worker = Worker::new(target, &Options::default());
         let (few, mut many) = (worker.run(&shape.jobs(10, target)), shape.jobs(40, target));
         assert!(few.iter().all(|outcome| outcome.failure.is_none()) && few[8] != few[9]);
@@ -77,11 +77,11 @@ fn an_entry_point_of_many_compiles_as_one_of_few_does_in_any_order() {
 
 #[test]
 fn damage_in_a_module_of_many_entry_points_is_found_where_it_is() {
-    let mut jobs = Shape::named("entry points").jobs(40, Target::Gfx900);
+    let mut jobs = Shape::named("entry points").jobs(40, Target::GFX900);
     let Source::Spirv(words) = &jobs[0].source else { unreachable!() };
     let (cut, end) = (Source::Spirv(words[..words.len() - 1].into()), 4 * (words.len() - 1));
     jobs.iter_mut().for_each(|job| job.source = cut.clone());
-    for outcome in Worker::new(Target::Gfx900, &Options::default()).run(&jobs) {
+    for outcome in Worker::new(Target::GFX900, &Options::default()).run(&jobs) {
         let expected = format!("the module ends inside a function (at byte {end:#x})");
         assert_eq!(outcome.failure.unwrap().to_string(), expected);
     }
@@ -135,7 +135,7 @@ fn too_many_live_booleans_are_named_as_the_cause() {
         "{HEAD}%lane = load %index\n{tests}\nbranch top\ntop: !merge(done) !continue(top)\n{turn}
         %flag = load %p0 !volatile\n%again = ult %flag, 9u\nbranch_if %again, top, done\ndone:\n{uses}\nreturn\n}}"
     );
-    let failure = Route::to(Target::Gfx900, Some(24)).compile(&text_job(&text)).unwrap_err();
+    let failure = Route::to(Target::GFX900, Some(24)).compile(&text_job(&text)).unwrap_err();
     assert_eq!(failure.kind(), FailureKind::Unsupported, "{failure}");
     assert_eq!(failure.cause(), "more live scalar values and Booleans than the vector registers can hold");
 }
@@ -147,7 +147,7 @@ fn a_number_among_the_descriptors_is_refused_and_never_taken_for_a_handle() {
     let text = format!(
         "{head}%number = load %loose\n%place = access_chain %data, 0u, 0u\nstore %place, %number\nreturn\n}}"
     );
-    for route in [Route::GFX900, Route::GEN9] {
+    for route in Target::machines().map(|target| Route::to(target, None)) {
         let failure = route.compile(&text_job(&text)).unwrap_err();
         assert_eq!(failure.cause(), "a uniform outside a block that is no image or sampler");
     }

@@ -114,7 +114,7 @@ fn output_is_the_same_in_any_order_and_company() {
     let mut jobs = generated_jobs(12);
     jobs.extend(cases::all().iter().step_by(3).map(cases::Case::job));
     jobs.push(spirv_job(&[0x0723_0203, 0x1_0000, 0, 9, 0, 1]));
-    for &route in Route::COMPILED {
+    for route in Route::compiled() {
         let run = |batch: &[Job]| route.with_worker(|worker| worker.run(batch));
         let alone: Vec<Outcome> = jobs.chunks(1).flat_map(run).collect();
         let reversed: Vec<_> = jobs.iter().rev().cloned().collect();

@@ -5,6 +5,7 @@
 
 pub mod abi;
 mod assembly;
+pub(crate) mod backend;
 mod branches;
 mod emit;
 pub mod emulator;

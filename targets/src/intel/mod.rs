@@ -1,6 +1,7 @@
 //! Intel Gen9, from Skylake to Comet Lake.
 
 pub mod abi;
+pub(crate) mod backend;
 mod emit;
 pub mod emulator;
 mod expand;

@@ -1,5 +1,6 @@
 //! SPIR-V: the reader that every target starts with, and the writer.
 
+pub(crate) mod backend;
 mod dead_members;
 mod grammar;
 mod preamble;
@@ -18,9 +19,9 @@ use shoal_components::target::TargetDescription;
 use shoal_systems::passes::{cleanup, dead_code, fold, inline, select_conversion, ssa, unroll};
 use shoal_systems::pipeline::Pipeline;
 
-pub use self::words::{constant_ids, entry_points};
+pub use self::words::{constant_ids, entry_points, is_spirv, source_from_bytes};
 
-pub const DESCRIPTION: TargetDescription = TargetDescription {
+const DESCRIPTION: TargetDescription = TargetDescription {
     name: "spirv",
     keeps_all_entry_points: true,
     is_compiled_again: true,
@@ -44,7 +45,7 @@ fn module_words(job: &Job) -> Option<&[u32]> {
     if let Source::Spirv(words) = &job.source { Some(words) } else { None }
 }
 
-pub fn pipeline(options: &Options) -> Pipeline {
+fn pipeline(options: &Options) -> Pipeline {
     let mut pipeline = reading_pipeline::<rules::InputBreaches>(options);
     if !options.module.keep_code {
         pipeline.required("note-rules", rules::note_input);

@@ -2,15 +2,36 @@
 
 use std::ops::Range;
 
-use shoal_components::job::EntryPoint;
+use shoal_components::job::{EntryPoint, Source};
 use shoal_components::{Failure, Scalar, Stage, TypeId, sign_extend};
-use spirv::Op as Spv;
+use spirv::{MAGIC_NUMBER, Op as Spv};
 
 pub const HEADER_WORDS: usize = 5;
 /// SPIR-V's own universal limit.
 pub const MAX_ID_BOUND: u32 = 4_194_303;
 /// 64 MiB.
 pub const MAX_MODULE_WORDS: usize = 1 << 24;
+
+pub fn is_spirv(start: &[u8]) -> bool {
+    start.starts_with(&MAGIC_NUMBER.to_le_bytes()) || start.starts_with(&MAGIC_NUMBER.to_be_bytes())
+}
+
+/// A module as a file holds it, in either byte order.
+pub fn source_from_bytes(bytes: &[u8]) -> Result<Source, Failure> {
+    if !is_spirv(bytes) {
+        return Err(Failure::invalid("not a SPIR-V module"));
+    }
+    let (words, rest) = bytes.as_chunks();
+    if !rest.is_empty() {
+        let cause = "the module is cut off or damaged: its size is not a whole number of 32-bit words";
+        return Err(Failure::invalid(cause).at(format!("{} bytes", bytes.len())));
+    }
+    Ok(Source::Spirv(if bytes.starts_with(&MAGIC_NUMBER.to_be_bytes()) {
+        words.iter().map(|&word| u32::from_be_bytes(word)).collect()
+    } else {
+        words.iter().map(|&word| u32::from_le_bytes(word)).collect()
+    }))
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Header {
@@ -23,7 +44,7 @@ impl Header {
         let &[magic, version, _, bound, _, ..] = words else {
             return Err(Failure::invalid("the module is shorter than a SPIR-V header"));
         };
-        if magic != spirv::MAGIC_NUMBER {
+        if magic != MAGIC_NUMBER {
             return Err(Failure::invalid("the module does not start with SPIR-V's magic number"));
         }
         let [high, major, minor, low] = version.to_be_bytes();

@@ -16,7 +16,6 @@ const MOST_GROWTH: f64 = 15.0;
 const RUNS: usize = 3;
 /// The two sizes take turns and the median turn counts, since a shared host keeps changing its speed.
 const ROUNDS: usize = 15;
-const TARGETS: [Target; 3] = [Target::Spirv, Target::Gfx900, Target::Gen9];
 
 /// Prints the best time in seconds, and the peak memory in KiB.
 fn measure(target: Target, shape: Shape, size: u32) -> Result<(), Box<dyn Error>> {
@@ -45,13 +44,14 @@ fn measure_apart(target: usize, shape: usize, size: u32) -> Result<Vec<f64>, Box
 fn main() -> Result<ExitCode, Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     if let [_measure, target, shape, size] = &arguments[..] {
-        let (target, shape) = (TARGETS[target.parse::<usize>()?], SHAPES[shape.parse::<usize>()?]);
+        let (target, shape) = (Target::ALL[target.parse::<usize>()?], SHAPES[shape.parse::<usize>()?]);
         return measure(target, shape, size.parse()?).map(|()| ExitCode::SUCCESS);
     }
     println!("| shape | target | size | ms | ms at 10x | time | memory |\n|---|---|---|---|---|---|---|");
     let mut scales = true;
     for (shape, &Shape { name, size, .. }) in SHAPES.iter().enumerate() {
-        for target in (0..TARGETS.len()).filter(|_| arguments.iter().all(|wanted| name.contains(wanted))) {
+        for target in (0..Target::ALL.len()).filter(|_| arguments.iter().all(|wanted| name.contains(wanted)))
+        {
             let mut rounds = Vec::new();
             for _ in 0..ROUNDS {
                 rounds.push((measure_apart(target, shape, size)?, measure_apart(target, shape, 10 * size)?));
@@ -62,7 +62,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
                 (large[0] / small[0], large[1] / small[1], [small[0] * 1e3, large[0] * 1e3]);
             println!(
                 "| {name} | {:?} | {size} | {before:.2} | {after:.2} | {time:.1}x | {memory:.1}x |",
-                TARGETS[target]
+                Target::ALL[target]
             );
             scales &= time.max(memory) <= MOST_GROWTH;
         }

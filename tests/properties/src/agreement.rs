@@ -111,7 +111,7 @@ impl Trial {
     }
 
     pub fn on_each_target(&self) -> Verdict {
-        Route::COMPILED.iter().try_for_each(|&route| self.blaming(route))
+        Route::compiled().into_iter().try_for_each(|route| self.blaming(route))
     }
 
     /// A failure names the first pass that shows it.
@@ -124,7 +124,7 @@ impl Trial {
 
     /// As far as the interpreter can follow. It cannot tell a whole module's entry points apart.
     pub fn after_each_pass(&self, route: Route) -> Verdict {
-        if route.target == Target::Spirv && self.entries.len() > 1 {
+        if route.target == Target::SPIRV && self.entries.len() > 1 {
             return Ok(());
         }
         for count in 1..route.with_worker(|worker| worker.passes().len()) {
@@ -142,14 +142,19 @@ impl Trial {
     pub fn on(&self, route: Route) -> Verdict {
         let is_unmarked = Note::UnmarkedFloats.is_in(&self.module);
         let floats = match route.floats {
-            _ if is_unmarked && route.target != Target::Spirv => FloatRules::Strict,
+            _ if is_unmarked && route.target != Target::SPIRV => FloatRules::Strict,
             FloatRules::Fast if is_unmarked || Note::GuardsFloats.is_in(&self.module) => FloatRules::Default,
             floats => floats,
         };
         let route = Route { floats, ..route };
-        let verdict = match route.target {
-            Target::Gen9 if matches!(self.launch.work, Work::Fragment(_)) => Ok(()),
-            Target::Spirv if route.pass_limit.is_none() => self.on_written_module(route),
+        let lacks_stage = |(job, _): &(Job, Effects)| {
+            job.entry.as_ref().is_some_and(|entry| !route.target.stages().contains(&entry.stage))
+        };
+        let verdict = match route.target.is_machine() {
+            true if self.entries.iter().any(lacks_stage) => Ok(()),
+            false if route.target == Target::SPIRV && route.pass_limit.is_none() => {
+                self.on_written_module(route)
+            }
             // The last entry point is the largest, and the likeliest to spill.
             _ if route.max_registers.is_some() => {
                 self.entries.last().map_or(Ok(()), |(job, expected)| self.on_entry(route, job, expected))
@@ -171,7 +176,7 @@ impl Trial {
 
     fn on_entry(&self, route: Route, job: &Job, expected: &Effects) -> Verdict {
         // In SPIR-V, a minimum of a NaN or a denormal gives what a compare and a select would not.
-        let is_spirv = matches!(route.target, Target::Ir | Target::Spirv);
+        let is_spirv = !route.target.is_machine();
         let exact = is_spirv.then(|| Launch { latitude: Latitude::Exact, ..self.launch.clone() });
         let effects = match route.run_defined(job, exact.as_ref().unwrap_or(&self.launch)) {
             Err(_) if self.is_fairly_refused(route, job) => return Ok(()),
@@ -193,7 +198,7 @@ impl Trial {
     }
 
     fn is_fairly_refused(&self, route: Route, job: &Job) -> bool {
-        matches!(route.target, Target::Gfx900 | Target::Gen9)
+        route.target.is_machine()
             && Note::ChoosesHandles.is_in(&self.module)
             && route.compile(job).is_err_and(|failure| failure.kind() == FailureKind::Unsupported)
     }

@@ -56,7 +56,7 @@ fn damage_once(words: &mut Vec<u32>, starts: &[usize], choices: &mut Choices) {
 /// Whether every target compiled it.
 pub fn is_survived(job: &Job) -> Result<bool, String> {
     let mut is_compiled = true;
-    for route in [Route::IR, Route::SPIRV, Route::GFX900, Route::GEN9] {
+    for route in [Route::IR].into_iter().chain(Route::plain()) {
         match route.compile(job) {
             Err(failure) if failure.kind() == FailureKind::Internal => {
                 return Err(format!("{route}: {failure}"));

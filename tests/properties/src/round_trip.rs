@@ -35,7 +35,7 @@ pub fn through_text(route: Route, job: &Job) -> Verdict {
 /// The code is valid, and the same, after writing it unoptimised.
 pub fn through_spirv(job: &Job) -> Verdict {
     let module = ModuleOptions { keep_code: true, compact_ids: true, ..ModuleOptions::default() };
-    let outcome = Worker::new(Target::Spirv, &Options { module, ..Options::default() })
+    let outcome = Worker::new(Target::SPIRV, &Options { module, ..Options::default() })
         .run(std::slice::from_ref(job))
         .remove(0);
     outcome.failure.map_or(Ok(()), |failure| Err(failure.to_string()))?;

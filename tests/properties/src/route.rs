@@ -4,14 +4,12 @@ use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 
 use shoal_components::Failure;
-use shoal_components::job::{FloatRules, Job, Options, Product, Source};
-use shoal_systems::reference::environment::{Effects, Launch};
+use shoal_components::job::{FloatRules, Job, Options, Product};
+use shoal_systems::reference::environment::{Effects, Launch, SUBGROUP_SIZE};
 use shoal_systems::reference::interpreter;
-use shoal_targets::amd::emulator::{self, UndefinedExports};
-use shoal_targets::amd::object;
-use shoal_targets::{Target, Worker, intel};
+use shoal_targets::{Executable, Target, Worker};
 
-use crate::{Choices, to_words};
+use crate::Choices;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Route {
@@ -25,43 +23,48 @@ pub struct Route {
 }
 
 impl Route {
-    pub const IR: Self = Self::to(Target::Ir, None);
-    pub const SPIRV: Self = Self::to(Target::Spirv, None);
-    pub const GFX900: Self = Self::to(Target::Gfx900, None);
-    pub const GEN9: Self = Self::to(Target::Gen9, None);
-    /// Every target, and the machines also with few registers.
-    pub const COMPILED: &[Self] = &[
-        Self::SPIRV,
-        Self::GFX900,
-        Self::to(Target::Gfx900, Some(32)),
-        Self::to(Target::Gfx900, Some(24)),
-        Self::GEN9,
-        Self::to(Target::Gen9, Some(32)),
-    ];
+    pub const IR: Self = Self::to(Target::IR, None);
+    pub const SPIRV: Self = Self::to(Target::SPIRV, None);
+    pub const GFX900: Self = Self::to(Target::GFX900, None);
+    pub const GEN9: Self = Self::to(Target::GEN9, None);
 
     pub const fn to(target: Target, max_registers: Option<u32>) -> Self {
         Self { target, max_registers, floats: FloatRules::Default, skipped: 0, pass_limit: None }
     }
 
-    /// One of [`Self::COMPILED`] under any float rules, or a target without some of its optional passes.
+    /// Every target with its default options.
+    pub fn plain() -> impl Iterator<Item = Self> {
+        Target::all().map(|target| Self::to(target, None))
+    }
+
+    /// Every target, the machines also with few registers, and the default one with the fewest.
+    pub fn compiled() -> Vec<Self> {
+        let routes = |target: Target| {
+            let count = 1 + usize::from(target.is_machine()) + usize::from(target == Target::DEFAULT);
+            [None, Some(32), Some(24)].map(|registers| Self::to(target, registers)).into_iter().take(count)
+        };
+        Target::all().flat_map(routes).collect()
+    }
+
+    /// One of [`Self::compiled`] under any float rules, or a target without some of its optional passes.
     pub fn chosen(choices: &mut Choices) -> Self {
         if choices.one_in(2) { Self::skipping(choices) } else { Self::with_any_floats(choices) }
     }
 
-    /// [`Self::COMPILED`] and two more, which the last choices decide.
+    /// [`Self::compiled`] and two more, which the last choices decide.
     pub fn all_for(choices: &Choices) -> Vec<Self> {
         let mut last = Choices::new(&Vec::from_iter(choices.bytes().iter().rev().copied()));
-        [Self::COMPILED, &[Self::skipping(&mut last), Self::with_any_floats(&mut last)]].concat()
+        [Self::compiled(), vec![Self::skipping(&mut last), Self::with_any_floats(&mut last)]].concat()
     }
 
     fn with_any_floats(choices: &mut Choices) -> Self {
         let floats =
             choices.pick(&[FloatRules::Default, FloatRules::Fast, FloatRules::Fast, FloatRules::Strict]);
-        Self { floats, ..choices.pick(Self::COMPILED) }
+        Self { floats, ..choices.pick(&Self::compiled()) }
     }
 
     fn skipping(choices: &mut Choices) -> Self {
-        let route = choices.pick(&[Self::SPIRV, Self::GFX900, Self::GEN9]);
+        let route = Self::to(choices.pick(Target::ALL), None);
         let count = route.optional_passes().len() as u32;
         let skipped = if choices.one_in(4) { choices.below(1 << count) } else { 1 << choices.below(count) };
         Self { skipped, ..route }
@@ -99,19 +102,18 @@ impl Route {
         outcome.failure.map_or(Ok(outcome.product), Err)
     }
 
-    fn gen9_program(self, job: &Job) -> Result<intel::abi::Program, Failure> {
-        let product = self.compile(job)?;
-        intel::interface_file::read(&product.bytes, &product.interface.unwrap_or_default())
+    fn build(self, job: &Job) -> Result<Executable, Failure> {
+        self.with_worker(|worker| worker.build(job, &mut String::new()))
     }
 
     /// The size of a shader's subgroups on this route, if it is not the default.
     pub fn subgroup_size(self, job: &Job) -> Option<usize> {
-        let runs_gen9 = self.target == Target::Gen9 && self.pass_limit.is_none();
-        Some(runs_gen9.then(|| self.gen9_program(job))?.ok()?.interface.simd_width as usize)
+        let built = (!self.is_interpreted()).then(|| self.build(job))?;
+        built.ok()?.subgroups().size.filter(|&size| size != SUBGROUP_SIZE)
     }
 
     fn is_interpreted(self) -> bool {
-        self.target == Target::Ir || self.pass_limit.is_some()
+        self.target == Target::IR || self.pass_limit.is_some()
     }
 
     /// As [`Self::run`], and the interpreter stops at undefined behaviour.
@@ -130,20 +132,10 @@ impl Route {
             let run = self.with_worker(|worker| worker.inspect(job, |ir, _| interpreter::run(ir, launch)));
             return run.map_err(describe)?.map_err(|stop| stop.to_string());
         }
-        if self.target == Target::Gfx900 {
-            let program = object::read(&self.compile(job).map_err(describe)?.bytes).map_err(describe)?;
-            let program = program.ok_or("the object has no interface")?;
-            return emulator::run(&program, launch, UndefinedExports::Omit)
-                .map_err(|error| error.to_string());
+        match self.build(job).map_err(describe)? {
+            Executable::Module(written) => Self::IR.run(&written, launch),
+            Executable::Machine(code) => code.run(launch).map_err(|error| error.to_string()),
         }
-        if self.target == Target::Gen9 {
-            let program = self.gen9_program(job).map_err(describe)?;
-            return intel::emulator::run(&program, launch).map_err(|error| error.to_string());
-        }
-        // A module is optimised whole, and only then specialised.
-        let whole = Job { source: job.source.clone(), ..Job::default() };
-        let bytes = self.compile(&whole).map_err(describe)?.bytes;
-        Self::IR.run(&Job { source: Source::Spirv(to_words(&bytes).into()), ..job.clone() }, launch)
     }
 }
 

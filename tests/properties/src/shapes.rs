@@ -59,7 +59,7 @@ impl Shape {
     pub fn jobs(self, size: u32, target: Target) -> Vec<Job> {
         let words: Arc<[u32]> = Shader::build(self, size).into();
         let job = |entry| Job { source: Source::Spirv(words.clone()), entry, ..Job::default() };
-        if target == Target::Spirv {
+        if target == Target::SPIRV {
             return vec![job(None)];
         }
         entry_points(&words).expect("the module is whole").into_iter().map(Some).map(job).collect()

@@ -96,11 +96,11 @@ fn every_case_gives_its_results_on_every_route() {
     let (cases, launch, mut failures) = (all(), launch(), Vec::new());
     assert!(cases.len() > 30);
     for case in cases {
-        for route in [&[Route::IR], Route::COMPILED].concat() {
-            // Gen9 has neither 64 lanes nor 64-bit atomics. `tests/gen9` has programs without them.
-            if route.target == Target::Gen9
-                && (case.name == "atomics" || subgroups::expected(&case.name).is_some())
-            {
+        for route in [Route::IR].into_iter().chain(Route::compiled()) {
+            // The subgroup cases are for 64 lanes, and Gen9 has no 64-bit atomics. `tests/gen9` does without.
+            let is_narrow =
+                subgroups::expected(&case.name).is_some() && route.subgroup_size(&case.job()).is_some();
+            if is_narrow || route.target == Target::GEN9 && case.name == "atomics" {
                 continue;
             }
             let effects = route.run(&case.job(), &launch);

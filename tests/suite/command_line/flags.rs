@@ -123,3 +123,23 @@ fn every_manifest_counts_and_so_does_all_that_it_says() {
     folder.shoal("compile blur.spv --spec 0=6 -o direct", 0);
     assert_eq!(folder.read(&rows[0]["file"]), folder.read("direct/blur.o"));
 }
+
+#[test]
+fn each_listed_target_is_one_of_the_commands_and_of_the_library() {
+    let folder = Folder::new();
+    folder.write("blur.spv", example("blur.comp"));
+    let listing = folder.shoal("targets", 0).stdout;
+    let rows: Vec<Vec<_>> = listing.lines().skip(1).map(|line| line.split_whitespace().collect()).collect();
+    assert!(rows.contains(&vec!["gfx900", "AMD", "Vega", "vertex,fragment,compute", "64"]), "{listing}");
+    let variants = [Target::Spirv, Target::Gfx900, Target::Gen9];
+    assert_eq!(rows.len(), variants.len());
+    for (name, variant) in rows.iter().map(|row| row[0]).zip(variants) {
+        folder.shoal(&format!("check blur.spv --target {name}"), 0).reports("1 matched");
+        folder.shoal(&format!("bench blur.spv --target {name} --repeats 1 -j 1"), 0).reports(name);
+        let command =
+            if variant == Target::Spirv { "opt".into() } else { format!("compile --target {name}") };
+        let row = folder.statistics(&format!("{command} blur.spv -o {name}/"), 0).remove(0);
+        let output = Compiler::new(Options::new(variant)).compile(&Shader::new(&example("blur.comp")));
+        assert!(output.unwrap().bytes() == folder.read(&row["file"]), "{name}");
+    }
+}

@@ -88,7 +88,7 @@ fn run(text: &str) -> Result<(), String> {
 /// What the whole pipeline makes of it.
 fn gen9_assembly(text: &str, options: Options) -> Result<String, String> {
     let job = Job { source: Source::Text(text.into()), ..Job::default() };
-    let mut worker = Worker::new(Target::Gen9, &Options { emit: Emit::Assembly, verify: true, ..options });
+    let mut worker = Worker::new(Target::GEN9, &Options { emit: Emit::Assembly, verify: true, ..options });
     let outcome = worker.run(&[job]).remove(0);
     outcome.failure.map_or(Ok(String::from_utf8_lossy(&outcome.product.bytes).into()), |failure| {
         Err(failure.to_string())

@@ -30,9 +30,6 @@ impl Settings<'_> {
         for (name, value) in assignments(self.target) {
             match name {
                 "plain" => {}
-                "spirv" => target = Target::Spirv.description(&options),
-                "gen9" => target = Target::Gen9.description(&options),
-                "gfx900" => target = Target::Gfx900.description(&options),
                 "float_modifiers" => target.float_modifiers = modifiers(value)?,
                 "integer_modifiers" => target.integer_modifiers = modifiers(value)?,
                 "saturate" => target.saturate = parsed(value)?,
@@ -43,7 +40,11 @@ impl Settings<'_> {
                 "select_cost_limit" => target.select_cost_limit = parsed(value)?,
                 "unroll_limit" => target.unroll_limit = parsed(value)?,
                 "hinted_unroll_limit" => target.hinted_unroll_limit = parsed(value)?,
-                _ => return Err(format!("unknown target or field `{name}`")),
+                _ => {
+                    target = Target::named(name)
+                        .ok_or(format!("unknown target or field `{name}`"))?
+                        .description(&options)
+                }
             }
         }
         Ok((target, options, list(self.passes).map(String::from).collect()))

@@ -109,7 +109,7 @@ fn only_what_was_precise_is_written_so() {
     );
     let module = shader("Decorate %precise NoContraction", "", &body);
     for floats in [FloatRules::Default, FloatRules::Fast, FloatRules::Strict] {
-        let mut worker = Worker::new(Target::Spirv, &Options { floats, ..Options::default() });
+        let mut worker = Worker::new(Target::SPIRV, &Options { floats, ..Options::default() });
         let output = Module(words_of(&worker.run(&[job(&module, &[])])[0].product.bytes));
         assert_eq!(output.decorated(Decoration::NoContraction), [output.all(Op::FMul)[0][1]]);
     }

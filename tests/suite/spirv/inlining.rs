@@ -81,7 +81,7 @@ fn an_address_is_computed_again_from_the_index_that_it_had() {
     let globals = format!("{MAPPING}; %to_words = TypePointer StorageBuffer %words");
     let module = program("", "", &globals, CALL, &returning_loop("", inside, behind));
     assert_eq!(Module::optimized(&module).count(Op::FunctionCall), 0);
-    assert_eq!(run(Target::Gfx900, ModuleOptions::default(), job(&module, &[])).failure, None);
+    assert_eq!(run(Target::GFX900, ModuleOptions::default(), job(&module, &[])).failure, None);
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn a_choice_of_images_stays_a_call() {
     let module = program("", "", "%choice = TypeFunction %image %u32", &main, callee);
     let output = Module::optimized(&module);
     assert_eq!((output.count(Op::FunctionCall), output.count(Op::Phi)), (1, 0));
-    for target in [Target::Gfx900, Target::Gen9] {
+    for target in Target::machines() {
         let failure = run(target, ModuleOptions::default(), job(&module, &[])).failure;
         assert_eq!(failure.map(|failure| failure.kind()), Some(FailureKind::Unsupported));
     }
@@ -121,7 +121,7 @@ fn a_coherent_parameter_is_read_past_the_cache() {
     let module =
         program("", "Decorate %place Coherent", "%reader = TypeFunction %texel %to_image", main, callee);
     let options = Options { emit: Emit::Assembly, ..Options::default() };
-    let outcome = Worker::new(Target::Gfx900, &options).run(&[job(&module, &[])]).remove(0);
+    let outcome = Worker::new(Target::GFX900, &options).run(&[job(&module, &[])]).remove(0);
     let assembly = String::from_utf8(outcome.product.bytes).unwrap();
     assert!(assembly.lines().any(|line| line.contains("image_load") && line.contains("glc")), "{assembly}");
 }

@@ -31,7 +31,7 @@ fn run(target: Target, module: ModuleOptions, job: Job) -> Outcome {
 /// The text form of what a machine target starts from.
 #[track_caller]
 fn read(job: &Job) -> String {
-    Worker::new(Target::Ir, &Options::default()).inspect(job, |ir, _| text::print(ir)).unwrap()
+    Worker::new(Target::IR, &Options::default()).inspect(job, |ir, _| text::print(ir)).unwrap()
 }
 
 fn words_of(bytes: &[u8]) -> Vec<u32> {
@@ -67,7 +67,7 @@ impl Module {
     /// The output must be valid if the input is. An old `spirv-val` may not know the input's extensions.
     #[track_caller]
     fn optimized_with(words: &[u32], options: ModuleOptions, constants: &[(u32, &str)]) -> Self {
-        let outcome = run(Target::Spirv, options, job(words, constants));
+        let outcome = run(Target::SPIRV, options, job(words, constants));
         assert_eq!((outcome.failure, outcome.product.warnings), (None, vec![]));
         let output = words_of(&outcome.product.bytes);
         if let Some(complaint) = complaint(&output) {

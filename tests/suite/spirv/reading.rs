@@ -18,7 +18,7 @@ fn line_with<'t>(text: &'t str, wanted: &str) -> &'t str {
 
 #[track_caller]
 fn assert_invalid(words: &[u32], cause: &str) {
-    for target in [Target::Ir, Target::Spirv] {
+    for target in [Target::IR, Target::SPIRV] {
         let failure = run(target, ModuleOptions::default(), job(words, &[])).failure.expect(cause);
         assert_eq!(failure.kind(), FailureKind::Invalid, "{failure}");
         assert_has(&failure.to_string(), cause);
@@ -171,7 +171,7 @@ fn no_change_of_one_word_is_an_internal_error() {
     let mut jobs: Vec<Job> =
         (0..words.len()).flat_map(|at| changes(at).map(|word| changed(at, word))).collect();
     jobs.extend((0..words.len()).map(|length| job(&words[..length], &[])));
-    let mut worker = shoal_targets::Worker::new(Target::Spirv, &Default::default());
+    let mut worker = shoal_targets::Worker::new(Target::SPIRV, &Default::default());
     let failures = jobs.chunks(16).flat_map(|batch| worker.run(batch)).filter_map(|outcome| outcome.failure);
     let failures: Vec<_> = failures.collect();
     assert!(failures.len() > jobs.len() / 2);
@@ -183,7 +183,7 @@ fn types_may_not_nest_without_end() {
     let nested = (1..300).map(|level| format!("%level{level} = TypeStruct %level{};", level - 1));
     let globals = format!("%level0 = TypeStruct %u32; {}", nested.collect::<String>());
     let failure =
-        run(Target::Ir, ModuleOptions::default(), job(&shader("", &globals, "Return"), &[])).failure;
+        run(Target::IR, ModuleOptions::default(), job(&shader("", &globals, "Return"), &[])).failure;
     assert_has(&failure.unwrap().to_string(), "deeper than 255 levels");
 }
 
@@ -208,9 +208,9 @@ fn a_machine_target_reads_one_entry_point_and_what_it_reaches() {
     assert_eq!(Module::optimized(&words).count(Op::EntryPoint), 2);
 
     let absent = Some(EntryPoint { name: "other".into(), stage: Stage::Vertex });
-    let outcome = run(Target::Ir, ModuleOptions::default(), Job { entry: absent, ..job(&words, &[]) });
+    let outcome = run(Target::IR, ModuleOptions::default(), Job { entry: absent, ..job(&words, &[]) });
     assert_has(&outcome.failure.unwrap().to_string(), "no vertex entry point \"other\"");
-    let outcome = run(Target::Gfx900, ModuleOptions::default(), job(&fixture("strips.geom"), &[]));
+    let outcome = run(Target::GFX900, ModuleOptions::default(), job(&fixture("strips.geom"), &[]));
     assert_eq!((outcome.stage, outcome.failure.unwrap().kind()), (Stage::Geometry, FailureKind::Skipped));
 }
 
@@ -227,7 +227,7 @@ fn frozen_constants_decide_lengths_and_the_workgroup() {
     let text = read(&job(&words, &[(7, "3"), (7, "0x10")]));
     assert_has(&text, "workgroup 32 16 1");
     assert_has(&text, "[u32; 32]");
-    let failure = run(Target::Ir, ModuleOptions::default(), job(&words, &[(7, "-1")])).failure.unwrap();
+    let failure = run(Target::IR, ModuleOptions::default(), job(&words, &[(7, "-1")])).failure.unwrap();
     assert_has(&failure.to_string(), "constant 7 takes an unsigned integer of 32 bits, not \"-1\"");
 }
 

@@ -70,7 +70,7 @@ fn makers_in_block(module: &Module, user: Op) -> Vec<Option<Op>> {
 fn refusal(words: &[u32], module: ModuleOptions) -> String {
     let [plain, verified] = [false, true].map(|verify| {
         let options = Options { verify, module, ..Options::default() };
-        Worker::new(Target::Spirv, &options).run(&[job(words, &[])]).remove(0).failure.expect("it is refused")
+        Worker::new(Target::SPIRV, &options).run(&[job(words, &[])]).remove(0).failure.expect("it is refused")
     });
     assert_eq!((plain.kind(), &plain), (FailureKind::Unsupported, &verified));
     plain.cause().into()
@@ -317,7 +317,7 @@ fn debug_information_declares_only_variables() {
 fn a_long_vector_is_copied_and_not_called_invalid() {
     let input =
         with_capabilities(shader("", "%long = TypeVector %u32 7", "Return"), &[Capability::LongVectorEXT]);
-    let outcome = super::run(Target::Spirv, ModuleOptions::default(), job(&input, &[]));
+    let outcome = super::run(Target::SPIRV, ModuleOptions::default(), job(&input, &[]));
     assert_eq!((outcome.failure, words_of(&outcome.product.bytes)), (None, input));
     assert!(outcome.product.warnings[0].contains("vectors of 7 components"));
 }

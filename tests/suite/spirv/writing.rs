@@ -228,10 +228,10 @@ fn a_module_newer_than_the_grammar_is_copied_with_a_warning() {
     let mut words = shader("", "", "Nop; Return");
     let nop = words.len() - 3;
     words[nop] |= 0xfff0;
-    let outcome = run(Target::Spirv, ModuleOptions::default(), job(&words, &[]));
+    let outcome = run(Target::SPIRV, ModuleOptions::default(), job(&words, &[]));
     assert_eq!((outcome.failure, words_of(&outcome.product.bytes)), (None, words.clone()));
     assert!(outcome.product.warnings[0].contains("opcode 65520"));
-    let failure = run(Target::Ir, ModuleOptions::default(), job(&words, &[])).failure.unwrap();
+    let failure = run(Target::IR, ModuleOptions::default(), job(&words, &[])).failure.unwrap();
     assert_eq!(failure.kind(), FailureKind::Unsupported);
 }
 

@@ -1,0 +1,88 @@
+//! AMD's chips as targets.
+
+use object::LittleEndian;
+use object::elf::{EM_AMDGPU, FileHeader64};
+use object::read::elf::FileHeader;
+use shoal_components::Failure;
+use shoal_components::job::{Job, Options, Product};
+use shoal_components::target::TargetDescription;
+use shoal_systems::pipeline::Pipeline;
+use shoal_systems::reference::environment::{Effects, Launch};
+
+use super::abi::Program;
+use super::emulator::{self, CodeObject, UndefinedExports};
+use crate::{Backend, Emulated, EmulatorError, Executable, Subgroups};
+
+pub struct Amd {
+    chip: &'static str,
+    wave_sizes: &'static [u32],
+    /// The low byte of an object's `e_flags`.
+    elf_machine: u8,
+}
+
+pub const GFX900: Amd = Amd { chip: "AMD Vega", wave_sizes: &[64], elf_machine: 0x2c };
+
+impl Backend for Amd {
+    fn description(&self, options: &Options) -> TargetDescription {
+        super::description(options)
+    }
+
+    fn pipeline(&self, options: &Options) -> Pipeline {
+        super::pipeline(options)
+    }
+
+    fn chip(&self) -> &'static str {
+        self.chip
+    }
+
+    fn wave_sizes(&self) -> &'static [u32] {
+        self.wave_sizes
+    }
+
+    fn extension(&self) -> &'static str {
+        "o"
+    }
+
+    fn recognises(&self, object: &Product) -> bool {
+        FileHeader64::<LittleEndian>::parse(&object.bytes[..]).is_ok_and(|header| {
+            header.e_machine(LittleEndian) == EM_AMDGPU
+                && header.e_flags(LittleEndian) as u8 == self.elf_machine
+        })
+    }
+
+    fn load(&self, object: &Product, job: &Job) -> Result<Executable, Failure> {
+        let code = match super::object::read(&object.bytes)? {
+            Some(program) => Code::Own(program),
+            None => {
+                let kernel = CodeObject::parse(&object.bytes, job.entry.as_ref().map(|entry| &*entry.name));
+                Code::Foreign(kernel.map_err(|error| Failure::invalid(error.to_string()))?)
+            }
+        };
+        // The object names its chip, and that has one size of wave.
+        Ok(Executable::Machine(Box::new(Loaded { code, wave_size: self.wave_sizes[0] as usize })))
+    }
+}
+
+struct Loaded {
+    code: Code,
+    wave_size: usize,
+}
+
+enum Code {
+    Own(Program),
+    /// A kernel from another compiler.
+    Foreign(CodeObject),
+}
+
+impl Emulated for Loaded {
+    fn run(&self, launch: &Launch) -> Result<Effects, EmulatorError> {
+        match &self.code {
+            Code::Own(program) => emulator::run(program, launch, UndefinedExports::Omit),
+            Code::Foreign(kernel) => kernel.run(launch),
+        }
+    }
+
+    fn subgroups(&self) -> Subgroups {
+        Subgroups { size: Some(self.wave_size), strict_barriers: false }
+    }
+}
