@@ -377,6 +377,8 @@ pub struct Region {
 #[derive(Component, Clone, Copy, Debug, Default)]
 pub struct SpillSlot {
     pub written_type: TypeId,
+    /// Spill typing sets these two.
+    pub element_bytes: u8,
     pub region: Region,
     /// In registers, from the start of its file's spill area.
     pub offset: u32,

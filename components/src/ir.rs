@@ -373,24 +373,6 @@ impl<V: View> Ir<'_, V> {
         }
     }
 
-    /// The lane registers that the shader may use, if its workgroup is to fit the hardware.
-    pub fn lane_register_limit(&self) -> u32 {
-        let files = &self.target.registers;
-        let Some((lanes, registers)) = files.side_by_side else { return files.lane_registers };
-        let invocations = self.shader.workgroup_size.iter().fold(1u32, |all, &size| all.saturating_mul(size));
-        files.lane_registers.min((registers / invocations.div_ceil(lanes).max(1)) & !3)
-    }
-
-    /// The largest dynamically indexed array that stays in registers, in 32-bit words.
-    pub fn indexed_array_words(&self) -> u32 {
-        match self.lane_register_limit() {
-            limit if limit < self.target.registers.lane_registers => {
-                self.target.indexed_array_words.min(limit.saturating_sub(8) / 2)
-            }
-            _ => self.target.indexed_array_words,
-        }
-    }
-
     /// Adds an instruction's place in the input to a failure.
     #[cold]
     pub fn locate(&self, inst: InstId, failure: Failure) -> Failure {

@@ -15,6 +15,7 @@ pub mod job;
 mod layout;
 mod opcodes;
 pub mod pipeline_state;
+pub mod registers;
 mod shader;
 pub mod storage;
 pub mod target;

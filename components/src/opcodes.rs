@@ -480,6 +480,10 @@ opcodes! {
     Reload "reload" [own] 2, READS;
     /// Machine phase. The opposite of `Reload`.
     Spill "spill" [own] 2, EFFECT;
+    /// Machine phase. A destination, a tuple, the index of one of its elements, and what the target clobbers.
+    IndirectRead "indirect_read" [own] 3 or more, PURE;
+    /// Machine phase. It modifies a tuple, and its other operands are the target's own.
+    IndirectWrite "indirect_write" [own] 3 or more, PURE;
     /// Machine phase. Ends a block with the blocks that its lanes go to, as many as the immediate
     /// says, and then those that the wave may run next.
     Edges "edges" [own] 0 or more, END;

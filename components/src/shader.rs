@@ -99,6 +99,11 @@ pub struct Shader {
 }
 
 impl Shader {
+    /// In one workgroup.
+    pub fn invocations(&self) -> u32 {
+        self.workgroup_size.iter().fold(1, |all, &size| all.saturating_mul(size))
+    }
+
     #[inline]
     pub fn float_mode(&self, bits: u32) -> FloatMode {
         self.float_modes[(bits / 32) as usize]

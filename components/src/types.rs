@@ -43,10 +43,10 @@ impl TypeId {
         Self(kind as u32 | bits.trailing_zeros() << 3)
     }
 
-    /// A machine value: `count` consecutive registers of one of the target's files.
+    /// A machine value: `count` consecutive registers of one of the target's classes.
     #[inline]
-    pub const fn registers(file: u32, count: u32) -> Self {
-        Self(REGISTERS | file << 9 | count)
+    pub const fn registers(class: u32, count: u32) -> Self {
+        Self(REGISTERS | class << 9 | count)
     }
 
     #[inline]
@@ -55,7 +55,7 @@ impl TypeId {
     }
 
     #[inline]
-    pub const fn register_file(self) -> u32 {
+    pub const fn register_class(self) -> u32 {
         self.0 >> 9 & 7
     }
 

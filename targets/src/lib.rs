@@ -2,6 +2,7 @@
 
 pub mod amd;
 mod emulation;
+mod fields;
 pub mod intel;
 mod selection;
 pub mod spirv;
@@ -30,7 +31,7 @@ macro_rules! targets {
 // The one list. The commands, the library, the properties and the fuzz targets take theirs from it.
 targets! {
     SPIRV: spirv::backend::WRITER,
-    GFX900: amd::backend::GFX900,
+    GFX900: amd::chips::GFX900,
     GEN9: intel::backend::GEN9,
 }
 

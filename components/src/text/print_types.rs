@@ -141,7 +141,7 @@ pub fn print_type_outline(types: &Types, id: TypeId) -> String {
 /// Void, a numeric type or registers.
 pub(super) fn plain_type(id: TypeId) -> String {
     if id.is_registers() {
-        return format!("reg{}x{}", id.register_file(), id.register_count());
+        return format!("reg{}x{}", id.register_class(), id.register_count());
     }
     let mut text = match id.kind() {
         Scalar::Void => return "void".into(),

@@ -10,21 +10,13 @@ use shoal_systems::pipeline::Pipeline;
 use shoal_systems::reference::environment::{Effects, Launch};
 
 use super::abi::Program;
+use super::chips::Chip;
 use super::emulator::{self, CodeObject, UndefinedExports};
 use crate::{Backend, Emulated, EmulatorError, Executable, Subgroups};
 
-pub struct Amd {
-    chip: &'static str,
-    wave_sizes: &'static [u32],
-    /// The low byte of an object's `e_flags`.
-    elf_machine: u8,
-}
-
-pub const GFX900: Amd = Amd { chip: "AMD Vega", wave_sizes: &[64], elf_machine: 0x2c };
-
-impl Backend for Amd {
+impl Backend for Chip {
     fn description(&self, options: &Options) -> TargetDescription {
-        super::description(options)
+        super::description(self, options)
     }
 
     fn pipeline(&self, options: &Options) -> Pipeline {
@@ -32,7 +24,7 @@ impl Backend for Amd {
     }
 
     fn chip(&self) -> &'static str {
-        self.chip
+        self.product
     }
 
     fn wave_sizes(&self) -> &'static [u32] {
@@ -46,7 +38,7 @@ impl Backend for Amd {
     fn recognises(&self, object: &Product) -> bool {
         FileHeader64::<LittleEndian>::parse(&object.bytes[..]).is_ok_and(|header| {
             header.e_machine(LittleEndian) == EM_AMDGPU
-                && header.e_flags(LittleEndian) as u8 == self.elf_machine
+                && header.e_flags(LittleEndian) & 0xff == self.elf_machine
         })
     }
 

@@ -1,41 +1,38 @@
-//! AMD Vega.
+//! AMD's GPUs. The family shares its code, and a chip is a row of [`chips`].
 
 // Opcodes are spelled as their mnemonics.
 #![allow(non_upper_case_globals)]
 
 pub mod abi;
-mod assembly;
-pub(crate) mod backend;
-mod branches;
-mod emit;
+mod backend;
+mod builder;
+pub mod chips;
 pub mod emulator;
-mod encode;
-mod far_branches;
-mod hazards;
-mod indirect;
-mod lower;
+mod isa;
 pub mod object;
-mod occupancy;
-mod opcodes;
-mod operands;
-mod schedule;
+mod passes;
 mod select;
-mod waits;
+mod stages;
 
 use shoal_components::job::Options;
-use shoal_components::target::{RegisterFiles, RegisterUse, TargetDescription};
+use shoal_components::registers::{RegisterUse, Registers};
+use shoal_components::target::TargetDescription;
 use shoal_components::{Modifiers, Stage};
-use shoal_systems::machine::allocate::allocate;
+use shoal_systems::machine::{allocate, indirect_expansion, spill_typing};
 use shoal_systems::passes::{
     cleanup, contract, dead_code, divergence, expand_division, fold, indexed_ssa, inline, linearize,
     scalarize, select_conversion, ssa, unroll,
 };
 use shoal_systems::pipeline::Pipeline;
 
-pub fn description(options: &Options) -> TargetDescription {
-    let registers = options.max_registers.unwrap_or(256).min(256);
+use self::chips::{Chip, SIMDS, VECTOR_REGISTERS};
+use self::isa::{opcodes, operands};
+use self::passes::{Linkage, branches, emit, hazards, lower, relax, schedule, waits};
+
+pub fn description(chip: &Chip, options: &Options) -> TargetDescription {
+    let registers = options.max_registers.unwrap_or(VECTOR_REGISTERS).min(VECTOR_REGISTERS);
     TargetDescription {
-        name: "gfx900",
+        name: chip.name,
         stages: &[Stage::Vertex, Stage::Fragment, Stage::Compute],
         float_modifiers: Modifiers::NEGATE | Modifiers::ABSOLUTE,
         integer_modifiers: Modifiers::empty(),
@@ -45,14 +42,12 @@ pub fn description(options: &Options) -> TargetDescription {
         select_cost_limit: 16,
         unroll_limit: 800,
         hinted_unroll_limit: 16_384,
-        registers: RegisterFiles {
-            wave_registers: 102,
-            lane_registers: registers,
-            side_by_side: Some((4 * lower::LANES, 256)),
-            wave_alignment: 4,
-            preferred_mask: Some(operands::VCC.payload as u16),
-            lanes: lower::LANES,
-            direct_spill_slots: 1024,
+        wave_size: chip.wave_sizes[0],
+        registers: Registers {
+            files: &operands::FILES,
+            classes: &operands::CLASSES,
+            counts: [chip.scalar_registers, registers, 0, 0, 0, 0, 0, 0],
+            side_by_side: Some((SIMDS * 64, chip.vector_file)),
             mixed_layouts: false,
         },
         opcodes: opcodes::OPCODES,
@@ -61,7 +56,7 @@ pub fn description(options: &Options) -> TargetDescription {
 }
 
 pub fn pipeline(options: &Options) -> Pipeline {
-    let mut pipeline = crate::spirv::reading_pipeline::<(RegisterUse, emit::Linkage)>(options);
+    let mut pipeline = crate::spirv::reading_pipeline::<(RegisterUse, Linkage)>(options);
     pipeline.required("inline", inline);
     pipeline.optional("ssa", ssa);
     pipeline.optional("fold", fold);
@@ -94,11 +89,13 @@ pub fn pipeline(options: &Options) -> Pipeline {
     pipeline.optional("schedule", schedule::schedule);
     pipeline.show_registers();
     pipeline.required("allocate", allocate);
+    pipeline.required("spill-typing", spill_typing::<Linkage>);
     pipeline.required("lower", lower::lower);
-    pipeline.required("indirect-expansion", indirect::expand_indirect);
+    pipeline.required("indirect-expansion", indirect_expansion::<Linkage>);
     pipeline.optional("tidy-branches", branches::tidy_branches);
     pipeline.required("waits", waits::insert_waits);
     pipeline.required("hazards", hazards::insert_wait_states);
+    pipeline.required("relax", relax::relax);
     pipeline.required("encode", emit::emit);
     pipeline
 }

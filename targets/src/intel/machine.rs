@@ -4,12 +4,43 @@
 //! each lane, and so one, two or four of the hardware's; a wave register is one dword of one.
 
 use bevy_ecs::component::Component;
+use shoal_components::registers::{RegisterClass, RegisterFile, Spills};
 use shoal_components::*;
 
 use super::abi::Interface;
-use super::isa::{Condition, Element, OPCODES, Opcode, Predicate};
+use super::isa::{Argument, Condition, Element, Envelope, File, Instruction, OPCODES, Opcode, Predicate};
+use super::layout::Layout;
 
 pub const WIDTHS: [u32; 3] = [8, 16, 32];
+
+pub const WAVE_FILE: usize = 0;
+pub const LANE_FILE: usize = 1;
+pub const FILES: [RegisterFile; 2] = [
+    RegisterFile { name: "scalar", is_per_lane: false, alignment: 2, spills: Spills::ToMemory(u32::MAX) },
+    RegisterFile { name: "vector", is_per_lane: true, alignment: 1, spills: Spills::ToMemory(u32::MAX) },
+];
+
+pub const WAVE: u32 = 0;
+pub const LANE: u32 = 1;
+/// Pairs of lane registers in which each lane's 64 bits lie together.
+pub const LANE_QWORDS: u32 = 2;
+/// Lane registers of which only each lane's low 16 bits are written.
+pub const LANE_WORDS: u32 = 3;
+pub const CLASSES: [RegisterClass; 4] = [
+    RegisterClass::dwords("wave", WAVE_FILE),
+    RegisterClass::dwords("lane", LANE_FILE),
+    lane_class("qwords", 8, [4, 4, 1]),
+    lane_class("words", 2, [16, 8, 2]),
+];
+
+const fn lane_class(
+    name: &'static str,
+    element_bytes: u8,
+    [vertical_stride, width, horizontal_stride]: [u8; 3],
+) -> RegisterClass {
+    let region = Region { vertical_stride, width, horizontal_stride };
+    RegisterClass { element_bytes, region, ..RegisterClass::dwords(name, LANE_FILE) }
+}
 
 /// What selection learns of a shader, and emission completes.
 #[derive(Component, Clone, Debug, Default)]
@@ -20,6 +51,7 @@ pub struct Kernel {
     /// For each of the [`WIDTHS`], the hardware registers that expanding one instruction may need.
     /// They follow the allocated ones, so they are dead in all lanes.
     pub staging_registers: [u32; 3],
+    pub layout: Layout,
 }
 
 macro_rules! pseudo_opcodes {
@@ -40,10 +72,8 @@ pseudo_opcodes! {
     /// Combines the second operand across lanes. Literals follow: the opcode, the two halves of
     /// its identity, the `GroupOperation` and the cluster size.
     Scan "scan";
-    /// Writes the element of an array that the third operand numbers, or else the last.
-    ReadElement "read_element";
-    /// Modifies an array: the element at a uniform index, or else the last, becomes the third operand.
-    WriteElement "write_element";
+    /// One instruction of the hardware, with its registers and regions. See [`placed`].
+    Placed "placed";
     /// A response, addresses, data, a value to add to the descriptor, the third dword of a header as a literal,
     /// and a float to add by comparing and exchanging.
     /// What it lacks is the null register. Two more literals give its [`Message`](super::message::Message).
@@ -157,5 +187,64 @@ impl Form {
             condition: Condition::ALL[operation.factor as usize & 7],
             predicate: Predicate::ALL[operation.factor as usize >> 3],
         }
+    }
+}
+
+/// Emits an instruction of up to two sources, with no predicate, as a [`Pseudo::Placed`]. Each argument is its
+/// address and its shape, and a message's envelope comes last.
+pub fn place(ir: &mut EditIr, instruction: &Instruction) {
+    let Instruction { opcode, lanes, first_lane, no_mask, condition, destination, sources, envelope, .. } =
+        *instruction;
+    let argument =
+        |Argument { file, element, vertical_stride, width, horizontal_stride, negate, absolute, address }| {
+            let kind = element as u8 | (file as u8) << 4 | u8::from(negate) << 7;
+            let shape = [kind, vertical_stride, width, horizontal_stride | u8::from(absolute) << 7];
+            [address, u32::from_le_bytes(shape)]
+        };
+    let recipient = u32::from_le_bytes([envelope.shared_function, envelope.extended_length, 0, 0]);
+    let words = [
+        argument(destination),
+        argument(sources[0]),
+        argument(sources[1]),
+        [recipient, envelope.descriptor.unwrap_or(0)],
+    ];
+    let operands = ir.add_operands(words.as_flattened().iter().map(|&word| Operand::literal(word)));
+    let immediate =
+        u32::from_le_bytes([opcode as u8, lanes, first_lane, u8::from(no_mask) | (condition as u8) << 1]);
+    let inst = ir.emit_run(Pseudo::Placed.into(), immediate, None, operands);
+    debug_assert_eq!(placed(immediate, ir.operands(inst)), *instruction);
+}
+
+/// The opposite of [`place`].
+pub fn placed(immediate: u32, operands: &[Operand]) -> Instruction {
+    let [destination, first, second] = [0, 2, 4].map(|at| {
+        let [kind, vertical_stride, width, last] = operands[at + 1].payload.to_le_bytes();
+        let (file, element) =
+            (File::ALL[usize::from(kind >> 4 & 7)], Element::from_number((kind & 15).into()));
+        let (negate, absolute, horizontal_stride) = (kind >> 7 == 1, last >> 7 == 1, last & 127);
+        Argument {
+            file,
+            element,
+            vertical_stride,
+            width,
+            horizontal_stride,
+            negate,
+            absolute,
+            address: operands[at].payload,
+        }
+    });
+    let [opcode, lanes, first_lane, flags] = immediate.to_le_bytes();
+    let [shared_function, extended_length, ..] = operands[6].payload.to_le_bytes();
+    let descriptor = (shared_function != 0).then_some(operands[7].payload);
+    Instruction {
+        opcode: OPCODES[usize::from(opcode)].opcode,
+        lanes,
+        first_lane,
+        no_mask: flags & 1 == 1,
+        condition: Condition::ALL[usize::from(flags >> 1)],
+        destination,
+        sources: [first, second, Argument::default()],
+        envelope: Envelope { shared_function, extended_length, ends_thread: false, descriptor },
+        ..Instruction::default()
     }
 }

@@ -7,14 +7,17 @@ pub mod emulator;
 mod expand;
 pub mod interface_file;
 mod isa;
+mod layout;
+mod lower;
 mod machine;
 mod message;
 mod select;
 
 use shoal_components::job::Options;
-use shoal_components::target::{RegisterFiles, RegisterUse, TargetDescription};
+use shoal_components::registers::{RegisterUse, Registers};
+use shoal_components::target::TargetDescription;
 use shoal_components::{Modifiers, Stage};
-use shoal_systems::machine::allocate::allocate;
+use shoal_systems::machine::{allocate, indirect_expansion, spill_typing};
 use shoal_systems::passes::{
     cleanup, contract, dead_code, divergence, expand_division, fold, indexed_ssa, inline, linearize,
     scalarize, select_conversion, ssa, unroll,
@@ -46,14 +49,11 @@ pub fn description(options: &Options) -> TargetDescription {
         select_cost_limit: 12,
         unroll_limit: 800,
         hinted_unroll_limit: 16_384,
-        registers: RegisterFiles {
-            wave_registers: 8 * registers.div_ceil(8).max(3),
-            lane_registers: registers,
+        registers: Registers {
+            files: &machine::FILES,
+            classes: &machine::CLASSES,
+            counts: [8 * registers.div_ceil(8).max(3), registers, 0, 0, 0, 0, 0, 0],
             side_by_side: None,
-            wave_alignment: 2,
-            preferred_mask: None,
-            lanes: 0,
-            direct_spill_slots: u32::MAX,
             mixed_layouts: true,
         },
         opcodes: &machine::OPCODE_INFOS,
@@ -95,6 +95,9 @@ pub fn pipeline(options: &Options) -> Pipeline {
     pipeline.required("select-instructions", select::select);
     pipeline.show_registers();
     pipeline.required("allocate", allocate);
+    pipeline.required("choose-width", layout::choose_width);
+    pipeline.required("spill-typing", spill_typing::<Kernel>);
+    pipeline.required("indirect-expansion", indirect_expansion::<Kernel>);
     pipeline.required("encode", emit::emit);
     pipeline
 }

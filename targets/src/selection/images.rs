@@ -7,6 +7,13 @@ use spirv::ImageOperands;
 /// The most levels of a descriptor array.
 const MAX_LEVELS: usize = 8;
 
+/// Which half of a sampled image.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    Image,
+    Sampler,
+}
+
 pub struct Descriptor {
     pub variable: InstId,
     /// From the outermost level in: each index, and the length of the array that it goes into.
@@ -15,7 +22,7 @@ pub struct Descriptor {
 
 impl Descriptor {
     /// From an image, a sampled image or a pointer to either.
-    pub fn trace(ir: &Ir<impl View>, mut value: ValueId, wants_sampler: bool) -> Result<Self, Failure> {
+    pub fn trace(ir: &Ir<impl View>, mut value: ValueId, wanted: Wanted) -> Result<Self, Failure> {
         let mut chains: ArrayVec<InstId, MAX_LEVELS> = ArrayVec::new();
         let unknown = || Failure::unsupported("an image or sampler that is chosen at run time");
         let variable = loop {
@@ -26,7 +33,8 @@ impl Descriptor {
                 Op::Load | Op::Image | Op::SampledImage | Op::Copy => {}
                 _ => return Err(unknown()),
             }
-            value = ir.argument(inst, usize::from(wants_sampler && ir.op(inst) == Op::SampledImage));
+            value =
+                ir.argument(inst, usize::from(wanted == Wanted::Sampler && ir.op(inst) == Op::SampledImage));
         };
         let mut ty = ir.types.as_pointer(ir.result_type(variable)).ok_or_else(unknown)?.1;
         let mut indices = ArrayVec::new();

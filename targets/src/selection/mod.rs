@@ -2,3 +2,7 @@
 
 pub mod images;
 pub mod places;
+pub mod subgroups;
+pub mod walk;
+
+pub type Selected<T = ()> = Result<T, shoal_components::Failure>;

@@ -4,50 +4,38 @@
 use arrayvec::ArrayVec;
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::target::{RegisterFiles, RegisterUse, file};
+use shoal_components::registers::{MAX_FILES, RegisterUse};
 use shoal_components::*;
 
-use super::Bank;
 use super::coalesce::{Bundles, alignment};
+use super::file_of;
 use super::liveness::Liveness;
 use super::occupancy::Occupancy;
 
 const UNPLACED: u16 = u16::MAX;
-/// A mask that lives for at most this many points may take the preferred registers.
+/// A value that lives for at most this many points may take the preferred registers.
 const SHORT_MASK: u32 = 12;
 
-/// Returns the bank that ran out, if one did, and how many registers it offered.
+/// Returns the file that ran out, if one did, and how many registers it offered.
 pub(super) fn assign(
     ir: &EditIr,
     liveness: &Liveness,
     bundles: &Bundles,
     placements: &mut Column<ValueId, Placement>,
-    files: &RegisterFiles,
     usage: &mut RegisterUse,
     bump: &Bump,
-) -> Option<(Bank, u32)> {
-    let limits = [files.wave_registers, files.lane_registers.saturating_sub(usage.reserved_registers(files))];
-    let reserved = if usage.uses_scratch { usage.scratch_registers } else { 0 };
-    let mut assigner = Assigner {
-        ir,
-        liveness,
-        bundles,
-        placements,
-        files,
-        bump,
-        limits,
-        reserved,
-        groups: Default::default(),
-        used: [0; 2],
-    };
-    if let Err(bank) = assigner.run() {
-        return Some((
-            bank,
-            limits[bank as usize] - if bank == Bank::Wave { reserved.count_ones() } else { 0 },
-        ));
+) -> Option<(usize, u32)> {
+    let (mut limits, mut reserved) = ([0; MAX_FILES], [0; MAX_FILES]);
+    for file in 0..ir.target.registers.files.len() {
+        limits[file] = ir.register_limit(file).saturating_sub(usage.reserved(ir, file));
+        reserved[file] = if usage.uses_scratch { usage.files[file].for_scratch } else { 0 };
     }
-    usage.wave_registers = assigner.used[0].max(64 - reserved.leading_zeros());
-    usage.lane_registers = assigner.used[1];
+    let (groups, used) = (Default::default(), reserved.map(|kept| u64::BITS - kept.leading_zeros()));
+    let mut assigner = Assigner { ir, liveness, bundles, placements, bump, limits, reserved, groups, used };
+    if let Err(file) = assigner.run() {
+        return Some((file, limits[file] - reserved[file].count_ones()));
+    }
+    usage.files.iter_mut().zip(assigner.used).for_each(|(file, used)| file.allocated = used);
     None
 }
 
@@ -56,17 +44,16 @@ struct Assigner<'s, 'a, 'p> {
     liveness: &'s Liveness<'s>,
     bundles: &'s Bundles<'s>,
     placements: &'s mut Column<'p, ValueId, Placement>,
-    files: &'s RegisterFiles,
     bump: &'s Bump,
-    limits: [u32; 2],
-    reserved: u64,
-    /// For each bank, its registers in groups of 64. No tuple straddles two.
-    groups: [ArrayVec<Occupancy<'s>, 4>; 2],
-    used: [u32; 2],
+    limits: [u32; MAX_FILES],
+    reserved: [u64; MAX_FILES],
+    /// For each file, its registers in groups of 64. No tuple straddles two.
+    groups: [ArrayVec<Occupancy<'s>, 4>; MAX_FILES],
+    used: [u32; MAX_FILES],
 }
 
 impl Assigner<'_, '_, '_> {
-    fn run(&mut self) -> Result<(), Bank> {
+    fn run(&mut self) -> Result<(), usize> {
         let (liveness, bundles) = (self.liveness, self.bundles);
         for &value in &liveness.values {
             match self.placements[value] {
@@ -95,7 +82,7 @@ impl Assigner<'_, '_, '_> {
         }
         for leaders in [wide, narrow, single] {
             for &leader in &leaders {
-                let register = self.choose(leader).ok_or(Bank::of(self.ir.ty(leader)))?;
+                let register = self.choose(leader).ok_or(file_of(self.ir, leader))?;
                 self.place(leader, register);
             }
         }
@@ -114,7 +101,7 @@ impl Assigner<'_, '_, '_> {
             .checked_sub(offset);
         if let Some(register) = wanted
             && self.placements[leader].register == UNPLACED
-            && Bank::of(ty) == Bank::of(self.ir.ty(fixed.value()))
+            && self.ir.class_of(ty).file == file_of(self.ir, fixed.value())
             && self.fits(leader, register)
         {
             self.place(leader, register);
@@ -123,33 +110,32 @@ impl Assigner<'_, '_, '_> {
 
     fn fits(&mut self, leader: ValueId, register: u32) -> bool {
         let ty = self.ir.ty(leader);
-        let is_preferred =
-            self.files.preferred_mask == Some(register as u16) && ty.register_file() == file::MASK;
-        let allowed = if is_preferred { u64::MAX } else { self.allowed(Bank::of(ty), register / 64) };
+        let is_preferred = self.ir.class_of(ty).preferred == Some(register as u16);
+        let allowed =
+            if is_preferred { u64::MAX } else { self.allowed(self.ir.class_of(ty).file, register / 64) };
         self.free_starts(leader, register / 64, allowed) >> (register % 64) & 1 == 1
     }
 
     #[inline]
     fn choose(&mut self, leader: ValueId) -> Option<u32> {
         let ty = self.ir.ty(leader);
-        if ty.register_file() == file::MASK
-            && let Some(preferred) = self.files.preferred_mask
+        if let Some(preferred) = self.ir.class_of(ty).preferred
             && matches!(self.bundles.register(self.liveness, leader, 0), [only] if only.to - only.from <= SHORT_MASK)
             && self.fits(leader, preferred.into())
         {
             return Some(preferred.into());
         }
-        let bank = Bank::of(ty);
-        (0..self.limits[bank as usize].div_ceil(64)).find_map(|group| {
-            let starts = self.free_starts(leader, group, self.allowed(bank, group));
+        let file = self.ir.class_of(ty).file;
+        (0..self.limits[file].div_ceil(64)).find_map(|group| {
+            let starts = self.free_starts(leader, group, self.allowed(file, group));
             (starts != 0).then(|| group * 64 + starts.trailing_zeros())
         })
     }
 
     #[inline]
-    fn allowed(&self, bank: Bank, group: u32) -> u64 {
-        let count = self.limits[bank as usize].saturating_sub(group * 64);
-        let reserved = if bank == Bank::Wave && group == 0 { self.reserved } else { 0 };
+    fn allowed(&self, file: usize, group: u32) -> u64 {
+        let count = self.limits[file].saturating_sub(group * 64);
+        let reserved = if group == 0 { self.reserved[file] } else { 0 };
         !u64::MAX.unbounded_shl(count) & !reserved
     }
 
@@ -157,8 +143,8 @@ impl Assigner<'_, '_, '_> {
     #[inline]
     fn free_starts(&self, leader: ValueId, group: u32, allowed: u64) -> u64 {
         let ty = self.ir.ty(leader);
-        let occupancy = self.groups[Bank::of(ty) as usize].get(group as usize);
-        let mut starts = u64::MAX / ((1 << alignment(ty, self.files)) - 1);
+        let occupancy = self.groups[self.ir.class_of(ty).file].get(group as usize);
+        let mut starts = u64::MAX / ((1 << alignment(self.ir, ty)) - 1);
         for register in 0..ty.register_count() {
             let segments = self.bundles.register(self.liveness, leader, register);
             starts &= (allowed & !occupancy.map_or(0, |occupancy| occupancy.taken(segments)))
@@ -170,8 +156,8 @@ impl Assigner<'_, '_, '_> {
     #[inline]
     fn place(&mut self, leader: ValueId, first: u32) {
         let ty = self.ir.ty(leader);
-        let bank = Bank::of(ty) as usize;
-        let groups = &mut self.groups[bank];
+        let file = self.ir.class_of(ty).file;
+        let groups = &mut self.groups[file];
         while groups.len() <= first as usize / 64 {
             groups.push(Occupancy::new(self.liveness.points, self.bump));
         }
@@ -180,8 +166,8 @@ impl Assigner<'_, '_, '_> {
             groups[first as usize / 64].take(segments, 1 << ((first + register) % 64));
         }
         self.placements[leader].register = first as u16;
-        if first < self.limits[bank] {
-            self.used[bank] = self.used[bank].max(first + ty.register_count());
+        if first < self.limits[file] {
+            self.used[file] = self.used[file].max(first + ty.register_count());
         }
     }
 }

@@ -6,7 +6,6 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::*;
 
-use super::Bank;
 use super::liveness::NONE;
 
 /// The blocks that tracing may visit for each point of the shader. Real shaders need fewer.
@@ -28,10 +27,17 @@ impl Crossing {
     }
 }
 
+/// The edges along which a unit is live.
+#[derive(Clone, Copy)]
+pub(super) enum Paths {
+    Wave,
+    Lanes,
+}
+
 /// A block, by its position. The last three fields name the latest unit of which they were true.
 #[derive(Clone, Copy)]
 struct Node {
-    /// For each bank, the first of the edges that enter it.
+    /// The first of the wave's edges that enter it, and of the lanes'.
     entering: [u32; 2],
     first_change: u32,
     overwrites: u32,
@@ -68,9 +74,9 @@ impl<'b> Boundaries<'b> {
         let mut back_edges = Vec::new_in(bump);
         for (position, &block) in (0..).zip(blocks) {
             for (number, successor) in (0..).zip(ir.successors(block)) {
-                let bank = if number < ir.immediate(ir.terminator(block)) { Bank::Lane } else { Bank::Wave };
+                let is_of_lanes = number < ir.immediate(ir.terminator(block));
                 let target = ir.flow[successor].index;
-                let first = &mut nodes[target as usize].entering[bank as usize];
+                let first = &mut nodes[target as usize].entering[usize::from(is_of_lanes)];
                 edges.push((position, std::mem::replace(first, edges.len() as u32)));
                 if target <= position {
                     back_edges.push((target, position));
@@ -89,7 +95,7 @@ impl<'b> Boundaries<'b> {
         }
     }
 
-    pub fn trace(&mut self, unit: u32, bank: Bank, home: u32, crossings: &[Crossing], mut next: u32) {
+    pub fn trace(&mut self, unit: u32, paths: Paths, home: u32, crossings: &[Crossing], mut next: u32) {
         if self.visits_left == 0 {
             let last_access = crossings[next as usize].block;
             let latch = self.latch_around(home, last_access);
@@ -113,7 +119,7 @@ impl<'b> Boundaries<'b> {
         let mut visited = 0;
         while let Some(&block) = self.entered.get(visited) {
             visited += 1;
-            let mut edge = self.nodes[block as usize].entering[bank as usize];
+            let mut edge = self.nodes[block as usize].entering[paths as usize];
             while let Some(&(source, next)) = self.edges.get(edge as usize) {
                 edge = next;
                 let node = &mut self.nodes[source as usize];

@@ -6,7 +6,7 @@
 
 use shoal_components::*;
 
-use super::Bank;
+use super::is_per_lane;
 
 const UNKNOWN: u32 = u32::MAX;
 const VALID: u8 = 1;
@@ -14,7 +14,7 @@ const STALE: u8 = 2;
 
 #[derive(Clone, Copy)]
 struct Cell {
-    bank: Bank,
+    file: usize,
     /// Whether it is in the spill area, and where.
     place: (bool, u32),
     /// The positions of the first and the last block that write it.
@@ -49,7 +49,7 @@ pub(super) fn check(ir: &EditIr, placements: &[Placement], slots: &[SpillSlot]) 
     }
     let mut sharing: ahash::AHashMap<_, Vec<usize>> = Default::default();
     for (number, cell) in checker.cells.iter().enumerate() {
-        sharing.entry((cell.bank as u8, cell.place)).or_default().push(number);
+        sharing.entry((cell.file, cell.place)).or_default().push(number);
     }
     let mut entering: Vec<Vec<u8>> = vec![Vec::new(); blocks.len()];
     let mut again = true;
@@ -59,10 +59,14 @@ pub(super) fn check(ir: &EditIr, placements: &[Placement], slots: &[SpillSlot]) 
             state.resize(checker.cells.len(), 0);
             checker.run_block(&steps[position], position as u32, &mut state, &sharing)?;
             for (number, successor) in (0..).zip(ir.successors(block)) {
-                let bank = if number < ir.immediate(ir.terminator(block)) { Bank::Lane } else { Bank::Wave };
+                let is_of_lanes = number < ir.immediate(ir.terminator(block));
                 let target = ir.flow[successor].index;
-                again |= checker.merge(&mut entering[target as usize], &state, bank, target)
-                    && target as usize <= position;
+                again |= checker.merge(
+                    &mut entering[target as usize],
+                    &state,
+                    |file| is_per_lane(ir, file) == is_of_lanes,
+                    target,
+                ) && target as usize <= position;
             }
         }
     }
@@ -80,7 +84,7 @@ impl Checker<'_, '_> {
     ) -> std::ops::Range<usize> {
         let first = *self.first_cells.entry((in_slot, handle)).or_insert_with(|| {
             let new = |offset| Cell {
-                bank: Bank::of(ty),
+                file: self.ir.class_of(ty).file,
                 place: (in_slot, start + offset),
                 writers: (UNKNOWN, 0),
                 bits: UNKNOWN,
@@ -110,7 +114,7 @@ impl Checker<'_, '_> {
             let (registers, offset, slot) =
                 (ir.operand(inst, 0), ir.operand(inst, 1).payload, self.slots[ir.immediate(inst) as usize]);
             let fits = offset + u32::from(registers.width) <= slot.written_type.register_count();
-            if !fits || Bank::of(slot.written_type) != Bank::of(ir.ty(registers.value())) {
+            if !fits || ir.class_of(slot.written_type).file != ir.class_of(ir.ty(registers.value())).file {
                 return Err(self.fault(inst, "does not fit the type in which its slot was written"));
             }
             let cells = self.cells_of(
@@ -134,7 +138,7 @@ impl Checker<'_, '_> {
         steps: &[Step],
         position: u32,
         state: &mut [u8],
-        sharing: &ahash::AHashMap<(u8, (bool, u32)), Vec<usize>>,
+        sharing: &ahash::AHashMap<(usize, (bool, u32)), Vec<usize>>,
     ) -> Result<(), Failure> {
         // What several blocks write depends on the path here.
         self.cells
@@ -146,13 +150,13 @@ impl Checker<'_, '_> {
                 self.read(step, state)?;
             }
             for (lane, &(cell, source)) in step.writes.iter().enumerate() {
-                let Cell { bank, place, .. } = self.cells[cell];
+                let Cell { file, place, .. } = self.cells[cell];
                 let stays = source.is_some_and(|source| {
-                    (self.cells[source].bank, self.cells[source].place) == (bank, place)
+                    (self.cells[source].file, self.cells[source].place) == (file, place)
                 });
                 let copied = source.map(|source| self.cells[source].bits).filter(|&bits| bits != UNKNOWN);
                 let bits = copied.unwrap_or(step.inst.0 << 8 | lane as u32);
-                for &other in sharing[&(bank as u8, place)].iter().filter(|_| !stays) {
+                for &other in sharing[&(file, place)].iter().filter(|_| !stays) {
                     if state[other] & VALID != 0 && self.cells[other].bits != bits {
                         state[other] = STALE;
                     }
@@ -168,20 +172,21 @@ impl Checker<'_, '_> {
 
     fn read(&self, step: &Step, state: &[u8]) -> Result<(), Failure> {
         let Some(&stale) = step.reads.iter().find(|&&cell| state[cell] & STALE != 0) else { return Ok(()) };
-        let Cell { bank, place: (in_slot, number), .. } = self.cells[stale];
+        let Cell { file, place: (in_slot, number), .. } = self.cells[stale];
+        let name = self.ir.target.registers.files[file].name;
         let place = if in_slot { "spill slot" } else { "register" };
         Err(self.fault(
             step.inst,
-            &format!("reads {bank:?} {place} {number} after another value has overwritten it"),
+            &format!("reads {name} {place} {number} after another value has overwritten it"),
         ))
     }
 
     /// Returns whether `into` changed. Nothing is carried to a block ahead of its first write.
-    fn merge(&self, into: &mut Vec<u8>, from: &[u8], bank: Bank, target: u32) -> bool {
+    fn merge(&self, into: &mut Vec<u8>, from: &[u8], follows: impl Fn(usize) -> bool, target: u32) -> bool {
         let mut changed = false;
         into.resize(from.len(), 0);
         for ((into, &from), cell) in into.iter_mut().zip(from).zip(&self.cells) {
-            if cell.bank == bank && cell.writers.0 < target {
+            if follows(cell.file) && cell.writers.0 < target {
                 changed |= from & !*into != 0;
                 *into |= from;
             }

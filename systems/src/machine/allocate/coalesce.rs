@@ -2,10 +2,9 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::target::RegisterFiles;
 use shoal_components::*;
 
-use super::Bank;
+use super::file_of;
 use super::liveness::{Liveness, NONE, Segment, Transfer};
 
 pub(super) struct Bundles<'b> {
@@ -16,11 +15,8 @@ pub(super) struct Bundles<'b> {
     merged: Vec<'b, Vec<'b, Segment>>,
 }
 
-pub(super) fn alignment(ty: TypeId, files: &RegisterFiles) -> u32 {
-    match Bank::of(ty) {
-        Bank::Wave => ty.register_count().next_power_of_two().min(files.wave_alignment),
-        Bank::Lane => 1,
-    }
+pub(super) fn alignment(ir: &EditIr, ty: TypeId) -> u32 {
+    ty.register_count().next_power_of_two().min(ir.target.registers.files[ir.class_of(ty).file].alignment)
 }
 
 impl<'b> Bundles<'b> {
@@ -28,7 +24,6 @@ impl<'b> Bundles<'b> {
         ir: &EditIr,
         liveness: &Liveness,
         placements: &Column<ValueId, Placement>,
-        files: &RegisterFiles,
         bump: &'b Bump,
     ) -> Self {
         let mut bundles = Self {
@@ -37,9 +32,9 @@ impl<'b> Bundles<'b> {
             merged: Vec::new_in(bump),
         };
         let is_free = |operand: Operand| placements[operand.value()].constraint != Constraint::Fixed;
-        let bank = |operand: Operand| Bank::of(ir.ty(operand.value()));
+        let file = |operand: Operand| file_of(ir, operand.value());
         let can_join = |transfer: &&Transfer| {
-            bank(transfer.destination) == bank(transfer.source)
+            file(transfer.destination) == file(transfer.source)
                 && is_free(transfer.destination)
                 && is_free(transfer.source)
         };
@@ -57,7 +52,7 @@ impl<'b> Bundles<'b> {
             let (room, narrow_type) = (ir.ty(wide.0).register_count(), ir.ty(narrow.0));
             let width = narrow_type.register_count();
             let fits =
-                |offset: &u32| offset + width <= room && offset.is_multiple_of(alignment(narrow_type, files));
+                |offset: &u32| offset + width <= room && offset.is_multiple_of(alignment(ir, narrow_type));
             if let Some(offset) = wide.1.checked_sub(narrow.1).filter(fits)
                 && wide.0 != narrow.0
                 && (0..width).all(|at| {

@@ -8,8 +8,9 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::*;
 
-use super::Bank;
+use super::boundaries::Paths;
 use super::boundaries::{Boundaries, Crossing};
+use super::is_per_lane;
 
 pub(super) const NONE: u32 = u32::MAX;
 
@@ -38,7 +39,7 @@ struct Unit {
     /// The latest of its accesses in other blocks.
     last_crossing: u32,
     written_once_per_turn: bool,
-    bank: Bank,
+    paths: Paths,
 }
 
 pub(super) struct Liveness<'b> {
@@ -72,7 +73,7 @@ impl<'b> Liveness<'b> {
         liveness.trace_contents(&mut units);
         let mut boundaries = Boundaries::new(ir, &blocks, liveness.points, bump);
         for (number, unit) in (0..).zip(&units).filter(|(_, unit)| unit.last_crossing != NONE) {
-            boundaries.trace(number, unit.bank, unit.home, &crossings, unit.last_crossing);
+            boundaries.trace(number, unit.paths, unit.home, &crossings, unit.last_crossing);
         }
         liveness.collect_segments(ir, &blocks, &units, &boundaries, bump);
         liveness
@@ -146,6 +147,7 @@ impl<'b> Liveness<'b> {
         let (ty, first) = (ir.ty(value), units.len() as u32);
         self.first_unit[value] = first;
         self.values.push(value);
+        let paths = if is_per_lane(ir, ir.class_of(ty).file) { Paths::Lanes } else { Paths::Wave };
         for content in first..first + ty.register_count() {
             units.push(Unit {
                 home: NONE,
@@ -153,7 +155,7 @@ impl<'b> Liveness<'b> {
                 content,
                 last_crossing: NONE,
                 written_once_per_turn: true,
-                bank: Bank::of(ty),
+                paths,
             });
         }
     }

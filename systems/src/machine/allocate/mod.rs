@@ -16,8 +16,8 @@ mod spill;
 mod waiting;
 
 use bumpalo::Bump;
+use shoal_components::registers::{MAX_FILES, RegisterUse};
 use shoal_components::storage::{PerShader, Reads, Writes};
-use shoal_components::target::{RegisterFiles, RegisterUse, file};
 use shoal_components::view::EditCode;
 use shoal_components::*;
 
@@ -25,18 +25,15 @@ use coalesce::Bundles;
 use liveness::Liveness;
 use spill::Spiller;
 
-/// The two sets of registers that values compete for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Bank {
-    Wave,
-    Lane,
+#[inline]
+fn file_of(ir: &EditIr, value: ValueId) -> usize {
+    ir.class_of(ir.ty(value)).file
 }
 
-impl Bank {
-    #[inline]
-    fn of(ty: TypeId) -> Self {
-        if file::is_per_lane(ty.register_file()) { Self::Lane } else { Self::Wave }
-    }
+/// Whether a file's values live along each lane's own path, and not along the wave's.
+#[inline]
+fn is_per_lane(ir: &EditIr, file: usize) -> bool {
+    ir.target.registers.files[file].is_per_lane
 }
 
 pub fn allocate(
@@ -49,19 +46,17 @@ pub fn allocate(
     let mut round_memory = Bump::new();
     code.each_shader(|ir, bump| {
         let (usage, mut placements, mut slots) = (usage.of(ir), placements.of(ir), slots.of(ir));
-        let files = RegisterFiles { lane_registers: ir.lane_register_limit(), ..ir.target.registers };
         // Tuples fragment a file, so each failure leaves more of it free.
-        let mut slack = [1; 2];
+        let mut slack = [1; MAX_FILES];
         loop {
             // Only a shader that spills has a second round, and needs memory that can be reused.
-            let bump = if slack == [1; 2] { bump } else { &round_memory };
+            let bump = if slack == [1; MAX_FILES] { bump } else { &round_memory };
             let mut liveness = Liveness::compute(ir, bump);
-            let mut bundles = Bundles::coalesce(ir, &liveness, &placements, &files, bump);
-            if files.mixed_layouts {
+            let mut bundles = Bundles::coalesce(ir, &liveness, &placements, bump);
+            if ir.target.registers.mixed_layouts {
                 waiting::hold_registers(ir, &reconvergence.of(ir), &mut liveness, &mut bundles, bump);
             }
-            let Some((bank, limit)) =
-                assign::assign(ir, &liveness, &bundles, &mut placements, &files, usage, bump)
+            let Some((file, limit)) = assign::assign(ir, &liveness, &bundles, &mut placements, usage, bump)
             else {
                 return if ir.options.verify {
                     check::check(ir, placements.rows, slots.rows)
@@ -69,11 +64,11 @@ pub fn allocate(
                     Ok(())
                 };
             };
-            let slack = &mut slack[bank as usize];
+            let slack = &mut slack[file];
             *slack *= 2;
-            let mut spiller = Spiller { ir, placements: &mut placements, slots: &mut slots, usage, bank };
+            let mut spiller = Spiller { ir, placements: &mut placements, slots: &mut slots, usage, file };
             if !spiller.reduce_pressure(&liveness, limit.saturating_sub(*slack), bump) && *slack > limit {
-                return Err(shortage(bank, limit, usage, &files));
+                return Err(shortage(ir, file, limit, usage));
             }
             drop((bundles, liveness));
             round_memory.reset();
@@ -81,16 +76,14 @@ pub fn allocate(
     });
 }
 
-/// Says why spilling cannot make a bank's `limit` registers do.
-fn shortage(bank: Bank, limit: u32, usage: &RegisterUse, files: &RegisterFiles) -> Failure {
-    if bank == Bank::Lane && usage.holder_registers(files) > limit {
-        let cause = "more live scalar values and Booleans than the vector registers can hold";
-        let (slots, registers) = (usage.wave_slots, files.lane_registers);
-        return Failure::unsupported(cause)
-            .at(format!("{slots} scalar registers are spilled, {} to each of {registers}", files.lanes));
+/// Says why spilling cannot make a file's `limit` registers do.
+fn shortage(ir: &EditIr, file: usize, limit: u32, usage: &RegisterUse) -> Failure {
+    let (name, holders) = (ir.target.registers.files[file].name, usage.holders(ir, file));
+    if holders > limit {
+        let cause = format!("more live scalar values and Booleans than the {name} registers can hold");
+        return Failure::unsupported(cause).at(format!("they take {holders} of {}", ir.register_limit(file)));
     }
-    let kind = if bank == Bank::Lane { "vector" } else { "scalar" };
     Failure::unsupported(format!(
-        "an instruction that needs more than the {limit} {kind} registers that are left"
+        "an instruction that needs more than the {limit} {name} registers that are left"
     ))
 }

@@ -1,19 +1,19 @@
-//! Typed spilling: chooses values to keep in slots, and rewrites their reads and writes.
+//! Chooses values to keep in slots, and rewrites their reads and writes.
 //!
-//! A slot records the type and region in which its value was written. A reader keeps its own
-//! offset, width and modifiers, relative to what is reloaded. A write is stored at once, so under
-//! its own lane mask, and a partial one leaves the rest of the slot. Constants are made again instead.
+//! A slot records the type in which its value was written. A reader keeps its own offset, width and
+//! modifiers, relative to what is reloaded. A write is stored at once, so under its own lane mask, and
+//! a partial one leaves the rest of the slot. Constants are made again instead.
 
 use std::cmp::Reverse;
 use std::collections::binary_heap::{BinaryHeap, PeekMut};
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::target::{RegisterUse, file};
+use shoal_components::registers::{RegisterUse, Spills};
 use shoal_components::*;
 
-use super::Bank;
 use super::excess::Excess;
+use super::file_of;
 use super::liveness::Liveness;
 
 pub(super) struct Spiller<'s, 'a, 'p> {
@@ -21,7 +21,7 @@ pub(super) struct Spiller<'s, 'a, 'p> {
     pub placements: &'s mut Column<'p, ValueId, Placement>,
     pub slots: &'s mut Column<'p, SlotId, SpillSlot>,
     pub usage: &'s mut RegisterUse,
-    pub bank: Bank,
+    pub file: usize,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -86,7 +86,7 @@ impl Spiller<'_, '_, '_> {
         let segments = |value| liveness.segments_of(value, ir.ty(value).register_count());
         let excess = bump.alloc_slice_fill_copy(liveness.points as usize + 1, 0i32);
         let mut ranked = Vec::new_in(bump);
-        for &value in liveness.values.iter().filter(|&&value| Bank::of(ir.ty(value)) == self.bank) {
+        for &value in liveness.values.iter().filter(|&&value| file_of(ir, value) == self.file) {
             let mut length = 0;
             for segment in segments(value) {
                 excess[segment.from as usize] += 1;
@@ -136,11 +136,12 @@ impl Spiller<'_, '_, '_> {
             spans.push((width, from, to, value));
         }
         spans.sort_unstable();
-        let statistics = &mut self.ir.product.statistics;
-        let (size, count) = match self.bank {
-            Bank::Wave => (&mut self.usage.wave_slots, &mut statistics.spilled_sgprs),
-            Bank::Lane => (&mut self.usage.lane_slots, &mut statistics.spilled_vgprs),
+        let (to_memory, is_per_lane) = {
+            let file = &self.ir.target.registers.files[self.file];
+            (matches!(file.spills, Spills::ToMemory(_)), file.is_per_lane)
         };
+        let (size, statistics) = (&mut self.usage.files[self.file].slots, &mut self.ir.product.statistics);
+        let count = if is_per_lane { &mut statistics.spilled_vgprs } else { &mut statistics.spilled_sgprs };
         *count += spans.iter().map(|span| span.0).sum::<u32>();
         for same_width in spans.chunk_by(|left, right| left.0 == right.0) {
             let mut in_use = BinaryHeap::<Reverse<(u32, u32)>>::new();
@@ -152,12 +153,12 @@ impl Spiller<'_, '_, '_> {
                     .map_or_else(|| std::mem::replace(size, *size + width), |dead| PeekMut::pop(dead).0.1);
                 in_use.push(Reverse((to, offset)));
                 let slot = SlotId(self.ir.take_rows(Kind::Slot, 1));
-                let written_type = self.ir.ty(value);
-                self.slots[slot] = SpillSlot { written_type, region: file::region(written_type), offset };
+                self.slots[slot] =
+                    SpillSlot { written_type: self.ir.ty(value), offset, ..SpillSlot::default() };
                 self.placements[value].slot = slot;
             }
         }
-        self.usage.uses_scratch |= self.usage.lane_slots > 0;
+        self.usage.uses_scratch |= to_memory && *size > 0;
     }
 
     fn rewrite(&mut self, inst: InstId, candidates: &Candidates) {
@@ -176,7 +177,7 @@ impl Spiller<'_, '_, '_> {
         if op == Op::Move {
             let source = self.ir.operand(inst, 1);
             let is_register = |side: Operand| {
-                side.is_value() && spilled(side).is_none() && Bank::of(self.ir.ty(side.value())) == self.bank
+                side.is_value() && spilled(side).is_none() && file_of(self.ir, side.value()) == self.file
             };
             if is_register(first) || is_register(source) {
                 match spilled(source) {
@@ -213,7 +214,7 @@ impl Spiller<'_, '_, '_> {
         let value = operand.value();
         let written_type =
             self.placements[value].slot.get().map_or(self.ir.ty(value), |slot| self.slots[slot].written_type);
-        let ty = TypeId::registers(written_type.register_file(), operand.width.into());
+        let ty = TypeId::registers(written_type.register_class(), operand.width.into());
         let temporary = self.ir.add_value(ty, Definition::Undef);
         self.placements[temporary] = Placement { constraint: Constraint::Pinned, ..Placement::default() };
         Operand::registers(temporary, ty)

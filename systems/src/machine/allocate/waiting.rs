@@ -8,9 +8,9 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::*;
 
-use super::Bank;
 use super::coalesce::Bundles;
 use super::liveness::{Liveness, Segment};
+use super::{file_of, is_per_lane};
 
 /// A block at which lanes may wait, from one point up to its start.
 #[derive(Clone, Copy)]
@@ -73,7 +73,7 @@ pub(super) fn hold_registers<'b>(
         for (register, unit) in (0..ty.register_count()).zip(liveness.first_unit[value]..) {
             let (own, first) = (liveness.segments(unit), segments.len());
             for &(mut segment) in own {
-                let mut next = if Bank::of(ty) == Bank::Lane {
+                let mut next = if is_per_lane(ir, file_of(ir, value)) {
                     waits.partition_point(|wait| wait.until < segment.from)
                 } else {
                     waits.len()

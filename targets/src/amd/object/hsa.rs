@@ -4,6 +4,7 @@ use rmp::encode::{ByteBuf, write_array_len, write_map_len, write_str, write_uint
 
 use super::{DESCRIPTOR_SYMBOL, SYMBOL};
 use crate::amd::abi::{Interface, root, sgpr};
+use crate::amd::chips::Chip;
 
 /// Where the descriptor holds the distance from itself to the code.
 pub const ENTRY_OFFSET_FIELD: u64 = 16;
@@ -55,7 +56,7 @@ impl Item<'_> {
     }
 }
 
-pub fn metadata(interface: &Interface) -> Vec<u8> {
+pub fn metadata(chip: &Chip, interface: &Interface) -> Vec<u8> {
     use Item::*;
     let root_table = [
         (".name", Text("root")),
@@ -80,7 +81,7 @@ pub fn metadata(interface: &Interface) -> Vec<u8> {
     let mut out = ByteBuf::with_capacity(512);
     Map(&[
         ("amdhsa.kernels", List(&[Map(&kernel)])),
-        ("amdhsa.target", Text("amdgcn-amd-amdhsa--gfx900:xnack-")),
+        ("amdhsa.target", Text(&format!("amdgcn-amd-amdhsa--{}:xnack-", chip.name))),
         ("amdhsa.version", List(&[Number(1), Number(2)])),
     ])
     .pack(&mut out);

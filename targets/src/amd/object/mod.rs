@@ -10,12 +10,12 @@ use object::{Endianness, Object, ObjectSection, elf};
 use shoal_components::{Failure, Stage};
 
 use super::abi::Program;
-use super::assembly::SYMBOL;
+use super::chips::Chip;
+use super::isa::print::SYMBOL;
 
 const ELFOSABI_AMDGPU_HSA: u8 = 64;
 const HSA_CODE_OBJECT_V5: u8 = 3;
-/// gfx900, with XNACK off.
-const MACHINE_FLAGS: u32 = 0x2c | 0x200;
+const XNACK_OFF: u32 = 0x200;
 const R_AMDGPU_REL64: u32 = 5;
 const NT_AMDGPU_METADATA: u32 = 32;
 const NOTE_OWNER: &str = "Shoal";
@@ -35,12 +35,12 @@ fn push_note(notes: &mut Vec<u8>, owner: &str, kind: u32, content: &[u8]) {
 }
 
 /// `code_bytes` leaves out the constant data at the end of the code.
-pub fn write(program: &Program, code_bytes: u32) -> Vec<u8> {
+pub fn write(chip: &Chip, program: &Program, code_bytes: u32) -> Vec<u8> {
     let is_kernel = program.interface.stage == Stage::Compute;
     let text: Vec<u8> = program.code.iter().flat_map(|word| word.to_le_bytes()).collect();
     let mut notes = Vec::with_capacity(768);
     if is_kernel {
-        push_note(&mut notes, "AMDGPU", NT_AMDGPU_METADATA, &hsa::metadata(&program.interface));
+        push_note(&mut notes, "AMDGPU", NT_AMDGPU_METADATA, &hsa::metadata(chip, &program.interface));
     }
     push_note(&mut notes, NOTE_OWNER, note::VERSION, &note::write(&program.interface));
     let descriptor = hsa::kernel_descriptor(&program.interface);
@@ -97,7 +97,7 @@ pub fn write(program: &Program, code_bytes: u32) -> Vec<u8> {
 
     let (os_abi, abi_version) =
         if is_kernel { (ELFOSABI_AMDGPU_HSA, HSA_CODE_OBJECT_V5) } else { (elf::ELFOSABI_NONE, 0) };
-    let e_flags = if is_kernel { MACHINE_FLAGS } else { MACHINE_FLAGS & 0xff };
+    let e_flags = chip.elf_machine | if is_kernel { XNACK_OFF } else { 0 };
     let header = FileHeader {
         os_abi,
         abi_version,

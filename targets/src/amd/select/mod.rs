@@ -5,39 +5,42 @@
 //! A boolean is a lane mask whose inactive bits mean nothing. A narrow number is in the low bits of
 //! a register, whose other bits mean nothing unless its bound says so.
 
-mod arrays;
-mod atomics;
-mod attributes;
-mod conditions;
-mod control;
-mod conversions;
+pub mod arrays;
+pub mod atomics;
+pub mod conditions;
+pub mod control;
+pub mod conversions;
 mod dead;
-mod descriptors;
-mod floats;
-mod grouping;
-mod images;
-mod inputs;
-mod integers;
-mod launch;
-mod machine;
-mod memory;
-mod outputs;
-mod pairs;
-mod ports;
-mod sampling;
-mod subgroup;
+pub mod descriptors;
+pub mod floats;
+pub mod grouping;
+pub mod images;
+pub mod integers;
+pub mod memory;
+pub mod pairs;
+pub mod sampling;
+pub mod subgroup;
 
-use bumpalo::Bump;
-use bumpalo::collections::Vec;
+pub use bumpalo::Bump;
+pub use bumpalo::collections::Vec;
+pub use shoal_components::registers::RegisterUse;
 use shoal_components::storage::{PerShader, Reads, Writes};
-use shoal_components::target::{RegisterUse, file};
 use shoal_components::view::EditFlow;
-use shoal_components::*;
+pub use shoal_components::*;
 
-use super::abi::{self, Interface};
-use super::emit::Linkage;
-use super::opcodes::*;
-use super::operands::*;
+pub use self::{
+    arrays::*, atomics::*, conditions::*, control::*, conversions::*, descriptors::*, floats::*, grouping::*,
+    images::*, integers::*, memory::*, pairs::*, sampling::*, subgroup::*,
+};
+pub use super::abi::{self, *};
+pub use super::builder::*;
+pub use super::chips::*;
+pub use super::isa::{opcodes::*, operands::*, *};
+pub use super::passes::Linkage;
+pub use super::stages::{attributes::*, inputs::*, launch::*, outputs::*, pixel::*, ports::*};
+pub use crate::selection::Selected;
+pub use crate::selection::places::Space;
+pub use crate::selection::walk::*;
 
 pub fn select(
     mut code: EditFlow,
@@ -49,165 +52,106 @@ pub fn select(
 ) {
     code.each_shader(|ir, bump| {
         let (usage, linkage) = (usage.of(ir), linkage.of(ir));
-        (*usage, *linkage) = Default::default();
-        let selector = Selector {
-            uniformity: uniformity.of(ir),
-            reconvergence: reconvergence.of(ir),
-            placements: placements.of(ir),
-            usage,
-            interface: &mut linkage.interface,
-            constant_data: &mut linkage.constant_data,
-            bump,
-            located: ir.table(bump, Located::default()),
-            block: BlockId::NONE,
-            copies: machine::Copies::default(),
-            scc: ValueId::NONE,
-            flow: control::FlowState::new(ir, bump),
-            launch: launch::LaunchState::new(bump),
-            memory: memory::MemoryState::new(ir, bump),
-            descriptors: Vec::new_in(bump),
-            attributes: Vec::new_in(bump),
-            outputs: Vec::new_in(bump),
-            ir,
+        let (uniformity, reconvergence, placements) =
+            (uniformity.of(ir), reconvergence.of(ir), placements.of(ir));
+        let mut b = Builder::new(ir, bump, uniformity, reconvergence, placements);
+        linkage.interface = describe_shader(&mut b)?;
+        let mut selector = Selector {
+            linkage,
+            memory: Memory::new(&b)?,
+            control: Control::new(&mut b),
+            vertex: VertexInputs::default(),
+            pixel: Pixel::default(),
+            outputs: Outputs(Vec::new_in(bump)),
+            b,
         };
-        selector.run()
+        walk(&mut selector)?;
+        *usage = selector.finish();
+        let mut blocks = ir.walk_blocks(ir.shader.entry);
+        for position in 0.. {
+            let Some(block) = blocks.next(ir) else { break };
+            ir.flow[block].index = position;
+        }
+        dead::remove_dead_code(ir);
+        Ok(())
     });
 }
 
-/// Where an IR value is.
-#[derive(Clone, Copy)]
-struct Located<'b> {
-    operand: Operand,
-    /// The most that the operand's register can hold, as an unsigned number.
-    bound: u32,
-    /// A register that has a narrow value `shift` bits up.
-    container: Operand,
-    shift: u8,
-    /// Its instruction has swallowed another, and would have to give it back to be swallowed itself.
-    is_fused: bool,
-    /// The components of a vector.
-    parts: &'b [Operand],
+/// It only hands each instruction to the part that knows it.
+struct Selector<'b, 'a> {
+    b: Builder<'b, 'a>,
+    linkage: &'b mut Linkage,
+    control: Control<'b>,
+    memory: Memory<'b>,
+    vertex: VertexInputs,
+    pixel: Pixel,
+    outputs: Outputs<'b>,
 }
 
-impl Default for Located<'_> {
-    fn default() -> Self {
-        Self::at(OFF)
+impl<'a> HoldsIr<'a> for Selector<'_, 'a> {
+    fn ir(&mut self) -> &mut FlowIr<'a> {
+        self.b.ir
     }
 }
 
-impl Located<'_> {
-    #[inline]
-    fn at(operand: Operand) -> Self {
-        Self { operand, bound: u32::MAX, container: operand, shift: 0, is_fused: false, parts: &[] }
-    }
-
-    #[inline]
-    fn bounded(operand: Operand, bound: u32) -> Self {
-        Self { bound, ..Self::at(operand) }
-    }
-}
-
-struct Selector<'s, 'a, 'b> {
-    ir: &'s mut FlowIr<'a>,
-    uniformity: ColumnRef<'s, ValueId, Uniformity>,
-    reconvergence: ColumnRef<'s, BlockId, Reconvergence>,
-    placements: Column<'s, ValueId, Placement>,
-    usage: &'s mut RegisterUse,
-    interface: &'s mut Interface,
-    constant_data: &'s mut std::vec::Vec<u32>,
-    bump: &'b Bump,
-    located: Column<'b, ValueId, Located<'b>>,
-    block: BlockId,
-    copies: machine::Copies,
-    /// The boolean that SCC holds.
-    scc: ValueId,
-    flow: control::FlowState<'b>,
-    launch: launch::LaunchState<'b>,
-    memory: memory::MemoryState<'b>,
-    descriptors: Vec<'b, descriptors::Loaded>,
-    attributes: Vec<'b, attributes::Fetched>,
-    outputs: Vec<'b, outputs::Output>,
-}
-
-type Selected<T = ()> = Result<T, Failure>;
-
-/// How many registers a scalar takes.
-#[inline]
-fn words(ty: TypeId) -> u32 {
-    1 + u32::from(ty.bits() == 64)
-}
-
-impl<'b> Selector<'_, '_, 'b> {
-    fn run(mut self) -> Selected {
-        let function = self.ir.shader.entry;
-        self.describe_shader()?;
-        self.index_junctions();
-        let mut blocks = self.ir.walk_blocks(function);
-        while let Some(block) = blocks.next(self.ir) {
-            if !self.ir.flow[block].reachable && self.ir.blocks[block].next.is_some() {
-                self.ir.unlink_block(block);
-                continue;
-            }
-            self.select_block(block)?;
+impl<'a> Select<'a> for Selector<'_, 'a> {
+    fn enter(&mut self, block: BlockId) -> InstId {
+        let (b, first) = (&mut self.b, self.control.old.firsts[block]);
+        if !b.ir.flow[block].reachable && b.ir.blocks[block].next.is_some() {
+            b.ir.unlink_block(block);
+            return InstId::NONE;
         }
-        self.finish_launch();
-        let mut blocks = self.ir.walk_blocks(function);
-        for position in 0.. {
-            let Some(block) = blocks.next(self.ir) else { break };
-            self.ir.flow[block].index = position;
+        self.memory.prepare(b, first);
+        b.enter(block);
+        if b.ir.flow[block].index == 0 {
+            b.wake_helpers();
+            b.begin_prologue();
         }
-        dead::remove_dead_code(self.ir);
-        self.ir.shader.phase = Phase::Machine;
-        Ok(())
-    }
-
-    /// The block's old instructions keep their links and stay readable, outside the block.
-    fn select_block(&mut self, block: BlockId) -> Selected {
-        self.group_loads(block);
-        let mut insts = self.ir.walk(block);
-        self.ir.body[block].first = InstId::NONE;
-        self.ir.body[block].last = InstId::NONE;
-        self.ir.insert_at_end(block);
-        (self.block, self.scc) = (block, ValueId::NONE);
-        self.copies.clear();
-        if self.ir.flow[block].index == 0 {
-            self.begin_launch();
-        }
-        self.enter_block();
-        while let Some(inst) = insts.next(self.ir) {
-            self.ir.cursor.origin = self.ir.origin[inst];
-            self.select_inst(inst).map_err(|failure| self.ir.locate(inst, failure))?;
-        }
-        Ok(())
+        self.control.enter_block(b);
+        first
     }
 
     #[inline]
-    fn select_inst(&mut self, inst: InstId) -> Selected {
-        let (op, ty) = (self.ir.op(inst), self.ir.result_type(inst));
+    fn select(&mut self, inst: InstId) -> Selected<InstId> {
+        self.dispatch(inst).map(|()| inst)
+    }
+}
+
+impl Selector<'_, '_> {
+    #[inline]
+    fn dispatch(&mut self, inst: InstId) -> Selected {
+        let Self { b, control, memory, vertex, pixel, outputs, .. } = self;
+        let (op, ty) = (b.ir.op(inst), b.ir.result_type(inst));
         if op != Op::StoreAt && !op.is(Traits::PURE) {
-            self.flush_stores()?;
+            memory.flush_stores(b)?;
         }
         let located = match op {
-            _ if op.is_in(class::FLOAT) => self.float_operation(inst, op)?,
-            _ if op.is_in(class::INTEGER) && ty.bits() == 64 => Located::at(self.pair_operation(inst, op)?),
-            _ if op.is_in(class::INTEGER) => self.integer_operation(inst, op, ty)?,
-            _ if op.is_in(class::CONDITION) => Located::at(self.condition(inst, op)?),
-            _ if op.is_in(class::CONVERSION) => self.convert(inst, op, ty)?,
-            Op::Select if ty.is_scalar() => self.select_value(inst, ty),
-            Op::Copy => self.locate(self.ir.argument(inst, 0)),
-            Op::LoadAt => return self.load(inst),
-            Op::StoreAt => return self.store(inst),
-            Op::Phi => return self.phi(inst),
-            Op::Branch | Op::BranchIf => return self.branch(inst),
+            _ if op.is_in(class::FLOAT) => float_operation(b, inst, op)?,
+            _ if op.is_in(class::INTEGER) && ty.bits() == 64 => Located::at(pair_operation(b, inst, op)?),
+            _ if op.is_in(class::INTEGER) => integer_operation(b, inst, op, ty)?,
+            _ if op.is_in(class::CONDITION) => Located::at(condition(b, inst, op)?),
+            _ if op.is_in(class::CONVERSION) => convert(b, inst, op, ty)?,
+            Op::Select if ty.is_scalar() => select_value(b, inst, ty),
+            Op::Copy => b.locate(b.ir.argument(inst, 0)),
+            Op::LoadAt => match b.space(inst) {
+                Space::Input => load_input(b, vertex, pixel, inst)?,
+                Space::Output => Located::at(outputs.load_output(b, inst)?),
+                _ => memory.load(b, inst)?,
+            },
+            Op::StoreAt if b.ir.is_undef(b.ir.argument(inst, 3)) => return Ok(()),
+            Op::StoreAt if b.space(inst) == Space::Output => return outputs.store_output(b, inst),
+            Op::StoreAt => return memory.store(b, inst),
+            Op::Phi => return control.phi(b, inst),
+            Op::Branch | Op::BranchIf => return control.branch(b, inst),
             Op::Return => return self.end_program(),
-            Op::AtomicAt => Located::at(self.atomic(inst)?),
-            Op::BufferSize => Located::at(self.buffer_size(inst)?),
-            Op::ControlBarrier | Op::MemoryBarrier => return self.barrier(inst, op),
-            Op::Demote | Op::DemoteIf => return self.demote(inst),
-            Op::IsHelper => Located::at(self.helper_lanes()),
-            Op::InterpolateAt => Located::at(self.interpolate_at(inst)?),
-            _ if op.is_in(class::DERIVATIVE) => Located::at(self.derivative(inst, op, ty)?),
-            _ if op.is_in(class::PARTS) => self.composite(inst, op, ty)?,
+            Op::AtomicAt => Located::at(atomic(b, memory, inst)?),
+            Op::BufferSize => Located::at(memory.buffer_size(b, inst)?),
+            Op::ControlBarrier | Op::MemoryBarrier => return barrier(b, inst, op),
+            Op::Demote | Op::DemoteIf => return b.demote(inst),
+            Op::IsHelper => Located::at(b.helper_lanes()),
+            Op::InterpolateAt => Located::at(pixel.interpolate_at(b, inst)?),
+            _ if op.is_in(class::DERIVATIVE) => Located::at(derivative(b, inst, op, ty)?),
+            _ if op.is_in(class::PARTS) => composite(b, pixel, inst, op, ty)?,
             // Handles are looked through, by the instructions that use them.
             Op::Variable
             | Op::Load
@@ -216,99 +160,40 @@ impl<'b> Selector<'_, '_, 'b> {
             | Op::Image
             | Op::TexelPointer
             | Op::Nop => return Ok(()),
-            _ if op.is_in(class::IMAGE) || op.is_in(class::ATOMIC) => self.image(inst, op)?,
-            _ if op.is_in(class::SUBGROUP) => self.subgroup(inst, op, ty)?,
-            _ => return Err(self.unsupported(inst)),
+            _ if op.is_in(class::IMAGE) || op.is_in(class::ATOMIC) => {
+                Images { bindings: &memory.bindings, pixel }.image(b, inst, op)?
+            }
+            _ if op.is_in(class::SUBGROUP) => subgroup(b, inst, op, ty)?,
+            _ => return Err(b.unsupported(inst)),
         };
-        if self.needs_helpers(op) {
-            self.launch.helper_uses_left = self.launch.helper_uses_left.saturating_sub(1);
-        }
-        if let Some(result) = self.ir.result(inst).get() {
-            self.define(result, located);
+        b.note_helper_use(op);
+        if let Some(result) = b.ir.result(inst).get() {
+            b.define(result, located);
         }
         Ok(())
     }
 
-    #[cold]
-    fn unsupported(&self, inst: InstId) -> Failure {
-        let ty = self.ir.result_type(inst);
-        let width = if ty.is_numeric() { format!(" on {}-bit numbers", ty.bits()) } else { String::new() };
-        Failure::unsupported(format!("the instruction {:?}{width}", self.ir.op(inst)))
-    }
-
-    #[inline]
-    fn define(&mut self, value: ValueId, mut located: Located<'b>) {
-        if self.uniformity[value].outlives_loop {
-            located = self.keep_past_loop(value, located);
+    fn end_program(&mut self) -> Selected {
+        match self.b.ir.shader.stage {
+            Stage::Vertex => self.outputs.export_vertex(&mut self.b, &mut self.linkage.interface)?,
+            Stage::Fragment => self.outputs.export_fragment(&mut self.b)?,
+            _ => {}
         }
-        self.located[value] = located;
+        self.b.put(s_endpgm, 0, &[]);
+        self.b.put(Op::Edges, 0, &[]);
+        Ok(())
     }
 
-    #[inline]
-    fn locate(&mut self, value: ValueId) -> Located<'b> {
-        match self.ir.definition[value] {
-            Definition::Inst(inst) if self.ir.op(inst) != Op::Composite => self.located[value],
-            _ => self.locate_constant(value),
+    fn finish(self) -> RegisterUse {
+        let Self { mut b, linkage, .. } = self;
+        b.end_prologue();
+        self.memory.finish(&mut b, linkage);
+        self.vertex.finish(&mut b, &mut linkage.interface);
+        match b.ir.shader.stage {
+            Stage::Fragment => self.pixel.finish(&mut b, &mut linkage.interface),
+            Stage::Vertex => linkage.interface.vgprs = 2,
+            _ => linkage.interface.vgprs = 3,
         }
-    }
-
-    /// An undef is zero.
-    fn locate_constant(&mut self, value: ValueId) -> Located<'b> {
-        let (ty, bits) = (self.ir.ty(value), self.ir.as_constant(value).unwrap_or(0));
-        match ty {
-            TypeId::BOOL => Located::at(if bits == 0 { NO_LANES } else { ALL_LANES }),
-            _ if !ty.is_scalar() => self.constant_composite(value),
-            _ if ty.bits() < 64 => Located::bounded(literal(bits as u32), bits as u32),
-            _ => Located::at(match inline_constant(bits, 64) {
-                Some(number) => register(number, 2),
-                None => self.gather(file::WAVE, &[literal(bits as u32), literal((bits >> 32) as u32)]),
-            }),
-        }
-    }
-
-    #[inline]
-    fn value(&mut self, value: ValueId) -> Operand {
-        self.locate(value).operand
-    }
-
-    /// An instruction's operand, with its modifiers.
-    #[inline]
-    fn source(&mut self, inst: InstId, position: usize) -> Operand {
-        let operand = self.ir.operand(inst, position);
-        self.value(operand.value()).with_modifiers(operand.modifiers)
-    }
-
-    /// The registers of a scalar, one by one.
-    fn words_of(&mut self, value: ValueId) -> arrayvec::ArrayVec<Operand, 2> {
-        match self.ir.ty(value).bits() {
-            64 => self.halves(value).into(),
-            _ => [self.value(value)].into_iter().collect(),
-        }
-    }
-
-    #[inline]
-    fn is_divergent(&self, value: ValueId) -> bool {
-        self.uniformity[value].divergent
-    }
-
-    /// The instruction behind a value, if a pattern may read that instruction's operands here instead.
-    #[inline]
-    fn behind(&self, value: ValueId) -> Option<InstId> {
-        self.ir.producer(value).filter(|_| !self.uniformity[value].outlives_loop)
-    }
-
-    /// The same, if the pattern would also make that instruction dead.
-    #[inline]
-    fn only_use_of(&self, value: ValueId, op: Op) -> Option<InstId> {
-        self.ir.produced_by(value, op).filter(|&inst| {
-            self.ir.uses[value].0 == 1
-                && !self.located[value].is_fused
-                && self.ir.block_of(inst) == self.block
-        })
-    }
-
-    #[inline]
-    fn constant_argument(&self, inst: InstId, position: usize) -> Option<u32> {
-        self.ir.as_constant(self.ir.argument(inst, position)).map(|bits| bits as u32)
+        b.usage
     }
 }

@@ -1,6 +1,7 @@
 //! The 128 bits of an instruction. Fields that the hardware ignores hold what iga puts there.
 
 use super::*;
+use crate::fields::Fields;
 
 pub const INSTRUCTION_BYTES: usize = 16;
 
@@ -12,76 +13,70 @@ const NOTIFICATION: u32 = 0x90 * 32;
 /// The first bits of a source's file and type, and of its register and region.
 const SOURCE_FIELDS: [(u32, u32); 2] = [(41, 64), (89, 96)];
 
-struct Bits(u128);
-
-impl Bits {
-    #[inline]
-    fn put(&mut self, first_bit: u32, field: impl Into<u32>) {
-        self.0 |= u128::from(field.into()) << first_bit;
-    }
-
+impl Fields {
     #[inline]
     fn destination(&mut self, destination: Argument) {
-        self.put(35, destination.file != File::Architecture);
-        self.put(37, destination.element as u32);
-        self.put(48, destination.address);
-        self.put(61, stride_field(destination.destination_stride()));
-        self.put(63, destination.file == File::Indirect);
+        self.flag(35, destination.file != File::Architecture);
+        self.put(37..41, destination.element as u32);
+        self.put(48..61, destination.address);
+        self.put(61..63, stride_field(destination.destination_stride()));
+        self.flag(63, destination.file == File::Indirect);
     }
 
     #[inline]
     fn source(&mut self, position: usize, source: Argument) {
-        let (kind, place) = SOURCE_FIELDS[position];
+        let (kind, at) = SOURCE_FIELDS[position];
         if source.file == File::Immediate {
             let is_word = source.element.bytes() == 2 && source.element != Element::Uv;
-            self.put(kind, IMMEDIATE_FILE | ELEMENTS[source.element as usize].3 << 2);
-            return self.put(96, if is_word { (source.address & 0xffff) * 0x1_0001 } else { source.address });
+            self.put(kind..kind + 6, IMMEDIATE_FILE | ELEMENTS[source.element as usize].3 << 2);
+            self.put(96..128, if is_word { (source.address & 0xffff) * 0x1_0001 } else { source.address });
+            return;
         }
         let vertical_stride =
             if source.file == File::Gathered { 15 } else { stride_field(source.vertical_stride.into()) };
-        self.put(kind, u32::from(source.file != File::Architecture) | (source.element as u32) << 2);
-        let modifiers = u32::from(source.absolute) | u32::from(source.negate) << 1;
+        self.put(kind..kind + 6, u32::from(source.file != File::Architecture) | (source.element as u32) << 2);
         let is_indirect = matches!(source.file, File::Indirect | File::Gathered);
-        let region = stride_field(source.horizontal_stride.into())
-            | source.width.trailing_zeros() << 2
-            | vertical_stride << 5;
-        self.put(place, source.address | modifiers << 13 | u32::from(is_indirect) << 15 | region << 16);
+        self.put(at..at + 13, source.address).flag(at + 13, source.absolute).flag(at + 14, source.negate);
+        self.flag(at + 15, is_indirect).put(at + 16..at + 18, stride_field(source.horizontal_stride.into()));
+        self.put(at + 18..at + 21, source.width.trailing_zeros()).put(at + 21..at + 25, vertical_stride);
     }
 
     /// Align16, where a source is either packed or one dword for all lanes.
     fn three_sources(&mut self, instruction: &Instruction) {
         const IDENTITY_SWIZZLE: u32 = 0b11_10_01_00;
         let element: u32 = if instruction.destination.element == Element::Df { 3 } else { 0 };
-        self.put(8, true);
-        self.put(43, element | element << 3);
-        self.put(49, 0b1111 | (instruction.destination.address / 4) << 4);
+        self.flag(8, true);
+        self.put(43..49, element | element << 3);
+        self.put(49..53, 0b1111u32).put_steps(53..64, instruction.destination.address, 4);
         for (position, source) in (0..).zip(instruction.sources) {
-            self.put(37 + 2 * position, u32::from(source.absolute) | u32::from(source.negate) << 1);
-            let replicates = u32::from(source.vertical_stride == 0);
-            self.put(64 + 21 * position, replicates | IDENTITY_SWIZZLE << 1 | (source.address / 4) << 9);
+            self.flag(37 + 2 * position, source.absolute).flag(38 + 2 * position, source.negate);
+            let at = 64 + 21 * position;
+            self.flag(at, source.vertical_stride == 0).put(at + 1..at + 9, IDENTITY_SWIZZLE);
+            self.put_steps(at + 9..at + 20, source.address, 4);
         }
     }
 
     fn message(&mut self, instruction: &Instruction) {
         let Instruction { destination, sources: [first, second, _], envelope, .. } = *instruction;
-        self.put(24, envelope.shared_function);
-        self.put(35, !destination.is_null());
-        self.put(48, destination.address);
-        self.put(64, first.address);
-        self.put(96, envelope.descriptor.unwrap_or(0));
-        self.put(127, envelope.ends_thread);
+        self.put(24..28, envelope.shared_function);
+        self.flag(35, !destination.is_null());
+        self.put(48..61, destination.address);
+        self.put(64..77, first.address);
+        self.put(96..127, envelope.descriptor.unwrap_or(0));
+        self.flag(127, envelope.ends_thread);
         if instruction.opcode == Opcode::Sends {
-            self.put(36, GENERAL_FILE);
-            self.put(44, second.register());
-            self.put(64, envelope.extended_length);
-            return self.put(77, envelope.descriptor.is_none());
+            self.flag(36, GENERAL_FILE);
+            self.put(44..52, second.register());
+            self.put(64..68, envelope.extended_length);
+            self.flag(77, envelope.descriptor.is_none());
+            return;
         }
-        self.put(41, GENERAL_FILE);
-        self.put(61, 1u32);
+        self.put(41..43, GENERAL_FILE);
+        self.put(61..63, 1u32);
         match envelope.descriptor {
-            Some(_) => self.put(89, IMMEDIATE_FILE),
-            None => self.put(96, architecture::ADDRESS),
-        }
+            Some(_) => self.put(89..91, IMMEDIATE_FILE),
+            None => self.put(96..109, architecture::ADDRESS),
+        };
     }
 
     fn branch(&mut self, instruction: &Instruction) {
@@ -97,7 +92,7 @@ impl Bits {
         self.destination(Argument::null(Element::Ud));
         if instruction.opcode == Opcode::Goto {
             self.source(0, jip);
-            self.put(64, uip.address);
+            self.put(64..96, uip.address);
         } else {
             self.source(1, jip);
         }
@@ -111,18 +106,21 @@ fn stride_field(elements: u32) -> u32 {
 
 impl Instruction {
     #[inline]
-    pub fn encode(&self) -> [u8; INSTRUCTION_BYTES] {
-        let (row, mut bits) = (self.opcode.row(), Bits(0));
-        bits.put(0, row.number);
-        bits.put(12, self.first_lane / 8);
-        bits.put(15, self.switches_thread());
-        bits.put(16, self.predicate != Predicate::None);
-        bits.put(20, self.predicate == Predicate::Clear);
-        bits.put(21, self.lanes.trailing_zeros());
-        bits.put(24, if let Format::Math(function) = row.format { function } else { self.condition as u8 });
-        bits.put(31, self.saturate);
-        bits.put(33, self.second_flag);
-        bits.put(34, self.no_mask);
+    pub fn encode(&self) -> Option<[u8; INSTRUCTION_BYTES]> {
+        let (row, mut bits) = (self.opcode.row(), Fields::default());
+        bits.put(0..7, row.number);
+        bits.put_steps(12..14, self.first_lane.into(), 8);
+        bits.flag(15, self.switches_thread());
+        bits.flag(16, self.predicate != Predicate::None);
+        bits.flag(20, self.predicate == Predicate::Clear);
+        bits.put(21..24, self.lanes.trailing_zeros());
+        bits.put(
+            24..28,
+            if let Format::Math(function) = row.format { function } else { self.condition as u8 },
+        );
+        bits.flag(31, self.saturate);
+        bits.flag(33, self.second_flag);
+        bits.flag(34, self.no_mask);
         match row.format {
             Format::Ternary => bits.three_sources(self),
             Format::Message => bits.message(self),
@@ -140,6 +138,6 @@ impl Instruction {
                 }
             }
         }
-        bits.0.to_le_bytes()
+        bits.finish().map(u128::to_le_bytes)
     }
 }

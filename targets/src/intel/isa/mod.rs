@@ -228,6 +228,11 @@ pub enum File {
     Gathered,
 }
 
+impl File {
+    pub const ALL: [Self; 5] =
+        [Self::Architecture, Self::General, Self::Immediate, Self::Indirect, Self::Gathered];
+}
+
 /// The addresses of architecture registers: 32 times their number.
 pub mod architecture {
     pub const NULL: u32 = 0;

@@ -112,7 +112,7 @@ impl Selector<'_, '_> {
         let index = self.element_index(inst).typed(Element::Uw);
         self.is_scalar = false;
         let element = self.temporary(Element::unsigned(self.shape(self.ir.ty(whole)).0.bytes()));
-        let read = self.add_views(Pseudo::ReadElement, Form::default(), element, &[array, index]);
+        let read = self.add_views(Op::IndirectRead, Form::default(), element, &[array, index]);
         self.ir.operands_mut(read)[0].modifiers |= Modifiers::EARLY;
         element
     }
@@ -125,7 +125,7 @@ impl Selector<'_, '_> {
         self.is_scalar = false;
         if !self.is_per_lane(index) {
             self.add_views(
-                Pseudo::WriteElement,
+                Op::IndirectWrite,
                 Form::default(),
                 array.typed(element).kept(),
                 &[index.typed(Element::Uw), new],

@@ -144,12 +144,12 @@ impl Selector<'_, '_> {
 
     #[inline]
     fn file(&self, view: View) -> u32 {
-        view.operand.as_value().map_or(file::WAVE, |value| self.ir.ty(value).register_file())
+        view.operand.as_value().map_or(WAVE, |value| self.ir.ty(value).register_class())
     }
 
     #[inline]
     pub(super) fn is_per_lane(&self, view: View) -> bool {
-        self.file(view) != file::WAVE
+        self.file(view) != WAVE
     }
 
     #[inline]
@@ -174,10 +174,10 @@ impl Selector<'_, '_> {
     #[inline]
     pub(super) fn tuple(&mut self, element: Element, count: u32) -> View {
         let own_file = match element.bytes() {
-            _ if self.is_scalar => file::WAVE,
-            8 => file::LANE_QWORDS,
-            4 => file::LANE,
-            _ => file::LANE_WORDS,
+            _ if self.is_scalar => WAVE,
+            8 => LANE_QWORDS,
+            4 => LANE,
+            _ => LANE_WORDS,
         };
         let ty = TypeId::registers(own_file, count * element.bytes().div_ceil(4));
         let value = self.ir.add_value(ty, Definition::Undef);
@@ -211,10 +211,10 @@ impl Selector<'_, '_> {
         let mut operands = [destination.operand; 4];
         form.accesses[0] = destination.access;
         // Where the layouts differ, one group of lanes could overwrite what the next one reads.
-        let mut has_qwords = self.file(destination) == file::LANE_QWORDS;
+        let mut has_qwords = self.file(destination) == LANE_QWORDS;
         for (position, source) in (1..).zip(sources) {
             (operands[position], form.accesses[position]) = (source.operand, source.access);
-            has_qwords |= self.file(*source) == file::LANE_QWORDS;
+            has_qwords |= self.file(*source) == LANE_QWORDS;
         }
         operands[0].modifiers |=
             if has_qwords { Modifiers::WRITTEN | Modifiers::EARLY } else { Modifiers::WRITTEN };
@@ -294,11 +294,10 @@ impl Selector<'_, '_> {
     /// Writes whole registers, by a `Move` if the source is laid out like them.
     pub(super) fn copy(&mut self, destination: View, source: View) {
         let (to, from) = (self.file(destination), self.file(source));
-        let is_alike = (to == file::WAVE) == (from == file::WAVE)
-            && (to == file::LANE_QWORDS) == (from == file::LANE_QWORDS);
+        let is_alike = (to == WAVE) == (from == WAVE) && (to == LANE_QWORDS) == (from == LANE_QWORDS);
         let is_plain = source.access.byte == 0 && source.operand.modifiers.is_empty();
         let width = destination.operand.width;
-        if let (Some(_), file::WAVE, 2) = (source.bits(), to, width) {
+        if let (Some(_), WAVE, 2) = (source.bits(), to, width) {
             (0..2).for_each(|half| self.copy(destination.registers(half, 1), source.part(half, Element::Ud)));
         } else if source.bits().is_some() && width == 1 {
             self.add(Op::Move, Form::default(), &[destination.operand.written(), source.operand]);
@@ -311,7 +310,7 @@ impl Selector<'_, '_> {
         } else {
             let source = if source.operand.modifiers.is_empty() { source.unsigned() } else { source };
             let destination = destination.typed(source.element().executed());
-            self.with_scalar(to == file::WAVE, |this| {
+            self.with_scalar(to == WAVE, |this| {
                 this.put(Opcode::Mov, Form::default(), destination, &[source])
             });
         }
@@ -319,7 +318,7 @@ impl Selector<'_, '_> {
 
     /// The view as whole lane registers, which is how messages and three-source instructions read.
     pub(super) fn packed(&mut self, view: View) -> View {
-        let fills = (self.file(view) == file::LANE_QWORDS) == (view.bytes() == 8);
+        let fills = (self.file(view) == LANE_QWORDS) == (view.bytes() == 8);
         if self.is_per_lane(view) && fills && view.access.byte == 0 {
             view
         } else {

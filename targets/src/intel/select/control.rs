@@ -5,6 +5,7 @@
 
 use super::build::predicated;
 use super::*;
+use crate::selection::walk::Handover;
 
 impl Selector<'_, '_> {
     fn position(&self, block: BlockId) -> u32 {
@@ -29,23 +30,6 @@ impl Selector<'_, '_> {
         self.ir.emit_inst(Op::Edges, of_lanes.len() as u32, None, &all);
     }
 
-    pub(super) fn enter(&mut self, block: BlockId) {
-        let Reconvergence { anchor, next_waiting, .. } = self.reconvergence[block];
-        if anchor.is_some() {
-            self.add(Opcode::Join, Form::default(), next_waiting.get().map(Operand::from).as_slice());
-        }
-    }
-
-    /// The registers that a phi's predecessors write. Nothing else reads them, so the lanes that go elsewhere may too.
-    fn carrier(&mut self, phi: InstId) -> View {
-        let result = self.ir.result(phi);
-        if self.notes[result] == 0 {
-            self.notes[result] = self.registers_like(result).operand.payload + 1;
-        }
-        let value = ValueId(self.notes[result] - 1);
-        View::new(Operand::registers(value, self.ir.ty(value)), element_of(self.ir.ty(result)))
-    }
-
     fn registers_like(&mut self, value: ValueId) -> View {
         let ty = self.ir.ty(value);
         match ty.is_scalar() {
@@ -56,26 +40,27 @@ impl Selector<'_, '_> {
         }
     }
 
-    pub(super) fn phi(&mut self, phi: InstId) -> View {
-        let (carrier, own) = (self.carrier(phi), self.registers_like(self.ir.result(phi)));
-        self.copy(own, carrier);
+    pub(super) fn phi(&mut self, inst: InstId) -> View {
+        let phi = self.ir.result(inst);
+        let (own, carrier) =
+            (self.registers_like(phi), self.old.carrier(phi).expect("a predecessor came first"));
+        self.copy(own, View::new(carrier, element_of(self.ir.ty(phi))));
         own
     }
 
-    fn pass_inputs(&mut self, block: BlockId, target: BlockId) {
-        let mut phi = self.first_insts[target];
-        while self.ir.op(phi) == Op::Phi {
-            let (carrier, input) = (
-                self.carrier(phi),
-                self.ir.phi_input(phi, block).expect("a phi has an input for each predecessor"),
-            );
+    fn pass_inputs(&mut self, edge: [BlockId; 2]) -> Selected {
+        let mut old = std::mem::take(&mut self.old);
+        let registers_like = |this: &mut Self, phi| Ok(this.registers_like(phi).operand);
+        old.hand_over(self, edge, registers_like, |this, Handover { phi, input, carrier, .. }| {
+            let carrier = View::new(carrier, element_of(this.ir.ty(phi)));
             match input {
-                _ if self.ir.is_undef(input) => self.unset(carrier),
-                _ if self.ir.ty(input).is_scalar() => self.copy(carrier, self.view(input)),
-                _ => self.copy_array(carrier, input),
+                _ if this.ir.is_undef(input) => this.unset(carrier),
+                _ if this.ir.ty(input).is_scalar() => this.copy(carrier, this.view(input)),
+                _ => this.copy_array(carrier, input),
             }
-            phi = self.ir.links[phi].next;
-        }
+        })?;
+        self.old = old;
+        Ok(())
     }
 
     pub(super) fn unset(&mut self, registers: View) {
@@ -100,9 +85,9 @@ impl Selector<'_, '_> {
         };
         let Reconvergence { next_waiting: mut waiting, masked, .. } = self.reconvergence[block];
         let mut of_wave = arrayvec::ArrayVec::<Operand, 2>::new();
-        self.pass_inputs(block, near);
+        self.pass_inputs([block, near])?;
         if near != far {
-            self.pass_inputs(block, far);
+            self.pass_inputs([block, far])?;
             self.is_scalar = !masked;
             let holds = self.flag_for(terminator);
             let goes_near = if near == then { holds } else { holds.inverted() };

@@ -8,7 +8,7 @@ use super::resources::{Entry, Exchange};
 use super::*;
 use crate::intel::abi::Surface;
 use crate::intel::message::{Message, sampler};
-use crate::selection::images::{Descriptor, OptionalOperands, descriptors_of};
+use crate::selection::images::{Descriptor, OptionalOperands, Wanted, descriptors_of};
 
 /// The most that a sampler message may have.
 type Parameters = ArrayVec<View, 11>;
@@ -48,8 +48,8 @@ fn header_offsets(offsets: &[View]) -> Option<u32> {
 }
 
 impl Selector<'_, '_> {
-    fn descriptor(&mut self, handle: ValueId, wants_sampler: bool) -> Selected<(InstId, View)> {
-        let Descriptor { variable, indices } = Descriptor::trace(self.ir, handle, wants_sampler)?;
+    fn descriptor(&mut self, handle: ValueId, wanted: Wanted) -> Selected<(InstId, View)> {
+        let Descriptor { variable, indices } = Descriptor::trace(self.ir, handle, wanted)?;
         let mut flat = zero();
         for (index, length) in indices {
             let index = self.view(index);
@@ -68,7 +68,7 @@ impl Selector<'_, '_> {
     }
 
     fn image_surface(&mut self, handle: ValueId) -> Selected<(ImageType, Entry)> {
-        let (variable, index) = self.descriptor(handle, false)?;
+        let (variable, index) = self.descriptor(handle, Wanted::Image)?;
         let image = self.ir.types.as_image(descriptors_of(self.ir, variable).0);
         let image = image.filter(|image| !image.sampled_type.is_numeric() || image.sampled_type.bits() == 32);
         let image =
@@ -215,7 +215,7 @@ impl Selector<'_, '_> {
         optional: OptionalOperands,
     ) -> Selected<View> {
         let (op, axes) = (self.ir.op(inst), dimensions(image));
-        let (variable, index) = self.descriptor(self.ir.argument(inst, 0), true)?;
+        let (variable, index) = self.descriptor(self.ir.argument(inst, 0), Wanted::Sampler)?;
         let filter = self.sampler(variable, index)?;
         let mut coordinates =
             self.coordinates(self.ir.argument(inst, 1), axes + usize::from(image.arrayed))?;

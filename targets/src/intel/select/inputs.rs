@@ -147,7 +147,7 @@ impl Selector<'_, '_> {
 
     /// None if the payload has no room for it.
     pub(super) fn pushed_constant(&mut self, offset: u32, element: Element) -> Option<View> {
-        let room = (self.ir.target.registers.wave_registers / DWORDS - 2)
+        let room = (self.ir.target.registers.counts[WAVE_FILE] / DWORDS - 2)
             .min(abi::PUSH_CONSTANT_BYTES / abi::REGISTER_BYTES);
         let registers = offset / abi::REGISTER_BYTES + 1;
         if registers > room || !offset.is_multiple_of(element.bytes()) {

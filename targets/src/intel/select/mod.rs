@@ -17,25 +17,27 @@ mod resources;
 mod subgroup;
 
 use bumpalo::Bump;
-use bumpalo::collections::Vec;
+use shoal_components::registers::RegisterUse;
 use shoal_components::storage::{PerShader, Reads, Writes};
-use shoal_components::target::{RegisterUse, file};
 use shoal_components::view::EditFlow;
 use shoal_components::*;
 
 use self::build::View;
 use super::abi::{self, Interface};
 use super::isa::{Condition, Element, Opcode, Predicate, architecture};
-use super::machine::{Access, Form, Kernel, NULL, Pseudo, WIDTHS, fixed};
+use super::machine::{
+    Access, Form, Kernel, LANE, LANE_FILE, LANE_QWORDS, LANE_WORDS, NULL, Pseudo, WAVE, WAVE_FILE, WIDTHS,
+    fixed,
+};
+use crate::selection::Selected;
 use crate::selection::places::{Homes, Limits};
+use crate::selection::walk::{HoldsIr, OldCode, Select, walk};
 
 const MEMORY_LIMITS: Limits = Limits {
     shared: abi::MAX_SHARED_BYTES,
     scratch: abi::MAX_SCRATCH_BYTES / WIDTHS[1],
     constant_data: 1 << 20,
 };
-
-type Selected<T = ()> = Result<T, Failure>;
 
 pub fn select(
     mut code: EditFlow,
@@ -47,8 +49,7 @@ pub fn select(
 ) {
     code.each_shader(|ir, bump| {
         let kernel = kernels.of(ir);
-        let workgroup_size = ir.shader.workgroup_size;
-        let invocations = workgroup_size.iter().fold(1u32, |all, &size| all.saturating_mul(size));
+        let (workgroup_size, invocations) = (ir.shader.workgroup_size, ir.shader.invocations());
         if !(1..=abi::MAX_THREADS * WIDTHS[2]).contains(&invocations) {
             return Err(Failure::unsupported(format!("a workgroup of {invocations} invocations")));
         }
@@ -63,9 +64,9 @@ pub fn select(
         }
         *kernel = Kernel {
             interface: Interface { workgroup_size, ..Interface::default() },
-            private_bytes: 0,
             // Enough for any spill code or copy.
             staging_registers: [2, 2, 4],
+            ..Kernel::default()
         };
         let mut selector = Selector {
             placements: placements.of(ir),
@@ -73,7 +74,7 @@ pub fn select(
             reconvergence: reconvergence.of(ir),
             homes: ir.table(bump, View::default()),
             notes: ir.table(bump, 0),
-            first_insts: ir.table(bump, InstId::NONE),
+            old: OldCode::default(),
             inputs: inputs::Inputs::default(),
             memory: Homes::new(MEMORY_LIMITS),
             width: required.unwrap_or(narrowest),
@@ -83,9 +84,9 @@ pub fn select(
             ir,
         };
         selector.run()?;
-        let withheld_registers = selector.ir.target.registers.lane_registers - selector.lane_registers();
-        *usage.of(ir) = RegisterUse { withheld_registers, ..RegisterUse::default() };
-        ir.shader.phase = Phase::Machine;
+        let withheld = selector.ir.target.registers.counts[LANE_FILE] - selector.lane_registers();
+        *usage.of(ir) = RegisterUse::default();
+        usage.of(ir).files[LANE_FILE].withheld = withheld;
         Ok(())
     });
 }
@@ -99,11 +100,9 @@ struct Selector<'s, 'a> {
     reconvergence: ColumnRef<'s, BlockId, Reconvergence>,
     /// Where each value of the scalar phase is.
     homes: Column<'s, ValueId, View>,
-    /// For a compare, the uses that need only the flag. For a phi, one more than the value that carries
-    /// its input.
+    /// For a compare, the uses that need only the flag.
     notes: Column<'s, ValueId, u32>,
-    /// The blocks' old instructions stay linked to each other, behind these.
-    first_insts: Column<'s, BlockId, InstId>,
+    old: OldCode<'s>,
     inputs: inputs::Inputs,
     memory: Homes,
     /// The narrowest that the workgroup and the pipeline allow.
@@ -114,28 +113,11 @@ struct Selector<'s, 'a> {
 
 impl Selector<'_, '_> {
     fn run(&mut self) -> Selected {
-        let order = Vec::from_iter_in(self.ir.blocks_of(self.ir.shader.entry), self.bump);
         self.count_flag_uses();
-        for &block in &order {
-            let Body { first, last } = &mut self.ir.body[block];
-            (self.first_insts[block], *last) = (std::mem::take(first), InstId::NONE);
-        }
-        self.ir.insert_at_end(order[0]);
+        self.old = OldCode::take(self.ir, self.bump);
+        self.ir.insert_at_end(self.ir.functions[self.ir.shader.entry].first_block);
         self.start_thread();
-        for block in order {
-            self.ir.insert_at_end(block);
-            if !self.ir.flow[block].reachable {
-                self.pass_over(block);
-                continue;
-            }
-            self.enter(block);
-            let mut inst = self.first_insts[block];
-            while inst.is_some() {
-                self.ir.cursor.origin = self.ir.origin[inst];
-                let last = self.select(inst).map_err(|failure| self.ir.locate(inst, failure))?;
-                inst = self.ir.links[last].next;
-            }
-        }
+        walk(self)?;
         self.kernel.private_bytes = self.memory.scratch_bytes;
         self.kernel.interface.shared_bytes = self.memory.shared_bytes;
         self.kernel.interface.constant_data = std::mem::take(&mut self.memory.constant_data);
@@ -146,7 +128,7 @@ impl Selector<'_, '_> {
     /// What is left for the allocator, at the narrowest width.
     fn lane_registers(&self) -> u32 {
         let staging = self.kernel.staging_registers[(self.width / 16) as usize];
-        let wave = self.ir.target.registers.wave_registers / 8;
+        let wave = self.ir.target.registers.counts[WAVE_FILE] / 8;
         super::register_budget(self.ir.options).saturating_sub(1 + wave + staging) / (self.width / 8)
     }
 
@@ -156,7 +138,38 @@ impl Selector<'_, '_> {
         }
     }
 
-    /// Returns the last instruction that it has dealt with.
+    /// Moves a scalar to the file that its uniformity calls for.
+    #[inline]
+    fn define(&mut self, value: ValueId, mut view: View) {
+        let Uniformity { divergent, outlives_loop } = self.uniformity[value];
+        if !divergent && self.is_per_lane(view) && self.ir.ty(value).is_scalar() {
+            view = self.first_lane(view);
+        } else if outlives_loop && !self.is_per_lane(view) {
+            view = self.in_lanes(|this| this.copied(view));
+        }
+        self.homes[value] = view;
+    }
+}
+
+impl<'a> HoldsIr<'a> for Selector<'_, 'a> {
+    fn ir(&mut self) -> &mut FlowIr<'a> {
+        self.ir
+    }
+}
+
+impl<'a> Select<'a> for Selector<'_, 'a> {
+    fn enter(&mut self, block: BlockId) -> InstId {
+        if !self.ir.flow[block].reachable {
+            self.pass_over(block);
+            return InstId::NONE;
+        }
+        let Reconvergence { anchor, next_waiting, .. } = self.reconvergence[block];
+        if anchor.is_some() {
+            self.add(Opcode::Join, Form::default(), next_waiting.get().map(Operand::from).as_slice());
+        }
+        self.old.firsts[block]
+    }
+
     #[inline]
     fn select(&mut self, inst: InstId) -> Selected<InstId> {
         let (op, result) = (self.ir.op(inst), self.ir.result(inst));
@@ -196,18 +209,6 @@ impl Selector<'_, '_> {
             self.define(result, view);
         }
         Ok(inst)
-    }
-
-    /// Moves a scalar to the file that its uniformity calls for.
-    #[inline]
-    fn define(&mut self, value: ValueId, mut view: View) {
-        let Uniformity { divergent, outlives_loop } = self.uniformity[value];
-        if !divergent && self.is_per_lane(view) && self.ir.ty(value).is_scalar() {
-            view = self.first_lane(view);
-        } else if outlives_loop && !self.is_per_lane(view) {
-            view = self.in_lanes(|this| this.copied(view));
-        }
-        self.homes[value] = view;
     }
 }
 

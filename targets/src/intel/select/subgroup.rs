@@ -4,6 +4,7 @@ use spirv::{BuiltIn, GroupOperation};
 
 use super::build::conditional;
 use super::*;
+use crate::selection::subgroups::{cluster_size, identity, reduction};
 
 impl Selector<'_, '_> {
     pub(super) fn subgroup(&mut self, inst: InstId, op: Op) -> Selected<View> {
@@ -95,14 +96,9 @@ impl Selector<'_, '_> {
             }
             _ => {
                 let later = self.apply(Opcode::Add, &[own, amount]);
-                self.cluster_size(inst).map_or(later, |cluster| within(self, cluster, later))
+                cluster_size(self.ir, inst, WIDTHS[2]).map_or(later, |cluster| within(self, cluster, later))
             }
         }
-    }
-
-    fn cluster_size(&self, inst: InstId) -> Option<u32> {
-        let size = self.ir.as_constant(self.ir.operands(inst).get(3)?.as_value()?)?;
-        Some(size.clamp(1, WIDTHS[2].into()).next_power_of_two() as u32)
     }
 
     fn examine_ballot(&mut self, inst: InstId, op: Op) -> View {
@@ -135,12 +131,9 @@ impl Selector<'_, '_> {
 
     /// Narrow types are combined as 32-bit ones.
     fn scan(&mut self, inst: InstId, op: Op) -> Selected<View> {
-        let (ty, operation) = (self.ir.result_type(inst), self.ir.operand(inst, 1).payload);
+        let (ty, (operation, cluster)) = (self.ir.result_type(inst), reduction(self.ir, inst, WIDTHS[2])?);
         if op == Op::GroupIMul && ty.bits() == 64 {
             return Err(missing(op, ty));
-        }
-        if operation > GroupOperation::ClusteredReduce as u32 {
-            return Err(Failure::unsupported("partitioned subgroup operations"));
         }
         let own = self.source(inst, 2);
         let own = if matches!(op, Op::GroupSMin | Op::GroupSMax) { own.signed() } else { own };
@@ -155,20 +148,15 @@ impl Selector<'_, '_> {
         } else {
             self.in_register(own)
         };
-        let (opcode, condition, identity) = combination(op, 8 * own.bytes(), 8 * element.bytes());
-        let cluster = self.cluster_size(inst).filter(|_| operation == GroupOperation::ClusteredReduce as u32);
+        let ((opcode, condition), identity) =
+            (combination(op), identity(op, 8 * own.bytes(), 8 * element.bytes()));
         self.reserve_staging(|width| 1 + width * element.bytes() / abi::REGISTER_BYTES);
-        self.with_scalar(operation == GroupOperation::Reduce as u32, |this| {
+        self.with_scalar(operation == GroupOperation::Reduce, |this| {
             let (result, mut form) = (this.temporary(element), conditional(condition));
             form.accesses[..2].copy_from_slice(&[result.access, widened.access]);
-            let [opcode, low, high, operation, cluster] = [
-                opcode as u32,
-                identity as u32,
-                (identity >> 32) as u32,
-                operation,
-                cluster.unwrap_or(WIDTHS[2]),
-            ]
-            .map(Operand::literal);
+            let [opcode, low, high, operation, cluster] =
+                [opcode as u32, identity as u32, (identity >> 32) as u32, operation as u32, cluster]
+                    .map(Operand::literal);
             this.add(
                 Pseudo::Scan,
                 form,
@@ -179,21 +167,15 @@ impl Selector<'_, '_> {
     }
 }
 
-/// The instruction that combines two lanes, and its identity for integers of `bits` or floats of `combined_bits`.
-fn combination(op: Op, bits: u32, combined_bits: u32) -> (Opcode, Condition, u64) {
-    let (ones, float) = (u64::MAX >> (64 - bits), |number| float_bits(number, combined_bits));
+/// The instruction that combines two lanes.
+fn combination(op: Op) -> (Opcode, Condition) {
     match op {
-        Op::GroupIAdd | Op::GroupFAdd => (Opcode::Add, Condition::None, 0),
-        Op::GroupIMul => (Opcode::Mul, Condition::None, 1),
-        Op::GroupFMul => (Opcode::Mul, Condition::None, float(1.0)),
-        Op::GroupSMin => (Opcode::Sel, Condition::Lt, ones >> 1),
-        Op::GroupUMin => (Opcode::Sel, Condition::Lt, ones),
-        Op::GroupFMin => (Opcode::Sel, Condition::Lt, float(f64::INFINITY)),
-        Op::GroupSMax => (Opcode::Sel, Condition::Ge, !(ones >> 1)),
-        Op::GroupUMax => (Opcode::Sel, Condition::Ge, 0),
-        Op::GroupFMax => (Opcode::Sel, Condition::Ge, float(f64::NEG_INFINITY)),
-        Op::GroupAnd | Op::GroupLogicalAnd => (Opcode::And, Condition::None, ones),
-        Op::GroupOr | Op::GroupLogicalOr => (Opcode::Or, Condition::None, 0),
-        _ => (Opcode::Xor, Condition::None, 0),
+        Op::GroupIAdd | Op::GroupFAdd => (Opcode::Add, Condition::None),
+        Op::GroupIMul | Op::GroupFMul => (Opcode::Mul, Condition::None),
+        Op::GroupSMin | Op::GroupUMin | Op::GroupFMin => (Opcode::Sel, Condition::Lt),
+        Op::GroupSMax | Op::GroupUMax | Op::GroupFMax => (Opcode::Sel, Condition::Ge),
+        Op::GroupAnd | Op::GroupLogicalAnd => (Opcode::And, Condition::None),
+        Op::GroupOr | Op::GroupLogicalOr => (Opcode::Or, Condition::None),
+        _ => (Opcode::Xor, Condition::None),
     }
 }

@@ -1,0 +1,126 @@
+//! The chips of the family, one row each, and how many waves they hold.
+
+use shoal_components::{Ir, Stage, View};
+
+use super::abi::Interface;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Generation {
+    #[default]
+    Vega,
+}
+
+#[derive(Debug)]
+pub struct Chip {
+    pub name: &'static str,
+    pub product: &'static str,
+    pub generation: Generation,
+    /// `EF_AMDGPU_MACH`.
+    pub elf_machine: u32,
+    /// The first is the default.
+    pub wave_sizes: &'static [u32],
+    /// What one wave can name, without VCC.
+    pub scalar_registers: u32,
+    /// The most waves of a SIMD, and the scalar registers that they share.
+    pub waves: u32,
+    pub scalar_file: u32,
+    /// The vector registers of a SIMD, and the step in which they are granted, in waves of 64.
+    pub vector_file: u32,
+    pub vector_step: u32,
+    /// What the four SIMDs of a unit share.
+    pub shared_bytes: u32,
+    pub barriers: u32,
+    /// The most that vmcnt, expcnt and lgkmcnt can hold, which is no wait.
+    pub wait_limits: [u32; 3],
+    pub wait_states: WaitStates,
+}
+
+/// How many instructions must lie between a write and what depends on it.
+#[derive(Debug)]
+pub struct WaitStates {
+    pub memory_reads_scalar: u32,
+    pub lane_select: u32,
+    pub division_reads_vcc: u32,
+    pub dpp_reads_vector: u32,
+    pub wide_store_overwritten: u32,
+    pub interpolation_reads_m0: u32,
+}
+
+pub const GFX900: Chip = Chip {
+    name: "gfx900",
+    product: "AMD Vega",
+    generation: Generation::Vega,
+    elf_machine: 0x2c,
+    wave_sizes: &[64],
+    scalar_registers: 102,
+    waves: 10,
+    scalar_file: 800,
+    vector_file: 256,
+    vector_step: 4,
+    shared_bytes: 64 << 10,
+    barriers: 16,
+    wait_limits: [63, 7, 15],
+    wait_states: WaitStates {
+        memory_reads_scalar: 5,
+        lane_select: 4,
+        division_reads_vcc: 4,
+        dpp_reads_vector: 2,
+        wide_store_overwritten: 1,
+        interpolation_reads_m0: 1,
+    },
+};
+
+pub const CHIPS: &[Chip] = &[GFX900];
+pub const SIMDS: u32 = 4;
+/// The most that one wave can name.
+pub const VECTOR_REGISTERS: u32 = 256;
+pub const VCC_REGISTERS: u32 = 2;
+
+/// What a shader runs as.
+#[derive(Clone, Copy)]
+pub struct Wave {
+    pub chip: &'static Chip,
+    pub lanes: u32,
+}
+
+impl Wave {
+    pub fn of(ir: &Ir<impl View>) -> Self {
+        let chip =
+            CHIPS.iter().find(|chip| chip.name == ir.target.name).expect("the target is of this family");
+        Self { chip, lanes: ir.wave_size() }
+    }
+
+    pub fn per_simd(self, interface: &Interface) -> u32 {
+        let by_scalars = self.chip.scalar_file / (interface.sgprs + VCC_REGISTERS).next_multiple_of(16);
+        self.in_whole_workgroups(interface, self.by_vector_registers(interface.vgprs).min(by_scalars))
+    }
+
+    /// How many vector registers a shader can use before they limit its waves.
+    pub fn free_vector_registers(self, interface: &Interface) -> u32 {
+        self.registers_of_each(self.in_whole_workgroups(interface, self.chip.waves).max(1))
+    }
+
+    /// The most vector registers that allow as many waves as `registers` do.
+    pub fn registers_for_same_waves(self, registers: u32) -> u32 {
+        self.registers_of_each(self.by_vector_registers(registers))
+    }
+
+    fn registers_of_each(self, waves: u32) -> u32 {
+        self.chip.vector_file / waves / self.chip.vector_step * self.chip.vector_step
+    }
+
+    fn by_vector_registers(self, registers: u32) -> u32 {
+        (self.chip.vector_file / registers.next_multiple_of(self.chip.vector_step)).clamp(1, self.chip.waves)
+    }
+
+    fn in_whole_workgroups(self, interface: &Interface, waves: u32) -> u32 {
+        if interface.stage != Stage::Compute {
+            return waves;
+        }
+        let waves_per_group = interface.workgroup_size.iter().product::<u32>().div_ceil(self.lanes).max(1);
+        let by_memory =
+            self.chip.shared_bytes.checked_div(interface.lds_bytes.next_multiple_of(512)).unwrap_or(u32::MAX);
+        let by_barriers = if waves_per_group > 1 { self.chip.barriers } else { u32::MAX };
+        ((SIMDS * waves / waves_per_group).min(by_memory).min(by_barriers) * waves_per_group).div_ceil(SIMDS)
+    }
+}

@@ -1,0 +1,92 @@
+//! The last pass: encodes final code, counts it, and writes the object or the assembly.
+
+use bumpalo::Bump;
+use bumpalo::collections::Vec as BumpVec;
+use shoal_components::job::Emit;
+use shoal_components::registers::RegisterUse;
+use shoal_components::storage::PerShader;
+use shoal_components::view::ReadCode;
+use shoal_components::*;
+
+use super::Linkage;
+use crate::amd::abi::{Interface, Program, sgpr};
+use crate::amd::chips::*;
+use crate::amd::isa::encode::encode;
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::*;
+use crate::amd::isa::*;
+use crate::amd::object;
+
+pub fn emit(mut code: ReadCode, mut linkage: PerShader<Linkage>, mut usage: PerShader<RegisterUse>) {
+    code.each_shader(|ir, bump| {
+        let Linkage { mut interface, constant_data } = std::mem::take(linkage.of(ir));
+        let Encoded { mut words, places, branches, far } = Encoded::of(ir, bump)?;
+        assert!(far.is_empty(), "every branch has been relaxed");
+        let statistics = &mut ir.product.statistics;
+        (statistics.instructions, statistics.branches) = (places.len() as u32, branches);
+        statistics.code_bytes = 4 * words.len() as u32;
+        words.extend(&constant_data);
+        count_registers(ir, usage.of(ir), &mut interface);
+        let program = Program { interface, code: words };
+        ir.product.bytes = if ir.options.emit == Emit::Assembly {
+            let mut text = String::new();
+            print::print(ir, &program, &constant_data, &mut text).expect("a string takes any text");
+            text.into_bytes()
+        } else {
+            object::write(Wave::of(ir).chip, &program, ir.product.statistics.code_bytes)
+        };
+        Ok(())
+    });
+}
+
+pub struct Encoded<'b> {
+    pub words: Vec<u32>,
+    /// Each instruction, and the word at which it starts.
+    pub places: BumpVec<'b, (InstId, u32)>,
+    branches: u32,
+    /// The positions in `places` of the branches that do not reach, each with whether it leads forward.
+    pub far: BumpVec<'b, (usize, bool)>,
+}
+
+impl<'b> Encoded<'b> {
+    pub fn of(ir: &ReadIr, bump: &'b Bump) -> Result<Self, Failure> {
+        let (chip, mut starts) = (Wave::of(ir).chip, ir.table(bump, 0));
+        let mut words = Vec::with_capacity(ir.count(Kind::Inst));
+        let mut places = BumpVec::with_capacity_in(ir.count(Kind::Inst) / 2, bump);
+        let (mut branches, mut far) = (BumpVec::new_in(bump), BumpVec::new_in(bump));
+        for block in ir.blocks_of(ir.shader.entry) {
+            starts[block] = words.len() as u32;
+            for inst in ir.insts(block) {
+                if row(ir.op(inst)).facts.contains(Facts::BRANCH) {
+                    branches.push(places.len());
+                }
+                places.push((inst, words.len() as u32));
+                encode(chip, ir.operation[inst], ir.operands(inst), &mut words).ok_or_else(|| {
+                    Failure::internal("an instruction has no encoding")
+                        .at(format!("`{}`", text::print_inst(ir, inst)))
+                })?;
+            }
+        }
+        for &position in &branches {
+            let (branch, place) = places[position];
+            let distance = i64::from(starts[ir.operand(branch, 0).block()]) - i64::from(place) - 1;
+            match i16::try_from(distance) {
+                Ok(distance) => words[place as usize] |= u32::from(distance as u16),
+                Err(_) => far.push((position, distance > 0)),
+            }
+        }
+        Ok(Self { words, places, branches: branches.len() as u32, far })
+    }
+}
+
+fn count_registers(ir: &mut ReadIr, usage: &RegisterUse, interface: &mut Interface) {
+    let (wave, vectors) = (Wave::of(ir), usage.files[VECTOR_FILE]);
+    interface.vgprs = (vectors.allocated + usage.reserved(ir, VECTOR_FILE)).max(interface.vgprs);
+    interface.sgprs =
+        usage.files[SCALAR_FILE].allocated.max(u32::from(sgpr::scratch_offset(interface.stage)) + 1);
+    interface.scratch_bytes += 4 * vectors.slots;
+    let statistics = &mut ir.product.statistics;
+    (statistics.vgprs, statistics.sgprs) = (interface.vgprs, interface.sgprs + VCC_REGISTERS);
+    (statistics.scratch_bytes, statistics.lds_bytes) = (interface.scratch_bytes, interface.lds_bytes);
+    (statistics.waves_per_simd, statistics.simd_width) = (wave.per_simd(interface), wave.lanes);
+}

@@ -1,0 +1,21 @@
+//! An indexed read or write is a bracket around one move. Its operands are the destination, the source,
+//! a scalar index that is in range, and M0.
+
+use shoal_components::*;
+use shoal_systems::machine::indirect_expansion::IndirectCode;
+
+use super::Linkage;
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::*;
+
+impl IndirectCode for Linkage {
+    /// The bracket's first instruction lists every register that it touches, so that its waits go ahead of it.
+    fn expand(&mut self, ir: &mut EditIr, _: ColumnRef<ValueId, Placement>, access: InstId) {
+        let [to, from, index, m0] = [0, 1, 2, 3].map(|position| ir.operand(access, position));
+        let indexed =
+            if ir.op(access) == Op::IndirectRead { field::INDEX_SOURCE } else { field::INDEX_DESTINATION };
+        ir.emit_inst(s_set_gpr_idx_on, indexed, None, &[index, m0, to, from]);
+        ir.emit_inst(v_mov_b32, 0, None, &[to.part(0, 1), from.part(0, 1)]);
+        ir.emit_inst(s_set_gpr_idx_off, 0, None, &[]);
+    }
+}

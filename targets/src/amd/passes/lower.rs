@@ -1,0 +1,166 @@
+//! Replaces values by their registers, and expands what stood for several instructions or none.
+//!
+//! Needs allocated code. Gives hardware instructions and fences; branches now define the control flow.
+
+use arrayvec::ArrayVec;
+use shoal_components::registers::{FileUse, RegisterUse};
+use shoal_components::storage::{PerShader, Reads};
+use shoal_components::view::EditFlow;
+use shoal_components::*;
+
+use crate::amd::abi::sgpr;
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::*;
+use crate::amd::isa::*;
+
+pub fn lower(mut code: EditFlow, placements: Reads<Placement>, mut usage: PerShader<RegisterUse>) {
+    code.each_shader(|ir, _| {
+        let (placements, vectors) = (placements.of(ir), usage.of(ir).files[VECTOR_FILE]);
+        let mut lowering = Lowering { ir, placements, vectors, open_loops: ArrayVec::new() };
+        let mut blocks = lowering.ir.walk_blocks(lowering.ir.shader.entry);
+        while let Some(block) = blocks.next(lowering.ir) {
+            // Backwards, so that no split moves an instruction twice.
+            let mut insts = lowering.ir.walk_back(block);
+            while let Some(inst) = insts.previous(lowering.ir) {
+                lowering.visit(inst);
+            }
+        }
+        Ok(())
+    });
+}
+
+/// A new block that starts at `first`.
+pub fn split(ir: &mut FlowIr, first: InstId) -> BlockId {
+    let head = ir.block_of(first);
+    let tail = ir.add_block_after(head);
+    let mut moving = first;
+    while moving.is_some() {
+        let next = ir.links[moving].next;
+        ir.unlink(moving);
+        ir.link(tail, InstId::NONE, moving);
+        moving = next;
+    }
+    tail
+}
+
+struct Lowering<'s, 'a> {
+    ir: &'s mut FlowIr<'a>,
+    placements: ColumnRef<'s, ValueId, Placement>,
+    vectors: FileUse,
+    /// The branches that await their loop's start. A retry loop may have a loop over descriptors inside.
+    open_loops: ArrayVec<InstId, 2>,
+}
+
+impl Lowering<'_, '_> {
+    fn visit(&mut self, inst: InstId) {
+        let (op, immediate) = (self.ir.op(inst), self.ir.immediate(inst));
+        if matches!(op, Op::Edges | Op::Unset) {
+            return self.ir.remove(inst);
+        }
+        for id in self.ir.operand_ids(inst) {
+            self.ir.operand_rows[id] = self.placed(self.ir.operand_rows[id]);
+        }
+        if op == v_mad_f32 {
+            return self.shorten_multiply_add(inst);
+        }
+        if row(op).format != Format::Pseudo
+            || matches!(op, fence | Op::IndirectRead | Op::IndirectWrite | constant_data_address)
+        {
+            return;
+        }
+        self.ir.insert_before(inst);
+        match (op, self.ir.operands(inst)) {
+            (Op::Move, &[to, from]) => self.copy(to, from),
+            (interpolate, &[result, i, j]) => {
+                self.put(v_interp_p1_f32, immediate, &[result.written(), i]);
+                self.put(v_interp_p2_f32, immediate, &[modified(result), j]);
+            }
+            (scratch_array_base, &[base]) => {
+                let offset = register(sgpr::scratch_offset(self.ir.shader.stage).into(), 1);
+                self.put(s_add_u32, 0, &[base, offset, word(self.vectors.slots * 4 * self.ir.wave_size())]);
+            }
+            (loop_start, _) => {
+                let branch = self.open_loops.pop().expect("a loop that starts also ends");
+                self.ir.operands_mut(branch)[0] = split(self.ir, inst).into();
+            }
+            _ => {
+                self.open_loops.push(self.ir.emit_inst(s_cbranch_execnz, 0, None, &[BlockId::NONE.into()]));
+                split(self.ir, inst);
+            }
+        }
+        self.ir.remove(inst);
+    }
+
+    #[inline]
+    fn placed(&self, operand: Operand) -> Operand {
+        let number = match operand.kind {
+            OperandKind::Value => {
+                let is_vector = self.ir.ty(operand.value()).register_class() == VECTOR;
+                u32::from(self.placements[operand.value()].register)
+                    + if is_vector { FIRST_VECTOR } else { 0 }
+            }
+            OperandKind::Register if operand.payload >= FIRST_WHOLE_WAVE => {
+                operand.payload - FIRST_WHOLE_WAVE + FIRST_VECTOR + self.vectors.allocated
+            }
+            _ => return operand,
+        };
+        Operand {
+            kind: OperandKind::Register,
+            payload: number + u32::from(operand.offset),
+            offset: 0,
+            ..operand
+        }
+    }
+
+    fn put(&mut self, op: Op, immediate: u32, operands: &[Operand]) {
+        self.ir.emit_inst(op, immediate, None, operands);
+    }
+
+    fn copy(&mut self, to: Operand, from: Operand) {
+        if is_same_register(to, from) {
+            return;
+        }
+        let is_vector = is_vector_register(to);
+        if let Some(bits) = as_literal(from) {
+            return match shortened(from, 32) {
+                source if is_vector => self.put(v_mov_b32, 0, &[to, source]),
+                source if source == from && i16::try_from(bits as i32).is_ok() => {
+                    self.put(s_movk_i32, bits & 0xffff, &[to])
+                }
+                source => self.put(s_mov_b32, 0, &[to, source]),
+            };
+        }
+        let width = u32::from(to.width);
+        let in_pairs = !is_vector
+            && (is_inline_constant(from) || (to.payload | from.payload).is_multiple_of(2))
+            && width.is_multiple_of(2);
+        let (op, step) = match () {
+            _ if is_vector => (v_mov_b32, 1),
+            _ if in_pairs => (s_mov_b64, 2),
+            _ => (s_mov_b32, 1),
+        };
+        for turn in 0..width / step {
+            // Where the two overlap, each register is read before it is overwritten.
+            let offset = if to.payload > from.payload { width - step * (turn + 1) } else { step * turn };
+            self.put(op, 0, &[to.part(offset, step), from.part(offset, step)]);
+        }
+    }
+
+    /// `v_mac_f32` is half as long.
+    fn shorten_multiply_add(&mut self, inst: InstId) {
+        let (operation, &[result, mut left, mut right, addend]) =
+            (self.ir.operation[inst], self.ir.operands(inst))
+        else {
+            return;
+        };
+        if !is_vector_register(right) {
+            (left, right) = (right, left);
+        }
+        let is_plain = (left.modifiers | right.modifiers | addend.modifiers).is_empty()
+            && operation.factor == 0
+            && !operation.flags.contains(Flags::SATURATE);
+        if is_plain && is_same_register(result, addend) && is_vector_register(right) {
+            self.ir.rewrite(inst, v_mac_f32, &[modified(result), left, right]);
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! The family's own passes on machine code.
+
+pub mod branches;
+pub mod emit;
+pub mod hazards;
+mod indirect;
+pub mod lower;
+pub mod relax;
+pub mod schedule;
+mod spills;
+pub mod waits;
+
+use bevy_ecs::component::Component;
+
+use crate::amd::abi::Interface;
+
+/// What instruction selection leaves on a shader for its object.
+#[derive(Component, Default)]
+pub struct Linkage {
+    pub interface: Interface,
+    pub constant_data: Vec<u32>,
+}

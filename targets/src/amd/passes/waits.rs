@@ -1,0 +1,204 @@
+//! Inserts `s_waitcnt` before a pending load's destination is read or written, before a pending
+//! export's source is written, and at fences. Needs lowered code.
+
+use bumpalo::Bump;
+use bumpalo::collections::Vec;
+use shoal_components::view::EditCode;
+use shoal_components::*;
+
+use crate::amd::chips::*;
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::*;
+use crate::amd::isa::*;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Queue {
+    VectorMemory,
+    Export,
+    Shared,
+    /// Shares its counter with `Shared`, and returns in any order.
+    ScalarMemory,
+}
+
+type Counts = [u32; 3];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Pending {
+    /// A width of 0 stands for an access that writes no register.
+    first: u16,
+    width: u16,
+    queue: Queue,
+    /// How many later operations are certain to return after it.
+    younger: u8,
+}
+
+impl Pending {
+    fn counter(self) -> usize {
+        (self.queue as usize).min(Queue::Shared as usize)
+    }
+}
+
+pub fn insert_waits(mut code: EditCode) {
+    code.each_shader(|ir, bump| {
+        let mut waits = Waits {
+            entering: ir.table(bump, &[][..]),
+            visited: ir.table(bump, false),
+            pending: Vec::with_capacity_in(32, bump),
+            fences: Vec::new_in(bump),
+            limits: Wave::of(ir).chip.wait_limits,
+            bump,
+        };
+        while waits.sweep(ir) {}
+        waits.fences.iter().for_each(|&fenced| ir.remove(fenced));
+        Ok(())
+    });
+}
+
+struct Waits<'b> {
+    /// What may be pending when a branch enters each block.
+    entering: Column<'b, BlockId, &'b [Pending]>,
+    visited: Column<'b, BlockId, bool>,
+    pending: Vec<'b, Pending>,
+    fences: Vec<'b, InstId>,
+    limits: Counts,
+    bump: &'b Bump,
+}
+
+impl Waits<'_> {
+    /// Returns whether a back edge brought something new.
+    fn sweep(&mut self, ir: &mut EditIr) -> bool {
+        let mut again = false;
+        self.visited.rows.fill(false);
+        self.fences.clear();
+        let mut blocks = ir.walk_blocks(ir.shader.entry);
+        while let Some(block) = blocks.next(ir) {
+            merge(&mut self.pending, self.entering[block]);
+            self.visited[block] = true;
+            let mut insts = ir.walk(block);
+            while let Some(inst) = insts.next(ir) {
+                let op = ir.op(inst);
+                match op {
+                    s_waitcnt => self.retire(wait_counts(ir.immediate(inst))),
+                    s_endpgm => self.pending.clear(),
+                    _ if row(op).facts.contains(Facts::BRANCH) => {
+                        again |= self.leave(op, ir.operand(inst, 0).block())
+                    }
+                    _ => {
+                        if op == fence {
+                            self.fences.push(inst);
+                        }
+                        if !self.pending.is_empty() {
+                            self.wait_for(ir, inst);
+                        }
+                        self.issue(ir, inst);
+                    }
+                }
+            }
+        }
+        again
+    }
+
+    fn leave(&mut self, op: Op, target: BlockId) -> bool {
+        let mut changed = false;
+        if !self.pending.is_empty() {
+            let mut merged = Vec::from_iter_in(self.entering[target].iter().copied(), self.bump);
+            changed = merge(&mut merged, &self.pending);
+            self.entering[target] = merged.into_bump_slice();
+        }
+        if op == s_branch {
+            self.pending.clear();
+        }
+        changed && self.visited[target]
+    }
+
+    #[inline]
+    fn wait_for(&mut self, ir: &mut EditIr, inst: InstId) {
+        let mut counts = self.limits;
+        let mut need = |pending: &Pending| {
+            let count = &mut counts[pending.counter()];
+            *count = (*count).min(pending.younger.into());
+        };
+        if ir.op(inst) == fence && ir.immediate(inst) == 1 {
+            self.pending
+                .iter()
+                .filter(|pending| matches!(pending.queue, Queue::VectorMemory | Queue::Shared))
+                .for_each(&mut need);
+        }
+        for operand in ir.operands(inst).iter().filter(|operand| operand.kind == OperandKind::Register) {
+            let (first, end) = (operand.payload as u16, operand.payload as u16 + u16::from(operand.width));
+            for pending in &self.pending {
+                if pending.first < end
+                    && first < pending.first + pending.width
+                    && (pending.queue != Queue::Export || operand.is_written())
+                {
+                    need(pending);
+                }
+            }
+        }
+        if counts == self.limits {
+            return;
+        }
+        self.retire(counts);
+        match ir.links[inst].previous.get().filter(|&previous| ir.op(previous) == s_waitcnt) {
+            Some(wait) => {
+                let old = wait_counts(ir.immediate(wait));
+                ir.operation[wait].immediate =
+                    wait_immediate(std::array::from_fn(|counter| old[counter].min(counts[counter])));
+            }
+            None => {
+                ir.insert_before(inst);
+                ir.emit_inst(s_waitcnt, wait_immediate(counts), None, &[]);
+            }
+        }
+    }
+
+    fn retire(&mut self, counts: Counts) {
+        self.pending.retain(|pending| u32::from(pending.younger) < counts[pending.counter()]);
+    }
+
+    #[inline]
+    fn issue(&mut self, ir: &EditIr, inst: InstId) {
+        let queue = match row(ir.op(inst)).format {
+            Format::Smem => Queue::ScalarMemory,
+            Format::Ds => Queue::Shared,
+            Format::Export => Queue::Export,
+            format if format.is_vector_memory() => Queue::VectorMemory,
+            _ => return,
+        };
+        if matches!(queue, Queue::VectorMemory | Queue::Shared) {
+            self.pending.retain(|pending| pending.queue != queue || pending.width != 0);
+            for pending in self.pending.iter_mut().filter(|pending| pending.queue == queue) {
+                pending.younger = (pending.younger + 1).min(self.limits[pending.counter()] as u8 - 1);
+            }
+        }
+        let held = |operand: &&Operand| {
+            if queue == Queue::Export { is_vector_register(**operand) } else { operand.is_written() }
+        };
+        let before = self.pending.len();
+        for operand in ir.operands(inst).iter().filter(held) {
+            self.pending.push(Pending {
+                first: operand.payload as u16,
+                width: operand.width.into(),
+                queue,
+                younger: 0,
+            });
+        }
+        if self.pending.len() == before {
+            self.pending.push(Pending { first: 0, width: 0, queue, younger: 0 });
+        }
+    }
+}
+
+/// Keeps the worse of each pair. Returns whether `into` changed.
+fn merge(into: &mut Vec<Pending>, from: &[Pending]) -> bool {
+    let mut changed = false;
+    for &new in from {
+        match into.iter_mut().find(|old| Pending { younger: new.younger, ..**old } == new) {
+            Some(old) if old.younger <= new.younger => continue,
+            Some(old) => *old = new,
+            None => into.push(new),
+        }
+        changed = true;
+    }
+    changed
+}

@@ -1,0 +1,182 @@
+//! A fragment shader's arguments, and interpolation.
+
+use crate::amd::select::*;
+
+/// The bits of `SPI_PS_INPUT_ENA` that Shoal uses.
+pub mod pixel_input {
+    pub const PERSPECTIVE: u32 = 0;
+    pub const LINEAR: u32 = 4;
+    /// These three add to the two above.
+    pub const SAMPLE: u32 = 0;
+    pub const CENTER: u32 = 1;
+    pub const CENTROID: u32 = 2;
+    pub const POSITION: u32 = 8;
+    pub const FRONT_FACE: u32 = 12;
+    pub const ANCILLARY: u32 = 13;
+    pub const COVERAGE: u32 = 14;
+}
+
+#[derive(Default)]
+pub struct Pixel {
+    /// The bits of [`pixel_input`].
+    enabled: u32,
+    varyings: std::vec::Vec<Varying>,
+    sets_m0: bool,
+    /// The restores of M0, which go if nothing interpolates.
+    restores: std::vec::Vec<InstId>,
+}
+
+impl Pixel {
+    pub fn pixel_argument(&mut self, b: &mut Builder, bit: u32) -> Operand {
+        self.enabled |= 1 << bit;
+        b.argument(Argument::Vector(bit), VECTOR, if bit < pixel_input::POSITION { 2 } else { 1 }, 0)
+    }
+
+    pub fn require_primitive_mask(&mut self, b: &mut Builder) {
+        if !std::mem::replace(&mut self.sets_m0, true) {
+            let mask = b.scalar_argument(sgpr::FRAGMENT_PRIMITIVE_MASK, 1);
+            b.in_prologue(|b| b.salu_to(M0, s_mov_b32, &[mask]));
+        }
+    }
+
+    /// Indexing overwrites M0, which interpolation needs.
+    pub fn restore_primitive_mask(&mut self, b: &mut Builder) {
+        if b.ir.shader.stage == Stage::Fragment {
+            let mask = b.scalar_argument(sgpr::FRAGMENT_PRIMITIVE_MASK, 1);
+            let restore = b.put(s_mov_b32, 0, &[M0.written(), mask]);
+            self.restores.push(restore);
+        }
+    }
+
+    pub fn finish(mut self, b: &mut Builder, interface: &mut Interface) {
+        use pixel_input::{CENTER, PERSPECTIVE, POSITION};
+        if !self.sets_m0 {
+            self.restores.iter().for_each(|&restore| b.ir.remove(restore));
+        }
+        let enabled = &mut self.enabled;
+        // The hardware insists on some barycentrics, and on perspective ones with the position's w.
+        if *enabled & 0x7f == 0 || *enabled >> (POSITION + 3) & 1 == 1 && *enabled & 0xf == 0 {
+            *enabled |= 1 << (PERSPECTIVE + CENTER);
+        }
+        let registers = |bits: u32| bits.count_ones() + (bits & ((1 << POSITION) - 1)).count_ones();
+        b.renumber_vector_arguments(|bit| registers(*enabled & ((1 << bit) - 1)));
+        (interface.vgprs, interface.fragment_inputs, interface.varyings) =
+            (registers(*enabled), *enabled, self.varyings);
+    }
+
+    pub fn sample_number(&mut self, b: &mut Builder) -> Operand {
+        let ancillary = self.pixel_argument(b, pixel_input::ANCILLARY);
+        field(b, ancillary, 8, 4, Sign::Unsigned).operand
+    }
+
+    /// The register holds the whole pixel's coverage.
+    pub fn sample_mask(&mut self, b: &mut Builder) -> Operand {
+        let coverage = self.pixel_argument(b, pixel_input::COVERAGE);
+        if !b.ir.shader.modes.contains(Modes::SAMPLE_SHADING) {
+            return coverage;
+        }
+        let sample = self.sample_number(b);
+        let own = b.valu(v_lshlrev_b32, &[sample, literal(1)]);
+        b.valu(v_and_b32, &[own, coverage])
+    }
+
+    pub fn layer<'b>(&mut self, b: &mut Builder<'b, '_>) -> Located<'b> {
+        let ancillary = self.pixel_argument(b, pixel_input::ANCILLARY);
+        field(b, ancillary, 16, 13, Sign::Unsigned)
+    }
+
+    /// Where input attachments are read. Under multiview the fragment's own layer is its view's or 0, and
+    /// otherwise the view is 0.
+    pub fn attachment_layer(&mut self, b: &mut Builder) -> Operand {
+        let (layer, view) = (self.layer(b).operand, b.root_words(root::VIEW_INDEX, 1));
+        b.valu(v_or_b32, &[view, layer])
+    }
+
+    fn barycentrics(&mut self, b: &mut Builder, leaf: &Leaf, spot: u32) -> [Operand; 2] {
+        let kind = if leaf.attributes.contains(Attributes::NO_PERSPECTIVE) {
+            pixel_input::LINEAR
+        } else {
+            pixel_input::PERSPECTIVE
+        };
+        let pair = self.pixel_argument(b, kind + spot);
+        b.split(pair)
+    }
+
+    pub fn interpolated(
+        &mut self,
+        b: &mut Builder,
+        leaf: &Leaf,
+        barycentrics: Option<[Operand; 2]>,
+    ) -> Selected<Operand> {
+        let found = leaf
+            .port
+            .varying()
+            .filter(|_| !leaf.attributes.contains(Attributes::PER_VERTEX) && !leaf.ty.is_bool());
+        let (varying, component) =
+            found.ok_or_else(|| Failure::unsupported("per-vertex or boolean fragment inputs"))?;
+        if varying == Varying::PrimitiveId && b.ir.job.state.lacks_primitive_id {
+            return Err(Failure::unsupported(
+                "the built-in PrimitiveId without a geometry or tessellation stage",
+            ));
+        }
+        let place = parameter(&mut self.varyings, varying)? << 2 | component;
+        self.require_primitive_mask(b);
+        let result = b.fresh(VECTOR, words(leaf.ty));
+        if leaf.attributes.contains(Attributes::FLAT) || !leaf.ty.is_float() || leaf.ty.bits() == 64 {
+            (0..words(leaf.ty)).for_each(|half| {
+                _ = b.put(v_interp_mov_f32, place | half, &[result.part(half, 1).written()])
+            });
+        } else {
+            let spot = match leaf.attributes {
+                own if own.contains(Attributes::SAMPLE) || b.ir.job.state.sample_shading => {
+                    pixel_input::SAMPLE
+                }
+                own if own.contains(Attributes::CENTROID) => pixel_input::CENTROID,
+                _ => pixel_input::CENTER,
+            };
+            let [i, j] = barycentrics.unwrap_or_else(|| self.barycentrics(b, leaf, spot));
+            b.put(interpolate, place, &[result.with_modifiers(Modifiers::WRITTEN | Modifiers::EARLY), i, j]);
+        }
+        Ok(if leaf.ty == TypeId::F16 { b.valu(v_cvt_f16_f32, &[result]) } else { result })
+    }
+
+    pub fn interpolate_at(&mut self, b: &mut Builder, inst: InstId) -> Selected<Operand> {
+        let leaf = find_leaf(b, inst)?;
+        let offset = match b.ir.operands(inst).len() {
+            _ if b.ir.shader.stage != Stage::Fragment => {
+                return Err(Failure::invalid("interpolation outside a fragment shader"));
+            }
+            3 => {
+                let centroid = self.barycentrics(b, &leaf, pixel_input::CENTROID);
+                return self.interpolated(b, &leaf, Some(centroid));
+            }
+            4 => {
+                let sample = b.source(inst, 3);
+                let position = sample_position(b, sample);
+                b.split(position).map(|axis| b.valu(v_add_f32, &[axis, float(-0.5)]))
+            }
+            _ if b.ir.ty(b.ir.argument(inst, 3)) != TypeId::F32 => return Err(b.unsupported(inst)),
+            _ => [b.source(inst, 3), b.source(inst, 4)],
+        };
+        let center = self.barycentrics(b, &leaf, pixel_input::CENTER);
+        let moved = [0, 1].map(|coordinate| {
+            (0..2).fold(center[coordinate], |sum, axis| {
+                let slope = self.barycentric_slope(b, &leaf, coordinate, axis);
+                multiply_add(b, [slope, offset[axis], sum], Scaling::default())
+            })
+        });
+        self.interpolated(b, &leaf, Some(moved))
+    }
+
+    /// Made in the prologue, since interpolation is defined even where a branch has split the quad.
+    fn barycentric_slope(&mut self, b: &mut Builder, leaf: &Leaf, coordinate: usize, axis: usize) -> Operand {
+        let is_linear = leaf.attributes.contains(Attributes::NO_PERSPECTIVE);
+        b.derived_argument(
+            Argument::Slope(u32::from(is_linear) << 2 | (coordinate << 1 | axis) as u32),
+            |b| {
+                let center = self.barycentrics(b, leaf, pixel_input::CENTER)[coordinate];
+                quad_difference(b, v_sub_f32, center, [0; 4], [1 + axis as u32; 4])
+            },
+        )
+    }
+}

@@ -1,0 +1,74 @@
+//! The last pass: encodes final code, counts it, and writes the object or the assembly.
+
+use std::fmt::Write;
+
+use shoal_components::job::Emit;
+use shoal_components::storage::{PerShader, Reads};
+use shoal_components::view::ReadCode;
+use shoal_components::{Failure, Placement, ReadIr};
+
+use super::abi::{self, Interface};
+use super::interface_file;
+use super::isa::{INSTRUCTION_BYTES, Instruction};
+use super::lower::lower_shader;
+use super::machine::Kernel;
+
+const THREADS_PER_UNIT: u32 = 7;
+const UNITS_PER_SUBSLICE: u32 = abi::MAX_THREADS / THREADS_PER_UNIT;
+
+pub fn emit(mut code: ReadCode, mut kernels: PerShader<Kernel>, placements: Reads<Placement>) {
+    code.each_shader(|ir, bump| {
+        let kernel = kernels.of(ir);
+        let (listing, branches) = lower_shader(ir, placements.of(ir), kernel, bump);
+        let mut bytes = Vec::with_capacity(listing.len() * INSTRUCTION_BYTES);
+        for (number, instruction) in listing.iter().enumerate() {
+            let validity = if ir.options.verify { instruction.validate() } else { Ok(()) };
+            let encoded = validity.and_then(|()| instruction.encode().ok_or("each field fits its bits"));
+            bytes.extend(encoded.map_err(|rule| {
+                let line = instruction.assembly(number * INSTRUCTION_BYTES).to_string();
+                Failure::internal(format!("an instruction breaks the rule that {rule}"))
+                    .at(format!("`{}`", line.trim()))
+            })?);
+        }
+        record_statistics(ir, &kernel.interface, bytes.len(), branches);
+        if ir.options.emit == Emit::Assembly {
+            ir.product.bytes = assembly(&kernel.interface, &listing).into_bytes();
+        } else {
+            ir.product.interface = Some(interface_file::write(&kernel.interface, bytes.len()));
+            ir.product.bytes = bytes;
+        }
+        Ok(())
+    });
+}
+
+fn record_statistics(ir: &mut ReadIr, interface: &Interface, code_bytes: usize, branches: usize) {
+    let threads = interface.workgroup_size.iter().product::<u32>().div_ceil(interface.simd_width);
+    // Shared memory is granted in powers of two.
+    let workgroups = abi::MAX_SHARED_BYTES / interface.shared_bytes.next_power_of_two();
+    let statistics = &mut ir.product.statistics;
+    statistics.instructions = (code_bytes / INSTRUCTION_BYTES) as u32;
+    statistics.code_bytes = code_bytes as u32;
+    statistics.branches = branches as u32;
+    statistics.vgprs = interface.registers;
+    statistics.waves_per_simd = (workgroups * threads).div_ceil(UNITS_PER_SUBSLICE).min(THREADS_PER_UNIT);
+    statistics.spilled_vgprs *= interface.simd_width / 8;
+    statistics.scratch_bytes = interface.scratch_bytes / interface.simd_width;
+    statistics.lds_bytes = interface.shared_bytes;
+    statistics.simd_width = interface.simd_width;
+}
+
+fn assembly(interface: &Interface, listing: &[Instruction]) -> String {
+    let mut is_target = vec![false; listing.len() + 1];
+    for (number, instruction) in listing.iter().enumerate() {
+        for &bytes in instruction.jump_targets() {
+            is_target[number.wrapping_add_signed(bytes as isize / INSTRUCTION_BYTES as isize)] = true;
+        }
+    }
+    let mut text = interface.to_string();
+    for (number, instruction) in listing.iter().enumerate() {
+        let offset = number * INSTRUCTION_BYTES;
+        let label = if is_target[number] { format!("L{offset}:\n") } else { String::new() };
+        writeln!(text, "{label}{}", instruction.assembly(offset)).expect("a string takes any text");
+    }
+    text
+}
