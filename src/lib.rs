@@ -26,7 +26,6 @@
 
 mod api;
 mod limits;
-mod metrics;
 
 pub use api::{Compiler, Error, ErrorKind, Options, Output, Shader, Target};
 
@@ -43,26 +42,14 @@ mod bench;
 #[cfg(feature = "cli")]
 mod check;
 #[cfg(feature = "cli")]
-mod console;
-#[cfg(feature = "cli")]
-mod digest;
-#[cfg(feature = "cli")]
 mod engine;
 #[cfg(feature = "cli")]
 mod error;
 #[cfg(feature = "cli")]
 mod input;
 #[cfg(feature = "cli")]
-mod interrupt;
-#[cfg(feature = "cli")]
 mod output;
 #[cfg(feature = "cli")]
 mod report;
 #[cfg(feature = "cli")]
-mod statistics;
-#[cfg(feature = "cli")]
 mod store;
-#[cfg(feature = "cli")]
-mod threads;
-#[cfg(feature = "cli")]
-mod trace;

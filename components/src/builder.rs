@@ -213,11 +213,17 @@ impl<V: Edits> Ir<'_, V> {
     }
 
     pub fn resolve_copies(&mut self, function: FunctionId) {
+        self.each_inst(function, Self::resolve_operands);
+    }
+
+    /// Visits a function's instructions, as [`Ir::walk`] does a block's.
+    #[inline]
+    pub fn each_inst(&mut self, function: FunctionId, mut visit: impl FnMut(&mut Self, InstId)) {
         let mut blocks = self.walk_blocks(function);
         while let Some(block) = blocks.next(self) {
             let mut insts = self.walk(block);
             while let Some(inst) = insts.next(self) {
-                self.resolve_operands(inst);
+                visit(self, inst);
             }
         }
     }

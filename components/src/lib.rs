@@ -9,6 +9,7 @@ pub mod class;
 mod constants;
 mod entities;
 mod function_table;
+pub mod guard;
 mod handles;
 mod ir;
 pub mod job;

@@ -1,6 +1,5 @@
 //! The pools of entities, and the system parameters for the components that only some passes touch.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, PoisonError};
 
 use bevy_ecs::bundle::NoBundleEffect;
@@ -104,27 +103,6 @@ impl Windows {
         let Window { start, capacity, .. } = self.0[H::KIND as usize];
         Column::new(&mut column[start as usize..][..capacity as usize])
     }
-}
-
-/// Runs one shader's pass, which says whether the shader is finished.
-#[inline]
-pub(crate) fn run_guarded(status: &mut Status, pass: impl FnOnce() -> Result<bool, Failure>) {
-    match catch_unwind(AssertUnwindSafe(pass)) {
-        Ok(Ok(false)) => {}
-        Ok(Ok(true)) => *status = Status::Finished,
-        Ok(Err(failure)) => *status = Status::Failed(failure),
-        Err(payload) => *status = status_after_unwinding(&*payload),
-    }
-}
-
-#[cold]
-fn status_after_unwinding(payload: &(dyn std::any::Any + Send)) -> Status {
-    if let Some(&kind) = payload.downcast_ref::<Kind>() {
-        return Status::OutOfRows(kind);
-    }
-    let formatted = payload.downcast_ref::<String>().map(String::as_str);
-    let message = formatted.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
-    Status::Failed(Failure::internal(format!("the compiler panicked: {message}")))
 }
 
 /// Read access to an attached component.

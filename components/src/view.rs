@@ -61,8 +61,9 @@ use bevy_ecs::system::SystemParam;
 use bumpalo::Bump;
 
 use crate::analysis::require_dominance;
+use crate::guard::run_guarded;
 use crate::job::Options;
-use crate::storage::{InternedTables, Scratch, columns, run_guarded, window};
+use crate::storage::{InternedTables, Scratch, columns, window};
 use crate::target::TargetDescription;
 use crate::*;
 

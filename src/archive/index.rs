@@ -127,7 +127,14 @@ impl<R: Read + Seek> Scanner<R> {
                 let may_be_cut = header.is_some()
                     || bytes.len() < ENTRY_HEADER_BYTES
                     || bytes.iter().all(|&byte| byte == 0);
-                offset = self.recover(offset, may_be_cut, &mut contents)?;
+                // The fault may be the size of the entry before, which then hides whole entries.
+                let next =
+                    self.find_header(contents.entries.last().map_or(offset, |entry| entry.offset) + 1)?;
+                match next {
+                    None if may_be_cut => contents.cut_offset = Some(offset),
+                    _ => contents.damaged_offsets.push(offset),
+                }
+                offset = next.unwrap_or(self.length);
                 continue;
             };
             if !is_fossilize && (header.tag.is_known() || header.tag == Tag::WIDE) {
@@ -144,19 +151,6 @@ impl<R: Read + Seek> Scanner<R> {
 
     fn fits(&self, offset: u64, header: &EntryHeader) -> bool {
         offset + ENTRY_HEADER_BYTES as u64 + u64::from(header.stored_bytes) <= self.length
-    }
-
-    /// Notes that no whole entry starts at `offset`, and returns where to go on.
-    fn recover(&mut self, offset: u64, may_be_cut: bool, contents: &mut Contents) -> io::Result<u64> {
-        // The fault may be the size of the entry before, which then hides whole entries.
-        let suspect = contents.entries.last().map_or(offset, |entry| entry.offset);
-        let next = self.find_header(suspect + 1)?;
-        if next.is_none() && may_be_cut {
-            contents.cut_offset = Some(offset);
-        } else {
-            contents.damaged_offsets.push(offset);
-        }
-        Ok(next.unwrap_or(self.length))
     }
 
     /// The first offset from `start` with the header of a whole entry of a known tag.

@@ -14,10 +14,10 @@ use shoal_components::FailureKind;
 use shoal_components::job::{Job, Options, Outcome};
 use shoal_targets::{Target, Worker};
 
+use crate::engine::threads::Threads;
+use crate::engine::trace::Recorder;
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::threads::Threads;
-use crate::trace::Recorder;
 
 #[derive(Serialize)]
 pub struct Measurement {

@@ -11,11 +11,10 @@ use super::Verdict;
 use super::options::{CodeArgs, GlobalArgs, InputArgs, one_of};
 use crate::bench::page::{Page, Table};
 use crate::bench::{measure, workload};
+use crate::engine::threads::Threads;
 use crate::error::{Error, Result};
 use crate::input::{Plan, TaskReader};
-use crate::output::{Claims, Text};
-use crate::threads::Threads;
-use crate::{console, output};
+use crate::output::{self, Claims, Text, console};
 
 #[derive(Args, Debug)]
 #[command(after_help = "Examples:
@@ -68,9 +67,7 @@ pub fn run(arguments: &BenchArgs, global: &GlobalArgs) -> Result<Verdict> {
         output::write_named_file(path, Page(&measurement).to_string().as_bytes())?;
     }
     match arguments.json {
-        true => console::print(
-            serde_json::to_string_pretty(&measurement).expect("figures are plain data") + "\n",
-        )?,
+        true => console::print_json(&measurement)?,
         false if claims.has_printer() => console::print_aside(Table(&measurement)),
         false => console::print(Table(&measurement))?,
     }
@@ -81,7 +78,7 @@ impl BenchArgs {
     /// Also returns whether some input could not be read.
     fn read_jobs(&self, claims: &mut Claims, threads: &Threads) -> Result<(Vec<Job>, bool)> {
         let inputs = InputArgs { inputs: self.inputs.clone(), manifest: Vec::new() }
-            .discover_for(claims, None, threads)?;
+            .discover(claims, None, threads)?;
         let plan = if self.target.is_machine() {
             Plan::of_pipelines(inputs, threads)?
         } else {

@@ -16,11 +16,11 @@ use shoal_targets::Target;
 use super::Verdict;
 use super::options::{CodeArgs, GlobalArgs, InputArgs, one_of};
 use crate::check::{Checker, Finding};
-use crate::console;
-use crate::digest::Digest;
 use crate::engine::map_in_order;
 use crate::error::{Error, Result};
 use crate::input::{Label, Part, Plan, Task, TaskReader};
+use crate::output::{Claims, console};
+use crate::store::digest::Digest;
 
 const REASONS_SHOWN: usize = 8;
 
@@ -103,7 +103,7 @@ struct Results {
 pub fn run(arguments: &CheckArgs, global: &GlobalArgs) -> Result<Verdict> {
     let options = arguments.code.options(arguments.target, Emit::Object)?;
     let (threads, selection) = (global.threads(), arguments.code.selection());
-    let plan = Plan::of_pipelines(arguments.input.discover(None, &threads)?, &threads)?;
+    let plan = Plan::of_pipelines(arguments.input.discover(&mut Claims::new(), None, &threads)?, &threads)?;
     let session = Session { arguments, plan: &plan, known: Mutex::default() };
     let mut results = Results { seed: arguments.seed, ..Results::default() };
     map_in_order(
@@ -115,14 +115,14 @@ pub fn run(arguments: &CheckArgs, global: &GlobalArgs) -> Result<Verdict> {
             let tasks = reader.tasks(unit).into_iter().filter(is_wanted);
             tasks.map(|task| session.check(task, reader, checker)).collect::<Result<Vec<_>>>()
         },
-        |rows| rows.into_iter().try_for_each(|row| results.record(row, arguments.json, global.verbose > 0)),
+        |rows| rows.into_iter().try_for_each(|row| results.record(row, arguments, global)),
     )?;
     selection.specialization.warn_of_unmet();
     if !results.has_shader {
         return Err(Error::usage("no usable input"));
     }
     if arguments.json {
-        console::print(serde_json::to_string_pretty(&results).expect("the results are plain data") + "\n")?;
+        console::print_json(&results)?;
     } else if !console::is_quiet() {
         console::print(results.summary())?;
     }
@@ -210,7 +210,7 @@ impl Session<'_> {
 }
 
 impl Results {
-    fn record(&mut self, mut row: Row, keeps_rows: bool, verbose: bool) -> Result<()> {
+    fn record(&mut self, mut row: Row, arguments: &CheckArgs, global: &GlobalArgs) -> Result<()> {
         *[&mut self.matched, &mut self.mismatched, &mut self.failed, &mut self.not_run, &mut self.skipped]
             [row.status as usize] += 1;
         self.has_shader |= row.is_shader;
@@ -225,7 +225,7 @@ impl Results {
         if row.status == Status::Failed {
             console::error(&line);
         }
-        if keeps_rows {
+        if arguments.json {
             console::print_aside(std::mem::take(&mut row.dumps));
             self.shaders.push(row);
             return Ok(());
@@ -234,7 +234,7 @@ impl Results {
         match row.status {
             Status::Failed => Ok(()),
             Status::NotRun if console::is_quiet() => Ok(()),
-            Status::Matched | Status::Skipped if !verbose => Ok(()),
+            Status::Matched | Status::Skipped if global.verbose == 0 => Ok(()),
             _ => console::print(console::printable(&line) + "\n"),
         }
     }

@@ -8,15 +8,14 @@ use shoal_components::job::{Emit, Outcome};
 use shoal_targets::Target;
 
 use super::Verdict;
-use super::ledger::{Ledger, Report};
+use super::ledger::{Extent, Ledger, Report, Reporter};
 use super::options::{CodeArgs, GlobalArgs, InputArgs, RecordArgs, one_of};
-use crate::engine::{Consumer, Engine, Origin};
+use crate::engine::trace::Recorder;
+use crate::engine::{Consumer, Engine, Origin, interrupt};
 use crate::error::{IoContext, Result};
 use crate::input::content::TEXT_IR_EXTENSION;
 use crate::input::{Label, Naming, OutputNames, Plan, Shard};
-use crate::output::{OutputFile, Text};
-use crate::trace::Recorder;
-use crate::{interrupt, output};
+use crate::output::{self, OutputFile, Text};
 
 #[derive(Args, Debug)]
 #[command(after_help = "Examples:
@@ -61,12 +60,12 @@ enum Format {
 pub fn run(arguments: &CompileArgs, global: &GlobalArgs) -> Result<Verdict> {
     let (start, target) = (Instant::now(), arguments.target);
     let (emit, extension) = match arguments.emit {
-        Format::Obj => (Emit::Object, target.extension()),
+        Format::Obj => (Emit::Object, target.profile().extension),
         Format::Asm => (Emit::Assembly, "s"),
         Format::Ir => (Emit::Ir, TEXT_IR_EXTENSION),
     };
     let options = arguments.code.options(target, emit)?;
-    let interface_extension = target.interface_extension().filter(|_| emit == Emit::Object);
+    let interface_extension = target.profile().interface_extension.filter(|_| emit == Emit::Object);
     let (folder, mut claims) = (arguments.output.as_deref(), arguments.record.claims()?);
     claims.write_text("--trace", Text::Other, arguments.trace.as_deref())?;
     claims.write_folder("-o", folder)?;
@@ -75,7 +74,7 @@ pub fn run(arguments: &CompileArgs, global: &GlobalArgs) -> Result<Verdict> {
     let planning = tracing::trace_span!("plan").entered();
     let threads = global.threads();
     // Only text IR would be taken for input by the next run.
-    let inputs = arguments.input.discover_for(&mut claims, folder.filter(|_| emit == Emit::Ir), &threads)?;
+    let inputs = arguments.input.discover(&mut claims, folder.filter(|_| emit == Emit::Ir), &threads)?;
     let mut plan = Plan::of_pipelines(inputs, &threads)?;
     let shard = arguments.shard.filter(|_| plan.has_readable_input());
     if let Some(shard) = shard {
@@ -93,11 +92,9 @@ pub fn run(arguments: &CompileArgs, global: &GlobalArgs) -> Result<Verdict> {
     }
 
     interrupt::defer();
-    let statistics = arguments.record.stats.as_deref();
     let trace = arguments.trace.as_deref().map(OutputFile::create_named).transpose()?;
-    let mut ledger = Ledger::new(start, statistics, claims.has_printer(), global.verbose > 0)?;
-    let writer =
-        CodeWriter { destination, extension, interface_extension, wants_lines: statistics.is_some() };
+    let mut ledger = Ledger::new(start, arguments.record.stats.as_deref(), &claims, global)?;
+    let writer = CodeWriter { destination, extension, interface_extension, reporter: ledger.reporter() };
     let selection = arguments.code.selection();
     let engine =
         Engine { plan: &plan, selection: &selection, target, options: &options, store: store.as_ref() };
@@ -106,14 +103,14 @@ pub fn run(arguments: &CompileArgs, global: &GlobalArgs) -> Result<Verdict> {
     if let Some((file, recorder)) = trace.zip(recorder) {
         file.commit_with(&recorder.to_json())?;
     }
-    ledger.close(true, shard.is_some())
+    ledger.close(if shard.is_some() { Extent::MaybeNoJob } else { Extent::Jobs })
 }
 
 struct CodeWriter<'a> {
     destination: Option<(&'a Path, OutputNames<'a>)>,
     extension: &'static str,
     interface_extension: Option<&'static str>,
-    wants_lines: bool,
+    reporter: Reporter,
 }
 
 impl Consumer for CodeWriter<'_> {
@@ -137,6 +134,6 @@ impl Consumer for CodeWriter<'_> {
             }
             output::write_file(path, &outcome.product.bytes)?;
         }
-        Ok(Report::new(label, outcome, origin, path.as_deref(), self.wants_lines))
+        Ok(self.reporter.report(label, outcome, origin, path.as_deref()))
     }
 }

@@ -10,12 +10,12 @@ use shoal_components::job::Outcome;
 use shoal_components::{Failure, Stage};
 
 use super::Verdict;
-use crate::console;
+use super::options::GlobalArgs;
 use crate::engine::Origin;
 use crate::error::{Error, Result};
 use crate::input::Label;
-use crate::output::OutputFile;
-use crate::statistics::{self, Row, Status};
+use crate::output::statistics::{self, Row, Status};
+use crate::output::{Claims, OutputFile, console};
 
 /// Without `-v`, further ones are only counted.
 const DIAGNOSTICS_SHOWN: usize = 100;
@@ -39,15 +39,15 @@ struct Remarks {
     consequence: Option<&'static str>,
 }
 
-impl Report {
-    /// `file` is the path written for it. The row is formatted only if `wants_line`.
-    pub fn new(
-        label: Label,
-        outcome: &Outcome,
-        origin: Origin,
-        file: Option<&Path>,
-        wants_line: bool,
-    ) -> Self {
+/// What the workers know of a [`Ledger`].
+#[derive(Clone, Copy)]
+pub struct Reporter {
+    wants_lines: bool,
+}
+
+impl Reporter {
+    /// `file` is the path written for it.
+    pub fn report(self, label: Label, outcome: &Outcome, origin: Origin, file: Option<&Path>) -> Report {
         let (status, product) = (Status::of(outcome), &outcome.product);
         let line = || {
             let stage = label.stage.or((status == Status::Ok).then_some(outcome.stage));
@@ -57,20 +57,32 @@ impl Report {
             let (name, stage, statistics) = (&label.name, stage.map_or("", Stage::name), product.statistics);
             Row { name, stage, status, message: &message, file: &file, statistics }.line()
         };
-        let line = if wants_line { line() } else { Vec::new() };
+        let line = if self.wants_lines { line() } else { Vec::new() };
         let has_remarks = status != Status::Ok || !product.warnings.is_empty() || !product.dumps.is_empty();
         let remarks = has_remarks.then(|| {
             let (failure, warnings, dumps) =
                 (outcome.failure.clone(), product.warnings.clone(), product.dumps.clone());
             Box::new(Remarks { name: label.name, failure, warnings, dumps, consequence: None })
         });
-        Self { status, origin, line, remarks }
+        Report { status, origin, line, remarks }
     }
+}
 
+impl Report {
     /// What the diagnostic of a failure goes on to say.
     pub fn add_consequence(&mut self, consequence: &'static str) {
         self.remarks.iter_mut().for_each(|remarks| remarks.consequence = Some(consequence));
     }
+}
+
+/// What a run was given.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    /// It needs no summary.
+    OneModule,
+    Jobs,
+    /// Input that is usable even if none of the run's own jobs is: a shard, or an archive of pipelines for `opt`.
+    MaybeNoJob,
 }
 
 pub struct Ledger {
@@ -91,8 +103,8 @@ impl Ledger {
     pub fn new(
         start: Instant,
         statistics: Option<&Path>,
-        output_is_taken: bool,
-        verbose: bool,
+        claims: &Claims,
+        global: &GlobalArgs,
     ) -> Result<Self> {
         let mut statistics = statistics.map(OutputFile::create_named).transpose()?;
         if let Some(file) = &mut statistics {
@@ -101,8 +113,8 @@ impl Ledger {
         Ok(Self {
             start,
             statistics,
-            output_is_taken,
-            diagnostics_limit: if verbose { usize::MAX } else { DIAGNOSTICS_SHOWN },
+            output_is_taken: claims.has_printer(),
+            diagnostics_limit: if global.verbose > 0 { usize::MAX } else { DIAGNOSTICS_SHOWN },
             diagnostics: 0,
             by_status: Default::default(),
             duplicates: 0,
@@ -110,6 +122,10 @@ impl Ledger {
             unusable: 0,
             causes: AHashMap::default(),
         })
+    }
+
+    pub fn reporter(&self) -> Reporter {
+        Reporter { wants_lines: self.statistics.is_some() }
     }
 
     pub fn record(&mut self, report: Report) -> Result<()> {
@@ -158,8 +174,7 @@ impl Ledger {
         Ok(())
     }
 
-    /// `may_lack_jobs` is for a run whose input is usable though none of its own jobs is, such as a shard.
-    pub fn close(mut self, wants_summary: bool, may_lack_jobs: bool) -> Result<Verdict> {
+    pub fn close(mut self, extent: Extent) -> Result<Verdict> {
         self.statistics.take().map_or(Ok(()), OutputFile::commit)?;
         if self.diagnostics > self.diagnostics_limit {
             let hidden = self.diagnostics - self.diagnostics_limit;
@@ -167,10 +182,10 @@ impl Ledger {
                 "{hidden} more diagnostics were left out; -v shows all, and --stats keeps them"
             ));
         }
-        if self.unusable == self.total() && !may_lack_jobs {
+        if self.unusable == self.total() && extent != Extent::MaybeNoJob {
             return Err(self.no_usable_input());
         }
-        if wants_summary && !console::is_quiet() {
+        if extent != Extent::OneModule && !console::is_quiet() {
             self.print(self.summary())?;
         }
         let failed =

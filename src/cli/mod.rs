@@ -18,15 +18,15 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
-use shoal_targets::Target;
+use shoal_targets::{Profile, Target};
 use tracing::Level;
 use tracing_subscriber::fmt::format::FmtSpan;
 
 use self::options::GlobalArgs;
 use self::spirv_opt::{Guise, Spellings};
+use crate::engine::interrupt;
 use crate::error::{Error, IoContext, Result};
-use crate::output::Claims;
-use crate::{console, interrupt};
+use crate::output::{Claims, console};
 
 /// A batch shader compiler: SPIR-V and Fossilize archives to optimised SPIR-V or GPU machine code
 #[derive(Parser, Debug)]
@@ -128,7 +128,9 @@ fn run(arguments: Vec<OsString>) -> Result<Verdict> {
     let matches = allow_overrides(CommandLine::command()).get_matches_from(arguments);
     let CommandLine { command, global } =
         CommandLine::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    console::set_quiet(global.quiet);
+    if global.quiet {
+        console::be_quiet();
+    }
     start_logging(global.verbose);
     match &command {
         Command::Compile(arguments) => compile::run(arguments, &global),
@@ -196,16 +198,14 @@ fn start_logging(verbosity: u8) {
 
 fn print_targets() -> Result<Verdict> {
     fn listed(items: &[impl ToString]) -> String {
-        if items.is_empty() {
-            "any".into()
-        } else {
-            Vec::from_iter(items.iter().map(ToString::to_string)).join(",")
-        }
+        let words: Vec<_> = items.iter().map(ToString::to_string).collect();
+        if words.is_empty() { "any".into() } else { words.join(",") }
     }
-    let line = |cells: [&str; 4]| format!("{:10} {:30} {:24} {}\n", cells[0], cells[1], cells[2], cells[3]);
+    let line = |[name, chip, stages, waves]: [&str; 4]| format!("{name:10} {chip:30} {stages:24} {waves}\n");
     let mut text = line(["target", "chip", "stages", "wave sizes"]);
     for target in Target::all() {
-        text += &line([target.name(), target.chip(), &listed(target.stages()), &listed(target.wave_sizes())]);
+        let Profile { chip, wave_sizes, .. } = target.profile();
+        text += &line([target.name(), chip, &listed(target.stages()), &listed(wave_sizes)]);
     }
     console::print(text).map(|()| Verdict::Done)
 }

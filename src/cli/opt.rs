@@ -10,17 +10,16 @@ use shoal_components::job::{ModuleOptions, Options, Outcome};
 use shoal_targets::Target;
 
 use super::Verdict;
-use super::ledger::{Ledger, Report};
+use super::ledger::{Extent, Ledger, Report, Reporter};
 use super::options::{CompilerArgs, GlobalArgs, InputArgs, RecordArgs, SpecArgs};
 use super::spirv_opt::Spellings;
 use crate::archive::{EntryEncoder, Rewriter};
-use crate::engine::{Consumer, Engine, Origin};
+use crate::engine::{Consumer, Engine, Origin, interrupt};
 use crate::error::{Error, IoContext, Result};
 use crate::input::{
     FileKind, InputFile, Inputs, Label, OutputNames, Overrides, Part, Plan, Problem, Selection,
 };
-use crate::output::{self, Claims, OutputFile, Placement};
-use crate::{console, interrupt};
+use crate::output::{self, Claims, OutputFile, Placement, console};
 
 #[derive(Args, Debug)]
 #[command(after_help = "spirv-opt's and fossilize-opt's flags work too, and mean what they mean there:
@@ -84,26 +83,26 @@ impl OptArgs {
 
 pub fn run(arguments: &OptArgs, spellings: &Spellings, global: &GlobalArgs) -> Result<Verdict> {
     let start = Instant::now();
-    if arguments.remove_unused_bindings && spellings.preserves_bindings() {
+    if arguments.remove_unused_bindings && spellings.preserves_bindings {
         return Err(Error::usage("--remove-unused-bindings cannot be used with --preserve-bindings"));
     }
-    for id in spellings.late_defaults() {
+    for id in &spellings.late_defaults {
         console::warning(format_args!("constant {id} keeps its value, as --freeze-spec-const comes first"));
     }
     let base = Options { module: arguments.module_options(spellings), ..Options::default() };
     let options = arguments.compiler.options(Target::SPIRV, base)?;
     let (path, writes_one_file) = (arguments.output.as_path(), arguments.writes_one_file());
     let mut claims = arguments.record.claims()?;
-    claims.read("-Oconfig", spellings.configurations())?;
+    claims.read("-Oconfig", &spellings.configurations)?;
     let threads = global.threads();
-    let mut plan = Plan::of_modules(arguments.input.discover_for(&mut claims, Some(path), &threads)?);
+    let mut plan = Plan::of_modules(arguments.input.discover(&mut claims, Some(path), &threads)?);
     let has_archives = !plan.inputs.archives.archives().is_empty();
     if has_archives && options.module.freeze_spec_constants {
         console::warning(
             "with their constants frozen, an archive's modules ignore its pipelines' specialisation data",
         );
     }
-    if spellings.names_database() && !(writes_one_file && has_archives) {
+    if spellings.names_database && !(writes_one_file && has_archives) {
         return Err(Error::usage("--output-db writes one .foz archive, and needs one as its only input"));
     }
     let (destination, placements) = match writes_one_file {
@@ -119,9 +118,8 @@ pub fn run(arguments: &OptArgs, spellings: &Spellings, global: &GlobalArgs) -> R
     }
 
     interrupt::defer();
-    let statistics = arguments.record.stats.as_deref();
-    let mut ledger = Ledger::new(start, statistics, claims.has_printer(), global.verbose > 0)?;
-    let writer = ModuleWriter { plan: &plan, destination, placements, wants_lines: statistics.is_some() };
+    let mut ledger = Ledger::new(start, arguments.record.stats.as_deref(), &claims, global)?;
+    let writer = ModuleWriter { plan: &plan, destination, placements, reporter: ledger.reporter() };
     let selection = Selection {
         whole_modules: true,
         version_limit: spellings.version_limit(),
@@ -140,8 +138,8 @@ pub fn run(arguments: &OptArgs, spellings: &Spellings, global: &GlobalArgs) -> R
         edit.map_or(Ok(()), |edit| writer.apply(edit, &mut open_archive))?;
         report.map_or(Ok(()), |report| ledger.record(report))
     })?;
-    // An archive of pipelines alone is usable input here, though it has no jobs.
-    ledger.close(has_archives || !writes_one_file, has_archives)
+    let extent = if writes_one_file { Extent::OneModule } else { Extent::Jobs };
+    ledger.close(if has_archives { Extent::MaybeNoJob } else { extent })
 }
 
 enum Destination<'a> {
@@ -207,7 +205,7 @@ struct ModuleWriter<'a> {
     destination: Destination<'a>,
     /// By input file.
     placements: Vec<Placement>,
-    wants_lines: bool,
+    reporter: Reporter,
 }
 
 impl Consumer for ModuleWriter<'_> {
@@ -248,7 +246,7 @@ impl Consumer for ModuleWriter<'_> {
             (None, None) if label.unit.part == Part::WholeFile => is_written = self.carry_over(file)?,
             (_, None) => {}
         }
-        let mut report = Report::new(label, outcome, origin, is_written.then_some(&path), self.wants_lines);
+        let mut report = self.reporter.report(label, outcome, origin, is_written.then_some(&path));
         if is_written && code.is_none() {
             report.add_consequence("it is in the output unchanged, and no flag was applied to it");
         }

@@ -9,12 +9,12 @@ use shoal_components::job::{Emit, FloatRules, Options};
 use shoal_components::pipeline_state::SpecValue;
 use shoal_targets::{Target, Worker};
 
+use crate::engine::threads::Threads;
 use crate::error::{Error, Result};
 use crate::input::{Inputs, Overrides, Selection, list_files, manifest};
 use crate::limits::MIN_REGISTERS;
 use crate::output::{Claims, Text};
 use crate::store::Store;
-use crate::threads::Threads;
 
 #[derive(Args, Debug)]
 #[command(next_help_heading = "General options")]
@@ -47,13 +47,8 @@ pub struct InputArgs {
 }
 
 impl InputArgs {
-    /// For a command that writes no file.
-    pub fn discover(&self, excluded: Option<&Path>, threads: &Threads) -> Result<Inputs> {
-        self.discover_for(&mut Claims::new(), excluded, threads)
-    }
-
     /// Refuses an input that the command writes. The folder `excluded` is not searched.
-    pub fn discover_for(
+    pub fn discover(
         &self,
         claims: &mut Claims,
         excluded: Option<&Path>,
@@ -78,7 +73,7 @@ pub struct SpecArgs {
 
 /// The parser of a `--target` that takes these.
 pub fn one_of(targets: impl Iterator<Item = Target>) -> impl TypedValueParser<Value = Target> {
-    let names = targets.map(|target| PossibleValue::new(target.name()).help(target.chip()));
+    let names = targets.map(|target| PossibleValue::new(target.name()).help(target.profile().chip));
     PossibleValuesParser::new(names).map(|name| Target::named(&name).expect("the name is a target's"))
 }
 

@@ -6,9 +6,8 @@ use clap::Args;
 use serde::Serialize;
 
 use super::Verdict;
-use crate::console;
 use crate::error::{Error, Result};
-use crate::output::{Claims, INPUT, Text, is_standard_output, write_named_file};
+use crate::output::{Claims, INPUT, Text, console, is_standard_output, write_named_file};
 use crate::report::comparison::Comparison;
 use crate::report::document::{self, Section};
 use crate::report::gate::{Gate, Tolerance};
@@ -69,9 +68,12 @@ pub fn run(arguments: &ReportArgs) -> Result<Verdict> {
     let second = read(later)?;
     let pairing = Pairing::new(&first, &second);
     let has_gate = arguments.fail_on_regression || !arguments.fail_on.is_empty();
-    let gate = has_gate
-        .then(|| Gate::new(arguments.fail_on_regression, &arguments.fail_on, &pairing))
-        .transpose()?;
+    let mut gate = Gate::default();
+    if arguments.fail_on_regression {
+        gate.watch_usual(&pairing)?;
+    }
+    arguments.fail_on.iter().try_for_each(|tolerance| gate.watch(tolerance, &pairing))?;
+    let gate = has_gate.then_some(gate);
     let comparison = Comparison::new(&pairing, gate.as_ref(), arguments.top);
     let regressed = comparison.regressions.as_ref().is_some_and(|regressions| !regressions.is_empty());
     // A gate that compared nothing must not pass.
@@ -109,9 +111,7 @@ impl ReportArgs {
             }
         }
         if self.json {
-            console::print(
-                serde_json::to_string_pretty(report).expect("the report's keys are all strings") + "\n",
-            )
+            console::print_json(report)
         } else if self.markdown {
             console::print(document::markdown(&sections(Medium::Markdown)))
         } else {

@@ -17,8 +17,7 @@ use super::Verdict;
 use super::options::{CodeArgs, one_of};
 use crate::error::{Error, IoContext, Result};
 use crate::input::{Overrides, Problem, content, has_extension};
-use crate::output::{Claims, INPUT};
-use crate::{console, output};
+use crate::output::{self, Claims, INPUT, console};
 
 const MAX_BUFFER_BYTES: u64 = 1 << 30;
 
@@ -107,8 +106,10 @@ impl RunArgs {
 
     /// The file beside the input, if that is named like an object of this target, and those have one.
     fn interface_path(&self, target: Target) -> Option<PathBuf> {
-        let extension =
-            target.interface_extension().filter(|_| has_extension(&self.file, target.extension()));
+        let extension = target
+            .profile()
+            .interface_extension
+            .filter(|_| has_extension(&self.file, target.profile().extension));
         extension.map(|extension| self.file.with_extension(extension))
     }
 

@@ -73,13 +73,14 @@ pub struct Spellings {
     is_explicit: bool,
     optimises: bool,
     asked: ModuleOptions,
-    preserves_bindings: bool,
+    pub preserves_bindings: bool,
     preserves_spec_constants: bool,
     skips_validation: bool,
     environment: Option<(u32, &'static str)>,
-    names_database: bool,
-    late_defaults: Vec<String>,
-    configurations: Vec<PathBuf>,
+    pub names_database: bool,
+    /// The constants that were given a default only after the freeze.
+    pub late_defaults: Vec<String>,
+    pub configurations: Vec<PathBuf>,
 }
 
 impl Spellings {
@@ -93,25 +94,8 @@ impl Spellings {
         }
     }
 
-    pub fn preserves_bindings(&self) -> bool {
-        self.preserves_bindings
-    }
-
-    /// The constants that were given a default only after the freeze.
-    pub fn late_defaults(&self) -> &[String] {
-        &self.late_defaults
-    }
-
     pub fn version_limit(&self) -> Option<(u32, &'static str)> {
         self.environment.filter(|_| !self.skips_validation)
-    }
-
-    pub fn names_database(&self) -> bool {
-        self.names_database
-    }
-
-    pub fn configurations(&self) -> &[PathBuf] {
-        &self.configurations
     }
 
     fn ask_for_everything(&mut self) {

@@ -7,10 +7,9 @@ use clap::Subcommand;
 use csv::ByteRecord;
 
 use super::Verdict;
-use crate::console;
 use crate::error::{Error, Result};
-use crate::output::{Claims, INPUT, Identity, OutputFile, Text};
-use crate::statistics::csv_line;
+use crate::output::statistics::csv_line;
+use crate::output::{Claims, INPUT, Identity, OutputFile, Text, console};
 use crate::store::{self, Database, Missing};
 
 #[derive(Subcommand, Debug)]

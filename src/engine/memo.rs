@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use ahash::AHashMap;
 use shoal_components::job::{Outcome, Product};
 
-use crate::digest::Digest;
+use crate::store::digest::Digest;
 
 const SHARDS: usize = 64;
 

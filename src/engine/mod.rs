@@ -1,8 +1,11 @@
 //! The batch engine. Each thread reads its own input, fills a batch, compiles it in its own world, and
 //! writes its own output. Only finished rows pass through a lock, a batch at a time.
 
+pub mod interrupt;
 mod memo;
 mod sequencer;
+pub mod threads;
+pub mod trace;
 
 use std::sync::Arc;
 
@@ -12,13 +15,14 @@ use shoal_targets::{Target, Worker};
 use self::memo::{Lookup, Memo};
 pub use self::sequencer::map_in_order;
 use self::sequencer::{Claim, Finished, Sequencer, Ticket};
-use crate::digest::Digest;
+use self::threads::Threads;
 use crate::error::{Error, Result};
 use crate::input::{Label, Plan, Problem, Selection, Task, TaskReader};
-use crate::statistics::Status;
+use crate::limits;
+use crate::output::console;
+use crate::output::statistics::Status;
+use crate::store::digest::Digest;
 use crate::store::{Store, StoreReader};
-use crate::threads::Threads;
-use crate::{console, interrupt, limits};
 
 /// Results that needed no compiling are delivered this many at a time.
 const DELIVERY_SIZE: usize = 64;

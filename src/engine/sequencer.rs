@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-use crate::console::Progress;
+use crate::engine::interrupt;
+use crate::engine::threads::Threads;
 use crate::error::{Error, Result};
-use crate::interrupt;
-use crate::threads::Threads;
+use crate::output::console::Progress;
 
 /// Units of at least this many bytes are started ahead of their neighbours, or they would end last, alone.
 const LARGE_UNIT_BYTES: u32 = 16 << 10;

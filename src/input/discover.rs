@@ -14,10 +14,10 @@ use walkdir::{DirEntry, WalkDir};
 use super::content::{self, Problem, TEXT_IR_EXTENSION};
 use super::manifest::Variant;
 use crate::archive::{Archive, ArchiveSet, MAGIC};
+use crate::engine::threads::Threads;
 use crate::error::{Error, IoContext, Result};
-use crate::output::Stamp;
-use crate::threads::Threads;
-use crate::{console, limits, output};
+use crate::limits;
+use crate::output::{self, Stamp, console};
 
 /// Looking at fewer files than this takes less time than starting a thread.
 const FILES_PER_THREAD: usize = 128;
@@ -55,20 +55,16 @@ pub enum FileKind {
 
 impl InputFile {
     pub fn named(path: &Path) -> Self {
-        let kind = FileKind::Module { bytes: 0 };
-        Self {
-            path: path.to_owned(),
-            kept_components: 1,
-            depth: 0,
-            variant: None,
-            kind,
-            stamp: None,
-            is_link: false,
-        }
+        Self::listed(path.to_owned(), 1, None)
     }
 
-    pub fn listed(path: &Path, kept_components: u32, variant: Option<Variant>) -> Self {
-        Self { kept_components, variant: variant.map(Arc::new), ..Self::named(path) }
+    pub fn listed(path: PathBuf, kept_components: u32, variant: Option<Variant>) -> Self {
+        let (kind, variant) = (FileKind::Module { bytes: 0 }, variant.map(Arc::new));
+        Self { path, kept_components, depth: 0, variant, kind, stamp: None, is_link: false }
+    }
+
+    fn claims_to_be_input(&self) -> bool {
+        self.depth == 0 || has_input_extension(&self.path)
     }
 
     /// Its path, and for a link the one that it leads to.
@@ -167,19 +163,15 @@ pub fn list_files(paths: &[PathBuf], excluded: Option<&Path>) -> Result<Vec<Inpu
         if output::is_standard_stream(path) || !path.is_dir() {
             files.push(InputFile::named(path));
         } else {
-            let keeps_own_name = paths.len() > 1 && path.file_name().is_some();
-            list_folder(path, keeps_own_name, excluded, &mut files)?;
+            let (found, keeps_own_name) = (files.len(), paths.len() > 1 && path.file_name().is_some());
+            list_folder(path, excluded, &mut files)?;
+            files[found..].iter_mut().for_each(|file| file.kept_components += u32::from(keeps_own_name));
         }
     }
     Ok(files)
 }
 
-fn list_folder(
-    root: &Path,
-    keeps_own_name: bool,
-    excluded: Option<&Path>,
-    files: &mut Vec<InputFile>,
-) -> Result<()> {
+fn list_folder(root: &Path, excluded: Option<&Path>, files: &mut Vec<InputFile>) -> Result<()> {
     let excluded = excluded.and_then(|path| fs::canonicalize(path).ok());
     let mut ways = AHashMap::default();
     let walk =
@@ -207,17 +199,7 @@ fn list_folder(
                 (error.depth(), path.to_owned(), FileKind::Unreadable(Box::new(problem)))
             }
         };
-        let depth = depth as u32;
-        let kept_components = depth + u32::from(keeps_own_name);
-        files.push(InputFile {
-            path,
-            kept_components,
-            depth,
-            variant: None,
-            kind,
-            stamp: None,
-            is_link: false,
-        });
+        files.push(InputFile { depth: depth as u32, kind, ..InputFile::listed(path, depth as u32, None) });
     }
     Ok(())
 }
@@ -258,9 +240,8 @@ fn probe(mut file: InputFile) -> Result<Option<(InputFile, Option<Box<Archive>>)
     if matches!(file.kind, FileKind::Unreadable(_)) {
         return Ok(Some((file, None)));
     }
-    let claims_to_be_input = file.depth == 0 || has_input_extension(&file.path);
     let metadata = file.identify();
-    file.kind = match look_at(&file, metadata, claims_to_be_input) {
+    file.kind = match look_at(&file, metadata) {
         Ok(Probed::File(FileKind::Unreadable(problem))) => {
             FileKind::Unreadable(Box::new(problem.unless_of_host(&file.path)?))
         }
@@ -269,7 +250,7 @@ fn probe(mut file: InputFile) -> Result<Option<(InputFile, Option<Box<Archive>>)
         Ok(Probed::Foreign) => return Ok(None),
         Err(problem) => {
             let problem = problem.unless_of_host(&file.path)?;
-            if !claims_to_be_input {
+            if !file.claims_to_be_input() {
                 return Ok(None);
             }
             FileKind::Unreadable(Box::new(problem))
@@ -278,11 +259,7 @@ fn probe(mut file: InputFile) -> Result<Option<(InputFile, Option<Box<Archive>>)
     Ok(Some((file, None)))
 }
 
-fn look_at(
-    file: &InputFile,
-    metadata: io::Result<fs::Metadata>,
-    claims_to_be_input: bool,
-) -> std::result::Result<Probed, Problem> {
+fn look_at(file: &InputFile, metadata: io::Result<fs::Metadata>) -> std::result::Result<Probed, Problem> {
     let path = &file.path;
     let unreadable = |error: io::Error| Problem::unreadable(&error);
     if output::is_standard_stream(path) {
@@ -304,7 +281,7 @@ fn look_at(
             Ok(archive) => Probed::Archive(Box::new(archive)),
             Err(error) => Probed::File(FileKind::Unreadable(Box::new(Problem::from(error).unrecognised()))),
         }
-    } else if claims_to_be_input || is_spirv(&start) || text::is_text(&start) {
+    } else if file.claims_to_be_input() || is_spirv(&start) || text::is_text(&start) {
         Probed::File(FileKind::Module { bytes: metadata.len() })
     } else {
         Probed::Foreign

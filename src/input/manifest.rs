@@ -62,7 +62,7 @@ pub fn read(path: &Path) -> Result<Vec<InputFile>> {
             false => 1,
         };
         let variant = Variant { name: item.variant, entry_point: item.entry, specialization };
-        files.push(InputFile::listed(&folder.join(item.path), kept_components, Some(variant)));
+        files.push(InputFile::listed(folder.join(item.path), kept_components, Some(variant)));
     }
     Ok(files)
 }

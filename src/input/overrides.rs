@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use shoal_components::job::Source;
 use shoal_components::pipeline_state::SpecValue;
 
-use crate::console;
+use crate::output::console;
 
 #[derive(Debug, Default)]
 pub struct Overrides {

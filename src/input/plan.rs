@@ -11,9 +11,9 @@ use shoal_components::Failure;
 
 use super::{FileKind, InputFile, Inputs, Problem};
 use crate::archive::{ArchiveSet, EntryId, Reader, Tag};
-use crate::digest::Digest;
+use crate::engine::threads::Threads;
 use crate::error::{IoContext, Result};
-use crate::threads::Threads;
+use crate::store::digest::Digest;
 
 const PIPELINES_PER_THREAD: usize = 64;
 

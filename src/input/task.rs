@@ -10,8 +10,8 @@ use shoal_components::{Failure, FailureKind, Stage};
 use super::output_names::label;
 use super::{InputFile, Overrides, Part, Plan, Problem, Unit};
 use crate::archive::{EntryId, PipelineStage, Reader};
-use crate::console;
-use crate::digest::Digest;
+use crate::output::console;
+use crate::store::digest::Digest;
 
 /// What the command line asks of every module.
 #[derive(Debug, Default)]

@@ -23,7 +23,7 @@ impl FileId {
 
     #[cfg(not(unix))]
     pub fn new(path: &Path, _: &Metadata) -> Self {
-        Self(0, crate::digest::Digest::of(&fs::canonicalize(path).as_deref().unwrap_or(path)).prefix())
+        Self(0, crate::store::digest::Digest::of(&fs::canonicalize(path).as_deref().unwrap_or(path)).prefix())
     }
 }
 

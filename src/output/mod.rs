@@ -1,8 +1,10 @@
-//! Files that are written whole or not at all: under another name first, and then renamed.
+//! All that a command writes. A file is written whole or not at all: under another name first, then renamed.
 
 mod claims;
+pub mod console;
 mod identity;
 mod partial;
+pub mod statistics;
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufRead, BufWriter, ErrorKind, Read, Write};

@@ -10,8 +10,8 @@ use std::time::Duration;
 use same_file::Handle;
 
 use super::identity::Stamp;
-use crate::digest::Digest;
-use crate::interrupt;
+use crate::engine::interrupt;
+use crate::store::digest::Digest;
 
 pub const PARTIAL_EXTENSION: &str = "shoal-partial";
 

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use serde::Serialize;
 
-use crate::console::printable;
+use crate::output::console::printable;
 
 /// In a terminal, a column of text is padded to at most this width.
 const MAX_PADDING: usize = 72;

@@ -41,6 +41,7 @@ pub struct Regression<'a> {
     pub change: Option<Change>,
 }
 
+#[derive(Default)]
 pub struct Gate {
     /// By how many percent each watched metric may get worse in any one shader.
     watched: BTreeMap<String, f64>,
@@ -49,38 +50,34 @@ pub struct Gate {
 }
 
 impl Gate {
-    pub fn new(watches_usual: bool, tolerances: &[Tolerance], pairing: &Pairing) -> Result<Self> {
-        let shared: Vec<_> = pairing.keys().collect();
-        let present = |wanted: &[&str]| -> Result<Vec<String>> {
-            let found: Vec<_> =
-                wanted.iter().filter(|key| shared.contains(key)).map(|&key| key.to_owned()).collect();
-            if found.is_empty() {
-                let (wanted, shared) = (wanted.join("` or `"), shared.join(", "));
-                return Err(Error::usage(format!(
-                    "`{wanted}` is not a metric of both files, which share: {shared}"
-                )));
-            }
-            Ok(found)
-        };
-        let mut gate = Self { watched: BTreeMap::new(), by_flag: Vec::new() };
-        if watches_usual {
-            gate.watch(present(&[INSTRUCTIONS, OCCUPANCY, SPILLS[0], SPILLS[1]])?, 0.0);
-        }
-        for Tolerance { metric, percent } in tolerances {
-            let keys = match metric.as_str() {
-                other if shared.contains(&other) => vec![metric.clone()],
-                "occupancy" => present(&[OCCUPANCY])?,
-                "spills" => present(&SPILLS)?,
-                other => present(&[other])?,
-            };
-            gate.watch(keys, *percent);
-        }
-        Ok(gate)
+    /// Instructions, occupancy and spills may not get worse at all.
+    pub fn watch_usual(&mut self, pairing: &Pairing) -> Result<()> {
+        self.watch_any(&[INSTRUCTIONS, OCCUPANCY, SPILLS[0], SPILLS[1]], 0.0, pairing)
     }
 
-    fn watch(&mut self, keys: Vec<String>, percent: f64) {
+    pub fn watch(&mut self, Tolerance { metric, percent }: &Tolerance, pairing: &Pairing) -> Result<()> {
+        let is_column = pairing.keys().any(|key| key == metric);
+        match metric.as_str() {
+            "occupancy" if !is_column => self.watch_any(&[OCCUPANCY], *percent, pairing),
+            "spills" if !is_column => self.watch_any(&SPILLS, *percent, pairing),
+            other => self.watch_any(&[other], *percent, pairing),
+        }
+    }
+
+    /// Watches those of `wanted` that both runs have.
+    fn watch_any(&mut self, wanted: &[&str], percent: f64, pairing: &Pairing) -> Result<()> {
+        let shared: Vec<_> = pairing.keys().collect();
+        let keys: Vec<_> =
+            wanted.iter().filter(|key| shared.contains(key)).map(|&key| key.to_owned()).collect();
+        if keys.is_empty() {
+            let (wanted, shared) = (wanted.join("` or `"), shared.join(", "));
+            return Err(Error::usage(format!(
+                "`{wanted}` is not a metric of both files, which share: {shared}"
+            )));
+        }
         self.watched.extend(keys.iter().map(|key| (key.clone(), percent)));
         self.by_flag.push(keys);
+        Ok(())
     }
 
     /// Why the lack of regressions shows nothing: a flag met no numbers, or a shader has one in one run only.

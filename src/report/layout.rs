@@ -6,7 +6,7 @@ use super::document::Section;
 use super::gate::Regression;
 use super::metric::{self, Change, INSTRUCTIONS, OCCUPANCY, REGISTERS, SPILLS, Spread};
 use super::summary::{Run, Summary, Total};
-use crate::statistics::Status;
+use crate::output::statistics::Status;
 
 const ALL: usize = usize::MAX;
 

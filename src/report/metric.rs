@@ -1,6 +1,6 @@
 //! What the report knows about a column of numbers.
 
-use crate::metrics::METRICS;
+use crate::api::metrics::METRICS;
 
 pub const INSTRUCTIONS: &str = "instructions";
 pub const REGISTERS: &str = "vgprs";

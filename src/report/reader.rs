@@ -6,7 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::metric::{is_count, key, rank};
 use super::numbers::Notation;
 use super::table::{Column, Shader, Table, shared_starts};
-use crate::statistics::{Status, TEXT_COLUMNS};
+use crate::output::statistics::{Status, TEXT_COLUMNS};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 /// How many rows of titles may come before the header.

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::metric::{Number, OCCUPANCY, SPILLS, Spread, is_better_higher};
 use super::table::{Column, Table};
-use crate::statistics::Status;
+use crate::output::statistics::Status;
 
 #[derive(Serialize)]
 pub struct Run<'a> {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::error::{Error, IoContext, Result};
 use crate::output::is_standard_stream;
-use crate::statistics::Status;
+use crate::output::statistics::Status;
 
 pub struct Shader {
     /// With `/` between folders.

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, Row, TransactionBehavior, params};
 
-use crate::digest::Digest;
 use crate::error::{Error, IoContext, Result};
+use crate::store::digest::Digest;
 
 /// "Shoa", in SQLite's header.
 const APPLICATION_ID: u32 = 0x5368_6f61;

@@ -2,6 +2,7 @@
 //! gathered and committed a few times a second by whichever thread finds them due.
 
 mod database;
+pub mod digest;
 mod record;
 
 use std::fs::File;
@@ -14,9 +15,9 @@ use shoal_components::job::Outcome;
 
 use self::database::StoredResult;
 pub use self::database::{Database, Missing, VERSION, today};
-use crate::digest::Digest;
+use self::digest::Digest;
 use crate::error::{IoContext, Result};
-use crate::statistics::Status;
+use crate::output::statistics::Status;
 
 /// The most work that a killed run loses.
 const COMMIT_INTERVAL: Duration = Duration::from_millis(500);

@@ -3,8 +3,8 @@
 use shoal_components::job::{Outcome, Product};
 use shoal_components::{Failure, Stage};
 
-use crate::metrics::{self, METRICS};
-use crate::statistics::Status;
+use crate::api::metrics::{self, METRICS};
+use crate::output::statistics::Status;
 
 /// A failure's status, cause and place.
 type StoredFailure = (String, String, Option<String>);

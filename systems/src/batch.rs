@@ -50,6 +50,7 @@ pub struct BatchRunner {
 
 impl BatchRunner {
     pub fn new(target: TargetDescription, build: impl Fn() -> Pipeline + Send + 'static) -> Self {
+        guard::note_places_of_panics();
         let pipeline = build().finish();
         let usual_growth = if target.keeps_vectors { 10 } else { 20 };
         let world = new_world(target, &pipeline.options);
@@ -121,6 +122,7 @@ impl BatchRunner {
         let (mut inspect, mut result) = (Some(inspect), None);
         let mut state = SystemState::<ReadCode>::new(&mut self.world);
         let mut code = state.get_mut(&mut self.world).expect("the world has every resource");
+        guard::RUNNING_PASS.set("the inspection");
         code.each_shader(|ir, bump| {
             result = inspect.take().map(|inspect| inspect(ir, bump));
             Ok(())

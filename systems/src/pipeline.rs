@@ -3,6 +3,7 @@
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{Chain, LogLevel, ScheduleBuildSettings, ScheduleConfigs};
 use bevy_ecs::system::ScheduleSystem;
+use shoal_components::guard::RUNNING_PASS;
 use shoal_components::job::{Emit, Options};
 use shoal_components::storage::Reads;
 use shoal_components::view::{EditFlow, ReadCode};
@@ -59,24 +60,16 @@ impl Pipeline {
         }
     }
 
-    pub fn options(&self) -> &Options {
-        &self.options
-    }
-
     /// Adds a pass without which the output would be wrong.
     pub fn required<M>(&mut self, name: &'static str, system: impl IntoScheduleConfigs<ScheduleSystem, M>) {
-        self.add_pass(
-            PassInfo { name, optional: false, is_reached: !self.has_emitted },
-            system.into_configs(),
-        );
+        let pass = PassInfo { name, optional: false, is_reached: !self.has_emitted };
+        self.add_pass(pass, system.into_configs());
     }
 
     /// Adds a pass that only improves the output.
     pub fn optional<M>(&mut self, name: &'static str, system: impl IntoScheduleConfigs<ScheduleSystem, M>) {
-        self.add_pass(
-            PassInfo { name, optional: true, is_reached: !self.has_emitted },
-            system.into_configs(),
-        );
+        let pass = PassInfo { name, optional: true, is_reached: !self.has_emitted };
+        self.add_pass(pass, system.into_configs());
     }
 
     /// From the next pass on, printed IR shows each machine value's [`Placement`].
@@ -117,7 +110,11 @@ impl Pipeline {
         if timed {
             self.add_step(move |open: ResMut<OpenSpan>| open_span(open, pass.name));
         }
-        self.add_step(system);
+        // A condition costs a schedule far less than a step.
+        self.add_step(system.run_if(move || {
+            RUNNING_PASS.set(pass.name);
+            true
+        }));
         if timed {
             self.add_step(close_span);
         }

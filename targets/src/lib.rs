@@ -37,23 +37,11 @@ targets! {
 
 /// All that the rest of Shoal knows of a target. A family of chips has one type, and a chip is a value of it.
 pub trait Backend: Sync {
+    fn profile(&self) -> Profile;
+
     fn description(&self, options: &Options) -> TargetDescription;
 
     fn pipeline(&self, options: &Options) -> Pipeline;
-
-    /// What runs the output, in words for users.
-    fn chip(&self) -> &'static str;
-
-    /// How many lanes a wave may have. There are none where a driver decides that.
-    fn wave_sizes(&self) -> &'static [u32];
-
-    /// Of the file that takes [`Product::bytes`].
-    fn extension(&self) -> &'static str;
-
-    /// Of the file beside it that takes [`Product::interface`], if the object cannot hold that.
-    fn interface_extension(&self) -> Option<&'static str> {
-        None
-    }
 
     /// Whether files that hold no shader's source hold code for this chip, if perhaps damaged.
     fn recognises(&self, object: &Product) -> bool;
@@ -72,8 +60,21 @@ pub trait Backend: Sync {
     }
 
     fn is_machine(&self) -> bool {
-        !self.wave_sizes().is_empty()
+        !self.profile().wave_sizes.is_empty()
     }
+}
+
+/// What users see of a target, beside its name and stages.
+#[derive(Clone, Copy)]
+pub struct Profile {
+    /// What runs the output, in words.
+    pub chip: &'static str,
+    /// How many lanes a wave may have. There are none where a driver decides that.
+    pub wave_sizes: &'static [u32],
+    /// Of the file that takes [`Product::bytes`].
+    pub extension: &'static str,
+    /// Of the file beside it that takes [`Product::interface`], if the object cannot hold that.
+    pub interface_extension: Option<&'static str>,
 }
 
 /// A [`Backend`] that can be copied, compared and hashed, by its name.

@@ -11,12 +11,12 @@ use crate::archive::{
     self, ArchiveError, Entry, EntryEncoder, EntryId, FILE_HEADER, Hash, MAGIC, Reader, Tag,
 };
 use crate::cli::Verdict;
-use crate::digest::Digest;
+use crate::engine::interrupt;
+use crate::engine::threads::Threads;
 use crate::error::{Error, IoContext, Result};
 use crate::input::{FileKind, InputFile, Inputs, Part, Plan, Unit, list_files};
-use crate::output::{self, Claims, OutputFile, Stamp};
-use crate::threads::Threads;
-use crate::{console, interrupt};
+use crate::output::{self, Claims, OutputFile, Stamp, console};
+use crate::store::digest::Digest;
 
 pub fn pack(paths: &[PathBuf], path: &Path, threads: &Threads) -> Result<Verdict> {
     interrupt::defer();

@@ -10,12 +10,11 @@ use serde::Serialize;
 use super::Verdict;
 use super::options::GlobalArgs;
 use crate::archive::{ArchiveError, Entry, EntryEncoder, EntryId, Reader, Tag};
-use crate::engine::map_in_order;
+use crate::engine::threads::Threads;
+use crate::engine::{interrupt, map_in_order};
 use crate::error::{Error, IoContext, Result};
 use crate::input::{FileKind, Inputs, Naming, OutputNames, Plan, Problem, Unit, list_files};
-use crate::output::{self, Claims, OutputFile};
-use crate::threads::Threads;
-use crate::{console, interrupt};
+use crate::output::{self, Claims, OutputFile, console};
 
 /// The result of one entry or file, which fails alone.
 type Attempt<T> = std::result::Result<T, Problem>;
@@ -23,30 +22,36 @@ type Attempt<T> = std::result::Result<T, Problem>;
 #[derive(Subcommand, Debug)]
 pub enum CacheCommand {
     /// Check every entry, and print a line for each
-    List {
-        /// Archives, or folders to search for them
-        #[arg(value_name = "ARCHIVE", required = true)]
-        inputs: Vec<PathBuf>,
-        /// Print a JSON array
-        #[arg(long)]
-        json: bool,
-    },
+    List(ListArgs),
     /// Write each module as HASH.spv
-    Extract {
-        /// Archives, or folders to search for them
-        #[arg(value_name = "ARCHIVE", required = true)]
-        inputs: Vec<PathBuf>,
-        /// The folder to write to; with several archives, each gets a folder in it
-        #[arg(short, long, value_name = "DIR")]
-        output: PathBuf,
-        /// Write every other entry too, as HASH.KIND.json
-        #[arg(long)]
-        all: bool,
-    },
+    Extract(ExtractArgs),
     /// Make an archive of SPIR-V modules
     Pack(CombineArgs),
     /// Add archives to one; of two entries with one name, the first counts
     Merge(CombineArgs),
+}
+
+#[derive(Args, Debug)]
+pub struct ListArgs {
+    /// Archives, or folders to search for them
+    #[arg(value_name = "ARCHIVE", required = true)]
+    inputs: Vec<PathBuf>,
+    /// Print a JSON array
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Args, Debug)]
+pub struct ExtractArgs {
+    /// Archives, or folders to search for them
+    #[arg(value_name = "ARCHIVE", required = true)]
+    inputs: Vec<PathBuf>,
+    /// The folder to write to; with several archives, each gets a folder in it
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// Write every other entry too, as HASH.KIND.json
+    #[arg(long)]
+    all: bool,
 }
 
 #[derive(Args, Debug)]
@@ -62,10 +67,8 @@ pub struct CombineArgs {
 pub fn run(command: &CacheCommand, global: &GlobalArgs) -> Result<Verdict> {
     let threads = global.threads();
     match command {
-        CacheCommand::List { inputs, json } => list(&archives_in(inputs, &threads)?, *json, &threads),
-        CacheCommand::Extract { inputs, output, all } => {
-            extract(&archives_in(inputs, &threads)?, output, *all, &threads)
-        }
+        CacheCommand::List(arguments) => list(arguments, &threads),
+        CacheCommand::Extract(arguments) => extract(arguments, &threads),
         CacheCommand::Pack(arguments) => combine::pack(&arguments.inputs, &arguments.output, &threads),
         CacheCommand::Merge(arguments) => combine::merge(&arguments.inputs, &arguments.output, &threads),
     }
@@ -149,13 +152,14 @@ struct ListedStage {
     module: Option<String>,
 }
 
-fn list(plan: &Plan, json: bool, threads: &Threads) -> Result<Verdict> {
+fn list(&ListArgs { ref inputs, json }: &ListArgs, threads: &Threads) -> Result<Verdict> {
+    let plan = &archives_in(inputs, threads)?;
     let mut output = OutputFile::create_named(Path::new("-"))?;
-    let names_archives = plan.inputs.files.len() > 1;
     let line = |(reader, _): &mut (Reader, _), unit| {
         let format = |listed: Listed| match json {
             true => serde_json::to_string(&listed).expect("strings and numbers serialise"),
-            false => listed.line(names_archives),
+            false if plan.inputs.files.len() > 1 => listed.line(&format!("{}#", listed.archive)),
+            false => listed.line(""),
         };
         Ok(entry_of(plan, unit).and_then(|id| describe(plan, reader, id)).map(format))
     };
@@ -205,8 +209,7 @@ fn describe(plan: &Plan, reader: &mut Reader, id: EntryId) -> Attempt<Listed> {
 }
 
 impl Listed {
-    fn line(&self, names_archive: bool) -> String {
-        let archive = if names_archive { format!("{}#", self.archive) } else { String::new() };
+    fn line(&self, archive: &str) -> String {
         let stage = |stage: &ListedStage| {
             format!("  {} {}", stage.stage, stage.module.as_ref().unwrap_or(&stage.entry))
         };
@@ -216,7 +219,8 @@ impl Listed {
     }
 }
 
-fn extract(plan: &Plan, folder: &Path, all: bool, threads: &Threads) -> Result<Verdict> {
+fn extract(arguments: &ExtractArgs, threads: &Threads) -> Result<Verdict> {
+    let (plan, folder) = (&archives_in(&arguments.inputs, threads)?, arguments.output.as_path());
     let names = OutputNames::assign(&plan.inputs.files, Naming::Stem { extension: "" });
     let folder_of =
         |file| if plan.inputs.files.len() > 1 { folder.join(names.of(file)) } else { folder.into() };
@@ -226,10 +230,12 @@ fn extract(plan: &Plan, folder: &Path, all: bool, threads: &Threads) -> Result<V
     std::fs::create_dir_all(folder).doing("create the folder", folder)?;
     interrupt::defer();
     let entries = plan.inputs.archives.archives().iter().flat_map(|archive| &archive.contents.entries);
-    if all && let count @ 1.. = entries.filter(|entry| !entry.tag.is_known()).count() {
+    if arguments.all
+        && let count @ 1.. = entries.filter(|entry| !entry.tag.is_known()).count()
+    {
         console::warning(format_args!("--all leaves out {count} entries of a kind that Shoal does not know"));
     }
-    let write = |(reader, _): &mut (Reader, _), unit: Unit| match extracted(plan, reader, unit, all) {
+    let write = |(reader, _): &mut (Reader, _), unit: Unit| match extracted(plan, reader, unit, arguments) {
         Ok(Some((name, bytes))) => {
             output::write_file(&folder_of(unit.file).join(name), &bytes).map(|()| Ok(1))
         }
@@ -245,17 +251,20 @@ fn extract(plan: &Plan, folder: &Path, all: bool, threads: &Threads) -> Result<V
 }
 
 /// The name and content of the entry's file, if it is to have one.
-fn extracted(plan: &Plan, reader: &mut Reader, unit: Unit, all: bool) -> Attempt<Option<(String, Vec<u8>)>> {
+fn extracted(
+    plan: &Plan,
+    reader: &mut Reader,
+    unit: Unit,
+    arguments: &ExtractArgs,
+) -> Attempt<Option<(String, Vec<u8>)>> {
     let (archives, id) = (&plan.inputs.archives, entry_of(plan, unit)?);
     let &Entry { tag, hash, .. } = archives.entry(id);
     Ok(if archives.archive(id.archive).contents.find(tag, hash) != Some(id.entry) {
         None
     } else if tag == Tag::MODULE {
-        Some((
-            format!("{hash}.spv"),
-            reader.module(id)?.words.iter().flat_map(|word| word.to_le_bytes()).collect(),
-        ))
-    } else if all {
+        let bytes = reader.module(id)?.words.iter().flat_map(|word| word.to_le_bytes()).collect();
+        Some((format!("{hash}.spv"), bytes))
+    } else if arguments.all {
         Some((format!("{hash}.{}.json", tag.name()), reader.payload(id)?.to_vec()))
     } else {
         None

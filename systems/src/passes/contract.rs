@@ -28,27 +28,23 @@ fn contract_function(ir: &mut EditIr, function: FunctionId, bump: &Bump) {
     let mut absorbers: Column<ValueId, u32> = ir.table(bump, 0);
     let mut sums = Vec::with_capacity_in(64, bump);
     let mut others = Vec::with_capacity_in(64, bump);
-    let mut blocks = ir.walk_blocks(function);
-    while let Some(block) = blocks.next(ir) {
-        let mut insts = ir.walk(block);
-        while let Some(inst) = insts.next(ir) {
-            if ir.op(inst).is(Traits::FLOAT_SOURCES) {
-                absorb_modifiers(ir, inst, ir.target.float_modifiers);
-            } else if !ir.target.integer_modifiers.is_empty() && ir.op(inst).is(Traits::INTEGER_SOURCES) {
-                absorb_modifiers(ir, inst, ir.target.integer_modifiers);
-            }
-            match ir.op(inst) {
-                Op::FAdd => {
-                    for side in (0..2).filter(|&side| fusable_product(ir, inst, side).is_some()) {
-                        absorbers[ir.argument(inst, side)] += 1;
-                        sums.push(inst);
-                    }
-                }
-                Op::FMul | Op::FNeg | Op::FClamp | Op::NMin | Op::FMin => others.push(inst),
-                _ => {}
-            }
+    ir.each_inst(function, |ir, inst| {
+        if ir.op(inst).is(Traits::FLOAT_SOURCES) {
+            absorb_modifiers(ir, inst, ir.target.float_modifiers);
+        } else if !ir.target.integer_modifiers.is_empty() && ir.op(inst).is(Traits::INTEGER_SOURCES) {
+            absorb_modifiers(ir, inst, ir.target.integer_modifiers);
         }
-    }
+        match ir.op(inst) {
+            Op::FAdd => {
+                for side in (0..2).filter(|&side| fusable_product(ir, inst, side).is_some()) {
+                    absorbers[ir.argument(inst, side)] += 1;
+                    sums.push(inst);
+                }
+            }
+            Op::FMul | Op::FNeg | Op::FClamp | Op::NMin | Op::FMin => others.push(inst),
+            _ => {}
+        }
+    });
     for sum in sums {
         fuse(ir, sum, &mut absorbers);
     }

@@ -103,7 +103,7 @@ impl Checked<'_, '_> {
         has_third
             && self.is_texel(image, texel)
             && (access == Access::Storage || texel.lanes() == lanes)
-            && self.has_coordinates(image, access, matches!(handle, Type::SampledImage(_)))
+            && self.has_coordinates(image, access, handle)
             && self.has_image_operands(image, access, fixed)
     }
 
@@ -117,8 +117,8 @@ impl Checked<'_, '_> {
         }
     }
 
-    fn has_coordinates(&self, image: ImageType, access: Access, has_sampler: bool) -> bool {
-        let coordinates = self.ty(1);
+    fn has_coordinates(&self, image: ImageType, access: Access, handle: Type) -> bool {
+        let (coordinates, has_sampler) = (self.ty(1), matches!(handle, Type::SampledImage(_)));
         if matches!(access, Access::Fetch | Access::Storage) {
             return !has_sampler
                 && is_integer(coordinates)

@@ -22,14 +22,14 @@ impl Checked<'_, '_> {
         class == StorageClass::PhysicalStorageBuffer || self.ir.shader.stage == Stage::Kernel
     }
 
-    pub fn variable(&self, is_local: bool) -> bool {
+    pub fn variable(&self) -> bool {
         use StorageClass::*;
         let Some((class, pointee)) = self.ir.types.as_pointer(self.result) else { return false };
         let may_be_unsized = matches!(class, StorageBuffer | Uniform | UniformConstant);
         let is_fixed = |value| self.ir.producer(value).is_none_or(|inst| self.is_global(inst));
         let has_initializer =
             self.operands.len() == 1 && self.same(pointee, self.ty(0)) && self.value(0).is_some_and(is_fixed);
-        is_local == (class == Function)
+        self.function.is_some() == (class == Function)
             && !matches!(class, PhysicalStorageBuffer | Image | Generic)
             && (self.unsized_types.is_value_type(pointee) || may_be_unsized && pointee != TypeId::VOID)
             && (self.operands.is_empty() || has_initializer)

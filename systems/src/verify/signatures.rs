@@ -13,7 +13,7 @@ pub struct Checked<'c, 'a> {
     /// Void if there is none.
     pub result: TypeId,
     pub unsized_types: UnsizedTypes<'c>,
-    function: FunctionId,
+    pub function: FunctionId,
     inst: InstId,
 }
 
@@ -164,7 +164,7 @@ impl Checked<'_, '_> {
                 .any(|operand| matches!(operand.kind, OperandKind::Block | OperandKind::Register)),
             Op::Specialized | Op::Parameter => self.unsized_types.is_value_type(result),
             Op::Composite => self.has_one_operand_for_each_part(),
-            Op::Variable => self.variable(self.function.is_some()),
+            Op::Variable => self.variable(),
             Op::Copy => self.same(result, self.ty(0)),
             Op::CopyLogical => self.match_logically(result, self.ty(0)),
             Op::Phi => {

@@ -12,27 +12,19 @@ use shoal_systems::reference::environment::{Effects, Launch};
 use super::abi::Program;
 use super::chips::Chip;
 use super::emulator::{self, CodeObject, UndefinedExports};
-use crate::{Backend, Emulated, EmulatorError, Executable, Subgroups};
+use crate::{Backend, Emulated, EmulatorError, Executable, Profile, Subgroups};
 
 impl Backend for Chip {
+    fn profile(&self) -> Profile {
+        Profile { chip: self.product, wave_sizes: self.wave_sizes, extension: "o", interface_extension: None }
+    }
+
     fn description(&self, options: &Options) -> TargetDescription {
         super::description(self, options)
     }
 
     fn pipeline(&self, options: &Options) -> Pipeline {
         super::pipeline(options)
-    }
-
-    fn chip(&self) -> &'static str {
-        self.product
-    }
-
-    fn wave_sizes(&self) -> &'static [u32] {
-        self.wave_sizes
-    }
-
-    fn extension(&self) -> &'static str {
-        "o"
     }
 
     fn recognises(&self, object: &Product) -> bool {

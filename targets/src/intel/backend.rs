@@ -8,38 +8,28 @@ use shoal_systems::reference::environment::{Effects, Launch, Slot};
 
 use super::abi::{Program, Surface};
 use super::{emulator, interface_file};
-use crate::{Backend, Emulated, EmulatorError, Executable, Subgroups};
+use crate::{Backend, Emulated, EmulatorError, Executable, Profile, Subgroups};
 
-pub struct Intel {
-    chip: &'static str,
-    wave_sizes: &'static [u32],
-}
+pub struct Intel(Profile);
 
-pub const GEN9: Intel = Intel { chip: "Intel Skylake to Comet Lake", wave_sizes: &[8, 16, 32] };
+pub const GEN9: Intel = Intel(Profile {
+    chip: "Intel Skylake to Comet Lake",
+    wave_sizes: &[8, 16, 32],
+    extension: "bin",
+    interface_extension: Some(interface_file::EXTENSION),
+});
 
 impl Backend for Intel {
+    fn profile(&self) -> Profile {
+        self.0
+    }
+
     fn description(&self, options: &Options) -> TargetDescription {
         super::description(options)
     }
 
     fn pipeline(&self, options: &Options) -> Pipeline {
         super::pipeline(options)
-    }
-
-    fn chip(&self) -> &'static str {
-        self.chip
-    }
-
-    fn wave_sizes(&self) -> &'static [u32] {
-        self.wave_sizes
-    }
-
-    fn extension(&self) -> &'static str {
-        "bin"
-    }
-
-    fn interface_extension(&self) -> Option<&'static str> {
-        Some(interface_file::EXTENSION)
     }
 
     /// Bare instructions have no signature, so only the file beside them tells.

@@ -6,42 +6,40 @@ use shoal_components::target::TargetDescription;
 use shoal_systems::pipeline::Pipeline;
 
 use super::{DESCRIPTION, pipeline, reading_pipeline, source_from_bytes};
-use crate::{Backend, Executable};
+use crate::{Backend, Executable, Profile};
 
 pub struct Portable {
-    chip: &'static str,
+    profile: Profile,
     description: TargetDescription,
     pipeline: fn(&Options) -> Pipeline,
 }
 
-pub const WRITER: Portable =
-    Portable { chip: "any with a Vulkan driver", description: DESCRIPTION, pipeline };
+const MODULE: Profile = Profile {
+    chip: "any with a Vulkan driver",
+    wave_sizes: &[],
+    extension: "spv",
+    interface_extension: None,
+};
+
+pub const WRITER: Portable = Portable { profile: MODULE, description: DESCRIPTION, pipeline };
 
 pub const READER: Portable = Portable {
-    chip: "the interpreter, on unoptimised IR",
+    profile: Profile { chip: "the interpreter, on unoptimised IR", ..MODULE },
     description: TargetDescription::PLAIN,
     pipeline: reading_pipeline::<()>,
 };
 
 impl Backend for Portable {
+    fn profile(&self) -> Profile {
+        self.profile
+    }
+
     fn description(&self, _: &Options) -> TargetDescription {
         self.description.clone()
     }
 
     fn pipeline(&self, options: &Options) -> Pipeline {
         (self.pipeline)(options)
-    }
-
-    fn chip(&self) -> &'static str {
-        self.chip
-    }
-
-    fn wave_sizes(&self) -> &'static [u32] {
-        &[]
-    }
-
-    fn extension(&self) -> &'static str {
-        "spv"
     }
 
     fn recognises(&self, _: &Product) -> bool {

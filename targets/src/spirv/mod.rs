@@ -1,5 +1,6 @@
 //! SPIR-V: the reader that every target starts with, and the writer.
 
+pub mod assembler;
 pub(crate) mod backend;
 mod dead_members;
 mod grammar;

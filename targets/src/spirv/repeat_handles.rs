@@ -22,15 +22,11 @@ pub fn repeat_handles(mut code: EditFlow) {
         }
         let mut repeater = Repeater { handles, latest: ir.table(bump, ValueId::NONE), has_repeated: false };
         for function in ir.function_ids() {
-            let mut blocks = ir.walk_blocks(function);
-            while let Some(block) = blocks.next(ir) {
-                let mut insts = ir.walk(block);
-                while let Some(user) = insts.next(ir) {
-                    if !matches!(ir.op(user), Op::Phi | Op::Debug) {
-                        repeater.serve(ir, user, 0);
-                    }
+            ir.each_inst(function, |ir, user| {
+                if !matches!(ir.op(user), Op::Phi | Op::Debug) {
+                    repeater.serve(ir, user, 0);
                 }
-            }
+            });
         }
         if repeater.has_repeated {
             mark_and_sweep(ir, bump);

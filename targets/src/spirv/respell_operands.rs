@@ -46,21 +46,17 @@ pub fn respell_operands(mut code: EditCode) {
         }
         let mut positions = Vec::new_in(bump);
         for function in ir.function_ids() {
-            let mut blocks = ir.walk_blocks(function);
-            while let Some(block) = blocks.next(ir) {
-                let mut insts = ir.walk(block);
-                while let Some(inst) = insts.next(ir) {
-                    each_out_of_range(ir, inst, limits, |position| positions.push(position));
-                    while let Some(position) = positions.pop() {
-                        put_behind_copy(ir, inst, position);
-                    }
-                    if ir.op(inst).is_in(class::IMAGE_ACCESS) {
-                        declare_offset_constant(ir, inst);
-                    } else if declares_no_variable(ir, inst) {
-                        ir.remove(inst);
-                    }
+            ir.each_inst(function, |ir, inst| {
+                each_out_of_range(ir, inst, limits, |position| positions.push(position));
+                while let Some(position) = positions.pop() {
+                    put_behind_copy(ir, inst, position);
                 }
-            }
+                if ir.op(inst).is_in(class::IMAGE_ACCESS) {
+                    declare_offset_constant(ir, inst);
+                } else if declares_no_variable(ir, inst) {
+                    ir.remove(inst);
+                }
+            });
         }
         Ok(())
     });

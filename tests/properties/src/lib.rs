@@ -2,11 +2,11 @@
 //! `docs/testing.md` says how to run them.
 
 pub mod agreement;
-pub mod assembler;
 mod bindings;
 mod choices;
 pub mod damage;
 pub mod generator;
+pub mod module;
 mod notes;
 pub mod round_trip;
 pub mod route;

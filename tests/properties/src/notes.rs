@@ -1,8 +1,8 @@
 //! What a generated module says of itself, so that a saved one is enough to repeat its trial.
 
+use shoal_targets::spirv::assembler::string_words;
 use spirv::Op;
 
-use crate::assembler::string_words;
 use crate::instructions;
 
 /// Each is written as an `OpSourceExtension`.

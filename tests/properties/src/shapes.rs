@@ -8,7 +8,7 @@ use shoal_targets::Target;
 use shoal_targets::spirv::entry_points;
 use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, LoopControl, Op, StorageClass};
 
-use crate::assembler::{Assembler, Id, MAIN};
+use crate::module::{Id, MAIN, Module};
 
 const WORD: TypeId = TypeId::U32;
 
@@ -73,7 +73,7 @@ enum CaseEnd {
 }
 
 struct Shader {
-    code: Assembler,
+    code: Module,
     buffer: Id,
     input: Id,
     lane: Id,
@@ -84,7 +84,7 @@ struct Shader {
 
 impl Shader {
     fn build(shape: Shape, size: u32) -> Vec<u32> {
-        let mut code = Assembler::default();
+        let mut code = Module::default();
         code.capabilities(&[Capability::Shader]);
         code.mode(ExecutionMode::LocalSize, &[64, 1, 1]);
         let (word, buffer) = (code.ty(WORD), code.buffer(0));

@@ -6,8 +6,8 @@ use std::process::{Command, Stdio};
 
 use spirv::{Decoration, ImageOperands, MemoryAccess, Op};
 
-use crate::assembler::Id;
 use crate::bindings::{FLAG_BUFFER, FLAG_IMAGE, NON_UNIFORM_BUFFERS, NON_UNIFORM_IMAGES};
+use crate::module::Id;
 use crate::{Verdict, instructions, to_bytes};
 
 /// Passes where `spirv-val` is not installed, unless the judges are required.

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 use shoal_properties::{to_bytes, to_words};
+use shoal_targets::spirv::assembler::assemble;
 
 use super::fossil::{self, COMPUTE, FRAGMENT, VERTEX, archive, module, name, object, stage};
-use crate::spirv::assembler::{assemble, shader};
+use crate::spirv::template::shader;
 use crate::support::{Folder, column, example, repository_file};
 
 /// A fragment shader, and another entry point that `%other` belongs to.

@@ -1,11 +1,13 @@
 //! Float modes and permissions belong to their entry point or instruction.
 
 use shoal_components::job::{FloatRules, ModuleOptions, Options};
+use shoal_properties::{to_bytes, to_words};
+use shoal_targets::spirv::assembler::assemble;
 use shoal_targets::{Target, Worker};
 use spirv::{Decoration, Op};
 
-use super::assembler::shader;
-use super::{Module, job, words_of};
+use super::template::shader;
+use super::{Module, job};
 use crate::support::Folder;
 
 const STORE_RESULT: &str = "%bits = Bitcast %u32 %result; Store %out %bits; Return";
@@ -27,17 +29,17 @@ fn with_modes(modes: &str, globals: &str, body: &str) -> Vec<u32> {
         %main = Function %void 0 %action; %entry = Label; %out = AccessChain %to_word %buffer %0
         %word = Load %u32 %out; %x = Bitcast %f32 %word; {body}; {STORE_RESULT}; FunctionEnd"#
     );
-    super::assembler::assemble(&text)
+    assemble(&text)
 }
 
 /// The first word of the buffer after `main` has run on it.
 #[track_caller]
 fn result(words: &[u32], target: &str, input: u32) -> u32 {
     let folder = Folder::new();
-    folder.write("in.spv", words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>());
+    folder.write("in.spv", to_bytes(words));
     folder.write("in.bin", input.to_le_bytes());
     folder.shoal(&format!("run in.spv --entry main --target {target} --buffer 0=in.bin --save 0=out.bin"), 0);
-    words_of(&folder.read("out.bin"))[0]
+    to_words(&folder.read("out.bin"))[0]
 }
 
 #[test]
@@ -110,7 +112,7 @@ fn only_what_was_precise_is_written_so() {
     let module = shader("Decorate %precise NoContraction", "", &body);
     for floats in [FloatRules::Default, FloatRules::Fast, FloatRules::Strict] {
         let mut worker = Worker::new(Target::SPIRV, &Options { floats, ..Options::default() });
-        let output = Module(words_of(&worker.run(&[job(&module, &[])])[0].product.bytes));
+        let output = Module(to_words(&worker.run(&[job(&module, &[])])[0].product.bytes));
         assert_eq!(output.decorated(Decoration::NoContraction), [output.all(Op::FMul)[0][1]]);
     }
 }
@@ -118,7 +120,7 @@ fn only_what_was_precise_is_written_so() {
 #[test]
 fn fast_math_is_a_choice_in_the_library_and_on_the_command_line() {
     let body = format!("%y = Bitcast %f32 %x; %result = FSub %f32 %y %y; {STORE_RESULT}");
-    let bytes: Vec<u8> = shader("", "", &body).iter().flat_map(|word| word.to_le_bytes()).collect();
+    let bytes: Vec<u8> = to_bytes(&shader("", "", &body));
     let folder = Folder::new();
     folder.write("in.spv", &bytes);
     folder.shoal("opt in.spv -o out.spv --fast-math --strict-float", 2);
@@ -127,6 +129,6 @@ fn fast_math_is_a_choice_in_the_library_and_on_the_command_line() {
         let options = shoal::Options::new(shoal::Target::Spirv).fast_math(is_fast).strict_float(false);
         let output = shoal::Compiler::new(options).compile(&shoal::Shader::new(&bytes)).unwrap();
         assert_eq!(output.bytes(), folder.read("out.spv"));
-        assert_eq!(Module(words_of(output.bytes())).count(Op::FSub), usize::from(!is_fast));
+        assert_eq!(Module(to_words(output.bytes())).count(Op::FSub), usize::from(!is_fast));
     }
 }

@@ -2,10 +2,10 @@
 
 use shoal_components::FailureKind;
 use shoal_components::job::{Emit, ModuleOptions, Options};
+use shoal_targets::spirv::assembler::assemble;
 use shoal_targets::{Target, Worker};
 use spirv::{Decoration, Op};
 
-use super::assembler::assemble;
 use super::{Module, job, run};
 
 /// `main` calls `%callee`. Both find a word of the buffer behind `%buffer`, and images in `%images`.

@@ -1,12 +1,14 @@
 //! Corners of SPIR-V that GLSL cannot spell, checked on every target.
 
-use super::assembler::shader;
+use shoal_properties::to_bytes;
+
+use super::template::shader;
 use crate::support::Folder;
 
 #[track_caller]
 fn each_target_reports(result: &str, words: &[u32]) {
     let folder = Folder::new();
-    folder.write("shader.spv", words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>());
+    folder.write("shader.spv", to_bytes(&words));
     let exit_code = if result == "1 matched" { 0 } else { 2 };
     for target in shoal_targets::Target::all().map(|target| target.name()) {
         folder.shoal(&format!("check shader.spv --verify --target {target}"), exit_code).reports(result);

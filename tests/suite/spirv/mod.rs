@@ -1,11 +1,11 @@
 //! The SPIR-V reader and writer, with `spirv-val` as the outside judge.
 
-pub mod assembler;
 mod floats;
 mod inlining;
 mod meaning;
 mod reading;
 mod rules;
+pub mod template;
 mod writing;
 
 use std::io::Write;
@@ -15,6 +15,8 @@ use std::sync::Arc;
 use shoal_components::job::{Job, ModuleOptions, Options, Outcome, Source};
 use shoal_components::pipeline_state::{PipelineState, SpecValue};
 use shoal_components::text;
+use shoal_properties::{instructions, to_bytes, to_words};
+use shoal_targets::spirv::assembler;
 use shoal_targets::{Target, Worker};
 use spirv::Op;
 
@@ -34,12 +36,8 @@ fn read(job: &Job) -> String {
     Worker::new(Target::IR, &Options::default()).inspect(job, |ir, _| text::print(ir)).unwrap()
 }
 
-fn words_of(bytes: &[u8]) -> Vec<u32> {
-    bytes.as_chunks().0.iter().map(|&chunk| u32::from_le_bytes(chunk)).collect()
-}
-
 fn fixture(name: &str) -> Vec<u32> {
-    words_of(&std::fs::read(format!("{}/tests/modules/{name}.spv", env!("CARGO_MANIFEST_DIR"))).unwrap())
+    to_words(&std::fs::read(format!("{}/tests/modules/{name}.spv", env!("CARGO_MANIFEST_DIR"))).unwrap())
 }
 
 /// What `spirv-val` says against a module. `None` also where it is not installed.
@@ -50,8 +48,7 @@ pub fn complaint(words: &[u32]) -> Option<String> {
         eprintln!("skipped: spirv-val is not installed");
         return None;
     };
-    let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
-    judge.stdin.take().unwrap().write_all(&bytes).unwrap();
+    judge.stdin.take().unwrap().write_all(&to_bytes(words)).unwrap();
     let output = judge.wait_with_output().unwrap();
     (!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned())
 }
@@ -69,7 +66,7 @@ impl Module {
     fn optimized_with(words: &[u32], options: ModuleOptions, constants: &[(u32, &str)]) -> Self {
         let outcome = run(Target::SPIRV, options, job(words, constants));
         assert_eq!((outcome.failure, outcome.product.warnings), (None, vec![]));
-        let output = words_of(&outcome.product.bytes);
+        let output = to_words(&outcome.product.bytes);
         if let Some(complaint) = complaint(&output) {
             assert!(self::complaint(words).is_some(), "{complaint}");
             let is_unknown = complaint.contains("apability") || complaint.contains("Invalid opcode");
@@ -81,9 +78,7 @@ impl Module {
 
     /// The operands of each instruction with an opcode.
     fn all(&self, opcode: Op) -> Vec<&[u32]> {
-        let mut rest = &self.0[5..];
-        let instructions = std::iter::from_fn(|| rest.split_off(..(*rest.first()? >> 16) as usize));
-        instructions.filter(|words| words[0] & 0xffff == opcode as u32).map(|words| &words[1..]).collect()
+        instructions(&self.0).filter(|&(own, _)| own == opcode).map(|(_, operands)| operands).collect()
     }
 
     fn count(&self, opcode: Op) -> usize {

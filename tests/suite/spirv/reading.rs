@@ -1,10 +1,12 @@
 use shoal_components::job::{EntryPoint, Job, ModuleOptions};
 use shoal_components::{FailureKind, Stage};
+use shoal_properties::to_words;
 use shoal_targets::Target;
+use shoal_targets::spirv::assembler::assemble;
 use spirv::Op;
 
-use super::assembler::{assemble, shader};
-use super::{Module, fixture, job, read, run, words_of};
+use super::template::shader;
+use super::{Module, fixture, job, read, run};
 
 #[track_caller]
 fn assert_has(text: &str, wanted: &str) {
@@ -107,7 +109,7 @@ fn a_big_endian_module_keeps_its_strings() {
     std::fs::write(&input, words.iter().flat_map(|word| word.to_be_bytes()).collect::<Vec<_>>()).unwrap();
     let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_shoal"));
     assert!(command.args(["opt", "-q"]).arg(input).arg("-o").arg(&output).status().unwrap().success());
-    let output = Module(words_of(&std::fs::read(output).unwrap()));
+    let output = Module(to_words(&std::fs::read(output).unwrap()));
     assert!(output.named("unused_texture").is_some());
     assert_eq!(output.0, Module::optimized(&words).0);
 }

@@ -2,11 +2,13 @@
 
 use shoal_components::FailureKind;
 use shoal_components::job::{ModuleOptions, Options};
+use shoal_properties::to_words;
+use shoal_targets::spirv::assembler::{assemble, string_words};
 use shoal_targets::{Target, Worker};
 use spirv::{Capability, Decoration, ImageOperands, Op};
 
-use super::assembler::{assemble, shader, string_words};
-use super::{Module, job, words_of};
+use super::template::shader;
+use super::{Module, job};
 
 const IMAGE_DECORATIONS: &str = "Decorate %texture DescriptorSet 0; Decorate %texture Binding 1
     Decorate %other DescriptorSet 0; Decorate %other Binding 2; Decorate %sampler DescriptorSet 0
@@ -318,7 +320,7 @@ fn a_long_vector_is_copied_and_not_called_invalid() {
     let input =
         with_capabilities(shader("", "%long = TypeVector %u32 7", "Return"), &[Capability::LongVectorEXT]);
     let outcome = super::run(Target::SPIRV, ModuleOptions::default(), job(&input, &[]));
-    assert_eq!((outcome.failure, words_of(&outcome.product.bytes)), (None, input));
+    assert_eq!((outcome.failure, to_words(&outcome.product.bytes)), (None, input));
     assert!(outcome.product.warnings[0].contains("vectors of 7 components"));
 }
 

@@ -1,10 +1,12 @@
 use shoal_components::FailureKind;
 use shoal_components::job::ModuleOptions;
+use shoal_properties::to_words;
 use shoal_targets::Target;
+use shoal_targets::spirv::assembler::{assemble, string_words};
 use spirv::{Decoration, Op};
 
-use super::assembler::{assemble, shader, string_words};
-use super::{Module, fixture, job, run, words_of};
+use super::template::shader;
+use super::{Module, fixture, job, run};
 
 const FIXTURES: &str =
     "alpha.rahit cull.task heap.frag invariant.vert lighting.frag lighting-debug.frag lighting-lines.frag
@@ -229,7 +231,7 @@ fn a_module_newer_than_the_grammar_is_copied_with_a_warning() {
     let nop = words.len() - 3;
     words[nop] |= 0xfff0;
     let outcome = run(Target::SPIRV, ModuleOptions::default(), job(&words, &[]));
-    assert_eq!((outcome.failure, words_of(&outcome.product.bytes)), (None, words.clone()));
+    assert_eq!((outcome.failure, to_words(&outcome.product.bytes)), (None, words.clone()));
     assert!(outcome.product.warnings[0].contains("opcode 65520"));
     let failure = run(Target::IR, ModuleOptions::default(), job(&words, &[])).failure.unwrap();
     assert_eq!(failure.kind(), FailureKind::Unsupported);

@@ -35,11 +35,18 @@ struct Progress {
     again: bool,
 }
 
-/// Finishes another pass's changes to the control flow. That pass may leave selection headers that end in
-/// a plain branch, and replaced instructions whose readers are not resolved yet.
-pub fn finish_edits(ir: &mut FlowIr, function: FunctionId, has_replaced: bool, bump: &Bump) {
+/// Whether a pass has replaced instructions whose readers are not resolved yet.
+#[derive(PartialEq)]
+pub enum Readers {
+    Resolved,
+    Unresolved,
+}
+
+/// Finishes another pass's changes to the control flow, which may leave selection headers that end in a plain branch.
+pub fn finish_edits(ir: &mut FlowIr, function: FunctionId, readers: Readers, bump: &Bump) {
     ir.invalidate(function);
-    clean_function(ir, function, Progress { replaced_phis: has_replaced, again: false }, bump);
+    let replaced_phis = readers == Readers::Unresolved;
+    clean_function(ir, function, Progress { replaced_phis, again: false }, bump);
 }
 
 fn clean_function(ir: &mut FlowIr, function: FunctionId, mut progress: Progress, bump: &Bump) -> Passes {

@@ -134,7 +134,7 @@ impl Dissolver<'_> {
         if stays_header {
             self.follow_edges(ir, region, Exit { from: region.header, level: 0 });
         } else {
-            self.follow_branch(ir, region, Exit { from: region.header, level: 0 }, false);
+            self.follow_branch(ir, region, Exit { from: region.header, level: 0 });
         }
         while let Some(place @ Exit { from: block, level }) = self.pending.pop() {
             if std::mem::replace(&mut self.marks[block].reached_by, region.header) == region.header {
@@ -142,14 +142,14 @@ impl Dissolver<'_> {
             }
             let merge = ir.structure[block].merge;
             if merge.is_none() {
-                self.follow_branch(ir, region, place, false);
+                self.follow_branch(ir, region, place);
             } else if self.marks[block].holds_jump_of != region.header {
                 if merge == region.end {
                     return false;
                 }
                 self.pending.push(Exit { from: merge, level });
             } else if self.can_move_merge(ir, block) {
-                self.follow_branch(ir, region, place, true);
+                self.follow_branch(ir, region, place);
             } else {
                 return false;
             }
@@ -180,7 +180,7 @@ impl Dissolver<'_> {
     }
 
     /// Opens a level at a block that chooses between two ways to the region's end.
-    fn follow_branch(&mut self, ir: &FlowIr, region: Region, mut place: Exit, is_header: bool) {
+    fn follow_branch(&mut self, ir: &FlowIr, region: Region, mut place: Exit) {
         let stays =
             |&target: &BlockId| target == region.end || lies_between(ir, region.header, region.end, target);
         let is_switch =
@@ -188,7 +188,7 @@ impl Dissolver<'_> {
         if is_switch || ir.successors(place.from).filter(stays).nth(1).is_some() {
             self.levels.push(place);
             place.level = self.levels.len() as u32;
-        } else if is_header || place.from == region.header {
+        } else if ir.structure[place.from].merge.is_some() || place.from == region.header {
             self.flattened.push(place.from);
         }
         self.follow_edges(ir, region, place);

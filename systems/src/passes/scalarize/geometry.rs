@@ -134,7 +134,7 @@ impl<'b> Scalarizer<'_, '_, 'b> {
         let mut sum = None;
         for (position, &row) in rows.iter().enumerate() {
             let rest = self.minor(matrix, size, without_columns | 1 << column, without_rows | 1 << row);
-            let element = self.negated_if(position % 2 == 1, matrix[column * size + row]);
+            let element = self.alternating(position, matrix[column * size + row]);
             sum = Some(match sum {
                 None => self.multiply(element, rest),
                 Some(sum) => self.multiply_add(element, rest, sum),
@@ -143,8 +143,8 @@ impl<'b> Scalarizer<'_, '_, 'b> {
         sum.expect("a matrix has rows")
     }
 
-    fn negated_if(&mut self, negate: bool, value: ValueId) -> ValueId {
-        if negate { self.apply(Op::FNeg, &[value]) } else { value }
+    fn alternating(&mut self, position: usize, value: ValueId) -> ValueId {
+        if position % 2 == 1 { self.apply(Op::FNeg, &[value]) } else { value }
     }
 
     fn inverse(&mut self, matrix: Leaves, size: usize) -> Leaves<'b> {
@@ -153,7 +153,7 @@ impl<'b> Scalarizer<'_, '_, 'b> {
         self.each(matrix.len(), |this, leaf| {
             let (column, row) = (leaf / size, leaf % size);
             let minor = this.minor(matrix, size, 1 << row, 1 << column);
-            let cofactor = this.negated_if((column + row) % 2 == 1, minor);
+            let cofactor = this.alternating(column + row, minor);
             this.multiply(cofactor, scale)
         })
     }

@@ -13,7 +13,7 @@ use bumpalo::Bump;
 use shoal_components::view::EditFlow;
 use shoal_components::*;
 
-use super::cleanup::finish_edits;
+use super::cleanup::{Readers, finish_edits};
 use super::cost::cost;
 use super::edit::next_phi;
 
@@ -38,7 +38,7 @@ fn convert_ifs(ir: &mut FlowIr, bump: &Bump) -> Passes {
             }
         }
         if changed {
-            finish_edits(ir, function, true, bump);
+            finish_edits(ir, function, Readers::Unresolved, bump);
             unsettled |= Passes::FOLD | Passes::DEAD_CODE;
         }
         if invert::invert_empty_then_arms(ir, function) {

@@ -90,6 +90,14 @@ pub struct Phis<'b> {
     bump: &'b Bump,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Touch {
+    Read,
+    Write,
+    /// A write of a part, which keeps the rest.
+    Update,
+}
+
 struct StoreFinder<'b, 'v> {
     variables: &'v Variables<'b>,
     stores: &'b mut [Stores],
@@ -100,7 +108,7 @@ impl StoreFinder<'_, '_> {
     fn find(&mut self, ir: &EditIr, entry: BlockId) {
         for (row, variable) in (0..).zip(&self.variables.list) {
             if variable.fate == Fate::Promoted && !ir.operands(variable.inst).is_empty() {
-                self.note(ir, row, entry, false, true);
+                self.note(ir, row, entry, Touch::Write);
             }
         }
         for access in &self.variables.accesses {
@@ -109,39 +117,40 @@ impl StoreFinder<'_, '_> {
             if variable.fate != Fate::Promoted {
                 continue;
             }
+            let touch = if is_store { Touch::Write } else { Touch::Read };
             if ir.argument(access.inst, 0) == ir.result(variable.inst) {
-                self.note(ir, access.variable, block, !is_store, is_store);
+                self.note(ir, access.variable, block, touch);
             } else if let Some(path) = self.variables.path(ir, access.inst, access.variable)
                 && let Some((node, levels)) = self.variables.locate(ir, access.variable, &path)
             {
-                self.note(ir, node, block, !is_store || levels < path.len(), is_store);
+                self.note(
+                    ir,
+                    node,
+                    block,
+                    if is_store && levels < path.len() { Touch::Update } else { touch },
+                );
             }
         }
     }
 
     #[inline]
-    fn note(&mut self, ir: &EditIr, node: u32, block: BlockId, reads: bool, writes: bool) {
+    fn note(&mut self, ir: &EditIr, node: u32, block: BlockId, touch: Touch) {
         if let Home::Parts(parts) = self.variables.nodes[node as usize].home {
-            return self.note_parts(ir, parts, block, reads, writes);
+            return parts.range().for_each(|part| self.note(ir, part as u32, block, touch));
         }
         let stores = &mut self.stores[node as usize];
         let latest = self.lists.blocks(stores.list).next();
         if latest == Some(block) {
             return;
         }
-        if reads {
+        if touch != Touch::Write {
             stores.read_across_blocks = true;
             stores.may_meet |= !latest.is_some_and(|latest| ir.dominates(latest, block));
         }
-        if writes {
+        if touch != Touch::Read {
             stores.may_meet |= latest.is_some();
             self.lists.push(&mut stores.list, block);
         }
-    }
-
-    #[inline(never)]
-    fn note_parts(&mut self, ir: &EditIr, parts: Run, block: BlockId, reads: bool, writes: bool) {
-        parts.range().for_each(|part| self.note(ir, part as u32, block, reads, writes));
     }
 }
 

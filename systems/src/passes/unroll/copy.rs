@@ -64,7 +64,7 @@ impl Copier<'_> {
         for trip in 0..=plan.count.repeats {
             if self.next_trip.is_some() {
                 self.enter_header(ir, header, from);
-                self.copy_trip(ir, plan, trip == plan.count.repeats);
+                self.copy_trip(ir, plan, trip);
                 from = plan.latch;
             }
         }
@@ -135,7 +135,7 @@ impl Copier<'_> {
         self.images[block].copy
     }
 
-    fn copy_trip(&mut self, ir: &mut FlowIr, plan: &Plan, is_last: bool) {
+    fn copy_trip(&mut self, ir: &mut FlowIr, plan: &Plan, trip: u32) {
         self.body.iter().for_each(|&block| self.images[block] = Image::default());
         let mut start = std::mem::take(&mut self.next_trip);
         if plan.wraps_trips {
@@ -151,7 +151,7 @@ impl Copier<'_> {
             if is_reached || copy.is_some() && ir.flow[block].loop_header != plan.header {
                 self.images[block].is_reached = true;
                 self.copy_instructions(ir, plan, block);
-                self.copy_terminator(ir, plan, block, is_last);
+                self.copy_terminator(ir, plan, block, trip);
             } else if copy.is_some() {
                 terminate(ir, copy, Op::Unreachable, &[]);
             }
@@ -233,11 +233,11 @@ impl Copier<'_> {
         copy
     }
 
-    fn copy_terminator(&mut self, ir: &mut FlowIr, plan: &Plan, block: BlockId, is_last: bool) {
+    fn copy_terminator(&mut self, ir: &mut FlowIr, plan: &Plan, block: BlockId, trip: u32) {
         let copy = self.images[block].copy;
         let end = self.copy_inst(ir, ir.terminator(block), copy);
         let is_own = ir.flow[block].loop_header == plan.header;
-        let test = plan.count.test;
+        let (test, is_last) = (plan.count.test, trip == plan.count.repeats);
         if block == test.block && (is_last || plan.count.is_exact) {
             let truth = ir.boolean(test.stays_if != is_last);
             ir.operands_mut(end)[0] = truth.into();

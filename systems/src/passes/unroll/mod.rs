@@ -15,7 +15,7 @@ use bumpalo::Bump;
 use shoal_components::view::EditFlow;
 use shoal_components::*;
 
-use super::cleanup::finish_edits;
+use super::cleanup::{Readers, finish_edits};
 
 /// A round takes one level of each nest. The bound keeps the pass linear.
 const MAX_ROUNDS: usize = 8;
@@ -34,7 +34,8 @@ fn unroll_loops(ir: &mut FlowIr, bump: &Bump) -> Passes {
             }
             let is_nested = plans.iter().any(|plan| plan.is_in_nest);
             copy::copy_trips(ir, &plans, bump);
-            finish_edits(ir, function, plans.iter().any(|plan| !plan.escaping.is_empty()), bump);
+            let escapes = plans.iter().any(|plan| !plan.escaping.is_empty());
+            finish_edits(ir, function, if escapes { Readers::Unresolved } else { Readers::Resolved }, bump);
             unsettled = Passes::SSA | Passes::FOLD | Passes::DEAD_CODE;
             if !is_nested {
                 break;

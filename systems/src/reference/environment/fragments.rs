@@ -79,6 +79,13 @@ pub struct Fragments {
     pub centroid: [f32; 2],
 }
 
+/// How an input is interpolated between the vertices.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Blend {
+    Perspective,
+    Linear,
+}
+
 /// Where in its pixel an input is interpolated.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Spot {
@@ -125,9 +132,9 @@ impl Fragments {
         [pixel[0] as f32 + within[0], pixel[1] as f32 + within[1]]
     }
 
-    pub fn barycentrics(&self, invocation: usize, perspective: bool, spot: Spot) -> [f32; 2] {
+    pub fn barycentrics(&self, invocation: usize, blend: Blend, spot: Spot) -> [f32; 2] {
         let primitive = self.primitive(invocation);
-        let planes = if perspective { primitive.perspective } else { primitive.linear };
+        let planes = if blend == Blend::Perspective { primitive.perspective } else { primitive.linear };
         planes.map(|plane| plane.at(self.position(invocation, spot)))
     }
 

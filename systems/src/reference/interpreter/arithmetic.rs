@@ -186,7 +186,8 @@ impl Arithmetic {
             if operation.flags.contains(Flags::SATURATE) { scaled.clamp(0.0, 1.0) } else { scaled };
         let keeps_sign =
             !is_loose && !operation.flags.contains(Flags::NO_SIGNED_ZERO) && defines_zero_sign(op);
-        settled(cell, ty, estimate, keeps_sign)
+        let cell = settled(cell, ty, estimate);
+        Cell { loose_bits: cell.loose_bits && !keeps_sign, ..cell }
     }
 
     /// Whether every implementation gives the same bits for exact operands.
@@ -286,7 +287,7 @@ impl Arithmetic {
             );
             out.iter_mut()
                 .zip(bounds)
-                .for_each(|(cell, estimate)| *cell = settled(*cell, component, estimate, false));
+                .for_each(|(cell, estimate)| *cell = settled(*cell, component, estimate));
         }
     }
 
@@ -310,10 +311,9 @@ impl Arithmetic {
 
 /// Gives a result the error of its estimate, and of the distance between the two.
 #[inline]
-fn settled(cell: Cell, ty: TypeId, estimate: Estimate, keeps_zero_sign: bool) -> Cell {
+fn settled(cell: Cell, ty: TypeId, estimate: Estimate) -> Cell {
     let value = cell.float(ty);
-    let loose_bits = value == 0.0 && !keeps_zero_sign;
-    Cell { loose_bits, ..cell }.with_error(estimate.error + distance(estimate.value, value))
+    Cell { loose_bits: value == 0.0, ..cell }.with_error(estimate.error + distance(estimate.value, value))
 }
 
 fn any_payload(cell: Cell, ty: TypeId) -> Cell {

@@ -13,6 +13,12 @@ use super::program::Region;
 use super::races::{Access, Conflict};
 use crate::reference::environment::*;
 
+/// Where in the bits of a handle a region is named.
+enum Half {
+    Image = 0,
+    Sampler = 32,
+}
+
 /// No device takes texel offsets outside this range.
 const OFFSETS: std::ops::Range<i32> = -32..32;
 
@@ -264,11 +270,11 @@ fn on_face(direction: [Estimate; 4], face: usize) -> [Estimate; 3] {
 }
 
 impl ImageUse<'_, '_> {
-    fn slot(&self, is_sampler: bool) -> Slot {
+    fn slot(&self, half: Half) -> Slot {
         let bits = self.machine.single(self.inst, 0, self.lane).bits;
         let region = match self.op {
             Op::TexelPointer => self.machine.place(self.machine.ir.argument(self.inst, 0), self.lane).region,
-            _ => Some(self.machine.region(if is_sampler { bits >> 32 } else { bits & 0xffff_ffff })),
+            _ => Some(self.machine.region(bits >> half as u32 & 0xffff_ffff)),
         };
         if let Some(Region::Descriptor { slot, .. }) = region {
             slot
@@ -341,7 +347,7 @@ impl ImageUse<'_, '_> {
         }
         let sample = if self.op == Op::TexelPointer { Some(2) } else { self.optional.sample };
         TexelPlace {
-            image: self.slot(false),
+            image: self.slot(Half::Image),
             coordinates: std::array::from_fn(|axis| given[axis].wrapping_add(offset[axis])),
             layer,
             level: self.integers(self.optional.lod, 0, 1)[0],
@@ -350,7 +356,7 @@ impl ImageUse<'_, '_> {
     }
 
     fn query(&mut self) -> Result<[Cell; 4], Stop> {
-        let slot = self.slot(false);
+        let slot = self.slot(Half::Image);
         if self.ty.dim == Dim::DimBuffer {
             let (start, format) = self.machine.element_of(slot, 0)?;
             return Ok([Cell::exact(self.machine.buffer_size(start) / (4 * format.channels as u64))
@@ -436,7 +442,7 @@ impl ImageUse<'_, '_> {
 
     fn sample(&mut self, mask: Mask) -> Result<[Cell; 4], Stop> {
         let (op, optional, lane) = (self.op, self.optional, self.lane);
-        let image = self.machine.image(self.slot(false))?;
+        let image = self.machine.image(self.slot(Half::Image))?;
         let compares = matches!(
             op,
             Op::SampleCompare
@@ -456,8 +462,8 @@ impl ImageUse<'_, '_> {
             estimate.value as f32
         };
         let mut request = SampleRequest {
-            image: self.slot(false),
-            sampler: self.slot(true),
+            image: self.slot(Half::Image),
+            sampler: self.slot(Half::Sampler),
             kind: match op {
                 Op::Gather => SampleKind::Gather(self.integers(Some(2), 0, 1)[0] as u32),
                 Op::GatherCompare => SampleKind::Gather(0),

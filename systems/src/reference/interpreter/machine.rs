@@ -106,7 +106,7 @@ impl<'a, 'i> Machine<'a, 'i> {
                 .memory
                 .buffers
                 .iter()
-                .map(|bytes| Storage::holding(bytes.clone(), scrutinises))
+                .map(|bytes| Storage::holding(bytes.clone(), purpose))
                 .collect(),
             texels: BTreeMap::new(),
             texel_histories: AHashMap::new(),

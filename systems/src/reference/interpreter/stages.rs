@@ -179,9 +179,9 @@ impl Machine<'_, '_> {
                     }
                     BuiltIn::SampleMask => Cell::word(fragments.coverage(invocation)),
                     BuiltIn::BaryCoordKHR | BuiltIn::BaryCoordNoPerspKHR => {
-                        let [i, j] = fragments
-                            .barycentrics(invocation, builtin == BuiltIn::BaryCoordKHR, spot)
-                            .map(Estimate::single);
+                        let blend =
+                            if builtin == BuiltIn::BaryCoordKHR { Blend::Perspective } else { Blend::Linear };
+                        let [i, j] = fragments.barycentrics(invocation, blend, spot).map(Estimate::single);
                         [Estimate::single(1.0) - i - j, i, j].get(index)?.cell()
                     }
                     _ => return None,
@@ -200,12 +200,12 @@ impl Machine<'_, '_> {
         } else {
             let [first, second, third] =
                 [0, 1, 2].map(|vertex| Estimate::single(f32::from_bits(word(vertex, component))));
-            let perspective = !port.attributes.contains(Attributes::NO_PERSPECTIVE);
+            let is_linear = port.attributes.contains(Attributes::NO_PERSPECTIVE);
             // Barycentrics elsewhere in the pixel are made from differences of rounded ones.
             let error = if matches!(spot, Spot::Sample(_) | Spot::Offset(_)) { 8.0 } else { 1.0 }
                 * f64::from(f32::EPSILON);
             let [i, j] = fragments
-                .barycentrics(invocation, perspective, spot)
+                .barycentrics(invocation, if is_linear { Blend::Linear } else { Blend::Perspective }, spot)
                 .map(|weight| Estimate::single(weight).widened(error));
             (first + i * (second - first) + j * (third - first)).cell()
         };

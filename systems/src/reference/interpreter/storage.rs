@@ -1,5 +1,6 @@
 //! Bytes that remember the error and the doubt of what was stored in them.
 
+use super::Purpose;
 use super::cell::{ARBITRARY_BYTE, Cell, Doubt};
 use super::races::History;
 use crate::reference::environment::{read_scalar, write_scalar};
@@ -36,12 +37,13 @@ pub(super) struct Storage {
 }
 
 impl Storage {
-    pub fn holding(bytes: Vec<u8>, keeps_marks: bool) -> Self {
-        Self { bytes, keeps_marks, ..Self::default() }
+    pub fn holding(bytes: Vec<u8>, purpose: Purpose) -> Self {
+        Self { bytes, keeps_marks: purpose == Purpose::Observe, ..Self::default() }
     }
 
     pub fn undefined(size: usize) -> Self {
-        Self { marks: vec![Mark::UNWRITTEN; size], ..Self::holding(vec![ARBITRARY_BYTE; size], true) }
+        let bytes = vec![ARBITRARY_BYTE; size];
+        Self { marks: vec![Mark::UNWRITTEN; size], ..Self::holding(bytes, Purpose::Observe) }
     }
 
     pub fn forget(&mut self, range: std::ops::Range<usize>) {

@@ -218,7 +218,7 @@ impl<'a> Channel<'a> {
             ShiftRight => (a & i128::from(kind.mask())) >> count,
             ArithmeticShift => a >> count,
             ReverseBits => dword.reverse_bits().into(),
-            ExtractField => extract_field(c, dword & 31, count, kind.is_signed()),
+            ExtractField => extract_field(c, dword & 31, count, kind),
             FieldMask => i128::from(low_mask(dword & 31)) << count,
             InsertField => (b << dword.trailing_zeros()) & a | c & !a,
             LeadingZeros => dword.leading_zeros().into(),
@@ -315,10 +315,10 @@ impl<'a> Channel<'a> {
     }
 }
 
-fn extract_field(value: i128, width: u32, offset: u32, is_signed: bool) -> i128 {
+fn extract_field(value: i128, width: u32, offset: u32, kind: Type) -> i128 {
     if width == 0 {
         return 0;
     }
     let highest = value >> offset << (128 - width);
-    if is_signed { highest >> (128 - width) } else { (highest as u128 >> (128 - width)) as i128 }
+    if kind.is_signed() { highest >> (128 - width) } else { (highest as u128 >> (128 - width)) as i128 }
 }

@@ -122,7 +122,7 @@ impl Encoding {
             Nothing => Action::Nothing,
             Wait if self.bits(69, 8) == 0x90 && self.bits(64, 5) == 0 => Action::Wait,
             Wait => return Err(illegal("only n0.0 is ever notified")),
-            Opcode::Send | SplitSend => Action::Send(self.send(opcode == SplitSend)?),
+            Opcode::Send | SplitSend => Action::Send(self.send(opcode)?),
             _ if opcode.sources() == 0 => Action::Branch(self.branch(opcode)?),
             _ => Action::Calculate(Box::new(self.calculation(opcode)?)),
         };
@@ -160,7 +160,7 @@ impl Encoding {
         Ok(Branch { thread_target, channel_target, has_branch_control: self.bit(28) })
     }
 
-    fn send(self, is_split: bool) -> Checked<super::instruction::Send> {
+    fn send(self, opcode: Opcode) -> Checked<super::instruction::Send> {
         let general = |file, number| match register(file, number, 0)? {
             Place::Null => Ok(None),
             Place::Direct(File::General, _) => Ok(Some(number)),
@@ -174,7 +174,7 @@ impl Encoding {
             false => Descriptor::Immediate(immediate as u32),
         };
         let (function, first) = (self.bits(24, 4), self.bits(69, 8));
-        let (destination_file, payloads, is_indirect, extended_descriptor) = if is_split {
+        let (destination_file, payloads, is_indirect, extended_descriptor) = if opcode == SplitSend {
             let extended = choose(self.bit(61), self.bits(80, 3), function | self.bits(64, 4) << 6);
             let second = general(self.bits(36, 1), self.bits(44, 8))?;
             (self.bits(35, 1), [Some(first), second], self.bit(77), extended)

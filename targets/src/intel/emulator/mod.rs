@@ -15,5 +15,4 @@ mod rules;
 mod tests;
 mod thread;
 
-pub use crate::emulation::fault::{Error, Fault, FaultKind};
 pub use launch::run;

@@ -8,7 +8,7 @@ use super::control::Context;
 use super::memory::{Shape, Variable};
 use super::resources::Marked;
 use super::values::{Form, Spread, Value};
-use crate::assembler::Id;
+use crate::module::Id;
 
 const CALLEE_STATEMENTS: u32 = 12;
 

@@ -7,7 +7,7 @@ use super::Generator;
 use super::calls::Passed;
 use super::floats::Floats;
 use super::values::{Spread, Value};
-use crate::assembler::Id;
+use crate::module::Id;
 
 const MAX_DEPTH: u32 = 5;
 const MAX_LOOP_DEPTH: u32 = 3;

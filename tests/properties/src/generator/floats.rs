@@ -5,7 +5,7 @@ use spirv::{Capability, Decoration, ExecutionMode, GlslStd450Op as Glsl, Op};
 
 use super::Generator;
 use super::values::Value;
-use crate::assembler::Id;
+use crate::module::Id;
 use crate::notes::Note;
 
 /// A machine has these in its instructions, in an encoding that depends on their width.

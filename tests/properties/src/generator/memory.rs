@@ -5,7 +5,7 @@ use spirv::{Decoration, Op, Scope, StorageClass};
 
 use super::values::{Form, Spread, Value};
 use super::{Generator, LANES, WORDS_PER_LANE};
-use crate::assembler::Id;
+use crate::module::Id;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Shape {

@@ -24,7 +24,7 @@ use self::memory::Variable;
 use self::values::{Spread, Value};
 use self::waits::Flag;
 use crate::Choices;
-use crate::assembler::{Assembler, Id, MAIN};
+use crate::module::{Id, MAIN, Module};
 use crate::notes::Note;
 
 /// Two workgroups of one subgroup, or a patch of pixels this wide.
@@ -37,7 +37,7 @@ const OTHER_ENTRY_STATEMENTS: u32 = 5;
 
 struct Generator {
     choices: Choices,
-    code: Assembler,
+    code: Module,
     stage: Stage,
     floats: Floats,
     uses_subgroups: bool,
@@ -96,7 +96,7 @@ pub fn generate(choices: &Choices) -> Vec<u32> {
 
 impl Generator {
     fn new(mut choices: Choices) -> Self {
-        let mut code = Assembler::default();
+        let mut code = Module::default();
         let stage = if choices.one_in(4) { Stage::Fragment } else { Stage::Compute };
         let mut palette = vec![TypeId::U32, TypeId::BOOL, TypeId::F32, TypeId::I32];
         let widths: &[u32] = if choices.one_in(4) { &[32, 64] } else { &[32, 16, 64, 8] };

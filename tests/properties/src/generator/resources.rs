@@ -6,8 +6,8 @@ use spirv::{Capability, Decoration, Dim, FPRoundingMode, ImageFormat, ImageOpera
 use super::floats::Floats;
 use super::values::{Form, Spread, Value};
 use super::{Generator, WORDS_PER_LANE};
-use crate::assembler::Id;
 use crate::bindings::{self, DESCRIPTORS, EXTENT, NARROW_PER_LANE};
+use crate::module::Id;
 
 const WORD: TypeId = TypeId::U32;
 

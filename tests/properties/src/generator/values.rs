@@ -5,7 +5,7 @@ use spirv::{GroupOperation, Op, Scope};
 
 use super::Generator;
 use super::floats::Size;
-use crate::assembler::Id;
+use crate::module::Id;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Spread {

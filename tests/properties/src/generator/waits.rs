@@ -6,8 +6,8 @@ use spirv::{
 };
 
 use super::Generator;
-use crate::assembler::Id;
 use crate::bindings::{FLAG_BUFFER, FLAG_IMAGE};
+use crate::module::Id;
 use crate::notes::Note;
 
 const WORD: TypeId = TypeId::U32;

@@ -172,7 +172,7 @@ impl Folder<'_, '_, '_> {
             && (!rule.needs.contains(Needs::ADDRESS) || found.folder.feeds_address(result))
             && rule.conditions.iter().all(|condition| found.holds(condition, ty.lanes()))
             && found.used_once.iter().all(|&value| found.folder.has_one_use(value))
-            && found.fits(&rule.replacement, ty, false);
+            && found.fits(&rule.replacement, ty, None);
         applies.then(|| found.replace_root(&rule.replacement, ty))?
     }
 }
@@ -215,23 +215,25 @@ impl Match<'_, '_, '_, '_> {
             && pairs.all(|(operand, id)| self.matches(operand, self.folder.ir.operand_rows[id].value()))
     }
 
-    /// Whether a term can be built with this type. Most integer operations ignore signedness; `exact` is for the others.
-    fn fits(&mut self, term: &Term, ty: TypeId, exact: bool) -> bool {
+    /// Whether a term can be built with this type. Most integer operations ignore signedness of their operands.
+    fn fits(&mut self, term: &Term, ty: TypeId, user: Option<Op>) -> bool {
         match *term {
             Term::Variable(variable) => {
                 let own = self.ty(variable);
+                let exact = matches!(
+                    user,
+                    Some(Op::Select | Op::UDiv | Op::UMod | Op::UBitExtract | Op::SBitExtract)
+                );
                 own == ty || !exact && own.is_integer() && ty.is_integer() && own.0 >> 3 == ty.0 >> 3
             }
             Term::Apply { op, ref operands, .. } if !term.is_constant() => {
-                let exact =
-                    matches!(op, Op::Select | Op::UDiv | Op::UMod | Op::UBitExtract | Op::SBitExtract);
                 let keeps_lanes = !is_compare(op) || self.type_of(term) == Some(ty);
                 keeps_lanes
                     && operands.iter().enumerate().all(|(position, operand)| {
                         let is_any_amount =
                             role(op, position) == Role::Amount && matches!(operand, Term::Variable(_));
                         is_any_amount
-                            || self.fits(operand, self.operand_type(op, operands, position, ty), exact)
+                            || self.fits(operand, self.operand_type(op, operands, position, ty), Some(op))
                     })
             }
             _ => true,

@@ -1,6 +1,6 @@
 //! Fills waves with vertices or quads.
 
-use shoal_systems::reference::environment::{Fragments, Invocation, Spot, Varying, Vertices};
+use shoal_systems::reference::environment::{Blend, Fragments, Invocation, Spot, Varying, Vertices};
 
 use super::super::bits::{LANES, lanes, low_mask};
 use super::super::fault::Error;
@@ -131,9 +131,10 @@ fn parameters(fragments: &Fragments, invocation: usize, varying: Varying, channe
 fn fragment_input(fragments: &Fragments, invocation: usize, input: usize, part: usize) -> u32 {
     const SPOTS: [Spot; 3] = [Spot::OwnSample, Spot::Center, Spot::Centroid];
     let number = match input {
-        0..=2 | 4..=6 => fragments.barycentrics(invocation, input < 4, SPOTS[input % 4])[part],
+        0..=2 => fragments.barycentrics(invocation, Blend::Perspective, SPOTS[input])[part],
+        4..=6 => fragments.barycentrics(invocation, Blend::Linear, SPOTS[input - 4])[part],
         3 => {
-            let [i, j] = fragments.barycentrics(invocation, true, Spot::Center);
+            let [i, j] = fragments.barycentrics(invocation, Blend::Perspective, Spot::Center);
             [i, j, 1.0][part] / fragments.coordinates(invocation)[3]
         }
         7 => 0.0,

@@ -1,8 +1,6 @@
 //! The data port's read-modify-write operations.
 
-use super::unknown;
 use crate::emulation::bits::{Tracked, sign_extend};
-use crate::emulation::fault::Checked;
 use crate::emulation::float;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,15 +30,13 @@ pub enum Atomic {
 use Atomic::*;
 
 impl Atomic {
-    pub fn decode(code: usize, is_float: bool) -> Checked<Self> {
-        #[rustfmt::skip]
-        const INTEGER: [Atomic; 15] = [
-            And, Or, Xor, Exchange, Increment, Decrement, Add, Subtract, SubtractFrom, SignedMax, SignedMin,
-            UnsignedMax, UnsignedMin, CompareExchange, Predecrement,
-        ];
-        let table: &[Self] = if is_float { &[FloatMax, FloatMin, FloatCompareExchange] } else { &INTEGER };
-        table.get(code.wrapping_sub(1)).copied().ok_or_else(|| unknown("atomic operation", code))
-    }
+    /// In the order of their codes, from 1.
+    #[rustfmt::skip]
+    pub const INTEGER: &[Self] = &[
+        And, Or, Xor, Exchange, Increment, Decrement, Add, Subtract, SubtractFrom, SignedMax, SignedMin,
+        UnsignedMax, UnsignedMin, CompareExchange, Predecrement,
+    ];
+    pub const FLOAT: &[Self] = &[FloatMax, FloatMin, FloatCompareExchange];
 
     pub fn operands(self) -> usize {
         match self {

@@ -26,7 +26,7 @@ impl SharedFunctions<'_> {
     /// The header's offset counts in `unit` bytes.
     pub(super) fn oword_block(&mut self, message: &mut Message, access: Access, unit: u64) -> Checked {
         message.require_header()?;
-        let (space, address) = (self.space(message, false)?, u64::from(message.header(2, u32::MAX)?) * unit);
+        let (space, address) = (self.space(message, 4)?, u64::from(message.header(2, u32::MAX)?) * unit);
         require_alignment(address, 4)?;
         self.block(message, access, (space, address), message.oword_dwords()?)
     }
@@ -39,7 +39,7 @@ impl SharedFunctions<'_> {
         }
         // The sources disagree on which type is the unaligned one, so neither is taken to be.
         require_alignment(address, OWORD_BYTES)?;
-        self.block(message, access, (self.space(message, true)?, address), message.oword_dwords()?)
+        self.block(message, access, (self.space(message, 8)?, address), message.oword_dwords()?)
     }
 
     pub(super) fn scratch_block(&mut self, message: &mut Message) -> Checked {

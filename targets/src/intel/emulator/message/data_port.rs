@@ -57,8 +57,10 @@ impl Message<'_> {
         if reading_types.contains(&self.bits(14, 5)) { Access::Read } else { Access::Write }
     }
 
-    fn atomic(&self, is_float: bool) -> Checked<Access> {
-        Ok(Access::Atomic(Atomic::decode(self.bits(8, 4), is_float)?, self.bit(13)))
+    fn atomic(&self, operations: &[Atomic]) -> Checked<Access> {
+        let code = self.bits(8, 4);
+        let atomic = operations.get(code.wrapping_sub(1)).ok_or_else(|| unknown("atomic operation", code))?;
+        Ok(Access::Atomic(*atomic, self.bit(13)))
     }
 
     /// The descriptor has a bit for each of x, y, z and w that is left out.
@@ -122,14 +124,14 @@ impl SharedFunctions<'_> {
             }
             0x02 | 0x1b => self.scatter_surface(
                 message,
-                message.atomic(kind == 0x1b)?,
+                message.atomic(if kind == 0x1b { Atomic::FLOAT } else { Atomic::INTEGER })?,
                 dwords(16 >> message.bits(12, 1)),
             ),
             0x05 | 0x0d => match message.bits(12, 2) {
                 group @ (1 | 2) => self.typed(message, access, 8 * (group - 1)),
                 group => Err(unknown("slot group", group)),
             },
-            0x06 => self.typed(message, message.atomic(false)?, 8 * message.bits(12, 1)),
+            0x06 => self.typed(message, message.atomic(Atomic::INTEGER)?, 8 * message.bits(12, 1)),
             0x10 | 0x1a => {
                 let (dwords, count) = (dwords(8 << message.bits(12, 1)), message.bits(10, 2));
                 let scatter = match message.bits(8, 2) {
@@ -146,10 +148,14 @@ impl SharedFunctions<'_> {
             }
             0x12 => {
                 let size = 4 << message.bits(12, 1);
-                self.scatter(message, message.atomic(false)?, Scatter { size, alignment: size, ..dwords(8) })
+                self.scatter(
+                    message,
+                    message.atomic(Atomic::INTEGER)?,
+                    Scatter { size, alignment: size, ..dwords(8) },
+                )
             }
             0x14 | 0x15 => self.wide_oword_block(message, access),
-            0x1d => self.scatter(message, message.atomic(true)?, dwords(8)),
+            0x1d => self.scatter(message, message.atomic(Atomic::FLOAT)?, dwords(8)),
             _ => Err(unknown("data cache 1 message", kind)),
         }
     }
@@ -171,7 +177,7 @@ impl SharedFunctions<'_> {
             (addresses + sent * width * slot) / REGISTER_BYTES,
             returned * width * slot / REGISTER_BYTES,
         )?;
-        let space = self.space(message, address_size == 8)?;
+        let space = self.space(message, address_size)?;
         for channel in lanes(message.channels) {
             let start = message
                 .body(channel * address_size, address_size)

@@ -52,8 +52,8 @@ impl SharedFunctions<'_> {
         Space::Buffer(self.launch.buffers.get(&slot).copied())
     }
 
-    pub(super) fn space(&self, message: &Message, has_wide_addresses: bool) -> Checked<Space> {
-        let index = message.bits(0, 8);
+    pub(super) fn space(&self, message: &Message, address_size: usize) -> Checked<Space> {
+        let (index, has_wide_addresses) = (message.bits(0, 8), address_size == 8);
         match index as u32 {
             abi::STATELESS | STATELESS_NON_COHERENT if has_wide_addresses => Ok(Space::Device),
             abi::STATELESS | STATELESS_NON_COHERENT if message.has_header() => {

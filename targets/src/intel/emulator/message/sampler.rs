@@ -231,7 +231,7 @@ impl SharedFunctions<'_> {
                 first_alone((self.bytes(space).len() / 4 / format.channels) as u32)
             }
             (Operation::Size, Texels::Image(_, image)) => {
-                known(size(image, parameters.integer(Parameter::Level)? as u32, is_storage))
+                known(size(image, parameters.integer(Parameter::Level)? as u32, surface))
             }
             (Operation::SampleCount, Texels::Image(_, image)) => first_alone(image.samples),
             (Operation::Load, texels) if !is_storage => {
@@ -258,8 +258,8 @@ impl SharedFunctions<'_> {
 }
 
 /// The size along each axis, then any layers, and the levels last. A storage cube is an array of its faces.
-fn size(image: &Image, level: u32, is_storage: bool) -> [u32; 4] {
-    let counts_faces = is_storage && image.shape == Shape::Cube;
+fn size(image: &Image, level: u32, surface: Surface) -> [u32; 4] {
+    let counts_faces = matches!(surface, Surface::StorageImage(_)) && image.shape == Shape::Cube;
     std::array::from_fn(|axis| match axis {
         3 => image.levels,
         _ if axis < image.shape.axes() => image.size_at(level)[axis],

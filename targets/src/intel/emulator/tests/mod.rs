@@ -6,9 +6,10 @@ use shoal_systems::reference::environment::{BufferId, Effects, Work, read_scalar
 
 use super::instruction::{File, REGISTER_BYTES, Type};
 use super::launch::run_watched;
+use super::run;
 use super::thread::Thread;
-use super::{Error, Fault, run};
 use crate::emulation::bits::Tracked;
+use crate::emulation::fault::{Error, Fault};
 use crate::emulation::float::{self, Real, Rounding};
 use crate::emulation::testing::judge;
 use crate::intel::abi::Program;

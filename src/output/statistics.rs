@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use shoal_components::FailureKind;
 use shoal_components::job::{Outcome, Statistics};
 
-use crate::metrics::{METRICS, values};
+use crate::api::metrics::{METRICS, values};
 
 pub const TEXT_COLUMNS: [&str; 5] = ["name", "stage", "status", "message", "file"];
 

@@ -1,5 +1,7 @@
 //! The public API. Everything here is a promise, so no type of the inner crates shows through.
 
+pub(crate) mod metrics;
+
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -10,7 +12,6 @@ use shoal_components::{Failure, FailureKind};
 use shoal_targets::Worker;
 
 use crate::limits::{self, MIN_REGISTERS};
-use crate::metrics;
 
 /// How many batches [`Compiler::compile_all`] reads ahead for each thread.
 const BATCHES_PER_THREAD: usize = 16;

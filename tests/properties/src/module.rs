@@ -1,8 +1,9 @@
-//! Just enough of a SPIR-V assembler for made-up programs. It shares no code with Shoal's writer.
+//! A made-up module while it is built: its sections, and the types and constants that it has declared.
 
 use std::collections::{HashMap, HashSet};
 
 use shoal_components::{Scalar, TypeId};
+use shoal_targets::spirv::assembler::{append, string_words};
 use spirv::{
     Capability, Decoration, ExecutionMode, ExecutionModel, FunctionControl, GlslStd450Op, Op, StorageClass,
 };
@@ -13,7 +14,7 @@ const GLSL_SET: Id = 1;
 pub const MAIN: Id = 2;
 
 #[derive(Default)]
-pub struct Assembler {
+pub struct Module {
     ids: u32,
     capabilities: Vec<u32>,
     extensions: Vec<u32>,
@@ -31,18 +32,7 @@ pub struct Assembler {
     pub block: Option<Id>,
 }
 
-fn append(section: &mut Vec<u32>, op: Op, parts: &[&[u32]]) {
-    let operands = parts.concat();
-    section.push((operands.len() as u32 + 1) << 16 | op as u32);
-    section.extend(operands);
-}
-
-pub fn string_words(text: &str) -> Vec<u32> {
-    let padded: Vec<u8> = text.bytes().chain([0; 4]).collect();
-    padded.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
-}
-
-impl Assembler {
+impl Module {
     pub fn id(&mut self) -> Id {
         self.ids += 1;
         MAIN + self.ids

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anstyle::{AnsiColor, Style};
 use indicatif::{HumanCount, ProgressBar, ProgressState, ProgressStyle};
+use serde::Serialize;
 
 use crate::error::{Error, Result};
 
@@ -15,8 +16,8 @@ static QUIET: AtomicBool = AtomicBool::new(false);
 /// The bar on show, which a diagnostic must not be written across.
 static BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
 
-pub fn set_quiet(quiet: bool) {
-    QUIET.store(quiet, Ordering::Relaxed);
+pub fn be_quiet() {
+    QUIET.store(true, Ordering::Relaxed);
 }
 
 pub fn is_quiet() -> bool {
@@ -27,6 +28,10 @@ pub fn is_quiet() -> bool {
 pub fn print(text: impl Display) -> Result<()> {
     let mut output = io::stdout().lock();
     output.write_all(text.to_string().as_bytes()).and_then(|()| output.flush()).map_err(Error::StandardOutput)
+}
+
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print(serde_json::to_string_pretty(value).expect("it is plain data, and its keys are strings") + "\n")
 }
 
 /// Prints a closing line, unless the user asked for quiet.
