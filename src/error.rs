@@ -14,6 +14,9 @@ pub enum Error {
     /// A file that the command depends on cannot be used.
     #[error("{}: {cause}", path.display())]
     File { path: PathBuf, cause: String },
+    /// Only in `run`, whose one shader is the whole command.
+    #[error(transparent)]
+    Shader(#[from] shoal_components::Failure),
     #[error("cannot write to standard output: {0}")]
     StandardOutput(io::Error),
     #[error("cannot start threads: {0}")]

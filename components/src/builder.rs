@@ -284,6 +284,19 @@ impl FlowIr<'_> {
         self.blocks[block].function = FunctionId::NONE;
     }
 
+    /// Keeps the inputs of a phi whose predecessors pass a test.
+    #[inline]
+    pub fn retain_inputs(&mut self, phi: InstId, mut keep: impl FnMut(&Self, BlockId) -> bool) {
+        let mut kept = 0;
+        for pair in (0..self.operands(phi).len()).step_by(2) {
+            if keep(self, self.operand(phi, pair + 1).block()) {
+                self.operands_mut(phi).copy_within(pair..pair + 2, kept);
+                kept += 2;
+            }
+        }
+        self.signature[phi].operands.count = kept as u32;
+    }
+
     /// Makes the phis of `block` name `new` where they named `old`.
     pub fn rename_phi_predecessor(&mut self, block: BlockId, old: BlockId, new: BlockId) {
         let mut insts = self.walk(block);

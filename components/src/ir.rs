@@ -168,6 +168,11 @@ impl<V: View> Ir<'_, V> {
         std::iter::from_fn(move || walk.next(self))
     }
 
+    /// The instructions of every function.
+    pub fn all_insts(&self) -> impl Iterator<Item = InstId> {
+        self.function_ids().flat_map(|function| self.blocks_of(function)).flat_map(|block| self.insts(block))
+    }
+
     #[inline]
     pub fn phis(&self, block: BlockId) -> impl Iterator<Item = InstId> {
         self.insts(block).take_while(|&inst| self.op(inst) == Op::Phi)
@@ -334,6 +339,12 @@ impl<V: View> Ir<'_, V> {
         self.types.decorations(self.immediate(variable))
     }
 
+    /// Whether a value points to memory that only its own invocation sees.
+    pub fn is_local(&self, pointer: ValueId) -> bool {
+        let pointer = self.types.as_pointer(self.ty(pointer));
+        matches!(pointer, Some((StorageClass::Function | StorageClass::Private, _)))
+    }
+
     /// Whether a value of this type may be undefined, and pass through a phi, a select or a local variable.
     #[inline]
     pub fn is_data(&self, ty: TypeId) -> bool {
@@ -341,14 +352,9 @@ impl<V: View> Ir<'_, V> {
     }
 
     /// Whether a value of this type is an image, a sampler, an opaque object or an array of them.
-    pub fn is_handle(&self, mut ty: TypeId) -> bool {
-        while let Type::Array { element, .. } = self.types.get(ty) {
-            ty = element;
-        }
-        matches!(
-            self.types.get(ty),
-            Type::Image(_) | Type::Sampler | Type::SampledImage(_) | Type::Opaque { .. }
-        )
+    pub fn is_handle(&self, ty: TypeId) -> bool {
+        let innermost = self.types.get(self.types.innermost(ty));
+        matches!(innermost, Type::Image(_) | Type::Sampler | Type::SampledImage(_) | Type::Opaque { .. })
     }
 
     /// The permissions that an instruction with this opcode keeps of those that its input gives it.

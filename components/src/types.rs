@@ -192,6 +192,17 @@ pub struct ImageType {
     pub multisampled: bool,
 }
 
+impl ImageType {
+    /// The coordinates that name a point in one layer.
+    pub fn plane_size(self) -> u32 {
+        match self.dim {
+            spirv::Dim::Dim1D | spirv::Dim::DimBuffer => 1,
+            spirv::Dim::Dim3D | spirv::Dim::DimCube => 3,
+            _ => 2,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     /// Void, a numeric type or registers: ask the id.
@@ -448,6 +459,15 @@ impl Types {
 
     pub fn is_block(&self, id: TypeId) -> bool {
         matches!(self.get(id), Type::Struct { attributes, .. } if attributes.contains(Attributes::BLOCK))
+    }
+
+    /// The element of an array, however deeply nested, or else the type itself.
+    #[inline]
+    pub fn innermost(&self, mut id: TypeId) -> TypeId {
+        while let Type::Array { element, .. } = self.get(id) {
+            id = element;
+        }
+        id
     }
 
     /// Empty for anything but a struct.

@@ -11,7 +11,7 @@ use shoal_components::pipeline_state::PipelineState;
 use shoal_components::{Failure, Stage};
 use shoal_systems::reference::environment::{Effects, Launch, Slot, Work};
 use shoal_systems::reference::interpreter;
-use shoal_targets::{Executable, Target, Worker};
+use shoal_targets::{Executable, Profile, Target, Worker};
 
 use super::Verdict;
 use super::options::{CodeArgs, one_of};
@@ -50,40 +50,19 @@ pub struct RunArgs {
     code: CodeArgs,
 }
 
-/// Why a run gave no result.
-enum Setback {
-    Shader(String),
-    Command(Error),
-}
-
-impl Setback {
-    fn of(cause: impl ToString) -> Self {
-        Self::Shader(cause.to_string())
-    }
-}
-
-impl From<Error> for Setback {
-    fn from(error: Error) -> Self {
-        Self::Command(error)
-    }
-}
-
-impl From<Failure> for Setback {
-    fn from(failure: Failure) -> Self {
-        Self::of(failure)
-    }
+fn stopped(cause: impl ToString) -> Error {
+    Failure::invalid(cause.to_string()).into()
 }
 
 pub fn run(arguments: &RunArgs) -> Result<Verdict> {
     arguments.claim_files()?;
     let launch = arguments.launch()?;
     let effects = match arguments.execute(&launch) {
-        Ok(effects) => effects,
-        Err(Setback::Command(error)) => return Err(error),
-        Err(Setback::Shader(cause)) => {
+        Err(Error::Shader(cause)) => {
             console::error(format_args!("{}: {cause}", arguments.file.display()));
             return Ok(Verdict::SomeFailed);
         }
+        result => result?,
     };
     for (slot, path) in &arguments.saves {
         output::write_named_file(path, effects.memory.bytes(launch.buffers[slot]))?;
@@ -106,11 +85,8 @@ impl RunArgs {
 
     /// The file beside the input, if that is named like an object of this target, and those have one.
     fn interface_path(&self, target: Target) -> Option<PathBuf> {
-        let extension = target
-            .profile()
-            .interface_extension
-            .filter(|_| has_extension(&self.file, target.profile().extension));
-        extension.map(|extension| self.file.with_extension(extension))
+        let Profile { extension, interface_extension, .. } = target.profile();
+        has_extension(&self.file, extension).then_some(self.file.with_extension(interface_extension?))
     }
 
     fn launch(&self) -> Result<Launch> {
@@ -131,14 +107,14 @@ impl RunArgs {
         }
     }
 
-    fn execute(&self, launch: &Launch) -> std::result::Result<Effects, Setback> {
+    fn execute(&self, launch: &Launch) -> Result<Effects> {
         let refuse = |problem: Problem| match problem.is_shader {
-            true => Setback::of(problem),
-            false => Error::file(&self.file, problem).into(),
+            true => problem.failure.into(),
+            false => Error::file(&self.file, problem),
         };
         let bytes =
             content::read_limited(File::open(&self.file).doing("read", &self.file)?, 0).map_err(refuse)?;
-        let unbound = |slot| Error::usage(format!("the shader uses {slot}, which no --buffer names")).into();
+        let unbound = |slot| Error::usage(format!("the shader uses {slot}, which no --buffer names"));
         let mut reader =
             Worker::new(Target::IR, &Options { floats: self.code.compiler.floats(), ..Options::default() });
         let executable = match content::source_from_bytes(&bytes, &self.file) {
@@ -159,16 +135,16 @@ impl RunArgs {
         };
         match executable {
             Executable::Module(job) => {
-                reader.inspect(&job, |ir, _| interpreter::run(ir, launch))?.map_err(Setback::of)
+                reader.inspect(&job, |ir, _| interpreter::run(ir, launch))?.map_err(stopped)
             }
             Executable::Machine(code) => match code.unbound(launch) {
                 Some(slot) => Err(unbound(slot)),
-                None => code.run(launch).map_err(Setback::of),
+                None => code.run(launch).map_err(stopped),
             },
         }
     }
 
-    fn job(&self, source: Source) -> std::result::Result<Job, Setback> {
+    fn job(&self, source: Source) -> Result<Job> {
         let entries = match &source {
             Source::Spirv(words) => shoal_targets::spirv::entry_points(words)?,
             Source::Text(text) => vec![shoal_components::text::entry_point(text)],
@@ -182,7 +158,7 @@ impl RunArgs {
                     entries.iter().take(8).map(|entry| format!("{} ({})", entry.name, entry.stage)).collect();
                 let need =
                     if first.is_some() { "--entry must choose one" } else { "no compute entry point fits" };
-                return Err(Error::file(&self.file, format!("{need}; it has: {}", names.join(", "))).into());
+                return Err(Error::file(&self.file, format!("{need}; it has: {}", names.join(", "))));
             }
         };
         let overrides = Overrides::new(&self.code.spec.constants);
@@ -194,24 +170,25 @@ impl RunArgs {
     }
 
     /// `None` if no target recognises the file.
-    fn load(&self, bytes: Vec<u8>) -> std::result::Result<Option<Executable>, Setback> {
+    fn load(&self, bytes: Vec<u8>) -> Result<Option<Executable>> {
         let mut object = Product { bytes, ..Product::default() };
         for target in Target::all() {
             object.interface = self.interface_path(target).as_deref().map(read_interface).transpose()?;
             if !target.recognises(&object) {
                 continue;
             }
-            let (entry, compiler) = (&self.code.entry, &self.code.compiler);
-            let refusal =
-                if !self.code.spelled().is_empty() || compiler.verify || !compiler.dump_after.is_empty() {
-                    "it is compiled already, so no flag of the compiler applies".into()
-                } else if self.target.is_some_and(|asked| asked != target) {
-                    format!("its code runs only with --target {}", target.name())
-                } else {
-                    let entry = entry.clone().map(|name| EntryPoint { name, stage: Stage::Compute });
-                    return Ok(Some(target.load(&object, &Job { entry, ..Job::default() })?));
-                };
-            return Err(Error::file(&self.file, refusal).into());
+            let compiler = &self.code.compiler;
+            if !self.code.spelled().is_empty() || compiler.verify || !compiler.dump_after.is_empty() {
+                return Err(Error::file(
+                    &self.file,
+                    "it is compiled already, so no flag of the compiler applies",
+                ));
+            }
+            if self.target.is_some_and(|asked| asked != target) {
+                return Err(Error::file(&self.file, format!("it runs only with --target {}", target.name())));
+            }
+            let entry = self.code.entry.clone().map(|name| EntryPoint { name, stage: Stage::Compute });
+            return Ok(Some(target.load(&object, &Job { entry, ..Job::default() })?));
         }
         Ok(None)
     }

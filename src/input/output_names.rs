@@ -180,7 +180,7 @@ mod tests {
 
     fn names(paths: &[(&str, u32)], naming: Naming) -> Vec<PathBuf> {
         let file =
-            |&(path, kept_components): &(&str, u32)| InputFile::listed(path.as_ref(), kept_components, None);
+            |&(path, kept_components): &(&str, u32)| InputFile::listed(path.into(), kept_components, None);
         let files: Vec<InputFile> = paths.iter().map(file).collect();
         let names = OutputNames::assign(&files, naming);
         (0..files.len() as u32).map(|file| names.of(file)).collect()

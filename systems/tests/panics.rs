@@ -39,7 +39,7 @@ fn a_panic_names_its_pass_and_place_and_still_reaches_the_hosts_hook() {
     assert_eq!(failure.place().unwrap(), format!("in fussy, at {}:{PANIC_LINE}:9", file!()));
     assert_eq!((&outcomes[1].failure, SEEN.load(Ordering::Relaxed)), (&None, 1));
 
-    let inspected = runner.inspect(&jobs[1], |_, _| panic!("no look")).map(|()| ()).unwrap_err();
+    let inspected = runner.inspect::<()>(&jobs[1], |_, _| panic!("no look")).unwrap_err();
     assert!(inspected.place().unwrap().starts_with("in the inspection, at "), "{inspected}");
 
     // A hook that the host sets later stays in charge.

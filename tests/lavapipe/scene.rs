@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ash::vk::DescriptorType;
 use shoal_components::*;
 use shoal_systems::reference::environment::*;
-use shoal_systems::reference::interpreter::interface::{Global, Port, Role, all_insts, globals, ports};
+use shoal_systems::reference::interpreter::interface::{Global, Port, Role, globals, ports};
 use spirv::{BuiltIn, Dim};
 
 /// The triangle joins the target's top left, top right and bottom left corners.
@@ -44,7 +44,7 @@ impl Scene {
 
     fn check_code(&self, ir: &ReadIr) -> Result<(), &'static str> {
         let stage = ir.shader.stage;
-        for inst in all_insts(ir) {
+        for inst in ir.all_insts() {
             let (op, pointer) = (ir.op(inst), ir.types.as_pointer(ir.result_type(inst)));
             if pointer.is_some_and(|(class, _)| class == StorageClass::PhysicalStorageBuffer) {
                 return Err("device addresses");

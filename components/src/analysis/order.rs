@@ -101,15 +101,7 @@ fn relink(ir: &mut FlowIr, function: FunctionId, order: &[BlockId], edges: &Func
 fn drop_phi_inputs(ir: &mut FlowIr, block: BlockId, edges: &FunctionTable<BlockId, u32>) {
     let mut insts = ir.walk(block);
     while let Some(phi) = insts.next(ir).filter(|&inst| ir.op(inst) == Op::Phi) {
-        let operands = ir.operands_mut(phi);
-        let mut kept = 0;
-        for pair in (0..operands.len()).step_by(2) {
-            if edges[operands[pair + 1].block()] != UNSEEN {
-                operands.copy_within(pair..pair + 2, kept);
-                kept += 2;
-            }
-        }
-        ir.signature[phi].operands.count = kept as u32;
+        ir.retain_inputs(phi, |_, from| edges[from] != UNSEEN);
     }
 }
 

@@ -51,19 +51,6 @@ pub fn add_phi(
     ir.result(phi)
 }
 
-/// Keeps the inputs of a phi whose predecessors pass a test.
-#[inline]
-pub fn retain_inputs(ir: &mut FlowIr, phi: InstId, mut keep: impl FnMut(&FlowIr, BlockId) -> bool) {
-    let mut kept = 0;
-    for pair in (0..ir.operands(phi).len()).step_by(2) {
-        if keep(ir, ir.operand(phi, pair + 1).block()) {
-            ir.operands_mut(phi).copy_within(pair..pair + 2, kept);
-            kept += 2;
-        }
-    }
-    ir.signature[phi].operands.count = kept as u32;
-}
-
 /// Moves `first` and all behind it to the end of another block.
 #[inline]
 pub fn move_rest(ir: &mut FlowIr, first: InstId, to: BlockId) {
@@ -102,6 +89,10 @@ pub fn link_local(ir: &mut Ir<impl Edits>, function: FunctionId, variable: InstI
 
 pub fn add_local(ir: &mut Ir<impl Edits>, function: FunctionId, ty: TypeId) -> ValueId {
     let pointer = ir.types.pointer(StorageClass::Function, ty);
+    add_variable(ir, function, pointer)
+}
+
+pub fn add_variable(ir: &mut Ir<impl Edits>, function: FunctionId, pointer: TypeId) -> ValueId {
     let operation = Operation { op: Op::Variable, ..Operation::default() };
     let variable = ir.add_inst(operation, Some(pointer), Run::default());
     link_local(ir, function, variable);

@@ -9,7 +9,7 @@ use bumpalo::collections::Vec;
 use shoal_components::view::EditFlow;
 use shoal_components::*;
 
-use super::edit::{add_phi, jump, next_phi, retain_inputs};
+use super::edit::{add_phi, jump, next_phi};
 use shoal_components::analysis::require_order;
 
 pub fn linearize(mut code: EditFlow) {
@@ -88,7 +88,7 @@ fn add_preheader(ir: &mut FlowIr, header: BlockId, entries: &[BlockId], bump: &B
         let pairs = Vec::from_iter_in(pairs.flatten().copied(), bump);
         let entering = add_phi(ir, preheader, ir.result_type(phi), ir.flags(phi), &pairs);
         ir.uses[entering].0 = 1;
-        retain_inputs(ir, phi, |ir, block| !is_entry(ir, block));
+        ir.retain_inputs(phi, |ir, block| !is_entry(ir, block));
         let inputs = ir.operands(phi).iter().copied().chain([entering.into(), preheader.into()]);
         let inputs = Vec::from_iter_in(inputs, bump);
         ir.set_operands(phi, &inputs);

@@ -14,18 +14,9 @@ enum Access {
     Storage,
 }
 
-/// The coordinates that name a point in one layer.
-fn plane_size(image: ImageType) -> u32 {
-    match image.dim {
-        Dim::Dim1D | Dim::DimBuffer => 1,
-        Dim::Dim3D | Dim::DimCube => 3,
-        _ => 2,
-    }
-}
-
 /// The faces of a cube are layers to a storage access.
 fn texel_coordinates(image: ImageType) -> u32 {
-    if image.dim == Dim::DimCube { 3 } else { plane_size(image) + u32::from(image.arrayed) }
+    if image.dim == Dim::DimCube { 3 } else { image.plane_size() + u32::from(image.arrayed) }
 }
 
 fn has_levels(image: ImageType) -> bool {
@@ -56,7 +47,7 @@ impl Checked<'_, '_> {
             }
             (Op::QuerySize | Op::QuerySizeLod, Type::Image(image)) => {
                 let lanes =
-                    plane_size(image) - u32::from(image.dim == Dim::DimCube) + u32::from(image.arrayed);
+                    image.plane_size() - u32::from(image.dim == Dim::DimCube) + u32::from(image.arrayed);
                 let has_level = self.op == Op::QuerySize || has_levels(image) && is_integer_scalar(second);
                 is_integer(result) && result.lanes() == lanes && has_level
             }
@@ -64,7 +55,7 @@ impl Checked<'_, '_> {
             (Op::QuerySamples, Type::Image(image)) => is_integer_scalar(result) && image.multisampled,
             (Op::QueryLod, Type::SampledImage(_)) => {
                 let fits =
-                    |image| has_levels(image) && is_float(second) && second.lanes() >= plane_size(image);
+                    |image| has_levels(image) && is_float(second) && second.lanes() >= image.plane_size();
                 is_float(result) && result.lanes() == 2 && types.as_image(first).is_some_and(fits)
             }
             (Op::TexelsResident, _) => result == TypeId::BOOL && is_integer_scalar(first),
@@ -131,7 +122,7 @@ impl Checked<'_, '_> {
             && (access != Access::Gather || is_flat)
             && !(projects && (image.arrayed || image.dim == Dim::DimCube))
             && (is_float(coordinates) || self.ir.shader.stage == Stage::Kernel)
-            && coordinates.lanes() >= plane_size(image) + u32::from(image.arrayed) + u32::from(projects)
+            && coordinates.lanes() >= image.plane_size() + u32::from(image.arrayed) + u32::from(projects)
     }
 
     fn has_image_operands(&self, image: ImageType, access: Access, first: usize) -> bool {
@@ -165,7 +156,7 @@ impl Checked<'_, '_> {
     ) -> Option<usize> {
         use Access::*;
         let ty = self.ty(at);
-        let spans_plane = ty.lanes() == plane_size(image);
+        let spans_plane = ty.lanes() == image.plane_size();
         // Scalarising builds every vector from its components.
         let is_constant = || self.ir.shader.phase == Phase::Scalar || self.is_constant(at);
         let is_right = match bit {

@@ -351,7 +351,7 @@ impl Checked<'_, '_> {
             }
             Op::BitInsert => are_alike(result, first) && are_alike(result, self.ty(1)) && are_scalars(2),
             Op::SBitExtract | Op::UBitExtract => are_alike(result, first) && are_scalars(1),
-            op if matches!(op, Op::AddCarry | Op::SubBorrow | Op::UMulExtended | Op::SMulExtended) => {
+            Op::AddCarry | Op::SubBorrow | Op::UMulExtended | Op::SMulExtended => {
                 let (low, high) = self.result_pair();
                 low == high && self.all(|ty| are_alike(low, ty))
             }

@@ -28,11 +28,8 @@ fn is_own(class: StorageClass) -> bool {
 #[inline]
 fn is_own_struct_variable(ir: &EditIr, inst: InstId) -> bool {
     let pointer = (ir.op(inst) == Op::Variable).then(|| ir.types.as_pointer(ir.result_type(inst))).flatten();
-    let Some((_, mut ty)) = pointer.filter(|&(class, _)| is_own(class)) else { return false };
-    while let Type::Array { element, .. } = ir.types.get(ty) {
-        ty = element;
-    }
-    matches!(ir.types.get(ty), Type::Struct { .. })
+    let Some((_, ty)) = pointer.filter(|&(class, _)| is_own(class)) else { return false };
+    matches!(ir.types.get(ir.types.innermost(ty)), Type::Struct { .. })
 }
 
 /// An access chain's step into a struct.

@@ -8,7 +8,7 @@ use crate::support::Folder;
 #[track_caller]
 fn each_target_reports(result: &str, words: &[u32]) {
     let folder = Folder::new();
-    folder.write("shader.spv", to_bytes(&words));
+    folder.write("shader.spv", to_bytes(words));
     let exit_code = if result == "1 matched" { 0 } else { 2 };
     for target in shoal_targets::Target::all().map(|target| target.name()) {
         folder.shoal(&format!("check shader.spv --verify --target {target}"), exit_code).reports(result);

@@ -129,7 +129,7 @@ impl Pruner<'_, '_> {
         let mut phis = ir.walk(block);
         while let Some(phi) = next_phi(ir, &mut phis) {
             let is_live = |from| self.live[from];
-            retain_inputs(ir, phi, |_, from| {
+            ir.retain_inputs(phi, |_, from| {
                 is_live(from) && self.survivor[from].get().is_none_or(|only| only == block)
             });
             if self.progress.replaced_phis {

@@ -76,10 +76,6 @@ pub(super) fn uniform_constant(ir: &EditIr, value: ValueId) -> Option<u64> {
     (1..ir.ty(value).lanes()).all(|lane| constant_lane(ir, value, lane) == Some(first)).then_some(first)
 }
 
-fn is_local(ir: &EditIr, pointer: ValueId) -> bool {
-    matches!(ir.types.as_pointer(ir.ty(pointer)), Some((StorageClass::Function | StorageClass::Private, _)))
-}
-
 /// Ones up to the highest bit of a bound.
 fn up_to(bound: u64) -> u64 {
     u64::MAX.checked_shr(bound.leading_zeros()).unwrap_or(0)
@@ -135,7 +131,7 @@ impl Folder<'_, '_, '_> {
                     Op::Step | Op::FSign | Op::NMin | Op::NMax | Op::NClamp => true,
                     // Their readers are yet to be met.
                     Op::Phi if ir.structure[block].is_loop() => true,
-                    Op::Store => is_local(ir, ir.argument(inst, 0)),
+                    Op::Store => ir.is_local(ir.argument(inst, 0)),
                     Op::Phi => own.feeds_test,
                     _ => op.is_in(class::TEST) || own.feeds_test && op.is(Traits::PURE),
                 };

@@ -145,7 +145,7 @@ impl<'b> Chooser<'b> {
                     Op::Phi if may_count && has_counted_input(ir, inst, &counted) => {
                         counted[ir.result(inst)] = header
                     }
-                    Op::AccessChain if is_local(ir, ir.result(inst)) => chains.push(inst),
+                    Op::AccessChain if ir.is_local(ir.result(inst)) => chains.push(inst),
                     op if op.is(Traits::PURE) && ir.result_type(inst).is_integer() => {
                         counted[ir.result(inst)] = innermost_counter(ir, inst, &counted).unwrap_or_default();
                     }
@@ -265,10 +265,6 @@ impl<'b> Chooser<'b> {
             around.any(|block| ir.op(ir.terminator(block)) == Op::Switch)
         })
     }
-}
-
-fn is_local(ir: &FlowIr, pointer: ValueId) -> bool {
-    matches!(ir.types.as_pointer(ir.ty(pointer)), Some((StorageClass::Function | StorageClass::Private, _)))
 }
 
 fn has_counted_input(ir: &FlowIr, phi: InstId, counted: &FunctionTable<ValueId, BlockId>) -> bool {

@@ -155,7 +155,7 @@ impl Machine<'_, '_> {
     }
 
     pub(super) fn leaves_at(&mut self, pointer: ValueId, lane: usize) -> Rc<[Leaf]> {
-        let (laid, types) = (self.laid_at(pointer, lane), &*self.ir.types);
+        let (laid, types) = (self.laid_at(pointer, lane), self.ir.types);
         let list = || {
             let mut leaves = Vec::new();
             visit_leaves(types, laid, |leaf| {
@@ -214,7 +214,7 @@ impl Machine<'_, '_> {
     }
 
     fn access_chain(&mut self, inst: InstId, lane: usize) -> Result<Cell, Stop> {
-        let (base, types) = (self.ir.argument(inst, 0), &*self.ir.types);
+        let (base, types) = (self.ir.argument(inst, 0), self.ir.types);
         let (mut pointer, mut laid) = (self.single(inst, 0, lane), self.laid_at(base, lane));
         let is_physical = self.is_physical(self.ir.ty(base));
         let mut distance = 0i128;

@@ -64,7 +64,7 @@ impl Machine<'_, '_> {
 
     /// How many cells come before the part that literal indices lead to. Past the end, all do.
     fn leaves_before(&self, mut ty: TypeId, indices: &[Operand]) -> usize {
-        let (types, mut before) = (&*self.ir.types, 0);
+        let (types, mut before) = (self.ir.types, 0);
         let leaves = |ty| types.extent(ty).leaves as usize;
         for index in indices.iter().map(|index| index.payload) {
             let Some(part) = types.part(ty, index).filter(|_| Some(index) < types.part_count(ty)) else {

@@ -85,7 +85,7 @@ const SPARSE_FORMS: [Op; 8] = [
 
 impl Machine<'_, '_> {
     pub(super) fn use_image(&mut self, inst: InstId, mask: Mask) -> Result<(), Stop> {
-        let (types, optional) = (&*self.ir.types, Optional::of(self.ir.operands(inst)));
+        let (types, optional) = (self.ir.types, Optional::of(self.ir.operands(inst)));
         let sparse = self
             .ir
             .op(inst)
@@ -285,11 +285,7 @@ impl ImageUse<'_, '_> {
 
     /// How many coordinates come before the layer.
     fn axes(&self) -> usize {
-        match self.ty.dim {
-            Dim::Dim1D | Dim::DimBuffer => 1,
-            Dim::Dim3D | Dim::DimCube => 3,
-            _ => 2,
-        }
+        self.ty.plane_size() as usize
     }
 
     /// The first `count` integers from the `skip`th on, and then zeros.

@@ -90,11 +90,6 @@ impl Global {
     }
 }
 
-/// The instructions of every function.
-pub fn all_insts<'a>(ir: &'a ReadIr) -> impl Iterator<Item = InstId> + 'a {
-    ir.function_ids().flat_map(|function| ir.blocks_of(function)).flat_map(|block| ir.insts(block))
-}
-
 pub fn globals<'a>(ir: &'a ReadIr) -> impl Iterator<Item = Global> + 'a {
     ir.shader
         .globals
@@ -106,7 +101,7 @@ pub fn globals<'a>(ir: &'a ReadIr) -> impl Iterator<Item = Global> + 'a {
 
 /// A buffer that the shader's code names, and the launch lacks.
 pub fn unbound(ir: &ReadIr, launch: &Launch) -> Option<Slot> {
-    let operands = all_insts(ir).flat_map(|inst| ir.operands(inst));
+    let operands = ir.all_insts().flat_map(|inst| ir.operands(inst));
     let variables = operands.filter_map(|operand| Global::of(ir, ir.producer(operand.as_value()?)?));
     let buffers = variables
         .filter(|variable| matches!(variable.class, StorageClass::Uniform | StorageClass::StorageBuffer));

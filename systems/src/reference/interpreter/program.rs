@@ -4,7 +4,7 @@ use shoal_components::*;
 
 use super::Stop;
 use super::cell::Cell;
-use super::interface::{self, Global, MAX_LEAVES, Port, all_insts, visit_leaves};
+use super::interface::{self, Global, MAX_LEAVES, Port, visit_leaves};
 use crate::reference::environment::{BufferId, Slot, TexelPlace};
 
 /// The most bytes of variables that an invocation, or a workgroup, may have.
@@ -93,7 +93,7 @@ impl Program {
         for value in values {
             program.add_constant(ir, value)?;
         }
-        program.has_side_effects = all_insts(ir).any(|inst| is_side_effect(ir, inst));
+        program.has_side_effects = ir.all_insts().any(|inst| is_side_effect(ir, inst));
         Ok(program)
     }
 

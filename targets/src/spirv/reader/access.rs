@@ -73,12 +73,9 @@ impl<'r> Reader<'r, '_> {
     }
 
     /// A buffer that is only `NonWritable` may still be written through another binding.
-    fn is_read_only(&self, class: StorageClass, mut pointee: TypeId, decorations: &Decorations) -> bool {
-        while let Type::Array { element, .. } = self.ir.types.get(pointee) {
-            pointee = element;
-        }
+    fn is_read_only(&self, class: StorageClass, pointee: TypeId, decorations: &Decorations) -> bool {
         let is_block = |attributes: Attributes| attributes.contains(Attributes::BLOCK);
-        match (class, self.ir.types.get(pointee)) {
+        match (class, self.ir.types.get(self.ir.types.innermost(pointee))) {
             (
                 StorageClass::UniformConstant
                 | StorageClass::PushConstant

@@ -53,12 +53,10 @@ pub fn protect(ir: &mut FlowIr, bump: &Bump) {
 }
 
 fn is_invariant_output(ir: &FlowIr, inst: InstId) -> bool {
-    let Some((StorageClass::Output, mut ty)) = ir.types.as_pointer(ir.result_type(inst)) else {
+    let Some((StorageClass::Output, ty)) = ir.types.as_pointer(ir.result_type(inst)) else {
         return false;
     };
-    while let Type::Array { element, .. } = ir.types.get(ty) {
-        ty = element;
-    }
+    let ty = ir.types.innermost(ty);
     let is_invariant = |decorations: &Decorations| decorations.attributes.contains(Attributes::INVARIANT);
     ir.op(inst) == Op::Variable
         && (is_invariant(ir.variable_decorations(inst))

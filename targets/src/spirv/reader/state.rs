@@ -3,9 +3,7 @@
 //! Whatever has no row here makes the shader unsupported. `docs/state.md` lists the rows.
 
 use shoal_components::pipeline_state::Refusal;
-use shoal_components::{
-    Attributes, Decorations, Failure, FlowIr, InstId, Modes, Op, Stage, StorageClass, Type,
-};
+use shoal_components::{Attributes, Decorations, Failure, FlowIr, InstId, Modes, Op, Stage, StorageClass};
 use spirv::{BuiltIn, Capability, Decoration, ExecutionMode};
 
 use super::Reader;
@@ -219,10 +217,8 @@ pub fn admit(ir: &mut FlowIr) -> Result<(), Failure> {
 
 fn is_per_sample(ir: &FlowIr, inst: InstId) -> bool {
     let pointer = ir.types.as_pointer(ir.result_type(inst)).filter(|_| ir.op(inst) == Op::Variable);
-    let Some((StorageClass::Input, mut ty)) = pointer else { return false };
-    while let Type::Array { element, .. } = ir.types.get(ty) {
-        ty = element;
-    }
+    let Some((StorageClass::Input, ty)) = pointer else { return false };
+    let ty = ir.types.innermost(ty);
     let asks = |decorations: &Decorations| {
         decorations.attributes.contains(Attributes::SAMPLE)
             || matches!(decorations.builtin, Some(BuiltIn::SampleId | BuiltIn::SamplePosition))
@@ -236,9 +232,7 @@ fn refused_binding<'a>(ir: &'a FlowIr) -> Option<&'a Refusal> {
     if layout.iter().all(|binding| binding.refusal.is_none()) {
         return None;
     }
-    let insts =
-        ir.function_ids().flat_map(|function| ir.blocks_of(function)).flat_map(|block| ir.insts(block));
-    insts.flat_map(|inst| ir.operands(inst)).find_map(|operand| {
+    ir.all_insts().flat_map(|inst| ir.operands(inst)).find_map(|operand| {
         let decorations = ir.variable_decorations(ir.produced_by(operand.as_value()?, Op::Variable)?);
         let slot = (decorations.set, decorations.binding?);
         layout[layout.binary_search_by_key(&slot, |own| (own.set, own.binding)).ok()?].refusal.as_ref()

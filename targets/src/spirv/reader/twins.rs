@@ -2,6 +2,7 @@
 //! take that. Each such place gets a logical copy.
 
 use shoal_components::*;
+use shoal_systems::passes::edit::add_variable;
 use shoal_systems::verify;
 
 use super::Reader;
@@ -36,7 +37,7 @@ impl Reader<'_, '_> {
                 continue;
             };
             if own != twin {
-                let stand_in = self.add_variable(wanted);
+                let stand_in = add_variable(self.ir, self.function, wanted);
                 self.ir.cursor.before = call;
                 self.copy_converted(argument, own, stand_in, twin)?;
                 self.ir.cursor.before = InstId::NONE;
@@ -50,15 +51,6 @@ impl Reader<'_, '_> {
     fn local_aggregate(&self, pointer: TypeId) -> Option<TypeId> {
         let (class, pointee) = self.ir.types.as_pointer(pointer)?;
         (class == StorageClass::Function && self.ir.types.extent(pointee).depth > 0).then_some(pointee)
-    }
-
-    pub(super) fn add_variable(&mut self, pointer: TypeId) -> ValueId {
-        let entry = self.ir.functions[self.function].first_block;
-        let next = self.ir.insts(entry).find(|&inst| self.ir.op(inst) != Op::Parameter).unwrap_or_default();
-        let operation = Operation { op: Op::Variable, ..Operation::default() };
-        let variable = self.ir.add_inst(operation, Some(pointer), Run::default());
-        self.ir.link(entry, next, variable);
-        self.ir.result(variable)
     }
 
     fn copy_converted(

@@ -1,6 +1,7 @@
 //! What compilers of HLSL write, and leave to an optimiser to make legal.
 
 use shoal_components::{InstId, Op, StorageClass};
+use shoal_systems::passes::edit::add_variable;
 
 use super::Reader;
 
@@ -15,7 +16,7 @@ impl Reader<'_, '_> {
             return;
         };
         let pointer_type = self.ir.types.pointer(StorageClass::Function, image);
-        let copy = self.add_variable(pointer_type);
+        let copy = add_variable(self.ir, self.function, pointer_type);
         self.ir.cursor.before = texel_pointer;
         let loaded = self.ir.emit(Op::Load, image, &[local]);
         self.ir.emit_inst(Op::Store, 0, None, &[copy.into(), loaded.into()]);

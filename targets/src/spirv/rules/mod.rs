@@ -56,7 +56,7 @@ pub fn check_output(mut code: ReadCode, mut noted: PerShader<InputBreaches>) {
             false => Force::Always,
         };
         let checked = if ir.options.verify { Force::Verified } else { enforced };
-        if checked == Force::Always && !instructions(ir).any(|inst| treats_handle_as_data(ir, inst)) {
+        if checked == Force::Always && !ir.all_insts().any(|inst| treats_handle_as_data(ir, inst)) {
             return Ok(());
         }
         let breaches = first_breaches(ir, words, checked, bump)?;
@@ -79,10 +79,6 @@ pub fn check_output(mut code: ReadCode, mut noted: PerShader<InputBreaches>) {
     });
 }
 
-fn instructions<'i>(ir: &'i ReadIr) -> impl Iterator<Item = InstId> + 'i {
-    ir.function_ids().flat_map(|function| ir.blocks_of(function)).flat_map(|block| ir.insts(block))
-}
-
 /// Only such an instruction can break a rule that is always enforced.
 #[inline]
 fn treats_handle_as_data(ir: &ReadIr, inst: InstId) -> bool {
@@ -103,7 +99,7 @@ fn first_breaches(
     let preamble = Preamble::read(words, bump)?;
     let judge = Judge::new(ir, &preamble, bump);
     let mut breaches = [None; RULES.len()];
-    for inst in instructions(ir).filter(|&inst| ir.op(inst) != Op::Debug || declares_no_variable(ir, inst)) {
+    for inst in ir.all_insts().filter(|&inst| ir.op(inst) != Op::Debug || declares_no_variable(ir, inst)) {
         for (rule, first) in RULES.iter().zip(&mut breaches) {
             if first.is_none() && rule.force <= weakest && (rule.is_broken)(&judge, inst) {
                 *first = Some(inst);

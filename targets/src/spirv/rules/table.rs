@@ -145,10 +145,8 @@ fn varies_pointer(judge @ Judge { ir, .. }: &Judge, inst: InstId) -> bool {
 
 fn groups_handles(judge @ Judge { ir, .. }: &Judge, inst: InstId) -> bool {
     let is_group = |value: ValueId| {
-        let mut ty = ir.types.as_pointer(ir.ty(value)).map_or(ir.ty(value), |(_, pointee)| pointee);
-        while let Type::Array { element, .. } = ir.types.get(ty) {
-            ty = element;
-        }
+        let ty = ir.types.as_pointer(ir.ty(value)).map_or(ir.ty(value), |(_, pointee)| pointee);
+        let ty = ir.types.innermost(ty);
         judge.holds_handle(ty) && !ir.types.members(ty).is_empty()
     };
     matches!(ir.op(inst), Op::Construct | Op::Insert) && judge.holds_handle(ir.result_type(inst))

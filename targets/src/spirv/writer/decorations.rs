@@ -107,11 +107,9 @@ impl Writer<'_, '_> {
 
     /// A variable of addresses must say whether they alias. One that was split off a struct has no source to ask.
     pub(super) fn decorate_new_variable(&mut self, variable: ValueId) {
-        let types = &*self.ir.types;
-        let Some((_, mut ty)) = types.as_pointer(self.ir.ty(variable)) else { return };
-        while let Type::Array { element, .. } = types.get(ty) {
-            ty = element;
-        }
+        let types = self.ir.types;
+        let Some((_, ty)) = types.as_pointer(self.ir.ty(variable)) else { return };
+        let ty = types.innermost(ty);
         if matches!(types.as_pointer(ty), Some((StorageClass::PhysicalStorageBuffer, _))) {
             let words = [self.value_ids[variable], Decoration::AliasedPointer as u32];
             self.decorations.put(Spv::Decorate, &words, &[]);

@@ -7,7 +7,7 @@ use spirv::{Dim, ImageFormat};
 use super::numbers::Numbers;
 use super::roles::{Role, roles};
 use crate::reference::environment::*;
-use crate::reference::interpreter::interface::{Global, all_insts, globals, visit_leaves};
+use crate::reference::interpreter::interface::{Global, globals, visit_leaves};
 
 /// The room after the fixed part of a block that ends in a runtime array.
 const RUNTIME_ARRAY_BYTES: usize = 1 << 16;
@@ -30,7 +30,7 @@ struct Provider<'a, 'b> {
 }
 
 pub(super) fn provide(ir: &ReadIr, numbers: &mut Numbers, launch: &mut Launch) {
-    let casts = all_insts(ir).filter(|&inst| matches!(ir.op(inst), Op::IntegerToPointer | Op::Bitcast));
+    let casts = ir.all_insts().filter(|&inst| matches!(ir.op(inst), Op::IntegerToPointer | Op::Bitcast));
     let integer_pointee =
         casts.filter_map(|cast| ir.types.as_pointer(ir.result_type(cast))).map(|(_, pointee)| pointee).next();
     let mut provider = Provider {

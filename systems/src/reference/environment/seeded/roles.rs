@@ -5,8 +5,6 @@
 use ahash::AHashMap;
 use shoal_components::*;
 
-use crate::reference::interpreter::interface::all_insts;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
     /// It is multiplied, but bounds nothing.
@@ -86,7 +84,7 @@ impl Classes {
 /// By variable and byte offset.
 pub(super) fn roles(ir: &ReadIr) -> AHashMap<(ValueId, u32), Role> {
     let mut classes = Classes((0..ir.count(Kind::Value) as u32).collect());
-    for inst in all_insts(ir) {
+    for inst in ir.all_insts() {
         match ir.op(inst) {
             Op::Load | Op::Copy | Op::Bitcast | Op::UConvert | Op::SConvert => {
                 classes.join(ir, ir.result(inst), ir.argument(inst, 0))
@@ -104,14 +102,14 @@ pub(super) fn roles(ir: &ReadIr) -> AHashMap<(ValueId, u32), Role> {
         }
     }
     let mut usages = vec![Usage::empty(); classes.0.len()];
-    for inst in all_insts(ir) {
+    for inst in ir.all_insts() {
         for (position, value) in ir.operands(inst).iter().map_while(|operand| operand.as_value()).enumerate()
         {
             usages[classes.root(value)] |= Usage::of(ir.op(inst), position);
         }
     }
     let mut by_member: AHashMap<_, Usage> = AHashMap::new();
-    for inst in all_insts(ir).filter(|&inst| ir.op(inst) == Op::AccessChain) {
+    for inst in ir.all_insts().filter(|&inst| ir.op(inst) == Op::AccessChain) {
         if let Some(member) = constant_member(ir, inst) {
             *by_member.entry(member).or_default() |= usages[classes.root(ir.result(inst))];
         }
