@@ -67,6 +67,7 @@ impl RegisterClass {
 pub struct RegisterUse {
     pub files: [FileUse; MAX_FILES],
     pub uses_scratch: bool,
+    pub is_allocated: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -75,6 +76,8 @@ pub struct FileUse {
     pub for_scratch: u64,
     /// Registers that follow the allocated ones and belong to no value.
     pub withheld: u32,
+    /// With up to this many, no fewer waves fit the hardware. A scheduler may spend them.
+    pub affordable: u32,
     pub allocated: u32,
     /// The size of the spill area, in registers.
     pub slots: u32,

@@ -3,7 +3,7 @@
 use bevy_ecs::resource::Resource;
 
 use crate::registers::Registers;
-use crate::{Modifiers, OpInfo, Stage};
+use crate::{InstId, Modifiers, OpInfo, ReadIr, Stage};
 
 #[derive(Resource, Clone, Debug)]
 pub struct TargetDescription {
@@ -40,6 +40,8 @@ pub struct TargetDescription {
     pub registers: Registers,
     /// The rows of the opcodes from [`Op::FIRST_TARGET`](crate::Op::FIRST_TARGET) on.
     pub opcodes: &'static [OpInfo],
+    /// A comment for a dump, where a machine instruction's numbers do not speak for themselves.
+    pub explain: fn(&ReadIr, InstId) -> Option<String>,
 }
 
 impl TargetDescription {
@@ -65,6 +67,7 @@ impl TargetDescription {
         wave_size: 1,
         registers: Registers::NONE,
         opcodes: &[],
+        explain: |_, _| None,
     };
 
     /// Whether it ends in instructions of its own.

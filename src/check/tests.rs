@@ -163,3 +163,18 @@ fn a_dropped_volatile_access_is_noticed() {
         "volatile",
     );
 }
+
+/// With nothing wrong, blame passes every pass that it can interpret, and then tries the machine's.
+#[test]
+fn blame_reaches_the_passes_on_machine_code() {
+    let verdicts = [
+        (Target::GFX900, "schedule, without which the result is right"),
+        (Target::GEN9, "linearize or a later one"),
+    ];
+    for (target, verdict) in verdicts {
+        let (job, mut checker) = (kernel("%r = fadd %x, %y"), Checker::new(target, &Options::default(), 1));
+        let subgroups = checker.compiler.build(&job, &mut String::new()).unwrap().subgroups();
+        let found = checker.reader.inspect(&job, |ir, _| search::search(ir, 1, subgroups, Latitude::Bounded));
+        assert_eq!(checker.blame(&job, &found.unwrap().trials[0]), verdict);
+    }
+}

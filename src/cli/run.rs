@@ -8,7 +8,7 @@ use std::sync::Arc;
 use clap::Args;
 use shoal_components::job::{Emit, EntryPoint, Job, Options, Product, Source};
 use shoal_components::pipeline_state::PipelineState;
-use shoal_components::{Failure, Stage};
+use shoal_components::{Failure, FailureKind, Stage};
 use shoal_systems::reference::environment::{Effects, Launch, Slot, Work};
 use shoal_systems::reference::interpreter;
 use shoal_targets::{Executable, Profile, Target, Worker};
@@ -59,7 +59,8 @@ pub fn run(arguments: &RunArgs) -> Result<Verdict> {
     let launch = arguments.launch()?;
     let effects = match arguments.execute(&launch) {
         Err(Error::Shader(cause)) => {
-            console::error(format_args!("{}: {cause}", arguments.file.display()));
+            let kind = if cause.kind() == FailureKind::Unsupported { "unsupported: " } else { "" };
+            console::error(format_args!("{}: {kind}{cause}", arguments.file.display()));
             return Ok(Verdict::SomeFailed);
         }
         result => result?,

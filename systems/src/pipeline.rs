@@ -5,9 +5,13 @@ use bevy_ecs::schedule::{Chain, LogLevel, ScheduleBuildSettings, ScheduleConfigs
 use bevy_ecs::system::ScheduleSystem;
 use shoal_components::guard::RUNNING_PASS;
 use shoal_components::job::{Emit, Options};
-use shoal_components::storage::Reads;
+use shoal_components::registers::RegisterUse;
+use shoal_components::storage::{PerShader, Reads};
+use shoal_components::text::{MachineState, print_with_state};
 use shoal_components::view::{EditFlow, ReadCode};
-use shoal_components::{Input, Output, Placement, ReadIr, Shader, Status, Windows, text};
+use shoal_components::{
+    Input, Kind, Output, Phase, Placement, ReadIr, Reconvergence, Shader, SpillSlot, Status, Windows,
+};
 
 use crate::verify;
 
@@ -28,8 +32,8 @@ pub struct Pipeline {
     spawn_shader: fn(&mut EntityWorldMut),
     options: Options,
     passes: Vec<PassInfo>,
-    steps: Vec<ScheduleConfigs<ScheduleSystem>>,
-    shows_registers: bool,
+    /// Each with its name, unless it only wraps a pass.
+    steps: Vec<(Option<&'static str>, ScheduleConfigs<ScheduleSystem>)>,
     has_emitted: bool,
 }
 
@@ -55,7 +59,6 @@ impl Pipeline {
             options: options.clone(),
             passes: Vec::new(),
             steps: Vec::new(),
-            shows_registers: false,
             has_emitted: false,
         }
     }
@@ -72,9 +75,14 @@ impl Pipeline {
         self.add_pass(pass, system.into_configs());
     }
 
-    /// From the next pass on, printed IR shows each machine value's [`Placement`].
-    pub fn show_registers(&mut self) {
-        self.shows_registers = true;
+    /// A pipeline with no passes yet, whose shaders have the components that this one's passes need.
+    pub fn emptied(self, options: &Options) -> Self {
+        Self { spawn_shader: self.spawn_shader, ..Self::new::<()>(options) }
+    }
+
+    /// The system of a pass, for a test to run in an [emptied](Self::emptied) pipeline.
+    pub fn into_pass(self, name: &str) -> Option<ScheduleConfigs<ScheduleSystem>> {
+        self.steps.into_iter().find(|step| step.0 == Some(name)).map(|step| step.1)
     }
 
     /// With [`Emit::Ir`], the product is the IR as it is here, and no later pass runs.
@@ -86,12 +94,10 @@ impl Pipeline {
     }
 
     fn add_printing(&mut self, deliver: impl Fn(&mut ReadIr, String) + Send + Sync + 'static) {
-        let shows_registers = self.shows_registers;
-        self.add_step(move |mut code: ReadCode, placements: Reads<Placement>| {
+        self.add_step(move |mut code: ReadCode, mut machine: MachineColumns| {
             code.each_shader(|ir, _| {
-                let placements = placements.of(ir);
-                let register = |value| shows_registers.then(|| placements[value].register);
-                let text = text::print_with_registers(ir, &register);
+                let state = (ir.shader.phase == Phase::Machine).then(|| machine_state(ir, &mut machine));
+                let text = print_with_state(ir, &state.unwrap_or_default());
                 deliver(ir, text);
                 Ok(())
             });
@@ -111,10 +117,11 @@ impl Pipeline {
             self.add_step(move |open: ResMut<OpenSpan>| open_span(open, pass.name));
         }
         // A condition costs a schedule far less than a step.
-        self.add_step(system.run_if(move || {
+        let announce = move || {
             RUNNING_PASS.set(pass.name);
             true
-        }));
+        };
+        self.steps.push((Some(pass.name), system.run_if(announce)));
         if timed {
             self.add_step(close_span);
         }
@@ -131,13 +138,13 @@ impl Pipeline {
     }
 
     fn add_step<M>(&mut self, system: impl IntoScheduleConfigs<ScheduleSystem, M>) {
-        self.steps.push(system.into_configs());
+        self.steps.push((None, system.into_configs()));
     }
 
     pub(crate) fn finish(self) -> Scheduled {
-        let Self { spawn_shader, options, passes, steps: configs, .. } = self;
+        let Self { spawn_shader, options, passes, steps, .. } = self;
         let steps = ScheduleConfigs::Configs {
-            configs,
+            configs: steps.into_iter().map(|step| step.1).collect(),
             collective_conditions: Vec::new(),
             metadata: Chain::Unchained,
         };
@@ -150,6 +157,27 @@ impl Pipeline {
         });
         schedule.add_systems(steps.chain());
         Scheduled { schedule, spawn_shader, options, passes }
+    }
+}
+
+type MachineColumns<'w, 's> = (
+    PerShader<'w, 's, RegisterUse>,
+    Reads<'w, 's, Placement>,
+    Reads<'w, 's, SpillSlot>,
+    Reads<'w, 's, Reconvergence>,
+);
+
+fn machine_state(
+    ir: &ReadIr,
+    (usage, placements, slots, reconvergence): &mut MachineColumns,
+) -> MachineState {
+    // With one layout no pass reads these, and the blocks that passes add have none.
+    let blocks = if ir.target.registers.mixed_layouts { ir.count(Kind::Block) } else { 0 };
+    MachineState {
+        usage: *usage.of(ir),
+        placements: placements.of(ir).rows[..ir.count(Kind::Value)].to_vec(),
+        slots: slots.of(ir).rows[..ir.count(Kind::Slot)].to_vec(),
+        waits_from: reconvergence.of(ir).rows[..blocks].iter().map(|block| block.waits_from).collect(),
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use quickcheck::{Gen, QuickCheck};
 use shoal::archive::{Archive, ArchiveSet, EntryEncoder, EntryId, FILE_HEADER, Reader, module_hash};
+use shoal_components::FailureKind;
 use shoal_components::job::{Job, Outcome};
 use shoal_properties::agreement::{Judges, Trial};
 use shoal_properties::generator::generate;
@@ -71,7 +72,12 @@ fn text_round_trips_before_and_after_optimising() {
         let passes = Route::GFX900.with_worker(|worker| worker.passes().to_vec());
         let scalar = passes.iter().position(|pass| pass.name == "scalarize").map(|before| before + 2);
         round_trip::through_text(Route::IR, &job)?;
-        round_trip::through_text(Route { pass_limit: scalar, ..Route::GFX900 }, &job)
+        let route = Route { pass_limit: scalar, ..Route::GFX900 };
+        match route.compile(&job) {
+            // A machine may refuse a program that chooses among images.
+            Err(failure) if failure.kind() == FailureKind::Unsupported => Ok(()),
+            _ => round_trip::through_text(route, &job),
+        }
     });
     cases::all().iter().for_each(|case| round_trip::through_text(Route::IR, &case.job()).unwrap());
 }

@@ -4,4 +4,5 @@ mod dominance;
 mod order;
 
 pub use dominance::{common_dominator, require_dominance};
+pub(crate) use order::nest_loops;
 pub use order::require_order;

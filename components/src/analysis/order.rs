@@ -121,7 +121,7 @@ fn list_predecessors(ir: &mut FlowIr, order: &[BlockId]) {
     }
 }
 
-fn nest_loops(ir: &mut FlowIr, order: &[BlockId]) {
+pub(crate) fn nest_loops(ir: &mut FlowIr, order: &[BlockId]) {
     let (mut header, mut depth) = (BlockId::NONE, 0);
     for &block in order {
         while header.is_some() && !ir.loop_contains(header, block) {

@@ -1,5 +1,6 @@
 //! The text form of the IR, which `docs/ir.md` describes. What [`print`] writes, [`parse`] reads.
 
+mod machine;
 mod parse;
 mod parse_operands;
 mod parse_types;
@@ -7,8 +8,9 @@ mod print;
 mod print_types;
 mod scanner;
 
-pub use parse::parse;
-pub use print::{print, print_inst, print_label, print_with_registers};
+pub use machine::MachineState;
+pub use parse::{parse, parse_any_phase};
+pub use print::{print, print_inst, print_label, print_with_state};
 pub use print_types::print_type_outline;
 
 use crate::job::EntryPoint;

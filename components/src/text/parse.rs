@@ -4,13 +4,23 @@ use std::sync::LazyLock;
 
 use ahash::AHashMap;
 
+use super::machine::{entry, immediate_name, register, restore_analyses};
 use super::parse_types::{decoration, unknown_attribute};
 use super::scanner::Scanner;
 use super::*;
 use crate::*;
 
-/// A failure names its line.
+/// A failure names its line. Machine code is refused, since nothing verifies it.
 pub fn parse(ir: &mut FlowIr, text: &str) -> Result<(), Failure> {
+    parse_up_to(Phase::Scalar, ir, text).map(drop)
+}
+
+/// For tests: passes trust machine code, and may panic on what selection would not have made.
+pub fn parse_any_phase(ir: &mut FlowIr, text: &str) -> Result<MachineState, Failure> {
+    parse_up_to(Phase::Machine, ir, text)
+}
+
+fn parse_up_to(last_phase: Phase, ir: &mut FlowIr, text: &str) -> Result<MachineState, Failure> {
     ir.shader.globals = ir.add_block();
     ir.insert_at_end(ir.shader.globals);
     let mut parser = Parser {
@@ -24,6 +34,8 @@ pub fn parse(ir: &mut FlowIr, text: &str) -> Result<(), Failure> {
         locals: AHashMap::new(),
         blocks: AHashMap::new(),
         last_declaration: InstId::NONE,
+        last_phase,
+        machine: MachineState::default(),
     };
     let mut lines = lines(text);
     let header = lines.next().ok_or_else(|| Failure::invalid("the text is empty"))?;
@@ -56,6 +68,8 @@ pub(super) struct Parser<'p, 'a, 't> {
     blocks: AHashMap<&'t str, (BlockId, u32)>,
     /// The last parameter or register of the open function.
     last_declaration: InstId,
+    last_phase: Phase,
+    pub machine: MachineState,
 }
 
 impl<'t> Parser<'_, '_, 't> {
@@ -94,7 +108,7 @@ impl<'t> Parser<'_, '_, 't> {
         }
     }
 
-    fn finish(self) -> Result<(), Failure> {
+    fn finish(self) -> Result<MachineState, Failure> {
         if self.function.is_some() {
             return Err(Failure::invalid("the text ends inside a function"));
         }
@@ -106,7 +120,14 @@ impl<'t> Parser<'_, '_, 't> {
         let entry = *entry.ok_or_else(|| Failure::invalid(format!("there is no function @{ENTRY_NAME}")))?;
         self.ir.shader.entry = entry;
         self.ir.functions[entry].is_entry_point = true;
-        Ok(())
+        if self.is_machine() {
+            restore_analyses(self.ir)?;
+        }
+        Ok(self.machine)
+    }
+
+    pub fn is_machine(&self) -> bool {
+        self.ir.shader.phase == Phase::Machine
     }
 
     fn statement(&mut self) -> Result<(), Failure> {
@@ -129,6 +150,9 @@ impl<'t> Parser<'_, '_, 't> {
     }
 
     fn outer_statement(&mut self) -> Result<(), Failure> {
+        if self.is_machine() && self.machine_statement()? {
+            return Ok(());
+        }
         let (line, shader) = (&mut self.line, &mut *self.ir.shader);
         if line.take_word("function") {
             return self.open_function();
@@ -136,6 +160,9 @@ impl<'t> Parser<'_, '_, 't> {
             let phases = [("vector", Phase::Vector), ("scalar", Phase::Scalar), ("machine", Phase::Machine)];
             let named = |word| phases.iter().find(|phase| phase.0 == word).map(|phase| phase.1);
             shader.phase = line.word_as("`vector`, `scalar` or `machine`", named)?;
+            if shader.phase > self.last_phase {
+                return Err(Failure::unsupported("machine code as input"));
+            }
         } else if line.take_word("spirv") {
             let minor = |word: &str| word.strip_prefix("1.")?.parse::<u8>().ok();
             shader.version = 1 << 16 | u32::from(line.word_as("a version such as 1.3", minor)?) << 8;
@@ -230,7 +257,9 @@ impl<'t> Parser<'_, '_, 't> {
     }
 
     fn structure_attribute(&mut self, name: &str) -> Result<(), Failure> {
-        if !matches!(name, "merge" | "continue" | "control") || self.function.is_none() {
+        let is_known =
+            matches!(name, "merge" | "continue" | "control") || name == "waits_from" && self.is_machine();
+        if !is_known || self.function.is_none() {
             return Err(unknown_attribute(name));
         }
         let header = self.ir.cursor.block;
@@ -238,6 +267,7 @@ impl<'t> Parser<'_, '_, 't> {
         match name {
             "merge" => self.ir.structure[header].merge = self.block_reference()?,
             "continue" => self.ir.structure[header].continue_target = self.block_reference()?,
+            "waits_from" => *entry(&mut self.machine.waits_from, header.0) = self.block_reference()?,
             _ => {
                 self.ir.structure[header].control = self.line.literal()?;
                 let mut parameters = Vec::new();
@@ -308,11 +338,11 @@ impl<'t> Parser<'_, '_, 't> {
         let (mut name, mut ty) = (None, None);
         if self.line.take("%") {
             name = Some(self.line.name()?);
-            self.skip_placement()?;
+            register(&mut self.line)?;
             ty = self.line.take(":").then(|| self.ty()).transpose()?;
             self.line.expect("=")?;
         }
-        let (op, phase) = (self.opcode()?, self.ir.shader.phase);
+        let op = self.opcode()?;
         let mut operands = Vec::new();
         while !self.line.is_done() && !self.line.starts_with('!') {
             if !operands.is_empty() {
@@ -321,7 +351,7 @@ impl<'t> Parser<'_, '_, 't> {
             operands.push(self.operand(op)?);
         }
         let operation = self.attributes(op)?;
-        if !op.is_common() && phase != Phase::Machine {
+        if !op.is_common() && !self.is_machine() {
             return Err(Failure::invalid("a target's instruction needs `phase machine`"));
         }
         let Some(name) = name else {
@@ -350,10 +380,11 @@ impl<'t> Parser<'_, '_, 't> {
     fn opcode(&mut self) -> Result<Op, Failure> {
         static COMMON: LazyLock<AHashMap<&str, Op>> =
             LazyLock::new(|| (0..).zip(COMMON_OPCODES).map(|(row, info)| (info.name, Op(row))).collect());
-        let own = self.ir.target.opcodes;
+        let (rows, is_machine) = (self.ir.target.opcodes, self.is_machine());
         self.line.word_as("an opcode", |word| {
-            let own_row = || own.iter().position(|info| info.name == word);
-            COMMON.get(word).copied().or_else(|| Some(Op(Op::FIRST_TARGET + own_row()? as u16)))
+            let own = || Some(Op(Op::FIRST_TARGET + rows.iter().position(|info| info.name == word)? as u16));
+            // A mnemonic may be a common opcode's name too.
+            is_machine.then(own).flatten().or_else(|| COMMON.get(word).copied()).or_else(own)
         })
     }
 
@@ -388,7 +419,7 @@ impl<'t> Parser<'_, '_, 't> {
                 operation.flags |= flag;
             } else if name == "factor" {
                 operation.factor = self.line.parenthesized(Scanner::number)?;
-            } else if name == "immediate" && op != Op::Variable {
+            } else if (name == "immediate" || name == immediate_name(op)) && op != Op::Variable {
                 operation.immediate = self.line.parenthesized(Scanner::literal)?;
             } else {
                 self.structure_attribute(name)?;

@@ -1,6 +1,7 @@
 //! Reads operands and inline constants, and infers the result types that a text leaves out.
 
 use super::MODIFIER_WORDS;
+use super::machine::{entry, register};
 use super::parse::Parser;
 use super::scanner::{Scanner, integer_bits};
 use crate::*;
@@ -17,6 +18,8 @@ impl Parser<'_, '_, '_> {
             self.line.expect("+")?;
             operand.width = self.line.number()?;
             self.line.expect("]")?;
+        } else if let Some(value) = operand.as_value().filter(|_| self.is_machine()) {
+            operand.width = self.ir.ty(value).register_count() as u8;
         }
         Ok(operand)
     }
@@ -49,15 +52,19 @@ impl Parser<'_, '_, '_> {
     /// Behind `%`. Reading a register loads it.
     fn named_value(&mut self, op: Op) -> Result<ValueId, Failure> {
         let name = self.line.name()?;
-        self.skip_placement()?;
-        let declared_type = self.line.take(":").then(|| self.ty()).transpose()?;
         let named = self.mention(name);
-        if let Some(ty) = declared_type {
+        if let Some(register) = register(&mut self.line)? {
+            entry(&mut self.machine.placements, named.value.0).register = register;
+        }
+        if self.line.take(":") {
+            let ty = if self.is_machine() { self.declaration(named.value) } else { self.ty() }?;
             if !ty.is_registers() {
                 return Err(Failure::invalid("only a machine value is declared by an operand"));
             }
             self.define(name)?;
             self.ir.typed[named.value] = Typed(ty);
+        } else if self.is_machine() && !self.ir.ty(named.value).is_registers() {
+            return Err(Failure::invalid(format!("%{name} needs a class where it first appears")));
         }
         match named.register_type {
             Some(_) if op == Op::Phi => {
@@ -66,15 +73,6 @@ impl Parser<'_, '_, '_> {
             Some(ty) => Ok(self.ir.emit(Op::Load, ty, &[named.value])),
             None => Ok(named.value),
         }
-    }
-
-    /// The allocated register behind a value's name is only there to be looked at.
-    pub(super) fn skip_placement(&mut self) -> Result<(), Failure> {
-        if self.line.take("{") {
-            self.line.number::<u16>()?;
-            self.line.expect("}")?;
-        }
-        Ok(())
     }
 
     fn typed_constant(&mut self) -> Result<ValueId, Failure> {

@@ -2,17 +2,18 @@
 
 use std::fmt::Write;
 
+use super::machine::immediate_name;
 use super::print_types::{Spellings, decorations, flag_attributes};
 use super::*;
 use crate::*;
 
 pub fn print(ir: &ReadIr) -> String {
-    print_with_registers(ir, &|_| None)
+    print_with_state(ir, &MachineState::default())
 }
 
-/// Shows the register that `register` gives for a value, wherever that value appears.
-pub fn print_with_registers(ir: &ReadIr, register: &dyn Fn(ValueId) -> Option<u16>) -> String {
-    let mut printer = Printer::new(ir, register);
+/// For machine code, which needs its state to read back.
+pub fn print_with_state(ir: &ReadIr, machine: &MachineState) -> String {
+    let mut printer = Printer::new(ir, machine);
     printer.header();
     printer.globals();
     for function in ir.function_ids().filter(|&function| ir.has_body(function)) {
@@ -23,15 +24,23 @@ pub fn print_with_registers(ir: &ReadIr, register: &dyn Fn(ValueId) -> Option<u1
 
 /// One instruction, as [`print`] shows it.
 pub fn print_inst(ir: &ReadIr, inst: InstId) -> String {
-    Printer::new(ir, &|_| None).line(|printer| printer.inst(inst))
+    Printer::new(ir, &MachineState::default()).line(|printer| printer.inst(inst))
 }
 
 /// A block's first line, as [`print`] shows it.
 pub fn print_label(ir: &ReadIr, block: BlockId) -> String {
-    Printer::new(ir, &|_| None).line(|printer| printer.label(block))
+    Printer::new(ir, &MachineState::default()).line(|printer| printer.label(block))
 }
 
 const UNNUMBERED: u32 = u32::MAX;
+/// The column at which a target's comments start.
+const COMMENTS: usize = 80;
+
+/// Machine code names none.
+fn globals(ir: &ReadIr) -> impl Iterator<Item = InstId> {
+    let block = ir.shader.globals.get().filter(|_| ir.shader.phase != Phase::Machine);
+    block.into_iter().flat_map(|block| ir.insts(block))
+}
 
 /// The number of each entity that the text shows.
 struct Names {
@@ -57,8 +66,7 @@ impl Names {
             composites: Vec::new(),
             used_types: vec![false; ir.types.interned_count()],
         };
-        let mut code: Vec<_> =
-            ir.shader.globals.get().into_iter().flat_map(|block| ir.insts(block)).collect();
+        let mut code: Vec<_> = globals(ir).collect();
         for (number, function) in (0..).zip(ir.function_ids().filter(|&function| ir.has_body(function))) {
             names.functions[function.index()] = number;
             names.use_type(ir.functions[function].return_type);
@@ -135,7 +143,7 @@ struct Printer<'p, 'a> {
     ir: &'p ReadIr<'a>,
     names: Names,
     types: Spellings,
-    register: &'p dyn Fn(ValueId) -> Option<u16>,
+    machine: &'p MachineState,
     text: String,
 }
 
@@ -145,16 +153,20 @@ macro_rules! put {
 }
 
 impl<'p, 'a> Printer<'p, 'a> {
-    fn new(ir: &'p ReadIr<'a>, register: &'p dyn Fn(ValueId) -> Option<u16>) -> Self {
+    fn new(ir: &'p ReadIr<'a>, machine: &'p MachineState) -> Self {
         let mut names = Names::new(ir);
         let used_types = std::mem::take(&mut names.used_types);
         let types = Spellings::new(ir.types, used_types, |value| names.value(value));
-        Self { ir, names, types, register, text: String::new() }
+        Self { ir, names, types, machine, text: String::new() }
     }
 
     fn line(mut self, write: impl FnOnce(&mut Self)) -> String {
         write(&mut self);
         self.text.trim_end().into()
+    }
+
+    fn is_machine(&self) -> bool {
+        self.ir.shader.phase == Phase::Machine
     }
 
     fn header(&mut self) {
@@ -186,14 +198,15 @@ impl<'p, 'a> Printer<'p, 'a> {
         for (_, name) in Modes::NAMES.into_iter().filter(|&(mode, _)| shader.modes.contains(mode)) {
             put!(self, "{name}\n");
         }
+        self.text.extend(self.is_machine().then(|| self.machine.header(self.ir)));
     }
 
     fn globals(&mut self) {
         let ir = self.ir;
         put!(self, "{}", self.types.declarations);
-        let globals = ir.shader.globals.get().into_iter().flat_map(|block| ir.insts(block));
-        for inst in std::mem::take(&mut self.names.composites).into_iter().chain(globals) {
+        for inst in std::mem::take(&mut self.names.composites).into_iter().chain(globals(ir)) {
             self.inst(inst);
+            put!(self, "\n");
         }
     }
 
@@ -211,18 +224,34 @@ impl<'p, 'a> Printer<'p, 'a> {
         for block in ir.blocks_of(id) {
             self.label(block);
             for inst in ir.insts(block) {
+                let comments = self.text.len() + COMMENTS;
                 put!(self, "  ");
                 self.inst(inst);
+                if let Some(comment) = self.is_machine().then(|| (ir.target.explain)(ir, inst)).flatten() {
+                    let gap = comments.saturating_sub(self.text.len());
+                    put!(self, "{:gap$} // {comment}", "");
+                }
+                put!(self, "\n");
             }
         }
         put!(self, "}}\n");
     }
 
     fn label(&mut self, block: BlockId) {
-        let Structure { merge, continue_target, control, control_parameters } = self.ir.structure[block];
+        let ir = self.ir;
+        // Of machine code's constructs only the loops still matter.
+        let structure = Some(ir.structure[block]).filter(|own| own.is_loop() || !self.is_machine());
+        let Structure { merge, continue_target, control, control_parameters } = structure.unwrap_or_default();
+        let waits_from = self.machine.waits_from.get(block.index()).copied().unwrap_or_default();
         self.operand(block.into());
         put!(self, ":");
-        for (name, target) in [("merge", merge), ("continue", continue_target)] {
+        for (name, mut target) in
+            [("merge", merge), ("continue", continue_target), ("waits_from", waits_from)]
+        {
+            // Selection may drop a block that nothing reaches. The next one stands for it.
+            while self.is_machine() && target.is_some() && ir.blocks[target].function.is_none() {
+                target = ir.blocks[target].next;
+            }
             if target.is_some() {
                 put!(self, " !{name}(");
                 self.operand(target.into());
@@ -251,14 +280,15 @@ impl<'p, 'a> Printer<'p, 'a> {
             self.operand(operand);
         }
         self.attributes(ir.operation[inst]);
-        put!(self, "\n");
     }
 
     fn attributes(&mut self, Operation { op, factor, flags, immediate }: Operation) {
         if op == Op::Variable {
             put!(self, "{}", decorations(self.ir.types.decorations(immediate)));
-        } else if immediate != 0 {
-            put!(self, " !immediate({immediate})");
+        } else if self.is_machine() && immediate > 0xff {
+            put!(self, " !{}({immediate:#x})", immediate_name(op));
+        } else if immediate != 0 || matches!(op, Op::Spill | Op::Reload) {
+            put!(self, " !{}({immediate})", immediate_name(op));
         }
         self.text.extend((factor != 0).then(|| format!(" !factor({factor})")));
         // On a variable, these words would read as decorations.
@@ -291,14 +321,16 @@ impl<'p, 'a> Printer<'p, 'a> {
             OperandKind::Type => put!(self, "type {}", self.types.of(TypeId(operand.payload))),
             OperandKind::Register => put!(self, "^{}", operand.payload),
         }
-        if (operand.offset, operand.width) != (0, 0) {
+        let machine_value = operand.as_value().filter(|_| self.is_machine());
+        let whole = machine_value.map_or(0, |value| self.ir.ty(value).register_count());
+        if (operand.offset, operand.width.into()) != (0, whole) {
             put!(self, "[{}+{}]", operand.offset, operand.width);
         }
     }
 
     fn value_name(&mut self, value: ValueId) {
         put!(self, "%{}", self.names.value(value));
-        if let Some(register) = self.ir.ty(value).is_registers().then(|| (self.register)(value)).flatten() {
+        if let Some(register) = self.machine.register(value) {
             put!(self, "{{{register}}}");
         }
     }
@@ -309,7 +341,9 @@ impl<'p, 'a> Printer<'p, 'a> {
         if !is_inline(ir, value) {
             self.value_name(value);
             if std::mem::take(&mut self.names.needs_type[value.index()]) {
-                put!(self, ":{}", self.types.of(ty));
+                let declared =
+                    if self.is_machine() { self.machine.declaration(ir, value) } else { self.types.of(ty) };
+                put!(self, ":{declared}");
             }
             return;
         }

@@ -26,8 +26,8 @@ use shoal_components::analysis::{require_dominance, require_order};
 /// Checks what a reader has built, so that no pass meets a damaged shader. It leaves block order and
 /// dominance valid, and an undef wherever unreachable code read a value from further on.
 pub fn input(ir: &mut FlowIr, bump: &Bump) -> Result<(), Failure> {
-    if ir.shader.phase == Phase::Machine || ir.shader.is_linearized {
-        return Err(Failure::unsupported("linearised or machine code as input"));
+    if ir.shader.is_linearized {
+        return Err(Failure::unsupported("linearised code as input"));
     }
     meaning(ir, bump).map_err(|fault| {
         let inst = match fault.place {

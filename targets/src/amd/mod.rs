@@ -51,6 +51,7 @@ pub fn description(chip: &Chip, options: &Options) -> TargetDescription {
             mixed_layouts: false,
         },
         opcodes: opcodes::OPCODES,
+        explain: isa::explain::explain,
         ..TargetDescription::PLAIN
     }
 }
@@ -87,7 +88,6 @@ pub fn pipeline(options: &Options) -> Pipeline {
 
     pipeline.required("select-instructions", select::select);
     pipeline.optional("schedule", schedule::schedule);
-    pipeline.show_registers();
     pipeline.required("allocate", allocate);
     pipeline.required("spill-typing", spill_typing::<Linkage>);
     pipeline.required("lower", lower::lower);

@@ -43,7 +43,7 @@ const fn lane_class(
 }
 
 /// What selection learns of a shader, and emission completes.
-#[derive(Component, Clone, Debug, Default)]
+#[derive(Component, Clone, Debug)]
 pub struct Kernel {
     pub interface: Interface,
     /// For each lane.
@@ -52,6 +52,19 @@ pub struct Kernel {
     /// They follow the allocated ones, so they are dead in all lanes.
     pub staging_registers: [u32; 3],
     pub layout: Layout,
+}
+
+impl Default for Kernel {
+    fn default() -> Self {
+        // Enough for any spill code or copy.
+        let staging_registers = [2, 2, 4];
+        Self {
+            interface: Interface::default(),
+            private_bytes: 0,
+            staging_registers,
+            layout: Layout::default(),
+        }
+    }
 }
 
 macro_rules! pseudo_opcodes {
@@ -141,6 +154,7 @@ pub mod fixed {
     pub const LANE_MASK: u32 = WIDTH + 1;
     pub const THREAD_COUNT: u32 = WIDTH + 2;
     pub const SPILL_BYTES: u32 = WIDTH + 3;
+    pub const NAMES: [&str; 4] = ["width", "lane_mask", "thread_count", "spill_bytes"];
 }
 
 pub const NULL: Operand = Operand::new(OperandKind::Register, fixed::ARCHITECTURE);

@@ -5,6 +5,7 @@ pub(crate) mod backend;
 mod emit;
 pub mod emulator;
 mod expand;
+mod explain;
 pub mod interface_file;
 mod isa;
 mod layout;
@@ -57,6 +58,7 @@ pub fn description(options: &Options) -> TargetDescription {
             mixed_layouts: true,
         },
         opcodes: &machine::OPCODE_INFOS,
+        explain: explain::explain,
         ..TargetDescription::PLAIN
     }
 }
@@ -93,7 +95,6 @@ pub fn pipeline(options: &Options) -> Pipeline {
     pipeline.required("divergence", divergence);
 
     pipeline.required("select-instructions", select::select);
-    pipeline.show_registers();
     pipeline.required("allocate", allocate);
     pipeline.required("choose-width", layout::choose_width);
     pipeline.required("spill-typing", spill_typing::<Kernel>);

@@ -4,7 +4,7 @@
 //! carrier, so phis may swap, and lanes that go elsewhere may write it too.
 
 use bumpalo::Bump;
-use shoal_components::{BlockId, Body, Column, FlowIr, InstId, Kind, Op, Operand, Phase, ValueId};
+use shoal_components::{BlockId, Column, FlowIr, InstId, Kind, Op, Operand, Phase, ValueId};
 
 use super::Selected;
 
@@ -63,7 +63,7 @@ impl<'b> OldCode<'b> {
         let (mut firsts, mut has_phis) = (ir.table(bump, InstId::NONE), false);
         let mut blocks = ir.walk_blocks(ir.shader.entry);
         while let Some(block) = blocks.next(ir) {
-            firsts[block] = std::mem::replace(&mut ir.body[block], Body::default()).first;
+            firsts[block] = std::mem::take(&mut ir.body[block]).first;
             has_phis |= ir.op(firsts[block]) == Op::Phi;
         }
         Self {

@@ -7,6 +7,8 @@ use shoal_components::job::{FloatRules, Options};
 use shoal_components::target::TargetDescription;
 use shoal_targets::Target;
 
+use super::setup::Setup;
+
 /// What follows each directive.
 #[derive(Default)]
 pub struct Settings<'t> {
@@ -16,7 +18,7 @@ pub struct Settings<'t> {
 }
 
 impl Settings<'_> {
-    pub fn resolve(&self) -> Result<(TargetDescription, Options, Vec<String>), String> {
+    pub fn resolve(&self) -> Result<Setup, String> {
         let mut options = Options::default();
         for (name, value) in assignments(self.options) {
             match name {
@@ -26,7 +28,7 @@ impl Settings<'_> {
                 _ => return Err(format!("unknown option `{name}`")),
             }
         }
-        let mut target = TargetDescription::PLAIN;
+        let (mut machine, mut target) = (Target::DEFAULT, TargetDescription::PLAIN);
         for (name, value) in assignments(self.target) {
             match name {
                 "plain" => {}
@@ -41,13 +43,14 @@ impl Settings<'_> {
                 "unroll_limit" => target.unroll_limit = parsed(value)?,
                 "hinted_unroll_limit" => target.hinted_unroll_limit = parsed(value)?,
                 _ => {
-                    target = Target::named(name)
-                        .ok_or(format!("unknown target or field `{name}`"))?
-                        .description(&options)
+                    let named = Target::named(name).ok_or(format!("unknown target or field `{name}`"))?;
+                    target = named.description(&options);
+                    machine = if named.is_machine() { named } else { machine };
                 }
             }
         }
-        Ok((target, options, list(self.passes).map(String::from).collect()))
+        let passes = list(self.passes).map(String::from).collect();
+        Ok(Setup { target: machine, description: target, options, passes })
     }
 }
 

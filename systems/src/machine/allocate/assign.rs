@@ -36,6 +36,7 @@ pub(super) fn assign(
         return Some((file, limits[file] - reserved[file].count_ones()));
     }
     usage.files.iter_mut().zip(assigner.used).for_each(|(file, used)| file.allocated = used);
+    usage.is_allocated = true;
     None
 }
 

@@ -1,6 +1,7 @@
 //! Single instructions as the hardware has them: their opcodes, operands, encoding and assembly.
 
 pub mod encode;
+pub mod explain;
 pub mod opcodes;
 pub mod operands;
 pub mod print;

@@ -62,6 +62,10 @@ pub fn print(ir: &ReadIr, program: &Program, data: &[u32], text: &mut String) ->
     data.iter().try_for_each(|word| writeln!(text, "\t.long {word:#010x}"))
 }
 
+pub fn awaits_register(operand: Operand) -> bool {
+    operand.is_value() || operand.kind == OperandKind::Register && operand.payload >= FIRST_WHOLE_WAVE
+}
+
 struct Shown(Operand);
 
 impl fmt::Display for Shown {
@@ -83,6 +87,7 @@ impl fmt::Display for Shown {
         }
         let (file, first) = if number >= FIRST_VECTOR { ('v', number - FIRST_VECTOR) } else { ('s', number) };
         match number {
+            _ if awaits_register(self.0) => out.write_str("_"),
             _ if self.0 == OFF => out.write_str("off"),
             _ if self.0.kind == OperandKind::Literal => write!(out, "{number:#x}"),
             106 | 126 if width == 2 => out.write_str(if number == 106 { "vcc" } else { "exec" }),
@@ -119,7 +124,12 @@ fn offset(name: &str, offset: u32, text: &mut String) -> fmt::Result {
     if offset == 0 { Ok(()) } else { write!(text, " {name}:{offset}") }
 }
 
-fn instruction(chip: &Chip, operation: Operation, operands: &[Operand], text: &mut String) -> fmt::Result {
+pub fn instruction(
+    chip: &Chip,
+    operation: Operation,
+    operands: &[Operand],
+    text: &mut String,
+) -> fmt::Result {
     let (op, immediate) = (operation.op, operation.immediate);
     let present = || operands.iter().filter(|&&operand| operand != OFF);
     match row(op).format {

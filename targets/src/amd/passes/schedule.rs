@@ -7,11 +7,11 @@
 use arrayvec::ArrayVec;
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
+use shoal_components::registers::RegisterUse;
 use shoal_components::storage::{PerShader, Reads};
 use shoal_components::view::EditCode;
 use shoal_components::*;
 
-use super::Linkage;
 use crate::amd::chips::*;
 use crate::amd::isa::opcodes::*;
 use crate::amd::isa::operands::{self, EXEC, MASK, VECTOR_FILE, is_inline_constant, is_same_register};
@@ -29,9 +29,9 @@ const SCALAR_BUDGET: u32 = 68;
 const MARGIN: u32 = 3;
 const NONE: u32 = u32::MAX;
 
-pub fn schedule(mut code: EditCode, placements: Reads<Placement>, mut linkage: PerShader<Linkage>) {
+pub fn schedule(mut code: EditCode, placements: Reads<Placement>, mut usage: PerShader<RegisterUse>) {
     code.each_shader(|ir, bump| {
-        let free_registers = Wave::of(ir).free_vector_registers(&linkage.of(ir).interface);
+        let free_registers = usage.of(ir).files[VECTOR_FILE].affordable;
         let mut scheduler = Scheduler::new(ir, placements.of(ir), free_registers, bump);
         let mut blocks = scheduler.ir.walk_blocks(scheduler.ir.shader.entry);
         while let Some(block) = blocks.next(scheduler.ir) {

@@ -194,6 +194,7 @@ impl Selector<'_, '_> {
             Stage::Vertex => linkage.interface.vgprs = 2,
             _ => linkage.interface.vgprs = 3,
         }
+        b.usage.files[VECTOR_FILE].affordable = Wave::of(b.ir).free_vector_registers(&linkage.interface);
         b.usage
     }
 }

@@ -58,8 +58,7 @@ impl Display for Line<'_> {
 fn operands(out: &mut Formatter<'_>, instruction: &Instruction, format: Format) -> fmt::Result {
     let destination = instruction.destination;
     out.write_str(if instruction.saturate { " (sat)" } else { " " })?;
-    register(out, destination)?;
-    write!(out, "<{}>:{}", destination.destination_stride(), name(destination.element))?;
+    write!(out, "{destination}<{}>:{}", destination.destination_stride(), name(destination.element))?;
     for (position, &source) in instruction.used_sources().iter().enumerate() {
         out.write_char(' ')?;
         if source.negate {
@@ -68,7 +67,7 @@ fn operands(out: &mut Formatter<'_>, instruction: &Instruction, format: Format) 
         if source.absolute {
             out.write_str("(abs)")?;
         }
-        register(out, source)?;
+        write!(out, "{source}")?;
         let Argument { vertical_stride, width, horizontal_stride, .. } = source;
         match (source.file, format) {
             (File::Immediate, _) => {}
@@ -89,23 +88,26 @@ fn name(element: Element) -> &'static str {
     ELEMENTS[element as usize].1
 }
 
-fn register(out: &mut Formatter<'_>, argument: Argument) -> fmt::Result {
-    let Argument { address, element, .. } = argument;
-    let subregister = address % REGISTER_BYTES / element.bytes();
-    match (argument.file, address - address % REGISTER_BYTES) {
-        (File::Immediate, _) => match element {
-            Element::D => write!(out, "{}", address as i32),
-            Element::W => write!(out, "{}", address as i16),
-            Element::Uw | Element::Hf => write!(out, "{:#x}", address as u16),
-            _ => write!(out, "{address:#x}"),
-        },
-        (File::General, _) => write!(out, "r{}.{subregister}", argument.register()),
-        (File::Indirect | File::Gathered, _) => write!(out, "r[a0.0,{address}]"),
-        (_, architecture::ADDRESS) => write!(out, "a0.{subregister}"),
-        (_, architecture::FLAG) => write!(out, "f0.{subregister}"),
-        (_, architecture::SECOND_FLAG) => write!(out, "f1.{subregister}"),
-        (_, architecture::CONTROL) => write!(out, "cr0.{subregister}"),
-        _ => out.write_str("null"),
+/// Without its region and type.
+impl Display for Argument {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let argument @ Argument { address, element, .. } = *self;
+        let subregister = address % REGISTER_BYTES / element.bytes();
+        match (argument.file, address - address % REGISTER_BYTES) {
+            (File::Immediate, _) => match element {
+                Element::D => write!(out, "{}", address as i32),
+                Element::W => write!(out, "{}", address as i16),
+                Element::Uw | Element::Hf => write!(out, "{:#x}", address as u16),
+                _ => write!(out, "{address:#x}"),
+            },
+            (File::General, _) => write!(out, "r{}.{subregister}", argument.register()),
+            (File::Indirect | File::Gathered, _) => write!(out, "r[a0.0,{address}]"),
+            (_, architecture::ADDRESS) => write!(out, "a0.{subregister}"),
+            (_, architecture::FLAG) => write!(out, "f0.{subregister}"),
+            (_, architecture::SECOND_FLAG) => write!(out, "f1.{subregister}"),
+            (_, architecture::CONTROL) => write!(out, "cr0.{subregister}"),
+            _ => out.write_str("null"),
+        }
     }
 }
 

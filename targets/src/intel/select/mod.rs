@@ -62,12 +62,8 @@ pub fn select(
         if ir.shader.modes.contains(Modes::DERIVATIVE_QUADS) {
             return Err(Failure::unsupported("derivative groups of quads"));
         }
-        *kernel = Kernel {
-            interface: Interface { workgroup_size, ..Interface::default() },
-            // Enough for any spill code or copy.
-            staging_registers: [2, 2, 4],
-            ..Kernel::default()
-        };
+        *kernel =
+            Kernel { interface: Interface { workgroup_size, ..Interface::default() }, ..Kernel::default() };
         let mut selector = Selector {
             placements: placements.of(ir),
             uniformity: uniformity.of(ir),
