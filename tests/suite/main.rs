@@ -10,6 +10,7 @@ mod gen9;
 mod gfx900;
 mod growth;
 mod library;
+mod passes;
 mod properties;
 mod report;
 mod spirv;
