@@ -7,7 +7,7 @@ mod bindings;
 mod choices;
 pub mod damage;
 pub mod generator;
-mod notes;
+pub mod notes;
 pub mod round_trip;
 pub mod route;
 pub mod shapes;
