@@ -89,11 +89,8 @@ fn an_invocation_for_one_sample_sees_only_its_bit() {
     }
 }
 
-#[test]
-fn an_input_attachment_is_read_at_the_layer_or_the_view() {
-    let head = "fragment\n%earlier: ptr<UniformConstant, image<f32, DimSubpassData, sampled 2>> = variable !binding(0)";
-    let body = "%image = load %earlier\n%texel: f32x4 = image_read %image, i32x2(0)\n%red = extract %texel, 0\n%result: u32 = f_to_u %red";
-    let image = Image {
+fn layered_image() -> Image {
+    Image {
         shape: Shape::Plane,
         arrayed: true,
         format: TexelFormat { kind: shoal_components::Scalar::Float, channels: 4 },
@@ -104,12 +101,31 @@ fn an_input_attachment_is_read_at_the_layer_or_the_view() {
         filter: procedural_sample,
         filter_error: 0.0,
         content: |_, place| [f64::from(10 * place.layer + place.coordinates[0]); 4],
-    };
+    }
+}
+
+#[test]
+fn an_input_attachment_is_read_at_the_layer_or_the_view() {
+    let head = "fragment\n%earlier: ptr<UniformConstant, image<f32, DimSubpassData, sampled 2>> = variable !binding(0)";
+    let body = "%image = load %earlier\n%texel: f32x4 = image_read %image, i32x2(0)\n%red = extract %texel, 0\n%result: u32 = f_to_u %red";
+    let image = layered_image();
     for (layer, view_index, start) in [(5, 0, 50), (0, 3, 30), (3, 3, 30)] {
         let quad = one_quad([1, 1, 0, 0], 0, &[(Varying::Layer, [layer; 4])]);
         let launch = Launch { images: [((0, 0), image)].into(), view_index, ..quad };
         expect(&job(head, body, PipelineState::default()), &launch, FIRST, &[start, start + 1]);
     }
+}
+
+#[test]
+fn a_layer_far_past_the_last_cube_keeps_its_face() {
+    let head = "fragment\n%cubes: ptr<UniformConstant, sampled<image<f32, DimCube, arrayed>>> = variable !binding(0)";
+    let body =
+        "%image = load %cubes\n%texel: f32x4 = sample_lod %image, f32x4(0.0, 0.0, -1.0, 2000000000.0), 2, 0.0
+        %red = extract %texel, 0\n%result: u32 = f_to_u %red";
+    let image =
+        Image { shape: Shape::Cube, filter: |_, request| [request.face.into(); 4], ..layered_image() };
+    let launch = Launch { images: [((0, 0), image)].into(), ..one_quad([1, 0, 0, 0], 0, &[]) };
+    expect(&job(head, body, PipelineState::default()), &launch, FIRST, &[5]);
 }
 
 #[test]

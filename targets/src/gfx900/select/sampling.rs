@@ -151,7 +151,8 @@ impl<'b> Selector<'_, '_, 'b> {
                 .map(|coordinate| self.multiply_add([coordinate, scale, float(1.5)], Scaling::default())),
         );
         if let Some(layer) = layer {
-            let layer = self.valu(v_max_f32, &[layer, float(0.0)]);
+            // No image has this many layers, and in the sum a much larger one would round the face away.
+            let layer = self.valu(v_med3_f32, &[layer, float(0.0), float(65_536.0)]);
             face = self.multiply_add([layer, float(8.0), face], Scaling::default());
         }
         address.push(face);
