@@ -7,7 +7,7 @@ mod choices;
 pub mod damage;
 pub mod generator;
 pub mod module;
-mod notes;
+pub mod notes;
 pub mod round_trip;
 pub mod route;
 pub mod shapes;

@@ -179,7 +179,8 @@ fn add_cube_coordinates(
         [across, down].map(|coordinate| multiply_add(b, [coordinate, scale, float(1.5)], Scaling::default())),
     );
     if let Some(layer) = layer {
-        let layer = b.valu(v_max_f32, &[layer, float(0.0)]);
+        // No image has this many layers, and in the sum a much larger one would round the face away.
+        let layer = b.valu(v_med3_f32, &[layer, float(0.0), float(65_536.0)]);
         face = multiply_add(b, [layer, float(8.0), face], Scaling::default());
     }
     address.push(face);
