@@ -137,15 +137,16 @@ impl<V: Edits> Ir<'_, V> {
 
     /// Adds any instruction at the cursor.
     #[inline]
-    pub fn emit_inst(
-        &mut self,
-        op: Op,
-        immediate: u32,
-        result_type: Option<TypeId>,
-        operands: &[Operand],
-    ) -> InstId {
+    pub fn emit_inst(&mut self, op: Op, immediate: u32, ty: Option<TypeId>, operands: &[Operand]) -> InstId {
         let operands = self.add_operands(operands.iter().copied());
-        self.emit_run(op, immediate, result_type, operands)
+        self.emit_run(op, immediate, ty, operands)
+    }
+
+    /// As [`Ir::emit_inst`], for an instruction with a result, which it returns.
+    #[inline]
+    pub fn emit_value(&mut self, op: Op, immediate: u32, ty: TypeId, operands: &[Operand]) -> ValueId {
+        let inst = self.emit_inst(op, immediate, Some(ty), operands);
+        self.result(inst)
     }
 
     #[inline]
@@ -195,8 +196,7 @@ impl<V: Edits> Ir<'_, V> {
     /// Makes an instruction read the starts of its operands' chains of copies.
     #[inline]
     pub fn resolve_operands(&mut self, inst: InstId) {
-        let is_copy = |value| self.produced_by(value, Op::Copy).is_some();
-        if self.operands(inst).iter().any(|operand| operand.as_value().is_some_and(is_copy)) {
+        if self.arguments(inst).any(|value| self.produced_by(value, Op::Copy).is_some()) {
             self.read_past_copies(inst);
         }
     }
@@ -216,16 +216,33 @@ impl<V: Edits> Ir<'_, V> {
         self.each_inst(function, Self::resolve_operands);
     }
 
+    /// Visits the phis of a block, which may be removed meanwhile.
+    #[inline]
+    pub fn each_phi(&mut self, block: BlockId, mut visit: impl FnMut(&mut Self, InstId)) {
+        let mut insts = self.walk(block);
+        while let Some(phi) = insts.next(self).filter(|&inst| self.op(inst) == Op::Phi) {
+            visit(self, phi);
+        }
+    }
+
+    /// Visits a function's blocks, as [`Ir::walk_blocks`] does.
+    #[inline]
+    pub fn each_block(&mut self, function: FunctionId, mut visit: impl FnMut(&mut Self, BlockId)) {
+        let mut blocks = self.walk_blocks(function);
+        while let Some(block) = blocks.next(self) {
+            visit(self, block);
+        }
+    }
+
     /// Visits a function's instructions, as [`Ir::walk`] does a block's.
     #[inline]
     pub fn each_inst(&mut self, function: FunctionId, mut visit: impl FnMut(&mut Self, InstId)) {
-        let mut blocks = self.walk_blocks(function);
-        while let Some(block) = blocks.next(self) {
-            let mut insts = self.walk(block);
-            while let Some(inst) = insts.next(self) {
-                visit(self, inst);
+        self.each_block(function, |ir, block| {
+            let mut insts = ir.walk(block);
+            while let Some(inst) = insts.next(ir) {
+                visit(ir, inst);
             }
-        }
+        });
     }
 }
 
@@ -299,10 +316,7 @@ impl FlowIr<'_> {
 
     /// Makes the phis of `block` name `new` where they named `old`.
     pub fn rename_phi_predecessor(&mut self, block: BlockId, old: BlockId, new: BlockId) {
-        let mut insts = self.walk(block);
-        while let Some(phi) = insts.next(self).filter(|&inst| self.op(inst) == Op::Phi) {
-            self.retarget(phi, old, new);
-        }
+        self.each_phi(block, |ir, phi| ir.retarget(phi, old, new));
     }
 
     /// Makes an instruction name the block `new` wherever it named `old`.
@@ -317,22 +331,44 @@ impl FlowIr<'_> {
     pub fn split_block(&mut self, first: InstId) -> BlockId {
         let head = self.block_of(first);
         let tail = self.add_block_after(head);
-        let mut moving = first;
-        while moving.is_some() {
-            let next = self.links[moving].next;
-            self.unlink(moving);
-            self.link(tail, InstId::NONE, moving);
-            moving = next;
-        }
-        if !self.structure[head].is_loop() {
-            self.structure[tail] = std::mem::take(&mut self.structure[head]);
-        }
-        for id in self.operand_ids(self.terminator(tail)) {
-            if let Some(successor) = self.operand_rows[id].as_block() {
-                self.rename_phi_predecessor(successor, head, tail);
-            }
-        }
+        self.hand_over(first, tail);
         self.invalidate(self.blocks[head].function);
         tail
+    }
+
+    /// Ends `block` with `first` and all behind it, taking over their block's selection merge and edges.
+    pub fn hand_over(&mut self, first: InstId, block: BlockId) {
+        let old = self.block_of(first);
+        self.move_rest(first, block);
+        if !self.structure[old].is_loop() {
+            self.structure[block] = std::mem::take(&mut self.structure[old]);
+        }
+        for id in self.operand_ids(self.terminator(block)) {
+            if let Some(successor) = self.operand_rows[id].as_block() {
+                self.rename_phi_predecessor(successor, old, block);
+            }
+        }
+    }
+
+    /// Moves `first` and all behind it to the end of another block.
+    #[inline]
+    pub fn move_rest(&mut self, first: InstId, to: BlockId) {
+        let Links { previous, block: from, .. } = self.links[first];
+        let last = std::mem::replace(&mut self.body[from].last, previous);
+        match previous.get() {
+            Some(previous) => self.links[previous].next = InstId::NONE,
+            None => self.body[from].first = InstId::NONE,
+        }
+        let joint = std::mem::replace(&mut self.body[to].last, last);
+        match joint.get() {
+            Some(joint) => self.links[joint].next = first,
+            None => self.body[to].first = first,
+        }
+        self.links[first].previous = joint;
+        let mut moved = first;
+        while moved.is_some() {
+            self.links[moved].block = to;
+            moved = self.links[moved].next;
+        }
     }
 }

@@ -13,6 +13,7 @@ impl Op {
 }
 
 pub const UNKNOWN_GLOBAL: Class = Class(Op::Opaque, Op::Specialized);
+pub const UNMODELLED: Class = Class(Op::Opaque, Op::OpaqueExit);
 pub const OPAQUE: Class = Class(Op::Opaque, Op::Debug);
 pub const CONTROL: Class = Class(Op::Branch, Op::IsHelper);
 pub const MEMORY: Class = Class(Op::Load, Op::AtomicFMax);
@@ -20,7 +21,6 @@ pub const POINTER: Class = Class(Op::Load, Op::IntegerToPointer);
 pub const ORDERING: Class = Class(Op::ControlBarrier, Op::AtomicFMax);
 pub const ATOMIC: Class = Class(Op::AtomicLoad, Op::AtomicFMax);
 pub const WRITING_ATOMIC: Class = Class(Op::AtomicStore, Op::AtomicFMax);
-pub const INTEGER_ATOMIC: Class = Class(Op::AtomicAdd, Op::AtomicXor);
 pub const SCALAR_ACCESS: Class = Class(Op::LoadAt, Op::InterpolateAt);
 pub const PARTS_AND_SELECT: Class = Class(Op::IndexedRead, Op::Select);
 pub const PARTS: Class = Class(Op::IndexedRead, Op::Shuffle);
@@ -49,8 +49,11 @@ pub const TRANSCENDENTAL: Class = Class(Op::SinTurns, Op::Log2);
 pub const FORMULA: Class = Class(Op::Sin, Op::Log);
 pub const LONG_FORMULA: Class = Class(Op::Tan, Op::Atanh);
 pub const PACK: Class = Class(Op::PackSnorm4x8, Op::PackHalf2x16);
+pub const PACK_NORMALIZED: Class = Class(Op::PackSnorm4x8, Op::PackUnorm2x16);
+pub const UNPACK_NORMALIZED: Class = Class(Op::UnpackSnorm4x8, Op::UnpackUnorm2x16);
 pub const UNPACK: Class = Class(Op::UnpackSnorm4x8, Op::UnpackHalf2x16);
 pub const DERIVATIVE: Class = Class(Op::Dx, Op::FwidthCoarse);
+pub const INTERPOLATION: Class = Class(Op::InterpolateAtCentroid, Op::InterpolateAtOffset);
 pub const IMAGE: Class = Class(Op::SampledImage, Op::TexelsResident);
 pub const IMAGE_ACCESS: Class = Class(Op::Sample, Op::SparseRead);
 pub const FILTERED: Class = Class(Op::Sample, Op::GatherCompare);

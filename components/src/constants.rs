@@ -120,8 +120,7 @@ impl<V: Edits> Ir<'_, V> {
     pub fn composite(&mut self, ty: TypeId, parts: &[ValueId]) -> ValueId {
         let mut key = self.constants.composites.hasher().hash_one((ty, parts));
         while let Some(&known) = self.constants.composites.get(&key) {
-            let has_parts =
-                |inst| self.operands(inst).iter().map(|part| part.value()).eq(parts.iter().copied());
+            let has_parts = |inst| self.arguments(inst).eq(parts.iter().copied());
             if self.ty(known) == ty && self.producer(known).is_some_and(has_parts) {
                 return known;
             }

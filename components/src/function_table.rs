@@ -31,16 +31,9 @@ impl<V: View> Ir<'_, V> {
     ) -> FunctionTable<'b, H, T> {
         let rows = self.count(H::KIND);
         let is_dense = self.count(FunctionId::KIND) <= FEW_FUNCTIONS
-            || self.has_more_instructions(function, rows / ROWS_PER_INSTRUCTION);
-        FunctionTable {
-            dense: Column::filled(bump, if is_dense { rows } else { 0 }, fill),
-            sparse: None,
-            fill,
-        }
-    }
-
-    fn has_more_instructions(&self, function: FunctionId, count: usize) -> bool {
-        self.blocks_of(function).flat_map(|block| self.insts(block)).nth(count).is_some()
+            || self.insts_of(function).nth(rows / ROWS_PER_INSTRUCTION).is_some();
+        let dense = Column::filled(bump, if is_dense { rows } else { 0 }, fill);
+        FunctionTable { dense, sparse: None, fill }
     }
 }
 

@@ -168,9 +168,19 @@ impl<V: View> Ir<'_, V> {
         std::iter::from_fn(move || walk.next(self))
     }
 
+    #[inline]
+    pub fn insts_of(&self, function: FunctionId) -> impl Iterator<Item = InstId> {
+        self.blocks_of(function).flat_map(|block| self.insts(block))
+    }
+
     /// The instructions of every function.
     pub fn all_insts(&self) -> impl Iterator<Item = InstId> {
-        self.function_ids().flat_map(|function| self.blocks_of(function)).flat_map(|block| self.insts(block))
+        self.function_ids().flat_map(|function| self.insts_of(function))
+    }
+
+    /// The instructions outside functions.
+    pub fn globals(&self) -> impl Iterator<Item = InstId> {
+        self.shader.globals.get().into_iter().flat_map(|block| self.insts(block))
     }
 
     #[inline]
@@ -211,11 +221,8 @@ impl<V: View> Ir<'_, V> {
 
     /// Needs [`Analyses::ORDER`].
     #[inline]
-    pub fn predecessors(
-        &self,
-        block: BlockId,
-    ) -> impl DoubleEndedIterator<Item = BlockId> + ExactSizeIterator {
-        self.operand_rows.rows[self.flow[block].predecessors.range()].iter().map(|operand| operand.block())
+    pub fn predecessors(&self, of: BlockId) -> impl DoubleEndedIterator<Item = BlockId> + ExactSizeIterator {
+        self.operand_rows.rows[self.flow[of].predecessors.range()].iter().map(|operand| operand.block())
     }
 
     /// Needs [`Analyses::DOMINANCE`].
@@ -288,6 +295,12 @@ impl<V: View> Ir<'_, V> {
         self.operand(inst, position).value()
     }
 
+    /// The values among the operands.
+    #[inline]
+    pub fn arguments(&self, inst: InstId) -> impl Iterator<Item = ValueId> {
+        self.operands(inst).iter().filter_map(|operand| operand.as_value())
+    }
+
     /// What a phi takes from a predecessor. It is found fast if the inputs are sorted by their blocks.
     pub fn phi_input(&self, phi: InstId, predecessor: BlockId) -> Option<ValueId> {
         let (pairs, _) = self.operands(phi).as_chunks::<2>();
@@ -339,10 +352,20 @@ impl<V: View> Ir<'_, V> {
         self.types.decorations(self.immediate(variable))
     }
 
+    /// `None` for a value that is no pointer.
+    #[inline]
+    pub fn storage_class(&self, value: ValueId) -> Option<StorageClass> {
+        self.types.as_pointer(self.ty(value)).map(|(class, _)| class)
+    }
+
+    #[inline]
+    pub fn pointee(&self, value: ValueId) -> Option<TypeId> {
+        self.types.as_pointer(self.ty(value)).map(|(_, pointee)| pointee)
+    }
+
     /// Whether a value points to memory that only its own invocation sees.
     pub fn is_local(&self, pointer: ValueId) -> bool {
-        let pointer = self.types.as_pointer(self.ty(pointer));
-        matches!(pointer, Some((StorageClass::Function | StorageClass::Private, _)))
+        matches!(self.storage_class(pointer), Some(StorageClass::Function | StorageClass::Private))
     }
 
     /// Whether a value of this type may be undefined, and pass through a phi, a select or a local variable.

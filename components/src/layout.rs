@@ -61,14 +61,9 @@ impl Types {
                 for member in self.members_of(ty) {
                     let inner = self.extent(member.ty);
                     let row_major = member.decorations.attributes.contains(Attributes::ROW_MAJOR);
-                    let bytes = match member.decorations.matrix_stride {
-                        Some(stride) if member.ty.is_matrix() => stride.saturating_mul(if row_major {
-                            member.ty.lanes()
-                        } else {
-                            member.ty.columns()
-                        }),
-                        _ => inner.bytes,
-                    };
+                    let strides = if row_major { member.ty.lanes() } else { member.ty.columns() };
+                    let stride = member.decorations.matrix_stride.filter(|_| member.ty.is_matrix());
+                    let bytes = stride.map_or(inner.bytes, |stride| stride.saturating_mul(strides));
                     whole.bytes = whole.bytes.max(member.offset.saturating_add(bytes));
                     whole.alignment = whole.alignment.max(inner.alignment);
                     whole.leaves = whole.leaves.saturating_add(inner.leaves);

@@ -380,11 +380,7 @@ impl Types {
         }
     }
 
-    pub fn add_struct(
-        &mut self,
-        members: impl IntoIterator<Item = Member>,
-        attributes: Attributes,
-    ) -> TypeId {
+    pub fn add_struct(&mut self, members: impl IntoIterator<Item = Member>, marks: Attributes) -> TypeId {
         let first = self.members.len();
         let mut end = 0u32;
         for mut member in members {
@@ -395,7 +391,7 @@ impl Types {
             self.members.push(member);
         }
         let member_count = (self.members.len() - first) as u32;
-        self.add(Type::Struct { first_member: first as u32, member_count, attributes })
+        self.add(Type::Struct { first_member: first as u32, member_count, attributes: marks })
     }
 
     /// Leaves a struct only the members at these ascending positions. No extent or offset changes.
@@ -405,9 +401,7 @@ impl Types {
             && kept.len() < *member_count as usize
         {
             let members = &mut self.members[*first_member as usize..];
-            kept.iter()
-                .enumerate()
-                .for_each(|(position, &declared)| members[position] = members[declared as usize]);
+            (0..).zip(kept).for_each(|(position, &declared)| members[position] = members[declared as usize]);
             *member_count = kept.len() as u32;
             self.surviving_members.insert(row.source_id, kept.to_vec());
         }
@@ -461,6 +455,11 @@ impl Types {
         matches!(self.get(id), Type::Struct { attributes, .. } if attributes.contains(Attributes::BLOCK))
     }
 
+    /// The older spelling of a storage buffer's block.
+    pub fn is_buffer_block(&self, id: TypeId) -> bool {
+        matches!(self.get(id), Type::Struct { attributes: own, .. } if own.contains(Attributes::BUFFER_BLOCK))
+    }
+
     /// The element of an array, however deeply nested, or else the type itself.
     #[inline]
     pub fn innermost(&self, mut id: TypeId) -> TypeId {
@@ -505,6 +504,15 @@ impl Types {
             Type::Plain if id.is_vector() => Some(id.component()),
             Type::Array { element, .. } => Some(element),
             ty => self.members_of(ty).get(index as usize).map(|member| member.ty),
+        }
+    }
+
+    /// How many leaves of a composite come before one of its parts.
+    pub fn leaves_before(&self, id: TypeId, index: u32) -> usize {
+        let leaves = |ty| self.extent(ty).leaves as usize;
+        match self.members(id) {
+            [] => index as usize * leaves(self.part(id, index).unwrap_or_default()),
+            members => members.iter().take(index as usize).map(|member| leaves(member.ty)).sum(),
         }
     }
 

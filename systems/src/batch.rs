@@ -51,18 +51,11 @@ pub struct BatchRunner {
 impl BatchRunner {
     pub fn new(target: TargetDescription, build: impl Fn() -> Pipeline + Send + 'static) -> Self {
         guard::note_places_of_panics();
-        let pipeline = build().finish();
+        let (pipeline, build) = (build().finish(), Box::new(build));
         let usual_growth = if target.keeps_vectors { 10 } else { 20 };
         let world = new_world(target, &pipeline.options);
-        Self {
-            world,
-            pipeline,
-            build: Box::new(build),
-            shaders: Vec::new(),
-            pool_sizes: [0; KINDS],
-            usual_growth,
-            growth: usual_growth,
-        }
+        let (shaders, pool_sizes) = (Vec::new(), [0; KINDS]);
+        Self { world, pipeline, build, shaders, pool_sizes, usual_growth, growth: usual_growth }
     }
 
     /// Every pass in order, skipped ones too. A name may repeat.
@@ -104,10 +97,8 @@ impl BatchRunner {
 
     fn take_measured(&mut self, row: usize, job: &Job) -> Result<Outcome, Kind> {
         let windows = self.world.get::<Windows>(self.shaders[row]).expect("a shader has windows").0;
-        let shares = windows
-            .iter()
-            .zip(self.pool_sizes)
-            .map(|(window, pool)| window.used as usize * self.pool_sizes[Kind::Inst as usize] / pool);
+        let insts = self.pool_sizes[Kind::Inst as usize];
+        let shares = windows.iter().zip(self.pool_sizes).map(|(own, pool)| own.used as usize * insts / pool);
         self.growth = self.growth.max(3 * GROWTH_WORDS * shares.max().unwrap_or(0) / (2 * weight(job)));
         self.take_outcome(row)
     }

@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use quickcheck::{Gen, QuickCheck};
 use shoal::archive::{Archive, ArchiveSet, EntryEncoder, EntryId, FILE_HEADER, Reader, module_hash};
-use shoal_components::FailureKind;
 use shoal_components::job::{Job, Outcome};
 use shoal_properties::agreement::{Judges, Trial};
 use shoal_properties::generator::generate;

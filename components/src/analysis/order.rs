@@ -60,12 +60,8 @@ fn structured_order<'b>(
             stack[first_target..].rotate_left(1);
         }
         let Structure { merge, continue_target, .. } = ir.structure[block];
-        if continue_target.is_some() {
-            stack.push((continue_target, false));
-        }
-        if merge.is_some() {
-            stack.push((merge, false));
-        }
+        stack.extend(continue_target.get().map(|target| (target, false)));
+        stack.extend(merge.get().map(|merge| (merge, false)));
     }
     postorder.reverse();
     (postorder.into_bump_slice(), edges)
@@ -74,13 +70,12 @@ fn structured_order<'b>(
 /// Also leaves each block with no predecessors, and room for them.
 fn relink(ir: &mut FlowIr, function: FunctionId, order: &[BlockId], edges: &FunctionTable<BlockId, u32>) {
     let mut removed_any = false;
-    let mut blocks = ir.walk_blocks(function);
-    while let Some(block) = blocks.next(ir) {
+    ir.each_block(function, |ir, block| {
         if edges[block] == UNSEEN {
             ir.blocks[block].function = FunctionId::NONE;
             removed_any = true;
         }
-    }
+    });
     let mut previous = BlockId::NONE;
     for (index, &block) in order.iter().enumerate() {
         let next = order.get(index + 1).copied().unwrap_or(BlockId::NONE);
@@ -91,18 +86,11 @@ fn relink(ir: &mut FlowIr, function: FunctionId, order: &[BlockId], edges: &Func
         let predecessors = Run { first, count: 0 };
         ir.flow[block] = Flow { index: index as u32, predecessors, reachable: index == 0, ..Flow::default() };
         if removed_any {
-            drop_phi_inputs(ir, block, edges);
+            ir.each_phi(block, |ir, phi| ir.retain_inputs(phi, |_, from| edges[from] != UNSEEN));
         }
         previous = block;
     }
     ir.functions[function].last_block = previous;
-}
-
-fn drop_phi_inputs(ir: &mut FlowIr, block: BlockId, edges: &FunctionTable<BlockId, u32>) {
-    let mut insts = ir.walk(block);
-    while let Some(phi) = insts.next(ir).filter(|&inst| ir.op(inst) == Op::Phi) {
-        ir.retain_inputs(phi, |_, from| edges[from] != UNSEEN);
-    }
 }
 
 fn list_predecessors(ir: &mut FlowIr, order: &[BlockId]) {

@@ -39,7 +39,7 @@ pub fn constant(
         Op::Select if ir.ty(value(0)?).is_scalar() && !ty.is_scalar() => {
             value(if ir.as_constant(value(0)?)? != 0 { 1 } else { 2 })
         }
-        _ => arithmetic(ir, operation, ty, operands)
+        _ => compute(ir, operation, ty, operands)
             .filter(|&result| !is_left_to_driver(ir, operation.op, result)),
     };
     result.filter(|&result| ir.ty(result) == ty)
@@ -99,20 +99,15 @@ fn shuffle(ir: &mut Ir<impl Edits>, ty: TypeId, sources: [ValueId; 2], lanes: &[
     Some(ir.composite(ty, &parts))
 }
 
-fn arithmetic(
-    ir: &mut Ir<impl Edits>,
-    operation: Operation,
-    ty: TypeId,
-    operands: &[Operand],
-) -> Option<ValueId> {
+fn compute(ir: &mut Ir<impl Edits>, with: Operation, ty: TypeId, operands: &[Operand]) -> Option<ValueId> {
     let values = || operands.iter().filter(|operand| operand.is_value());
-    if ty.is_scalar() && operation.op.is(Traits::COMPONENTWISE) {
+    if ty.is_scalar() && with.op.is(Traits::COMPONENTWISE) {
         let mut numbers = ArrayVec::<Number, 4>::new();
         for operand in values() {
             let number = Number { ty: ir.ty(operand.value()), bits: ir.as_constant(operand.value())? };
             numbers.try_push(modified(number, operand.modifiers)).ok()?;
         }
-        let bits = scalar(operation, ty, &numbers, &ir.shader.float_modes)?;
+        let bits = scalar(with, ty, &numbers, &ir.shader.float_modes)?;
         return Some(ir.constant(ty, bits));
     }
     let mut components = ArrayVec::<Components, 8>::new();
@@ -120,12 +115,11 @@ fn arithmetic(
         components.try_push(Components::new()).ok()?;
         flatten(ir, operand.value(), components.last_mut()?)?;
     }
-    let vectors: ArrayVec<Vector, 8> = values()
-        .zip(&components)
-        .map(|(operand, bits)| Vector { ty: ir.ty(operand.value()), bits })
-        .collect();
+    let vector_of = |(operand, bits): (&Operand, _)| Vector { ty: ir.ty(operand.value()), bits };
+    let vectors: ArrayVec<Vector, 8> =
+        values().zip(components.iter().map(|own| &own[..])).map(vector_of).collect();
     let mut out = Components::new();
-    vector(operation, ty, &vectors, &ir.shader.float_modes, &mut out)?;
+    vector(with, ty, &vectors, &ir.shader.float_modes, &mut out)?;
     if let [first, second] = *ir.types.members(ty) {
         let (low, high) = out.split_at(out.len() / 2);
         let members = [gather(ir, first.ty, low)?, gather(ir, second.ty, high)?];
@@ -140,9 +134,7 @@ fn flatten(ir: &Ir<impl View>, value: ValueId, out: &mut Components) -> Option<(
         Definition::Constant(bits) => {
             (0..ty.lanes() * ty.columns()).try_for_each(|_| out.try_push(bits).ok())
         }
-        Definition::Inst(inst) => {
-            ir.operands(inst).iter().try_for_each(|part| flatten(ir, part.value(), out))
-        }
+        Definition::Inst(inst) => ir.arguments(inst).try_for_each(|part| flatten(ir, part, out)),
         Definition::Undef => None,
     }
 }

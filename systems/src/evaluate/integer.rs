@@ -52,14 +52,8 @@ pub(super) fn evaluate(operation: Operation, result: TypeId, operands: &[Number]
             let field = field_mask(z, operand(3).bits, width)?.wrapping_shl(z as u32);
             x & !field | y.wrapping_shl(z as u32) & field
         }
-        Op::UBitExtract | Op::SBitExtract => {
-            let field = field_mask(y, z, width)? & x.wrapping_shr(y as u32);
-            if operation.op == Op::SBitExtract && z != 0 {
-                sign_extend(field, z as u32) as u64
-            } else {
-                field
-            }
-        }
+        Op::SBitExtract if z != 0 => sign_extend(field_mask(y, z, width)? & x >> y, z as u32) as u64,
+        Op::UBitExtract | Op::SBitExtract => field_mask(y, z, width)? & x.wrapping_shr(y as u32),
         Op::BitReverse => x.reverse_bits() >> (64 - width),
         Op::BitCount => x.count_ones().into(),
         Op::FindLsb => highest_bit(x & x.wrapping_neg()),

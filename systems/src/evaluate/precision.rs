@@ -142,9 +142,8 @@ impl Precision {
         if divisor == 0.0 {
             return quotient;
         }
-        self.finish(quotient, [dividend, divisor], || {
-            libm::fma(-quotient, divisor, dividend) * divisor.signum()
-        })
+        let lost = || libm::fma(-quotient, divisor, dividend) * divisor.signum();
+        self.finish(quotient, [dividend, divisor], lost)
     }
 
     pub fn square_root(self, number: f64) -> f64 {

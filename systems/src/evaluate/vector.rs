@@ -41,7 +41,12 @@ pub fn vector(
         return None;
     }
     let first = operands[0];
-    let mut each_lane = |op: Op, ty: TypeId| lanes(Operation { op, ..operation }, ty, operands, modes, out);
+    let mut each_lane = |op: Op, ty: TypeId| {
+        (0..(ty.is_numeric().then(|| ty.lanes() * ty.columns())?) as usize).try_for_each(|lane| {
+            let numbers: ArrayVec<Number, 8> = operands.iter().take(8).map(|own| own.lane(lane)).collect();
+            out.try_push(scalar(Operation { op, ..operation }, ty.component(), &numbers, modes)?).ok()
+        })
+    };
     match op {
         _ if op.is(Traits::COMPONENTWISE) => each_lane(op, result)?,
         Op::Copy | Op::Join | Op::Part | Op::MatrixTimesScalar => each_lane(op, result)?,
@@ -55,9 +60,8 @@ pub fn vector(
         }
         Op::AddCarry => {
             each_lane(Op::IAdd, first.ty)?;
-            (0..first.bits.len())
-                .try_for_each(|lane| out.try_push((out[lane] < first.bits[lane]).into()))
-                .ok()?;
+            let carry = |lane| out.try_push((out[lane] < first.bits[lane]).into()).ok();
+            (0..first.bits.len()).try_for_each(carry)?;
         }
         Op::FrexpStruct => {
             each_lane(Op::FrexpMantissa, first.ty)?;
@@ -78,21 +82,6 @@ pub fn vector(
             out.extend(geometry(op, precision, operands)?.iter().map(|&number| precision.write(number)));
         }
         _ => return None,
-    }
-    Some(())
-}
-
-fn lanes(
-    operation: Operation,
-    result: TypeId,
-    operands: &[Vector],
-    modes: &FloatModes,
-    out: &mut Components,
-) -> Option<()> {
-    for lane in 0..(result.is_numeric().then(|| result.lanes() * result.columns())?) as usize {
-        let numbers: ArrayVec<Number, 8> =
-            operands.iter().take(8).map(|operand| operand.lane(lane)).collect();
-        out.try_push(scalar(operation, result.component(), &numbers, modes)?).ok()?;
     }
     Some(())
 }
@@ -125,11 +114,10 @@ fn integer_dot(op: Op, result: TypeId, operands: &[Vector]) -> Option<u64> {
         true => widen(operand.bits[0] >> (8 * lane) & 0xff, 8, signed),
         false => widen(operand.lane(lane).bits, operand.ty.bits(), signed),
     };
-    let sum = (0..if is_packed { 4 } else { operands[0].bits.len() })
-        .map(|lane| {
-            element(operands[0], lane, is_signed).wrapping_mul(element(operands[1], lane, both_signed))
-        })
-        .fold(0, i128::wrapping_add);
+    let product =
+        |at| element(operands[0], at, is_signed).wrapping_mul(element(operands[1], at, both_signed));
+    let sum =
+        (0..if is_packed { 4 } else { operands[0].bits.len() }).map(product).fold(0, i128::wrapping_add);
     if op < Op::SDotSaturate {
         return Some(sum as u64 & result.mask());
     }

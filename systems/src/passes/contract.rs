@@ -135,11 +135,8 @@ fn absorb_modifiers(ir: &mut EditIr, inst: InstId, supported: Modifiers) {
             };
             let source = ir.operand(producer, 0);
             let composed = compose(own, ir.operand_rows[id].modifiers);
-            let Some(modifiers) =
-                composed.filter(|&all| supported.contains(all) && source.modifiers.is_empty())
-            else {
-                break;
-            };
+            let is_possible = |all: &Modifiers| supported.contains(*all) && source.modifiers.is_empty();
+            let Some(modifiers) = composed.filter(is_possible) else { break };
             ir.operand_rows[id] = acquire(ir, source.with_modifiers(modifiers));
             release(ir, producer);
         }

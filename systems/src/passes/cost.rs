@@ -7,9 +7,8 @@ use shoal_components::*;
 pub fn cost(ir: &Ir<impl View>, inst: InstId) -> u32 {
     let op = ir.op(inst);
     let each = match op {
-        Op::Copy | Op::Phi | Op::Branch | Op::Debug | Op::Variable | Op::Bitcast | Op::Join | Op::Part => {
-            return 0;
-        }
+        Op::Copy | Op::Phi | Op::Branch | Op::Debug | Op::Variable => return 0,
+        Op::Bitcast | Op::Join | Op::Part => return 0,
         Op::Construct | Op::Extract | Op::Insert | Op::Shuffle | Op::FNeg | Op::FAbs => return 0,
         Op::ExtractDynamic | Op::InsertDynamic => return 6,
         Op::IndexedRead | Op::IndexedWrite => return 16,

@@ -274,11 +274,10 @@ impl Marker<'_> {
     }
 
     fn sweep_debug(&mut self, ir: &mut FlowIr, inst: InstId) {
-        let is_gone =
-            |operand: &Operand| operand.as_value().and_then(|value| ir.produced_by(value, Op::Nop)).is_some();
+        let is_gone = |value| ir.produced_by(value, Op::Nop).is_some();
         let in_dead_construct =
             self.enclosing[ir.block_of(inst)].get().is_some_and(|header| !self.live_headers[header]);
-        if in_dead_construct || ir.operands(inst).iter().any(is_gone) {
+        if in_dead_construct || ir.arguments(inst).any(is_gone) {
             ir.remove(inst);
         } else {
             self.count_uses(ir, inst);
@@ -305,13 +304,11 @@ impl Marker<'_> {
 
 /// Whether it reads, in a loop, memory in which it sees other invocations' writes.
 fn is_poll(ir: &FlowIr, inst: InstId) -> bool {
-    let is_workgroup = || {
-        let class = ir.types.as_pointer(ir.ty(ir.argument(inst, 0))).map(|pointer| pointer.0);
-        matches!(class, Some(StorageClass::Workgroup | StorageClass::TaskPayloadWorkgroupEXT))
-    };
+    let class = || ir.storage_class(ir.argument(inst, 0));
     matches!(ir.op(inst), Op::Load | Op::LoadAt | Op::ImageRead | Op::SparseRead)
         && ir.flow[ir.block_of(inst)].loop_header.is_some()
-        && (ir.flags(inst).contains(Flags::COHERENT) || is_workgroup())
+        && (ir.flags(inst).contains(Flags::COHERENT)
+            || matches!(class(), Some(StorageClass::Workgroup | StorageClass::TaskPayloadWorkgroupEXT)))
 }
 
 /// What must be read for a store to matter: `NONE` if nothing can, and `None` if it matters already.

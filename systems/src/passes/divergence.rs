@@ -69,10 +69,9 @@ impl Analysis<'_, '_> {
 
     fn give_up_on_loops(&mut self) {
         let ir = self.ir;
-        let headers = self.order.iter().filter(|&&block| ir.structure[block].is_loop());
-        headers
-            .flat_map(|&header| ir.phis(header))
-            .for_each(|phi| self.values[ir.result(phi)].divergent = true);
+        for &header in self.order.iter().filter(|&&block| ir.structure[block].is_loop()) {
+            ir.phis(header).for_each(|phi| self.values[ir.result(phi)].divergent = true);
+        }
     }
 
     fn sweep(&mut self, bump: &Bump) -> Result<(), Failure> {
@@ -109,30 +108,19 @@ impl Analysis<'_, '_> {
         Ok(())
     }
 
-    /// The targets at which the block's lanes have to wait.
-    fn visit_branch(
-        &mut self,
-        block: BlockId,
-        nearest_waiting: u32,
-    ) -> Result<[Option<BlockId>; 2], Failure> {
+    /// The targets at which the block's lanes have to wait. `waiting` is the nearest place where others do.
+    fn visit_branch(&mut self, block: BlockId, waiting: u32) -> Result<[Option<BlockId>; 2], Failure> {
         let ir = self.ir;
-        let (Some(near), Some(far)) = (
-            ir.successors(block).min_by_key(|&target| self.position(target)),
-            ir.successors(block).max_by_key(|&target| self.position(target)),
-        ) else {
-            return Ok([None; 2]);
-        };
+        let near = ir.successors(block).min_by_key(|&target| self.position(target));
+        let far = ir.successors(block).max_by_key(|&target| self.position(target));
+        let (Some(near), Some(far)) = (near, far) else { return Ok([None; 2]) };
         if self.position(near) <= self.position(block) {
-            if self
-                .order
-                .get(nearest_waiting as usize)
-                .is_some_and(|&waiting| ir.loop_contains(near, waiting))
-            {
+            if self.order.get(waiting as usize).is_some_and(|&waiting| ir.loop_contains(near, waiting)) {
                 return Err(Failure::unsupported("a loop whose back edge is not its last block"));
             }
             self.revisit_header_phis(near, block);
         }
-        let overtakes = |target| self.position(target) > nearest_waiting;
+        let overtakes = |target| self.position(target) > waiting;
         let masked =
             near != far && (overtakes(far) || self.values[ir.argument(ir.terminator(block), 0)].divergent);
         let parked = [overtakes(near).then_some(near), masked.then_some(far)];
@@ -183,19 +171,14 @@ impl Analysis<'_, '_> {
             };
             // Instruction selection looks through these, to the scalars behind them.
             if self.values[result].outlives_loop && !ir.ty(result).is_scalar() {
-                ir.operands(inst)
-                    .iter()
-                    .filter_map(|operand| operand.as_value())
-                    .for_each(|value| self.outlive(value));
+                ir.arguments(inst).for_each(|value| self.outlive(value));
             }
         }
     }
 
     #[inline]
     fn note_use(&mut self, value: ValueId, user: BlockId) {
-        let Some(home) = self.ir.producer(value).and_then(|inst| self.ir.block_of(inst).get()) else {
-            return;
-        };
+        let Some(home) = self.home(value) else { return };
         if home == user || !self.ir.flow[user].reachable {
             return;
         }
@@ -208,9 +191,14 @@ impl Analysis<'_, '_> {
         }
     }
 
+    #[inline]
+    fn home(&self, value: ValueId) -> Option<BlockId> {
+        self.ir.block_of(self.ir.producer(value)?).get()
+    }
+
     fn outlive(&mut self, value: ValueId) {
-        let home = self.ir.producer(value).and_then(|inst| self.ir.block_of(inst).get());
-        if home.is_some_and(|home| self.ir.flow[home].loop_depth > 0) && !self.values[value].outlives_loop {
+        let is_in_loop = self.home(value).is_some_and(|home| self.ir.flow[home].loop_depth > 0);
+        if is_in_loop && !self.values[value].outlives_loop {
             self.values[value] = Uniformity { divergent: true, outlives_loop: true };
             self.stale = true;
         }
@@ -226,12 +214,8 @@ impl Analysis<'_, '_> {
         let is_reduction = || ir.operand(inst, 1).payload == spirv::GroupOperation::Reduce as u32;
         match op {
             Op::LoadAt => any_divergent || self.is_per_lane_memory(inst),
-            Op::Variable
-            | Op::Load
-            | Op::QuerySize
-            | Op::QuerySizeLod
-            | Op::QueryLevels
-            | Op::QuerySamples => any_divergent,
+            Op::Variable | Op::Load => any_divergent,
+            Op::QuerySize | Op::QuerySizeLod | Op::QueryLevels | Op::QuerySamples => any_divergent,
             Op::VoteAll | Op::VoteAny | Op::VoteEqual | Op::BroadcastFirst | Op::Ballot => false,
             Op::Broadcast | Op::LaneShuffle => is_divergent(1) && is_divergent(2),
             Op::BallotBit | Op::BallotLsb | Op::BallotMsb => any_divergent,
@@ -244,7 +228,7 @@ impl Analysis<'_, '_> {
     fn is_per_lane_memory(&self, load: InstId) -> bool {
         let ir = self.ir;
         let Some(variable) = ir.produced_by(ir.argument(load, 0), Op::Variable) else { return false };
-        match ir.types.as_pointer(ir.result_type(variable)).map(|pointer| pointer.0) {
+        match ir.storage_class(ir.result(variable)) {
             Some(StorageClass::Input) => match ir.variable_decorations(variable).builtin {
                 Some(BuiltIn::GlobalInvocationId | BuiltIn::LocalInvocationId) => {
                     ir.shader.workgroup_size.get(ir.immediate(load) as usize / 4) != Some(&1)
@@ -300,18 +284,6 @@ impl Analysis<'_, '_> {
 
 fn is_uniform_builtin(builtin: BuiltIn) -> bool {
     use BuiltIn::*;
-    matches!(
-        builtin,
-        WorkgroupId
-            | WorkgroupSize
-            | NumWorkgroups
-            | SubgroupId
-            | NumSubgroups
-            | SubgroupSize
-            | BaseVertex
-            | BaseInstance
-            | DrawIndex
-            | ViewIndex
-            | DeviceIndex
-    )
+    matches!(builtin, WorkgroupId | WorkgroupSize | NumWorkgroups | SubgroupId | NumSubgroups | SubgroupSize)
+        || matches!(builtin, BaseVertex | BaseInstance | DrawIndex | ViewIndex | DeviceIndex)
 }

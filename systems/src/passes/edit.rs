@@ -14,7 +14,7 @@ pub fn jump(ir: &mut FlowIr, from: BlockId, to: BlockId) {
 
 /// Forgets a block's instructions, its terminator too.
 pub fn empty_block(ir: &mut FlowIr, block: BlockId) {
-    (ir.body[block].first, ir.body[block].last) = (InstId::NONE, InstId::NONE);
+    ir.body[block] = Body::default();
     ir.structure[block] = Structure::default();
 }
 
@@ -31,46 +31,17 @@ pub fn has_phis(ir: &Ir<impl View>, block: BlockId) -> bool {
     ir.op(ir.body[block].first) == Op::Phi
 }
 
-/// The next instruction of a walk, while that is a phi.
+/// The item, if there is one and all are the same.
 #[inline]
-pub fn next_phi(ir: &Ir<impl View>, walk: &mut InstWalk) -> Option<InstId> {
-    walk.next(ir).filter(|&inst| ir.op(inst) == Op::Phi)
+pub fn common<T: PartialEq>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    items.next().filter(|first| items.all(|other| other == *first))
 }
 
 /// A new phi at the top of a block, with the precision and uniformity in `flags`.
-pub fn add_phi(
-    ir: &mut Ir<impl Edits>,
-    block: BlockId,
-    ty: TypeId,
-    flags: Flags,
-    pairs: &[Operand],
-) -> ValueId {
+pub fn add_phi(ir: &mut Ir<impl Edits>, to: BlockId, ty: TypeId, flags: Flags, pairs: &[Operand]) -> ValueId {
     let flags = flags & (Flags::RELAXED_PRECISION | Flags::NON_UNIFORM);
-    ir.cursor = Cursor { block, before: ir.body[block].first, flags, ..ir.cursor };
-    let phi = ir.emit_inst(Op::Phi, 0, Some(ty), pairs);
-    ir.result(phi)
-}
-
-/// Moves `first` and all behind it to the end of another block.
-#[inline]
-pub fn move_rest(ir: &mut FlowIr, first: InstId, to: BlockId) {
-    let Links { previous, block: from, .. } = ir.links[first];
-    let last = std::mem::replace(&mut ir.body[from].last, previous);
-    match previous.get() {
-        Some(previous) => ir.links[previous].next = InstId::NONE,
-        None => ir.body[from].first = InstId::NONE,
-    }
-    let joint = std::mem::replace(&mut ir.body[to].last, last);
-    match joint.get() {
-        Some(joint) => ir.links[joint].next = first,
-        None => ir.body[to].first = first,
-    }
-    ir.links[first].previous = joint;
-    let mut moved = first;
-    while moved.is_some() {
-        ir.links[moved].block = to;
-        moved = ir.links[moved].next;
-    }
+    ir.cursor = Cursor { block: to, before: ir.body[to].first, flags, ..ir.cursor };
+    ir.emit_value(Op::Phi, 0, ty, pairs)
 }
 
 /// The first instruction of a function that is neither a parameter nor a variable.

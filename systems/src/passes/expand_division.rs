@@ -9,20 +9,15 @@ use shoal_components::*;
 pub fn expand_division(mut code: EditCode) {
     code.each_shader(|ir, _| {
         let mut changed = false;
-        let mut blocks = ir.walk_blocks(ir.shader.entry);
-        while let Some(block) = blocks.next(ir) {
-            let mut insts = ir.walk(block);
-            while let Some(inst) = insts.next(ir) {
-                if !ir.op(inst).is_in(class::DIVISION) {
-                    continue;
-                }
+        ir.each_inst(ir.shader.entry, |ir, inst| {
+            if ir.op(inst).is_in(class::DIVISION) {
                 ir.insert_before(inst);
                 ir.cursor.flags = Flags::empty();
                 let result = divide(ir, ir.op(inst), ir.argument(inst, 0), ir.argument(inst, 1));
                 ir.replace(inst, result);
                 changed = true;
             }
-        }
+        });
         if changed {
             ir.resolve_copies(ir.shader.entry);
         }

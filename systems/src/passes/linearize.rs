@@ -9,7 +9,7 @@ use bumpalo::collections::Vec;
 use shoal_components::view::EditFlow;
 use shoal_components::*;
 
-use super::edit::{add_phi, jump, next_phi};
+use super::edit::{add_phi, has_phis, jump, terminate};
 use shoal_components::analysis::require_order;
 
 pub fn linearize(mut code: EditFlow) {
@@ -33,20 +33,14 @@ pub fn linearize(mut code: EditFlow) {
         require_order(ir, function, bump);
         bypass_empty_blocks(ir, function, bump);
         require_order(ir, function, bump);
-        sort_phi_inputs(ir, function);
+        ir.each_block(function, |ir, block| ir.each_phi(block, sort_inputs));
         Ok(())
     });
 }
 
 /// Instruction selection looks up an input for each edge.
-fn sort_phi_inputs(ir: &mut FlowIr, function: FunctionId) {
-    let mut blocks = ir.walk_blocks(function);
-    while let Some(block) = blocks.next(ir) {
-        let mut insts = ir.walk(block);
-        while let Some(phi) = next_phi(ir, &mut insts) {
-            ir.operands_mut(phi).as_chunks_mut::<2>().0.sort_unstable_by_key(|pair| pair[1].block());
-        }
-    }
+fn sort_inputs(ir: &mut FlowIr, phi: InstId) {
+    ir.operands_mut(phi).as_chunks_mut::<2>().0.sort_unstable_by_key(|pair| pair[1].block());
 }
 
 /// Lanes cannot wait at a loop header, which runs again at each turn. So each loop is entered by one
@@ -82,8 +76,7 @@ fn add_preheader(ir: &mut FlowIr, header: BlockId, entries: &[BlockId], bump: &B
     jump(ir, preheader, header);
     entries.iter().for_each(|&entry| ir.retarget(ir.terminator(entry), header, preheader));
     let is_entry = |ir: &FlowIr, block: BlockId| ir.flow[block].index < ir.flow[header].index;
-    let mut insts = ir.walk(header);
-    while let Some(phi) = next_phi(ir, &mut insts) {
+    ir.each_phi(header, |ir, phi| {
         let pairs = ir.operands(phi).chunks_exact(2).filter(|pair| is_entry(ir, pair[1].block()));
         let pairs = Vec::from_iter_in(pairs.flatten().copied(), bump);
         let entering = add_phi(ir, preheader, ir.result_type(phi), ir.flags(phi), &pairs);
@@ -92,7 +85,7 @@ fn add_preheader(ir: &mut FlowIr, header: BlockId, entries: &[BlockId], bump: &B
         let inputs = ir.operands(phi).iter().copied().chain([entering.into(), preheader.into()]);
         let inputs = Vec::from_iter_in(inputs, bump);
         ir.set_operands(phi, &inputs);
-    }
+    });
     preheader
 }
 
@@ -112,10 +105,8 @@ fn lower_conditional_kills(ir: &mut FlowIr, function: FunctionId) {
             if must_stop {
                 let rest = ir.split_block(ir.links[inst].next);
                 let stop = ir.add_block_after(block);
-                ir.insert_at_end(block);
-                ir.emit_inst(Op::BranchIf, 0, None, &[ir.operand(inst, 0), stop.into(), rest.into()]);
-                ir.insert_at_end(stop);
-                ir.emit_inst(Op::Return, 0, None, &[]);
+                terminate(ir, block, Op::BranchIf, &[ir.operand(inst, 0), stop.into(), rest.into()]);
+                terminate(ir, stop, Op::Return, &[]);
             }
         }
     }
@@ -150,8 +141,7 @@ fn lower_switch(ir: &mut FlowIr, header: BlockId, bump: &Bump) {
         block = next;
     }
     if cases.is_empty() {
-        ir.insert_at_end(header);
-        ir.emit_inst(Op::Branch, 0, None, &[default.into()]);
+        jump(ir, header, default);
     }
     ir.invalidate(ir.shader.entry);
 }
@@ -177,8 +167,7 @@ fn join_exits(ir: &mut FlowIr, function: FunctionId) {
         }
     }
     ir.append_block(function, exit);
-    ir.insert_at_end(exit);
-    ir.emit_inst(Op::Return, 0, None, &[]);
+    terminate(ir, exit, Op::Return, &[]);
     ir.invalidate(function);
 }
 
@@ -198,7 +187,7 @@ fn bypass_empty_blocks(ir: &mut FlowIr, function: FunctionId, bump: &Bump) {
         if ir.structure[block].is_loop() || ir.structure[target].is_loop() {
             continue;
         }
-        let has_phis = ir.phis(target).next().is_some();
+        let has_phis = has_phis(ir, target);
         for predecessor in Vec::from_iter_in(ir.predecessors(block), bump) {
             let jump = ir.terminator(predecessor);
             let is_other_arm = ir.successors(predecessor).any(|successor| successor == target);
@@ -232,16 +221,14 @@ fn add_phi_inputs(ir: &mut FlowIr, shortcuts: &mut [Shortcut], bump: &Bump) {
     shortcuts.sort_by_key(|shortcut| shortcut.target);
     let mut inputs = ir.table(bump, ValueId::NONE);
     for shortcuts in shortcuts.chunk_by(|left, right| left.target == right.target) {
-        let mut insts = ir.walk(shortcuts[0].target);
-        while let Some(phi) = next_phi(ir, &mut insts) {
+        ir.each_phi(shortcuts[0].target, |ir, phi| {
             ir.operands(phi).chunks_exact(2).for_each(|pair| inputs[pair[1].block()] = pair[0].value());
             let old = ir.signature[phi].operands;
             ir.signature[phi].operands = ir.copy_operands(old, 2 * shortcuts.len() as u32);
-            for (pair, shortcut) in
-                ir.operands_mut(phi)[old.count as usize..].chunks_exact_mut(2).zip(shortcuts)
-            {
+            let added = ir.operands_mut(phi)[old.count as usize..].chunks_exact_mut(2);
+            for (pair, shortcut) in added.zip(shortcuts) {
                 pair.copy_from_slice(&[inputs[shortcut.old].into(), shortcut.new.into()]);
             }
-        }
+        });
     }
 }

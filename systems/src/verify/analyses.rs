@@ -70,9 +70,9 @@ impl<'b> Claimed<'b> {
         let listed = self.operands.get(claimed.predecessors.range()).unwrap_or_default();
         let mut listed: Vec<_> = listed.iter().map(|operand| BlockId(operand.payload)).collect();
         let mut actual: Vec<_> = ir.predecessors(block).collect();
-        let keeps_direction = actual
-            .iter()
-            .all(|&from| (self.flow[from.index()].index < index) == (ir.flow[from].index < fresh.index));
+        let comes_first = |from: BlockId| self.flow[from.index()].index < index;
+        let keeps_direction =
+            actual.iter().all(|&from| comes_first(from) == (ir.flow[from].index < fresh.index));
         listed.sort_unstable();
         actual.sort_unstable();
         ir.blocks[block].function.is_some()

@@ -44,10 +44,8 @@ pub fn check_types<'b>(ir: &FlowIr, bump: &'b Bump) -> Verdict<UnsizedTypes<'b>>
             }
             Type::Image(ImageType { sampled_type: texel, dim, arrayed, multisampled, .. }) => {
                 let is_odd_buffer = dim == spirv::Dim::DimBuffer && (arrayed || multisampled);
-                place.require(
-                    !is_odd_buffer || ir.target.is_compiled_again,
-                    "a texel buffer has layers or samples",
-                )?;
+                let is_possible = !is_odd_buffer || ir.target.is_compiled_again;
+                place.require(is_possible, "a texel buffer has layers or samples")?;
                 let is_texel = texel == TypeId::VOID || texel.is_scalar() && !texel.is_bool();
                 place.require(is_texel, "an image's texels are not numbers").map(|()| false)?
             }
@@ -66,10 +64,8 @@ pub fn check_entry_points(ir: &FlowIr) -> Verdict {
     let Some(entry) = ir.shader.entry.get() else {
         return place.require(ir.target.keeps_all_entry_points, "there is no entry point");
     };
-    place.require(
-        entry.index() < ir.count(Kind::Function) && ir.has_body(entry),
-        "the entry point has no body",
-    )?;
+    let has_body = entry.index() < ir.count(Kind::Function) && ir.has_body(entry);
+    place.require(has_body, "the entry point has no body")?;
     let Function { first_block, return_type, .. } = ir.functions[entry];
     place.require(return_type == TypeId::VOID, "the entry point returns a value")?;
     let takes_nothing = ir.op(ir.body[first_block].first) != Op::Parameter;

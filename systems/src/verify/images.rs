@@ -74,10 +74,10 @@ impl Checked<'_, '_> {
         let access = match op {
             Op::Sample | Op::SampleCompare | Op::SampleProj | Op::SampleProjCompare => Access::ImplicitLod,
             Op::SparseSample | Op::SparseSampleCompare => Access::ImplicitLod,
-            Op::SampleLod | Op::SampleCompareLod | Op::SampleProjLod | Op::SampleProjCompareLod => {
+            Op::SampleLod | Op::SampleCompareLod | Op::SampleProjLod => Access::ExplicitLod,
+            Op::SampleProjCompareLod | Op::SparseSampleLod | Op::SparseSampleCompareLod => {
                 Access::ExplicitLod
             }
-            Op::SparseSampleLod | Op::SparseSampleCompareLod => Access::ExplicitLod,
             Op::Gather | Op::GatherCompare | Op::SparseGather | Op::SparseGatherCompare => Access::Gather,
             Op::Fetch | Op::SparseFetch => Access::Fetch,
             Op::ImageRead | Op::ImageWrite | Op::SparseRead => Access::Storage,
@@ -131,14 +131,12 @@ impl Checked<'_, '_> {
         let Some(mask) = bits.and_then(ImageOperands::from_bits) else { return false };
         let mut next = first + usize::from(!is_absent);
         for bit in mask.iter() {
-            let Some(count) = self.image_operand(image, access, bit, next) else { return false };
+            let Some(count) = self.taken_by(bit, image, access, next) else { return false };
             next += count;
         }
         let levels = ImageOperands::BIAS | ImageOperands::LOD | ImageOperands::GRAD;
-        let offsets = ImageOperands::CONST_OFFSET
-            | ImageOperands::OFFSET
-            | ImageOperands::CONST_OFFSETS
-            | ImageOperands::OFFSETS;
+        let fixed_offsets = ImageOperands::CONST_OFFSET | ImageOperands::CONST_OFFSETS;
+        let offsets = fixed_offsets | ImageOperands::OFFSET | ImageOperands::OFFSETS;
         let count = |among: ImageOperands| (mask & among).bits().count_ones();
         next == self.operands.len()
             && (u32::from(access == Access::ExplicitLod)..=1).contains(&count(levels))
@@ -147,13 +145,7 @@ impl Checked<'_, '_> {
     }
 
     /// How many operands a bit of the mask takes, if those from `at` on are right for it.
-    fn image_operand(
-        &self,
-        image: ImageType,
-        access: Access,
-        bit: ImageOperands,
-        at: usize,
-    ) -> Option<usize> {
+    fn taken_by(&self, bit: ImageOperands, image: ImageType, access: Access, at: usize) -> Option<usize> {
         use Access::*;
         let ty = self.ty(at);
         let spans_plane = ty.lanes() == image.plane_size();

@@ -79,13 +79,11 @@ pub fn check_definitions(ir: &FlowIr) -> Verdict {
             && (block == ir.shader.globals
                 || ir.blocks[block].function.get().is_some_and(|own| ir.has_body(own)))
     };
-    let blocks = ir.function_ids().flat_map(|function| ir.blocks_of(function)).chain(ir.shader.globals.get());
-    for inst in blocks.flat_map(|block| ir.insts(block)) {
+    for inst in ir.all_insts().chain(ir.globals()) {
         let place = Place::Inst(inst);
         let owns_result = ir.result(inst).get().is_none_or(|result| ir.producer(result) == Some(inst));
         place.require(owns_result, "a result names another definition")?;
-        let values = ir.operands(inst).iter().filter_map(|operand| operand.as_value());
-        for (value, producer) in values.filter_map(|value| Some((value, ir.producer(value)?))) {
+        for (value, producer) in ir.arguments(inst).filter_map(|value| Some((value, ir.producer(value)?))) {
             let is_live = ir.op(producer) == Op::Composite || is_linked(ir.block_of(producer));
             let is_defined = is_live && ir.result(producer) == value;
             place.require(is_defined || ir.op(inst) == Op::Debug, "an operand reads a removed value")?;

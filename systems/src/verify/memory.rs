@@ -153,15 +153,12 @@ impl Checked<'_, '_> {
             _ => {
                 let op = Op(self.literal(3).and_then(|number| number.try_into().ok()).unwrap_or(0));
                 let ty = self.ty(4);
+                let compares = op == Op::AtomicCompareExchange;
                 has_place
                     && op.is_in(class::ATOMIC)
                     && takes_atomic(op, ty)
                     && (result == ty || result == TypeId::VOID)
-                    && if op == Op::AtomicCompareExchange {
-                        count == 6 && self.ty(5) == ty
-                    } else {
-                        count == 5
-                    }
+                    && if compares { count == 6 && self.ty(5) == ty } else { count == 5 }
             }
         }
     }

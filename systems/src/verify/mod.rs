@@ -57,12 +57,13 @@ pub fn after_pass(ir: &mut FlowIr, bump: &Bump, pass: &str) -> Result<(), Failur
     let verdict =
         links::check_definitions(ir).and_then(|()| meaning(ir, bump)).and_then(|()| claimed.compare(ir));
     claimed.restore(ir);
-    verdict.map_err(|fault| match fault.place {
-        Place::Inst(inst) => broken(&fault.cause).at(format!("`{}`", text::print_inst(&ir.reading(), inst))),
-        Place::Block(block) => {
-            broken(&fault.cause).at(format!("`{}`", text::print_label(&ir.reading(), block)))
-        }
-        Place::Shader => broken(&fault.cause),
+    verdict.map_err(|fault| {
+        let shown = match fault.place {
+            Place::Inst(inst) => text::print_inst(&ir.reading(), inst),
+            Place::Block(block) => text::print_label(&ir.reading(), block),
+            Place::Shader => return broken(&fault.cause),
+        };
+        broken(&fault.cause).at(format!("`{shown}`"))
     })
 }
 

@@ -25,19 +25,15 @@ fn check_scalar(ir: &FlowIr, inst: InstId) -> Verdict {
         place.require(result.kind() != Scalar::Signed, "integers in the scalar phase have unsigned types")?;
     }
     if op.is_in(class::DERIVATIVE) || op.is_in(class::SUBGROUP_DATA) {
-        let mut values = ir.operands(inst).iter().filter_map(|operand| operand.as_value());
         let is_whole = op == Op::Ballot || op.is_in(class::BALLOT_READ);
-        place.require(
-            is_whole || values.all(|value| ir.ty(value).is_scalar()),
-            "lanes exchange only scalars in the scalar phase",
-        )?;
+        let is_right = is_whole || ir.arguments(inst).all(|value| ir.ty(value).is_scalar());
+        place.require(is_right, "lanes exchange only scalars in the scalar phase")?;
     }
-    match op {
-        Op::LoadAt | Op::StoreAt | Op::InterpolateAt => interface::check_access(ir, inst)?,
-        Op::Load => place
-            .require(ir.is_handle(ir.result_type(inst)), "in the scalar phase `load` gives only handles")?,
-        _ => {}
+    if matches!(op, Op::LoadAt | Op::StoreAt | Op::InterpolateAt) {
+        interface::check_access(ir, inst)?;
     }
+    let loads_data = op == Op::Load && !ir.is_handle(ir.result_type(inst));
+    place.require(!loads_data, "in the scalar phase `load` gives only handles")?;
     // The interpreter, which runs every stage, also runs every modifier.
     let (target, takes_all) = (ir.target, ir.target.stages.is_empty());
     let saturates = flags.contains(Flags::SATURATE);

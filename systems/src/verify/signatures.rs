@@ -76,10 +76,7 @@ impl Checked<'_, '_> {
 
     #[inline]
     pub fn literal(&self, position: usize) -> Option<u32> {
-        self.operands
-            .get(position)
-            .filter(|operand| operand.kind == OperandKind::Literal)
-            .map(|word| word.payload)
+        self.operands.get(position).filter(|own| own.kind == OperandKind::Literal).map(|own| own.payload)
     }
 
     /// The value of a constant integer.
@@ -157,11 +154,9 @@ impl Checked<'_, '_> {
     fn control(&self) -> bool {
         let (result, count) = (self.result, self.operands.len());
         let gives_nothing = result == TypeId::VOID;
+        let is_portable = |own: &Operand| !matches!(own.kind, OperandKind::Block | OperandKind::Register);
         match self.op {
-            Op::Opaque | Op::OpaquePure | Op::OpaqueExit | Op::Debug => !self
-                .operands
-                .iter()
-                .any(|operand| matches!(operand.kind, OperandKind::Block | OperandKind::Register)),
+            op if op.is_in(class::OPAQUE) => self.operands.iter().all(is_portable),
             Op::Specialized | Op::Parameter => self.unsized_types.is_value_type(result),
             Op::Composite => self.has_one_operand_for_each_part(),
             Op::Variable => self.variable(),
@@ -182,10 +177,8 @@ impl Checked<'_, '_> {
                 let is_case = |at| {
                     self.number(at).is_some() && are_alike(self.ty(at), self.ty(0)) && self.is_block(at + 1)
                 };
-                gives_nothing
-                    && is_integer_scalar(self.ty(0))
-                    && self.is_block(1)
-                    && (2..count).step_by(2).all(is_case)
+                let has_targets = self.is_block(1) && (2..count).step_by(2).all(is_case);
+                gives_nothing && is_integer_scalar(self.ty(0)) && has_targets
             }
             Op::Return => match self.ir.functions[self.function].return_type {
                 TypeId::VOID => gives_nothing && count == 0,
@@ -223,11 +216,10 @@ impl Checked<'_, '_> {
                 continue;
             }
             match (types.get(left), types.get(right)) {
-                (
-                    Type::Array { element, length, .. },
-                    Type::Array { element: other, length: other_length, .. },
-                ) if length == other_length => {
-                    pending.push((element, other));
+                (Type::Array { element, length, .. }, Type::Array { element: other, length: same, .. })
+                    if length == same =>
+                {
+                    pending.push((element, other))
                 }
                 (Type::Struct { member_count, .. }, Type::Struct { member_count: other, .. })
                     if member_count == other =>
@@ -255,10 +247,8 @@ impl Checked<'_, '_> {
         let types = &*self.ir.types;
         let whole = Some(self.ty(first - 1)).filter(|&ty| self.unsized_types.is_value_type(ty))?;
         (first..self.operands.len()).try_fold(whole, |ty, position| {
-            let index = self
-                .literal(position)
-                .filter(|&index| types.part_count(ty).is_none_or(|count| index < count))?;
-            types.part(ty, index)
+            let index = self.literal(position)?;
+            types.part(ty, index).filter(|_| types.part_count(ty).is_none_or(|count| index < count))
         })
     }
 
@@ -266,6 +256,7 @@ impl Checked<'_, '_> {
         let (result, first, second) = (self.result, self.ty(0), self.ty(1));
         let is_of_result =
             |ty: TypeId| (ty.is_scalar() || ty.is_vector()) && ty.component() == result.component();
+        let are_integers = is_integer_scalar(first) && is_integer_scalar(result);
         match self.op {
             Op::Construct if result.is_vector() => {
                 let lanes = (0..self.operands.len()).map(|position| self.ty(position).lanes());
@@ -284,9 +275,8 @@ impl Checked<'_, '_> {
                 first.is_vector() && result == first.component() && is_integer_scalar(second)
             }
             Op::InsertDynamic => {
-                first.is_vector()
-                    && (result, second) == (first, first.component())
-                    && is_integer_scalar(self.ty(2))
+                let is_indexed = first.is_vector() && is_integer_scalar(self.ty(2));
+                is_indexed && (result, second) == (first, first.component())
             }
             Op::Select => {
                 (first == TypeId::BOOL || result.is_vector() && first == result.with_component(TypeId::BOOL))
@@ -297,16 +287,9 @@ impl Checked<'_, '_> {
             Op::Bitcast => self.bit_size(result).is_some() && self.bit_size(result) == self.bit_size(first),
             Op::Join => {
                 let width = u64::from(first.bits()) * self.operands.len() as u64;
-                is_integer_scalar(first)
-                    && self.all_are(first)
-                    && is_integer_scalar(result)
-                    && width == result.bits().into()
+                are_integers && self.all_are(first) && width == result.bits().into()
             }
-            _ => {
-                is_integer_scalar(first)
-                    && is_integer_scalar(result)
-                    && self.ir.immediate(self.inst) < first.bits() / result.bits()
-            }
+            _ => are_integers && self.ir.immediate(self.inst) < first.bits() / result.bits(),
         }
     }
 
@@ -330,21 +313,16 @@ impl Checked<'_, '_> {
         let has_result_lanes = |ty: TypeId| ty.lanes() == result.lanes();
         let are_scalars =
             |from| (from..self.operands.len()).all(|position| is_integer_scalar(self.ty(position)));
+        let converts =
+            |from: fn(_) -> _, to: fn(_) -> _| from(first) && to(result) && has_result_lanes(first);
         match self.op {
-            Op::FToU | Op::FToS => is_integer(result) && is_float(first) && has_result_lanes(first),
-            Op::SToF | Op::UToF => is_float(result) && is_integer(first) && has_result_lanes(first),
-            Op::UConvert | Op::SConvert | Op::BitCount => {
-                is_integer(result) && is_integer(first) && has_result_lanes(first)
-            }
+            Op::FToU | Op::FToS => converts(is_float, is_integer),
+            Op::SToF | Op::UToF => converts(is_integer, is_float),
+            Op::UConvert | Op::SConvert | Op::BitCount => converts(is_integer, is_integer),
             Op::FindLsb | Op::FindSMsb | Op::FindUMsb if self.ir.shader.phase == Phase::Scalar => {
                 is_integer(result) && is_integer_scalar(first)
             }
-            Op::FConvert => {
-                is_float(result)
-                    && is_float(first)
-                    && has_result_lanes(first)
-                    && self.ir.immediate(self.inst) <= 4
-            }
+            Op::FConvert => converts(is_float, is_float) && self.ir.immediate(self.inst) <= 4,
             Op::Quantize => is_float(result) && result.bits() == 32 && first == result,
             Op::Shl | Op::UShr | Op::SShr => {
                 are_alike(result, first) && is_integer(self.ty(1)) && has_result_lanes(self.ty(1))
@@ -462,16 +440,11 @@ impl Checked<'_, '_> {
                 Op::InverseBallot => result == TypeId::BOOL && is_ballot(first),
                 Op::BallotBit => result == TypeId::BOOL && is_ballot(first) && is_integer_scalar(self.ty(2)),
                 Op::BallotCount => {
-                    is_integer_scalar(result)
-                        && matches!(self.literal(1), Some(0..=2))
-                        && is_ballot(self.ty(2))
+                    let is_scan = matches!(self.literal(1), Some(0..=2));
+                    is_integer_scalar(result) && is_scan && is_ballot(self.ty(2))
                 }
                 Op::BallotLsb | Op::BallotMsb => is_integer_scalar(result) && is_ballot(first),
-                Op::LaneRotate => {
-                    moves
-                        && is_integer_scalar(self.ty(2))
-                        && (self.operands.len() == 3 || self.ends_with_cluster_size())
-                }
+                Op::LaneRotate if self.operands.len() != 3 && !self.ends_with_cluster_size() => false,
                 Op::QuadSwap => {
                     moves && self.is_constant_integer(2) && self.number(2).is_none_or(|way| way < 3)
                 }

@@ -135,26 +135,20 @@ impl<'b> Constructs<'b> {
     fn check_branches(&mut self, ir: &FlowIr, block: BlockId) -> Verdict {
         let (place, structure, around) = (Place::Block(block), ir.structure[block], self.inside(ir, block));
         let is_selection = structure.merge.is_some() && !structure.is_loop();
-        place.require(
-            is_selection || ir.op(ir.terminator(block)) != Op::Switch,
-            "a switch has no merge block",
-        )?;
+        let is_switch = ir.op(ir.terminator(block)) == Op::Switch;
+        place.require(is_selection || !is_switch, "a switch has no merge block")?;
         let (mut onward, mut repeats) = (BlockId::NONE, false);
         for target in ir.successors(block) {
             if ir.flow[target].index <= ir.flow[block].index {
                 let is_back_edge = target == around.innermost
                     && target == around.loop_header
                     && is_continuing(ir, target, block);
-                place.require(
-                    is_back_edge,
-                    "a branch leads back, but not from a continue construct to its header",
-                )?;
+                const ASTRAY: &str = "a branch leads back, but not from a continue construct to its header";
+                place.require(is_back_edge, ASTRAY)?;
                 self.roles[target].back_edges += u32::from(!std::mem::replace(&mut repeats, true));
             } else if !self.is_exit(ir, block, around, target)? {
-                place.require(
-                    self.stays_inside(ir, block, around, target),
-                    "a branch enters or leaves a construct midway",
-                )?;
+                let stays_inside = self.stays_inside(ir, block, around, target);
+                place.require(stays_inside, "a branch enters or leaves a construct midway")?;
                 if !is_selection && !self.roles[target].is_case {
                     place.require(onward.is_none() || onward == target, "a choice has no merge block")?;
                     onward = target;

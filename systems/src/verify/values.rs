@@ -58,7 +58,7 @@ impl<'b> Values<'b> {
         for (composite, _) in operations.filter(|(_, operation)| operation.op == Op::Composite) {
             self.check_global(ir, composite)?;
         }
-        for inst in ir.shader.globals.get().into_iter().flat_map(|block| ir.insts(block)) {
+        for inst in ir.globals() {
             let is_global = ir.op(inst) == Op::Variable || ir.op(inst).is_in(class::UNKNOWN_GLOBAL);
             Place::Inst(inst).require(is_global, "an instruction stands outside a function")?;
             self.check_global(ir, inst)?;
@@ -70,9 +70,8 @@ impl<'b> Values<'b> {
     }
 
     fn check_global(&mut self, ir: &FlowIr, inst: InstId) -> Verdict {
-        let mut values = ir.operands(inst).iter().filter_map(|operand| operand.as_value());
         let may_look_ahead = matches!(ir.op(inst), Op::Debug | Op::Opaque);
-        let is_ordered = may_look_ahead || values.all(|value| self.scopes[value].contains(0));
+        let is_ordered = may_look_ahead || ir.arguments(inst).all(|value| self.scopes[value].contains(0));
         Place::Inst(inst).require(is_ordered, "a global reads a value that is not defined before it")?;
         signatures::check(ir, inst, FunctionId::NONE, self.unsized_types)?;
         self.define(ir, inst, Scope::EVERYWHERE);
@@ -154,35 +153,22 @@ impl<'b> Values<'b> {
         let (place, op) = (Place::Inst(inst), ir.op(inst));
         let follows_its_like = ir.links[inst].previous.get().is_none_or(|previous| ir.op(previous) == op);
         let is_entry_block = ir.flow[block].index == 0;
-        if matches!(op, Op::KillIf | Op::Demote | Op::DemoteIf | Op::IsHelper)
-            || op == Op::Kill
-            || op == Op::InterpolateAt
-            || matches!(op, Op::InterpolateAtCentroid | Op::InterpolateAtSample | Op::InterpolateAtOffset)
-        {
+        let kills = matches!(op, Op::Kill | Op::KillIf | Op::Demote | Op::DemoteIf);
+        if kills || matches!(op, Op::IsHelper | Op::InterpolateAt) || op.is_in(class::INTERPOLATION) {
             self.fragment_only.push(inst);
         }
-        match op {
+        self.calls.extend((op == Op::Call).then_some(inst));
+        let (holds, otherwise) = match op {
             Op::Nop | Op::Composite | Op::Specialized => {
-                place.fault(format!("`{op:?}` stands in a function"))
+                return place.fault(format!("`{op:?}` stands in a function"));
             }
-            Op::Parameter => {
-                place.require(is_entry_block && follows_its_like, "a parameter does not come first")
-            }
-            Op::Variable => {
-                place.require(is_entry_block, "a variable stands outside its function's first block")
-            }
-            Op::Phi => {
-                place.require(!is_entry_block && follows_its_like, "a phi does not open a later block")
-            }
-            Op::Call => {
-                self.calls.push(inst);
-                Ok(())
-            }
-            _ if op.is(Traits::TERMINATOR) => {
-                place.require(inst == ir.terminator(block), "a terminator stands in the middle of a block")
-            }
-            _ => Ok(()),
-        }
+            Op::Parameter => (is_entry_block && follows_its_like, "a parameter does not come first"),
+            Op::Variable => (is_entry_block, "a variable stands outside its function's first block"),
+            Op::Phi => (!is_entry_block && follows_its_like, "a phi does not open a later block"),
+            _ if !op.is(Traits::TERMINATOR) => return Ok(()),
+            _ => (inst == ir.terminator(block), "a terminator stands in the middle of a block"),
+        };
+        place.require(holds, otherwise)
     }
 
     fn check_phi(&mut self, ir: &mut FlowIr, block: BlockId, phi: InstId) -> Verdict {

@@ -51,10 +51,7 @@ impl<'b> Survey<'b> {
     fn new(ir: &EditIr, bump: &'b Bump) -> Self {
         let pinned = bump.alloc_slice_fill_copy(ir.types.interned_count(), false);
         let mut survey = Self { pinned, steps: Vec::new_in(bump) };
-        let blocks = ir.function_ids().flat_map(|function| ir.blocks_of(function));
-        for inst in blocks.chain(ir.shader.globals.get()).flat_map(|block| ir.insts(block)) {
-            survey.visit(ir, inst);
-        }
+        ir.all_insts().chain(ir.globals()).for_each(|inst| survey.visit(ir, inst));
         survey
     }
 
@@ -83,7 +80,7 @@ impl<'b> Survey<'b> {
     }
 
     fn follow_chain(&mut self, ir: &EditIr, chain: InstId) {
-        let mut ty = ir.types.as_pointer(ir.ty(ir.argument(chain, 0))).map(|(_, pointee)| pointee);
+        let mut ty = ir.pointee(ir.argument(chain, 0));
         for index in ir.operand_ids(chain).skip(1) {
             let Some((whole, position)) = ty.and_then(|ty| Some((ty, ty.interned_index()?))) else { return };
             let member = ir.as_constant(ir.operand_rows[index].value()).unwrap_or(0) as u32;

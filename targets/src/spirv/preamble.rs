@@ -102,10 +102,8 @@ impl<'w> Preamble<'w> {
             preamble.end = preamble.rest.next(raw.end()).min(words.len());
         }
         if preamble.memory_models != 1 {
-            return Err(at_word(
-                Failure::invalid("a module needs one OpMemoryModel ahead of its types"),
-                preamble.end,
-            ));
+            let failure = Failure::invalid("a module needs one OpMemoryModel ahead of its types");
+            return Err(at_word(failure, preamble.end));
         }
         preamble.capabilities.sort_unstable();
         preamble.has_several_entries = preamble.entries.len() > 1;

@@ -42,7 +42,7 @@ pub fn join_blocks(ir: &mut FlowIr, function: FunctionId, bump: &Bump, progress:
         }
     }
     if joiner.changed {
-        joiner.rename_phi_inputs(ir, function);
+        ir.each_block(function, |ir, block| ir.each_phi(block, |ir, phi| joiner.name_heirs(ir, phi)));
         ir.invalidate(function);
     }
 }
@@ -79,11 +79,10 @@ impl Joiner<'_> {
     }
 
     fn merge(&mut self, ir: &mut FlowIr, block: BlockId, next: BlockId, progress: &mut Progress) {
-        let mut phis = ir.walk(next);
-        while let Some(phi) = next_phi(ir, &mut phis) {
+        ir.each_phi(next, |ir, phi| {
             ir.replace(phi, ir.argument(phi, 0));
             (progress.replaced_phis, progress.again) = (true, true);
-        }
+        });
         if let Some(header) = continued_loop(ir, next) {
             ir.structure[header].continue_target = block;
         }
@@ -91,7 +90,7 @@ impl Joiner<'_> {
             ir.structure[block] = ir.structure[next];
         }
         ir.remove(ir.terminator(block));
-        move_rest(ir, ir.body[next].first, block);
+        ir.move_rest(ir.body[next].first, block);
         self.remove(ir, next, block);
     }
 
@@ -153,16 +152,10 @@ impl Joiner<'_> {
         }
     }
 
-    fn rename_phi_inputs(&self, ir: &mut FlowIr, function: FunctionId) {
-        let mut blocks = ir.walk_blocks(function);
-        while let Some(block) = blocks.next(ir) {
-            let mut phis = ir.walk(block);
-            while let Some(phi) = next_phi(ir, &mut phis) {
-                for from in ir.operands_mut(phi).iter_mut().skip(1).step_by(2) {
-                    while let Some(heir) = self.heir[from.block()].get() {
-                        *from = heir.into();
-                    }
-                }
+    fn name_heirs(&self, ir: &mut FlowIr, phi: InstId) {
+        for from in ir.operands_mut(phi).iter_mut().skip(1).step_by(2) {
+            while let Some(heir) = self.heir[from.block()].get() {
+                *from = heir.into();
             }
         }
     }

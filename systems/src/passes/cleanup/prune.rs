@@ -126,25 +126,21 @@ impl Pruner<'_, '_> {
 
     #[inline]
     fn simplify_phis(&mut self, ir: &mut FlowIr, block: BlockId) {
-        let mut phis = ir.walk(block);
-        while let Some(phi) = next_phi(ir, &mut phis) {
-            let is_live = |from| self.live[from];
-            ir.retain_inputs(phi, |_, from| {
-                is_live(from) && self.survivor[from].get().is_none_or(|only| only == block)
-            });
+        ir.each_phi(block, |ir, phi| {
+            let is_taken =
+                |from| self.live[from] && self.survivor[from].get().is_none_or(|only| only == block);
+            ir.retain_inputs(phi, |_, from| is_taken(from));
             if self.progress.replaced_phis {
                 ir.resolve_operands(phi);
             }
             let own = ir.result(phi);
-            let mut inputs =
-                ir.operands(phi).iter().step_by(2).map(|input| input.value()).filter(|&input| input != own);
-            if let Some(first) = inputs.next().filter(|&first| inputs.all(|input| input == first)) {
-                ir.replace(phi, first);
+            if let Some(only) = common(ir.arguments(phi).filter(|&input| input != own)) {
+                ir.replace(phi, only);
                 self.progress.replaced_phis = true;
                 // The sweep has passed the readers of a loop's phis.
                 self.progress.again |= ir.structure[block].is_loop();
             }
-        }
+        });
     }
 
     /// Leaves an unreachable block only a terminator, which leads to `target` if there is one.
@@ -165,12 +161,11 @@ impl Pruner<'_, '_> {
 }
 
 fn add_undefined_inputs(ir: &mut FlowIr, from: BlockId, to: BlockId) {
-    let mut phis = ir.walk(to);
-    while let Some(phi) = next_phi(ir, &mut phis) {
+    ir.each_phi(to, |ir, phi| {
         let undef = ir.undef(ir.result_type(phi));
         ir.signature[phi].operands = ir.copy_operands(ir.signature[phi].operands, 2);
         if let [.., value, predecessor] = ir.operands_mut(phi) {
             (*value, *predecessor) = (undef.into(), from.into());
         }
-    }
+    });
 }

@@ -243,8 +243,7 @@ impl Dissolver<'_> {
     fn spread_phis(&mut self, ir: &mut FlowIr, region: Region, merges: &[BlockId]) {
         let mut inputs = Vec::new_in(self.bump);
         inputs.resize(merges.len(), Vec::new_in(self.bump));
-        let mut phis = ir.walk(region.end);
-        while let Some(phi) = next_phi(ir, &mut phis) {
+        ir.each_phi(region.end, |ir, phi| {
             inputs.iter_mut().for_each(Vec::clear);
             for pair in ir.operands(phi).chunks_exact(2) {
                 let from = pair[1].block();
@@ -266,6 +265,6 @@ impl Dissolver<'_> {
                 inputs[self.levels[level - 1].level as usize].extend([Operand::from(value), merge.into()]);
             }
             ir.set_operands(phi, &inputs[0]);
-        }
+        });
     }
 }

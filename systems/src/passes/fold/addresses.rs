@@ -10,7 +10,7 @@ const LONGEST_CHAIN: usize = 10;
 /// The pointer to the descriptor that a value was loaded from.
 fn loaded_descriptor(ir: &EditIr, value: ValueId) -> Option<ValueId> {
     let pointer = ir.argument(ir.produced_by(value, Op::Load)?, 0);
-    matches!(ir.types.as_pointer(ir.ty(pointer)), Some((StorageClass::UniformConstant, _))).then_some(pointer)
+    (ir.storage_class(pointer) == Some(StorageClass::UniformConstant)).then_some(pointer)
 }
 
 impl Folder<'_, '_, '_> {

@@ -4,6 +4,7 @@ use arrayvec::ArrayVec;
 use shoal_components::*;
 
 use super::{Folded, Folder};
+use crate::passes::edit::common;
 use crate::passes::select_conversion::invert::opposite;
 
 /// How many inserts a search for one part passes.
@@ -152,24 +153,20 @@ impl Folder<'_, '_, '_> {
         if ty.is_vector() {
             return self.fold_vector(inst);
         }
-        let source_of = |(index, part): (usize, &Operand)| match *self
-            .ir
-            .operands(self.ir.produced_by(part.value(), Op::Extract)?)
-        {
+        let ir = &*self.ir;
+        let source_of = |(index, part)| match *ir.operands(ir.produced_by(part, Op::Extract)?) {
             [source, taken] if taken.payload as usize == index => Some(source.value()),
             _ => None,
         };
-        let mut sources = self.ir.operands(inst).iter().enumerate().map(source_of);
-        let source = sources.next()??;
-        (self.ir.ty(source) == ty && sources.all(|other| other == Some(source)))
-            .then_some(Folded::Into(source))
+        let source = common(ir.arguments(inst).enumerate().map(source_of))??;
+        (ir.ty(source) == ty).then_some(Folded::Into(source))
     }
 
     /// An access whose index turned out constant.
     pub(super) fn fold_indexed(&mut self, inst: InstId) -> Option<Folded> {
         let op = self.ir.op(inst);
-        let (index_position, object_position) = if op == Op::InsertDynamic { (2, 1) } else { (1, 2) };
-        let (whole, index) = (self.ir.operand(inst, 0), self.ir.argument(inst, index_position));
+        let (index_at, object_at) = if op == Op::InsertDynamic { (2, 1) } else { (1, 2) };
+        let (whole, index) = (self.ir.operand(inst, 0), self.ir.argument(inst, index_at));
         let Some(index) = self.ir.as_constant(index) else {
             let is_wide = matches!(op, Op::IndexedRead | Op::IndexedWrite);
             return is_wide
@@ -177,19 +174,14 @@ impl Folder<'_, '_, '_> {
         };
         let index = u32::try_from(index).ok()?.wrapping_add(self.ir.immediate(inst));
         let in_range = index < self.ir.types.part_count(self.ir.ty(whole.value()))?;
-        Some(match (op, in_range) {
-            (Op::ExtractDynamic | Op::IndexedRead, true) => {
-                self.rewrite(inst, Op::Extract, &[whole, Operand::literal(index)])
+        let (is_read, index) = (matches!(op, Op::ExtractDynamic | Op::IndexedRead), Operand::literal(index));
+        Some(match (is_read, in_range) {
+            (true, true) => self.rewrite(inst, Op::Extract, &[whole, index]),
+            (true, false) => Folded::Into(self.ir.undef(self.ir.result_type(inst))),
+            (false, true) => {
+                self.rewrite(inst, Op::Insert, &[self.ir.operand(inst, object_at), whole, index])
             }
-            (Op::ExtractDynamic | Op::IndexedRead, false) => {
-                Folded::Into(self.ir.undef(self.ir.result_type(inst)))
-            }
-            (_, true) => self.rewrite(
-                inst,
-                Op::Insert,
-                &[self.ir.operand(inst, object_position), whole, Operand::literal(index)],
-            ),
-            (_, false) => Folded::Into(whole.value()),
+            (false, false) => Folded::Into(whole.value()),
         })
     }
 
@@ -217,11 +209,8 @@ impl Folder<'_, '_, '_> {
                 opposite(ir.op(compare)) == Some(ir.op(other)) && ir.operands(compare) == ir.operands(other)
             })
         };
-        if ir.ty(if_true).is_bool()
-            && let Some((op, _)) = [(Op::LogicalOr, if_false), (Op::LogicalAnd, if_true)]
-                .into_iter()
-                .find(|&(_, arm)| is_opposite(arm))
-        {
+        let logic = [(Op::LogicalOr, if_false), (Op::LogicalAnd, if_true)];
+        if let Some(&(op, _)) = logic.iter().find(|&&(_, arm)| ir.ty(arm).is_bool() && is_opposite(arm)) {
             return Some(self.rewrite(inst, op, &[if_false.into(), if_true.into()]));
         }
         // Before SPIR-V 1.4 a vector select needs a vector condition.

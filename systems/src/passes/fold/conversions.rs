@@ -5,6 +5,7 @@ use shoal_components::*;
 
 use super::{Folded, Folder};
 use crate::evaluate;
+use crate::passes::edit::common;
 
 impl Folder<'_, '_, '_> {
     /// For a `Bitcast` or a `CopyLogical`.
@@ -76,8 +77,8 @@ impl Folder<'_, '_, '_> {
         if higher.iter().all(|part| ir.as_constant(part.value()) == Some(0)) {
             return Some(self.rewrite(inst, Op::UConvert, &[*lowest]));
         }
-        let source_of = |(index, part): (u32, &Operand)| {
-            let producer = ir.producer(part.value())?;
+        let source_of = |(index, part): (u32, ValueId)| {
+            let producer = ir.producer(part)?;
             let is_that_part = match ir.op(producer) {
                 Op::Part => ir.immediate(producer) == index,
                 Op::UConvert | Op::SConvert => index == 0,
@@ -85,10 +86,8 @@ impl Folder<'_, '_, '_> {
             };
             is_that_part.then(|| ir.argument(producer, 0))
         };
-        let mut sources = (0..).zip(ir.operands(inst)).map(source_of);
-        let source = sources.next()??;
-        (ir.ty(source) == ir.result_type(inst) && sources.all(|other| other == Some(source)))
-            .then_some(Folded::Into(source))
+        let source = common((0..).zip(ir.arguments(inst)).map(source_of))??;
+        (ir.ty(source) == ir.result_type(inst)).then_some(Folded::Into(source))
     }
 
     pub(super) fn fold_part(&mut self, inst: InstId) -> Option<Folded> {

@@ -51,10 +51,9 @@ impl Folder<'_, '_, '_> {
         if op == Op::SMod && is_signed {
             result = sequence.with_sign_of_divisor(result, divisor as i64);
         }
-        Some(if wide == ty {
-            Folded::Into(result)
-        } else {
-            self.rewrite(inst, Op::UConvert, &[result.into()])
+        Some(match wide == ty {
+            true => Folded::Into(result),
+            false => self.rewrite(inst, Op::UConvert, &[result.into()]),
         })
     }
 }
@@ -125,19 +124,16 @@ impl Sequence<'_, '_, '_, '_> {
             let is_negative = self.shift(Op::UShr, dividend, width - 1);
             self.apply(Op::IAdd, rounded_down, is_negative)
         };
-        Some(if divisor < 0 {
-            self.folder.build(self.user, Op::INeg, self.ty, &[quotient])
-        } else {
-            quotient
-        })
+        Some(self.times_sign(quotient, divisor))
+    }
+
+    fn times_sign(&mut self, value: ValueId, of: i64) -> ValueId {
+        if of < 0 { self.folder.build(self.user, Op::INeg, self.ty, &[value]) } else { value }
     }
 
     /// Adds the divisor to a remainder of the other sign.
     fn with_sign_of_divisor(&mut self, remainder: ValueId, divisor: i64) -> ValueId {
-        let negative_if_wrong = match divisor < 0 {
-            true => self.folder.build(self.user, Op::INeg, self.ty, &[remainder]),
-            false => remainder,
-        };
+        let negative_if_wrong = self.times_sign(remainder, divisor);
         let ones_if_wrong = self.shift(Op::SShr, negative_if_wrong, self.ty.bits() - 1);
         let correction = self.with_constant(Op::And, ones_if_wrong, divisor as u64);
         self.apply(Op::IAdd, remainder, correction)

@@ -90,9 +90,8 @@ impl<'b> Memory<'b> {
         let op = ir.op(inst);
         let is_ordering = op.is_in(class::ORDERING) || op == Op::AtomicAt;
         let spaces = match op {
-            Op::KillIf | Op::Demote | Op::DemoteIf => &SPACES[1..],
+            Op::KillIf | Op::Demote | Op::DemoteIf | Op::ControlBarrier | Op::MemoryBarrier => &SPACES[1..],
             Op::ImageWrite => &[Space::Buffers][..],
-            Op::ControlBarrier | Op::MemoryBarrier => &SPACES[1..],
             _ if is_ordering && space_of(ir, inst) != Space::Invocation => &SPACES[1..],
             _ => &SPACES[..],
         };
@@ -120,10 +119,10 @@ impl<'b> Memory<'b> {
 }
 
 fn space_of(ir: &EditIr, access: InstId) -> Space {
-    match ir.types.as_pointer(ir.ty(ir.argument(access, 0))) {
-        Some((StorageClass::Function | StorageClass::Private, _)) => Space::Invocation,
-        Some((StorageClass::Workgroup, _)) => Space::Workgroup,
-        Some((StorageClass::Output, _)) => Space::Output,
+    match ir.storage_class(ir.argument(access, 0)) {
+        Some(StorageClass::Function | StorageClass::Private) => Space::Invocation,
+        Some(StorageClass::Workgroup) => Space::Workgroup,
+        Some(StorageClass::Output) => Space::Output,
         _ => Space::Buffers,
     }
 }
@@ -174,7 +173,8 @@ fn overlap(ir: &EditIr, store: InstId, access: InstId, space: Space) -> Overlap 
         return Overlap::Same;
     }
     // Two descriptors of one array may name the same buffer, and an address may have any stride.
-    let indexes_descriptors = space == Space::Buffers && !has_struct_pointee(ir, root);
+    let indexes_descriptors =
+        space == Space::Buffers && ir.pointee(root).is_none_or(|ty| ir.types.members(ty).is_empty());
     if indexes_descriptors && stored_path.first() != indices.first() {
         return Overlap::Unknown;
     }
@@ -183,10 +183,6 @@ fn overlap(ir: &EditIr, store: InstId, access: InstId, space: Space) -> Overlap 
         left.zip(right).is_some_and(|(left, right)| left != right)
     };
     if stored_path.iter().zip(indices).any(differ) { Overlap::Apart } else { Overlap::Unknown }
-}
-
-fn has_struct_pointee(ir: &EditIr, pointer: ValueId) -> bool {
-    ir.types.as_pointer(ir.ty(pointer)).is_some_and(|(_, pointee)| !ir.types.members(pointee).is_empty())
 }
 
 fn byte_overlap(ir: &EditIr, store: InstId, access: InstId) -> Overlap {
@@ -207,8 +203,7 @@ fn are_separate(ir: &EditIr, roots: [ValueId; 2], space: Space) -> bool {
         return false;
     };
     let has = |variable, attribute| ir.variable_decorations(variable).attributes.contains(attribute);
-    let is_block =
-        |root: ValueId| ir.types.as_pointer(ir.ty(root)).is_some_and(|(_, ty)| ir.types.is_block(ty));
+    let is_block = |root| ir.pointee(root).is_some_and(|ty| ir.types.is_block(ty));
     match space {
         Space::Invocation | Space::Output => true,
         // Blocks of workgroup memory all start at its first byte.

@@ -37,6 +37,7 @@ use self::numbering::Numbering;
 use self::rules::Shape;
 use crate::evaluate;
 use crate::passes::edit::pass_on_non_uniform;
+use crate::passes::select_conversion::invert::partner;
 
 /// How often one instruction is rewritten, and how deeply new ones are, before it is left as it is.
 const MOST_REWRITES: u32 = 12;
@@ -265,24 +266,19 @@ impl Folder<'_, '_, '_> {
         if self.ir.shader.phase == Phase::Scalar && !ty.is_scalar() {
             return None;
         }
-        let operands = self.operands_of(inst);
+        let operands = self.bump.alloc_slice_copy(self.ir.operands(inst));
         evaluate::constant(self.ir, operation, ty, operands)
     }
 
     fn visit_impure(&mut self, inst: InstId) {
         let op = self.ir.op(inst);
+        if matches!(op, Op::LoadAt | Op::StoreAt | Op::AtomicAt) {
+            self.fold_offset(inst);
+        }
         match op {
             Op::Phi => self.visit_phi(inst),
-            Op::Load => self.visit_load(inst),
-            Op::Store => self.visit_store(inst),
-            Op::LoadAt => {
-                self.fold_offset(inst);
-                self.visit_load(inst);
-            }
-            Op::StoreAt => {
-                self.fold_offset(inst);
-                self.visit_store(inst);
-            }
+            Op::Load | Op::LoadAt => self.visit_load(inst),
+            Op::Store | Op::StoreAt => self.visit_store(inst),
             Op::BranchIf if self.ir.target.keeps_structure => self.branch_on_opposite(inst),
             Op::KillIf | Op::DemoteIf if self.ir.as_constant(self.ir.argument(inst, 0)) == Some(0) => {
                 self.remove(inst)
@@ -290,9 +286,6 @@ impl Folder<'_, '_, '_> {
             Op::Variable | Op::Specialized | Op::Parameter | Op::Debug => {}
             _ if op.is(Traits::TERMINATOR) => {}
             _ if op.is(Traits::EFFECT) => {
-                if op == Op::AtomicAt {
-                    self.fold_offset(inst);
-                }
                 self.memory.note_effect(self.ir, inst);
                 self.numbering.start_epoch();
             }
@@ -359,8 +352,7 @@ impl Folder<'_, '_, '_> {
         if operation.flags.contains(Flags::SATURATE) && operation.factor == 0 {
             let ty = self.ir.result_type(inst);
             self.ir.operation[inst].flags -= Flags::SATURATE;
-            let arguments: ArrayVec<ValueId, 3> =
-                self.ir.operands(inst).iter().map(|each| each.value()).collect();
+            let arguments: ArrayVec<ValueId, 3> = self.ir.arguments(inst).collect();
             let unclamped = self.build(inst, operation.op, ty, &arguments);
             let [zero, one] = [0.0, 1.0].map(|number| self.ir.float(ty, number));
             let raised = self.build(inst, Op::NMax, ty, &[unclamped, zero]);
@@ -370,12 +362,7 @@ impl Folder<'_, '_, '_> {
 }
 
 /// Changing the IR.
-impl<'b> Folder<'_, '_, 'b> {
-    /// A copy that outlives changes to the IR.
-    fn operands_of(&self, inst: InstId) -> &'b mut [Operand] {
-        self.bump.alloc_slice_copy(self.ir.operands(inst))
-    }
-
+impl Folder<'_, '_, '_> {
     fn replace(&mut self, inst: InstId, value: ValueId) {
         pass_on_non_uniform(self.ir, inst, value);
         self.facts.merge(self.ir.result(inst), value);
@@ -444,8 +431,5 @@ fn mirrored(ir: &EditIr, op: Op) -> Option<Op> {
         (Op::FUnordGt, Op::FUnordLt),
         (Op::FUnordGe, Op::FUnordLe),
     ];
-    if commutes(ir, op) {
-        return Some(op);
-    }
-    PAIRS.iter().find_map(|&(left, right)| (op == left).then_some(right).or((op == right).then_some(left)))
+    if commutes(ir, op) { Some(op) } else { partner(&PAIRS, op) }
 }

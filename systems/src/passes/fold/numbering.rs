@@ -35,11 +35,8 @@ impl<'b> Numbering<'b> {
     }
 
     fn with_size(size: usize, bump: &'b Bump) -> Self {
-        Self {
-            entries: bump.alloc_slice_fill_copy(size, Entry { hash: 0, inst: 0 }),
-            room: size / 2,
-            epoch: 0,
-        }
+        let entries = bump.alloc_slice_fill_copy(size, Entry { hash: 0, inst: 0 });
+        Self { entries, room: size / 2, epoch: 0 }
     }
 
     #[cold]

@@ -5,6 +5,7 @@ use shoal_components::*;
 
 use super::composites::{constructed_lane, shuffled_lane};
 use super::{Folded, Folder};
+use crate::passes::edit::common;
 
 const LONGEST_TRACE: u32 = 12;
 
@@ -64,13 +65,12 @@ impl Folder<'_, '_, '_> {
                 Some(_) => break,
             };
             if ir.ty(source).is_scalar() {
-                let within =
-                    ir.produced_by(source, Op::Extract).and_then(|extract| match *ir.operands(extract) {
-                        [whole, lane] if ir.ty(whole.value()).is_vector() => {
-                            Some((whole.value(), lane.payload))
-                        }
-                        _ => None,
-                    });
+                let within = match ir.produced_by(source, Op::Extract).map(|extract| ir.operands(extract)) {
+                    Some(&[whole, at]) if ir.ty(whole.value()).is_vector() => {
+                        Some((whole.value(), at.payload))
+                    }
+                    _ => None,
+                };
                 return Lane { scalar: Some(source).filter(|&source| !ir.is_undef(source)), within };
             }
             (vector, lane) = (source, within);
@@ -131,19 +131,18 @@ impl Folder<'_, '_, '_> {
 
     /// The scalar that a `Construct` repeats in each lane.
     pub(super) fn repeated_scalar(&self, vector: ValueId) -> Option<ValueId> {
-        let (first, rest) = self.ir.operands(self.ir.produced_by(vector, Op::Construct)?).split_first()?;
-        (self.ir.ty(first.value()).is_scalar() && rest.iter().all(|part| part == first))
-            .then(|| first.value())
+        let construct = self.ir.produced_by(vector, Op::Construct)?;
+        common(self.ir.arguments(construct)).filter(|&part| self.ir.ty(part).is_scalar())
     }
 
     /// A product with a repeated scalar needs no vector of it.
     pub(super) fn scale_by_scalar(&mut self, product: InstId) -> Option<Folded> {
-        let (vector, scalar) = [(0, 1), (1, 0)].into_iter().find_map(|(vector, repeated)| {
-            Some((
-                self.ir.operand(product, vector),
-                self.repeated_scalar(self.ir.argument(product, repeated))?,
-            ))
-        })?;
-        Some(self.rewrite(product, Op::VectorTimesScalar, &[vector, scalar.into()]))
+        let repeated = |side| Some((side, self.repeated_scalar(self.ir.argument(product, side))?));
+        let (side, scalar) = repeated(1).or_else(|| repeated(0))?;
+        Some(self.rewrite(
+            product,
+            Op::VectorTimesScalar,
+            &[self.ir.operand(product, 1 - side), scalar.into()],
+        ))
     }
 }

@@ -39,11 +39,6 @@ pub struct CallGraph<'b> {
     calls: Vec<'b, FunctionId>,
 }
 
-pub fn entry_has_calls(ir: &FlowIr) -> bool {
-    let is_call = |inst| ir.op(inst) == Op::Call;
-    ir.function_ids().any(|function| ir.blocks_of(function).any(|block| ir.insts(block).any(is_call)))
-}
-
 impl<'b> CallGraph<'b> {
     pub fn new(ir: &mut FlowIr, bump: &'b Bump) -> Result<Self, Failure> {
         let mut graph = Self { nodes: ir.table(bump, Node::default()), calls: Vec::new_in(bump) };
@@ -54,8 +49,8 @@ impl<'b> CallGraph<'b> {
             }
             graph.survey(ir, function);
         }
-        if ir.target.has_calls && ir.shader.globals.is_some() {
-            ir.insts(ir.shader.globals).for_each(|inst| graph.keep_named_functions(ir, inst));
+        if ir.target.has_calls {
+            ir.globals().for_each(|inst| graph.keep_named_functions(ir, inst));
         }
         let callers_first = graph.sort(ir, bump)?;
         for &function in callers_first.iter().rev() {
@@ -146,10 +141,9 @@ impl<'b> CallGraph<'b> {
             }
         }
         if growth > MAX_INLINED_INSTRUCTIONS {
-            let limit = MAX_INLINED_INSTRUCTIONS;
-            return Err(Failure::unsupported(format!(
-                "inlining adds more than the limit of {limit} instructions"
-            )));
+            let cause =
+                format!("inlining adds more than the limit of {MAX_INLINED_INSTRUCTIONS} instructions");
+            return Err(Failure::unsupported(cause));
         }
         Ok(())
     }

@@ -14,9 +14,8 @@ use shoal_components::analysis::require_dominance;
 /// Whether each value that leaves a loop is data or can be computed again. Needs the block order.
 pub fn can_repair_dominance(ir: &FlowIr, function: FunctionId) -> bool {
     let handles_from_loops = |reader: InstId| {
-        let values = ir.operands(reader).iter().filter_map(|operand| operand.as_value());
-        let producers =
-            values.filter(|&value| !ir.is_data(ir.ty(value))).filter_map(|value| ir.producer(value));
+        let handles = ir.arguments(reader).filter(|&value| !ir.is_data(ir.ty(value)));
+        let producers = handles.filter_map(|value| ir.producer(value));
         producers.filter_map(|producer| Some((producer, ir.flow[home(ir, producer)?].loop_header.get()?)))
     };
     let mut repeated = std::vec::Vec::new();
@@ -38,9 +37,7 @@ pub fn can_repair_dominance(ir: &FlowIr, function: FunctionId) -> bool {
 }
 
 fn is_repeatable(ir: &FlowIr, inst: InstId) -> bool {
-    let reads_descriptor = || {
-        matches!(ir.types.as_pointer(ir.ty(ir.argument(inst, 0))), Some((StorageClass::UniformConstant, _)))
-    };
+    let reads_descriptor = || ir.storage_class(ir.argument(inst, 0)) == Some(StorageClass::UniformConstant);
     match ir.op(inst) {
         Op::Load => ir.flags(inst).contains(Flags::READ_ONLY) || reads_descriptor(),
         op => op.is(Traits::PURE),
@@ -55,7 +52,7 @@ fn home(ir: &FlowIr, inst: InstId) -> Option<BlockId> {
 pub fn repair_dominance(ir: &mut FlowIr, function: FunctionId, bump: &Bump) {
     require_dominance(ir, function, bump);
     let mut variables = AHashMap::new();
-    let mut readers = Vec::from_iter_in(ir.blocks_of(function).flat_map(|block| ir.insts(block)), bump);
+    let mut readers = Vec::from_iter_in(ir.insts_of(function), bump);
     while let Some(reader) = readers.pop() {
         for id in ir.operand_ids(reader) {
             let Some(value) = ir.operand_rows[id].as_value() else { continue };

@@ -22,7 +22,7 @@ pub fn inline(mut code: EditFlow) {
 }
 
 fn inline_calls(ir: &mut FlowIr, bump: &Bump) -> Result<(), Failure> {
-    if ir.count(Kind::Function) < 2 && !call_graph::entry_has_calls(ir) {
+    if ir.count(Kind::Function) < 2 && !ir.has_any([Op::Call]) {
         return Ok(());
     }
     let graph = CallGraph::new(ir, bump)?;

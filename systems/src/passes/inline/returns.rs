@@ -75,8 +75,7 @@ fn leave_loop(ir: &mut FlowIr, header: BlockId, leaving: &[Leaving], bump: &Bump
     let breaks = Vec::from_iter_in(breaks, bump);
     let merge = ir.add_block_after(header);
     let mut pairs = Vec::new_in(bump);
-    let mut phis = ir.walk(old_merge);
-    while let Some(phi) = next_phi(ir, &mut phis) {
+    ir.each_phi(old_merge, |ir, phi| {
         let (ty, mut outer) = (ir.result_type(phi), Vec::new_in(bump));
         pairs.clear();
         for pair in ir.operands(phi).chunks_exact(2) {
@@ -88,7 +87,7 @@ fn leave_loop(ir: &mut FlowIr, header: BlockId, leaving: &[Leaving], bump: &Bump
         let inner = add_phi(ir, merge, ty, ir.flags(phi), &pairs);
         outer.extend([Operand::from(inner), merge.into()]);
         ir.set_operands(phi, &outer);
-    }
+    });
     breaks.iter().for_each(|&block| ir.retarget(ir.terminator(block), old_merge, merge));
     let value = join(ir, merge, leaving, &breaks, bump);
     let (yes, no) = (ir.boolean(true), ir.boolean(false));

@@ -8,7 +8,7 @@ use bumpalo::collections::Vec;
 use shoal_components::*;
 
 use super::call_graph::{CallGraph, Role};
-use crate::passes::edit::{clone_inst, jump, link_local, move_rest, pass_on_non_uniform};
+use crate::passes::edit::{clone_inst, jump, link_local, pass_on_non_uniform};
 
 pub struct Splicer<'b> {
     /// How many more calls of each inlined function there will be.
@@ -112,19 +112,15 @@ impl<'b> Splicer<'b> {
 
     fn clone_body(&mut self, ir: &mut FlowIr, call: InstId, callee: FunctionId) -> Body {
         let Function { first_block, last_block, .. } = ir.functions[callee];
-        let mut blocks = ir.walk_blocks(callee);
-        while let Some(block) = blocks.next(ir) {
-            self.blocks[block] = ir.add_block();
-        }
+        ir.each_block(callee, |ir, block| self.blocks[block] = ir.add_block());
         let first_operand = ir.count(Kind::Operand);
         let mut arguments = ir.operand_ids(call).skip(1);
-        let mut blocks = ir.walk_blocks(callee);
-        while let Some(block) = blocks.next(ir) {
+        ir.each_block(callee, |ir, block| {
             self.clone_block(ir, block, &mut arguments);
             if block != first_block {
                 self.adopt(ir, self.blocks[block]);
             }
-        }
+        });
         let fresh = first_operand..ir.count(Kind::Operand);
         for operand in &mut ir.operand_rows.rows[fresh] {
             match operand.kind {
@@ -184,8 +180,8 @@ impl<'b> Splicer<'b> {
     /// The callee's entry continues the call's block, and what follows the call continues its exit.
     fn splice(&mut self, ir: &mut FlowIr, call: InstId, body: Body) -> InstId {
         let head = ir.block_of(call);
-        continue_block(ir, ir.links[call].next, body.exit);
-        continue_block(ir, ir.body[body.entry].first, head);
+        ir.hand_over(ir.links[call].next, body.exit);
+        ir.hand_over(ir.body[body.entry].first, head);
         ir.terminator(head)
     }
 }
@@ -195,7 +191,7 @@ fn first_value(ir: &mut FlowIr, variable: InstId) -> Option<ValueId> {
     if let Some(initialiser) = ir.operands(variable).first() {
         return Some(initialiser.value());
     }
-    let (_, pointee) = ir.types.as_pointer(ir.result_type(variable))?;
+    let pointee = ir.pointee(ir.result(variable))?;
     let is_array = matches!(ir.types.get(pointee), Type::Array { .. });
     (is_array && !ir.target.is_compiled_again).then(|| ir.undef(pointee))
 }
@@ -206,18 +202,6 @@ fn splice_straight(ir: &mut FlowIr, call: InstId, body: Body) -> InstId {
         ir.link(ir.block_of(call), call, inst);
     }
     ir.links[call].previous
-}
-
-/// Ends `block` with `first` and all behind it, taking over their block's selection merge and edges.
-fn continue_block(ir: &mut FlowIr, first: InstId, block: BlockId) {
-    let old = ir.block_of(first);
-    move_rest(ir, first, block);
-    ir.structure[block] = std::mem::take(&mut ir.structure[old]);
-    for id in ir.operand_ids(ir.terminator(block)) {
-        if let Some(successor) = ir.operand_rows[id].as_block() {
-            ir.rename_phi_predecessor(successor, old, block);
-        }
-    }
 }
 
 /// Moves all but the phis out of a loop header, which cannot head a callee's construct as well.

@@ -2,6 +2,10 @@
 
 use super::*;
 
+fn past_the_end() -> Failure {
+    Failure::invalid("an index past the end of a composite")
+}
+
 impl<'b> Scalarizer<'_, '_, 'b> {
     pub(super) fn composite(&mut self, inst: InstId, op: Op, ty: TypeId) -> Result<Form<'b>, Failure> {
         Ok(match op {
@@ -84,7 +88,7 @@ impl<'b> Scalarizer<'_, '_, 'b> {
         let first = self.first_leaf(self.ir.ty(whole), inst, 1);
         let count = self.ir.types.extent(ty).leaves as usize;
         let leaves = self.leaves(whole)?.get(first..first + count);
-        leaves.map(Form::Many).ok_or_else(|| Failure::invalid("an index past the end of a composite"))
+        leaves.map(Form::Many).ok_or_else(past_the_end)
     }
 
     fn insert(&mut self, inst: InstId, ty: TypeId) -> Result<Form<'b>, Failure> {
@@ -93,34 +97,21 @@ impl<'b> Scalarizer<'_, '_, 'b> {
             && let &[element] = part
         {
             let operands = [element.into(), array.into(), self.ir.operand(inst, 2)];
-            let insert = self.ir.emit_inst(Op::Insert, 0, Some(self.ir.ty(array)), &operands);
-            return Ok(Form::Wide(self.ir.result(insert)));
+            return Ok(Form::Wide(self.ir.emit_value(Op::Insert, 0, self.ir.ty(array), &operands)));
         }
         let first = self.first_leaf(ty, inst, 2);
         let leaves = self.bump.alloc_slice_copy(self.argument(inst, 1)?);
         self.count_listed(leaves.len())?;
-        let replaced = leaves.get_mut(first..first + part.len());
-        replaced
-            .ok_or_else(|| Failure::invalid("an index past the end of a composite"))?
-            .copy_from_slice(part);
+        leaves.get_mut(first..first + part.len()).ok_or_else(past_the_end)?.copy_from_slice(part);
         Ok(Form::Many(leaves))
     }
 
     /// How many leaves come before the part that an instruction's literals name.
     fn first_leaf(&self, mut ty: TypeId, inst: InstId, first_literal: usize) -> usize {
-        let types = &self.ir.types;
         let mut before = 0;
         for index in self.ir.operands(inst)[first_literal..].iter().map(|literal| literal.payload) {
-            let part = types.part(ty, index).unwrap_or_default();
-            before += match types.members(ty) {
-                [] => index as usize * types.extent(part).leaves as usize,
-                members => members
-                    .iter()
-                    .take(index as usize)
-                    .map(|member| types.extent(member.ty).leaves as usize)
-                    .sum(),
-            };
-            ty = part;
+            before += self.ir.types.leaves_before(ty, index);
+            ty = self.ir.types.part(ty, index).unwrap_or_default();
         }
         before
     }
@@ -203,12 +194,11 @@ impl<'b> Scalarizer<'_, '_, 'b> {
         let (ir, bump) = (&*self.ir, self.bump);
         let wide_types = self.wide_types.get_or_insert_with(|| {
             let mut found = Vec::new_in(bump);
-            for inst in ir.blocks_of(ir.shader.entry).flat_map(|block| ir.insts(block)) {
-                if matches!(ir.op(inst), Op::IndexedRead | Op::IndexedWrite) {
-                    let array = ir.ty(ir.argument(inst, 0));
-                    if !found.contains(&array) {
-                        found.push(array);
-                    }
+            let is_indexed = |&inst: &InstId| matches!(ir.op(inst), Op::IndexedRead | Op::IndexedWrite);
+            for inst in ir.insts_of(ir.shader.entry).filter(is_indexed) {
+                let array = ir.ty(ir.argument(inst, 0));
+                if !found.contains(&array) {
+                    found.push(array);
                 }
             }
             found
@@ -217,29 +207,19 @@ impl<'b> Scalarizer<'_, '_, 'b> {
     }
 
     fn leaf_type(&self, ty: TypeId) -> Result<TypeId, Failure> {
-        match self.ir.types.get(ty) {
-            Type::Plain => Ok(plain(ty)),
-            Type::Pointer { class: StorageClass::PhysicalStorageBuffer, .. } => Ok(TypeId::U64),
-            Type::Pointer { .. } => Err(Failure::unsupported("variable pointers")),
-            Type::Opaque { opcode, .. } => {
-                Err(Failure::unsupported(match spirv::Op::from_u32(opcode.into()) {
-                    Some(op) => format!("the type Op{op:?}"),
-                    None => format!("the type with opcode {opcode}"),
-                }))
-            }
-            _ => {
-                Err(Failure::unsupported("an image or sampler that is chosen at run time or kept in memory"))
-            }
-        }
+        Err(Failure::unsupported(match self.ir.types.get(ty) {
+            Type::Plain => return Ok(plain(ty)),
+            Type::Pointer { class: StorageClass::PhysicalStorageBuffer, .. } => return Ok(TypeId::U64),
+            Type::Pointer { .. } => "variable pointers".into(),
+            Type::Opaque { opcode, .. } => format!("the type {}", opcode_name(opcode.into())),
+            _ => "an image or sampler that is chosen at run time or kept in memory".into(),
+        }))
     }
 
     /// The scalar type and byte offset of each leaf.
     pub(super) fn laid_leaves(&self, whole: Laid) -> Result<&'b [(TypeId, u32)], Failure> {
         let types = &self.ir.types;
-        let count = types.extent(whole.ty).leaves;
-        if count > MAX_LEAVES {
-            return Err(Failure::unsupported(format!("a value of more than {MAX_LEAVES} scalars")));
-        }
+        let count = self.count_leaves(whole.ty)?;
         let mut leaves = Vec::with_capacity_in(count as usize, self.bump);
         let mut stack = Vec::new_in(self.bump);
         let mut next = Some((whole, 0u32));

@@ -6,49 +6,34 @@ use super::*;
 
 impl<'b> Scalarizer<'_, '_, 'b> {
     pub(super) fn whole_vectors(&mut self, inst: InstId, op: Op, ty: TypeId) -> Result<Leaves<'b>, Failure> {
-        if self.ir.operands(inst).first().is_none_or(|first| !first.is_value()) {
-            return Err(Failure::unsupported(format!("the instruction {op:?}")));
-        }
+        let unsupported = || Failure::unsupported(format!("the instruction {op:?}"));
+        self.ir.operands(inst).first().filter(|first| first.is_value()).ok_or_else(unsupported)?;
         let x = self.argument(inst, 0)?;
         let rows = self.ir.ty(self.ir.argument(inst, 0)).lanes() as usize;
         let takes_two = op.info().least_operands >= 2 && !matches!(op, Op::Modf | Op::Frexp);
         let y = if takes_two { self.argument(inst, 1)? } else { &[] };
         let scalar = match op {
-            Op::Any => self.reduce(Op::LogicalOr, x),
-            Op::All => self.reduce(Op::LogicalAnd, x),
-            Op::Dot => self.dot(x, y),
-            Op::Length => self.length(x),
+            Op::Any => Some(self.reduce(Op::LogicalOr, x)),
+            Op::All => Some(self.reduce(Op::LogicalAnd, x)),
+            Op::Dot => Some(self.dot(x, y)),
+            Op::Length => Some(self.length(x)),
             Op::Distance => {
                 let difference = self.each(x.len(), |this, lane| this.subtract(x[lane], y[lane]));
-                self.length(difference)
+                Some(self.length(difference))
             }
-            Op::Determinant => self.minor(x, rows, 0, 0),
-            _ if op.is_in(class::INTEGER_DOT) => self.integer_dot(inst, op, plain(ty))?,
-            _ => return self.vector_result(inst, op, ty, rows, [x, y]),
+            Op::Determinant => Some(self.minor(x, rows, 0, 0)),
+            _ if op.is_in(class::INTEGER_DOT) => Some(self.integer_dot(inst, op, plain(ty))?),
+            _ => None,
         };
-        Ok(self.list(&[scalar]))
-    }
-
-    fn vector_result(
-        &mut self,
-        inst: InstId,
-        op: Op,
-        ty: TypeId,
-        rows: usize,
-        [x, y]: [Leaves<'b>; 2],
-    ) -> Result<Leaves<'b>, Failure> {
         Ok(match op {
+            _ if let Some(scalar) = scalar => self.list(&[scalar]),
             Op::Bitcast | Op::PackDouble2x32 | Op::UnpackDouble2x32 => {
                 self.regroup(x, if ty.is_numeric() { plain(ty.component()) } else { TypeId::U64 })
             }
-            _ if matches!(op, Op::AddCarry | Op::SubBorrow | Op::UMulExtended | Op::SMulExtended) => {
-                self.extended(op, x, y)
-            }
+            Op::AddCarry | Op::SubBorrow | Op::UMulExtended | Op::SMulExtended => self.extended(op, x, y),
             _ if op.is_in(class::PACK) => self.pack(op, x),
             _ if op.is_in(class::UNPACK) => self.unpack(op, x),
-            _ if matches!(op, Op::Modf | Op::ModfStruct | Op::Frexp | Op::FrexpStruct) => {
-                self.split_float(inst, op, x)?
-            }
+            Op::Modf | Op::ModfStruct | Op::Frexp | Op::FrexpStruct => self.split_float(inst, op, x)?,
             Op::MatrixTimesScalar => self.each(x.len(), |this, leaf| this.multiply(x[leaf], y[0])),
             Op::VectorTimesMatrix => self.product(x, 1, y),
             Op::MatrixTimesVector | Op::MatrixTimesMatrix | Op::OuterProduct => self.product(x, rows, y),
@@ -86,7 +71,7 @@ impl<'b> Scalarizer<'_, '_, 'b> {
                 let ratio = self.scalar_argument(inst, 2)?;
                 self.refract(x, y, ratio)
             }
-            _ => return Err(Failure::unsupported(format!("the instruction {op:?}"))),
+            _ => return Err(unsupported()),
         })
     }
 
@@ -180,7 +165,7 @@ impl<'b> Scalarizer<'_, '_, 'b> {
     fn split_float(&mut self, inst: InstId, op: Op, x: Leaves) -> Result<Leaves<'b>, Failure> {
         let pointer = matches!(op, Op::Modf | Op::Frexp).then(|| self.ir.argument(inst, 1));
         let second_type = match pointer {
-            Some(pointer) => self.ir.types.as_pointer(self.ir.ty(pointer)).map(|pointer| pointer.1),
+            Some(pointer) => self.ir.pointee(pointer),
             None => self.ir.types.part(self.ir.result_type(inst), 1),
         };
         let second_type = plain(second_type.unwrap_or(TypeId::U32).component());
@@ -198,8 +183,7 @@ impl<'b> Scalarizer<'_, '_, 'b> {
         });
         match pointer {
             Some(pointer) => self.store_through(pointer, seconds).map(|()| firsts),
-            None => Ok(self
-                .each(2 * x.len(), |_, leaf| *firsts.get(leaf).unwrap_or_else(|| &seconds[leaf - x.len()]))),
+            None => Ok(self.list(&[firsts, seconds].concat())),
         }
     }
 }

@@ -53,13 +53,11 @@ impl<'b> Scalarizer<'_, '_, 'b> {
         let results = self.each(components.len(), |this, lane| {
             operands[data] = components[lane].into();
             let ty = if op == Op::VoteEqual { TypeId::BOOL } else { this.ir.ty(components[lane]) };
-            let scalar = this.ir.emit_inst(op, 0, Some(ty), operands);
-            this.ir.result(scalar)
+            this.ir.emit_value(op, 0, ty, operands)
         });
-        Ok(if op == Op::VoteEqual {
-            Form::One(self.reduce(Op::LogicalAnd, results))
-        } else {
-            Form::Many(results)
+        Ok(match op {
+            Op::VoteEqual => Form::One(self.reduce(Op::LogicalAnd, results)),
+            _ => Form::Many(results),
         })
     }
 
@@ -68,9 +66,7 @@ impl<'b> Scalarizer<'_, '_, 'b> {
     }
 
     pub(super) fn image(&mut self, inst: InstId, op: Op) -> Result<(), Failure> {
-        if matches!(op, Op::ImageWrite | Op::TexelPointer) {
-            self.accesses.note_image_write();
-        }
+        self.accesses.writes_global_memory |= matches!(op, Op::ImageWrite | Op::TexelPointer);
         if !op.is_in(class::PROJECTIVE) {
             return self.keep(inst);
         }
@@ -87,10 +83,9 @@ impl<'b> Scalarizer<'_, '_, 'b> {
         self.ir.cursor.flags |= Flags::PERMISSIONS;
         let scale = self.apply(Op::Reciprocal, &[divisor]);
         let divided = self.each(dimensions, |this, axis| this.multiply(coordinates[axis], scale));
-        let coordinate = if dimensions == 1 {
-            divided[0]
-        } else {
-            self.ir.emit(Op::Construct, ty.with_lanes(dimensions as u32), divided)
+        let coordinate = match *divided {
+            [only] => only,
+            _ => self.ir.emit(Op::Construct, ty.with_lanes(dimensions as u32), divided),
         };
         let reference = match op {
             Op::SampleProjCompare | Op::SampleProjCompareLod => {

@@ -25,22 +25,14 @@ pub(super) struct Place<'b> {
 pub(super) struct Accesses<'b> {
     loads: Vec<'b, (InstId, StorageClass)>,
     written: Vec<'b, ValueId>,
-    writes_global_memory: bool,
+    pub writes_global_memory: bool,
     initialized: Vec<'b, InstId>,
 }
 
 impl<'b> Accesses<'b> {
     pub(super) fn new(bump: &'b Bump) -> Self {
-        Self {
-            loads: Vec::new_in(bump),
-            written: Vec::new_in(bump),
-            writes_global_memory: false,
-            initialized: Vec::new_in(bump),
-        }
-    }
-
-    pub(super) fn note_image_write(&mut self) {
-        self.writes_global_memory = true;
+        let (loads, written, initialized) = (Vec::new_in(bump), Vec::new_in(bump), Vec::new_in(bump));
+        Self { loads, written, writes_global_memory: false, initialized }
     }
 }
 
@@ -55,8 +47,8 @@ fn access_flags(attributes: Attributes) -> Flags {
 impl<'b> Scalarizer<'_, '_, 'b> {
     /// Whether the first operand points to images or samplers, or to a texel.
     pub(super) fn names_handle(&self, inst: InstId) -> bool {
-        let pointer = self.ir.types.as_pointer(self.ir.ty(self.ir.argument(inst, 0)));
-        matches!(pointer, Some((StorageClass::UniformConstant | StorageClass::Image, _)))
+        let class = self.ir.storage_class(self.ir.argument(inst, 0));
+        matches!(class, Some(StorageClass::UniformConstant | StorageClass::Image))
     }
 
     pub(super) fn variable(&mut self, variable: InstId) -> Result<Form<'b>, Failure> {
@@ -74,9 +66,7 @@ impl<'b> Scalarizer<'_, '_, 'b> {
                 while let Type::Array { element, .. } = self.ir.types.get(block) {
                     (block, descriptor_levels) = (element, descriptor_levels + 1);
                 }
-                let is_storage = |attributes: Attributes| attributes.contains(Attributes::BUFFER_BLOCK);
-                if matches!(self.ir.types.get(block), Type::Struct { attributes, .. } if is_storage(attributes))
-                {
+                if self.ir.types.is_buffer_block(block) {
                     class = StorageBuffer;
                 }
             }
@@ -242,9 +232,8 @@ impl<'b> Scalarizer<'_, '_, 'b> {
             return Ok(());
         }
         if place.choices.len().max(1) * count as usize > MAX_INTERFACE_CHOICES {
-            return Err(Failure::unsupported(format!(
-                "an input or output of more than {MAX_INTERFACE_CHOICES} elements"
-            )));
+            let feature = format!("an input or output of more than {MAX_INTERFACE_CHOICES} elements");
+            return Err(Failure::unsupported(feature));
         }
         let mut choices = Vec::new_in(self.bump);
         for element in 0..count {
@@ -418,8 +407,7 @@ impl<'b> Scalarizer<'_, '_, 'b> {
     /// A private variable that nothing writes keeps its constant initialiser, and becomes constant data.
     fn is_constant_table(&self, variable: InstId) -> bool {
         let root = self.ir.result(variable);
-        let class = self.ir.types.as_pointer(self.ir.ty(root)).map(|pointer| pointer.0);
-        matches!(class, Some(StorageClass::Function | StorageClass::Private))
+        self.ir.is_local(root)
             && self.ir.operands(variable).first().is_some_and(|initial| self.ir.is_constant(initial.value()))
             && self.accesses.written.binary_search(&root).is_err()
     }

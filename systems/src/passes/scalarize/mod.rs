@@ -67,18 +67,14 @@ fn unsigned(bits: u32) -> TypeId {
     TypeId::scalar(Scalar::Unsigned, bits)
 }
 
+fn opcode_name(opcode: u32) -> String {
+    spirv::Op::from_u32(opcode).map_or_else(|| format!("with opcode {opcode}"), |op| format!("Op{op:?}"))
+}
+
 impl<'s, 'a, 'b> Scalarizer<'s, 'a, 'b> {
     fn new(ir: &'s mut FlowIr<'a>, bump: &'b Bump) -> Self {
-        let forms = ir.table(bump, Form::Unknown);
-        Self {
-            ir,
-            bump,
-            forms,
-            phis: Vec::new_in(bump),
-            wide_types: None,
-            accesses: memory::Accesses::new(bump),
-            listed_leaves: 0,
-        }
+        let (forms, accesses) = (ir.table(bump, Form::Unknown), memory::Accesses::new(bump));
+        Self { ir, bump, forms, phis: Vec::new_in(bump), wide_types: None, accesses, listed_leaves: 0 }
     }
 
     fn run(mut self) -> Result<(), Failure> {
@@ -116,9 +112,7 @@ impl<'s, 'a, 'b> Scalarizer<'s, 'a, 'b> {
     fn translate(&mut self, inst: InstId) -> Result<(), Failure> {
         let op = self.ir.op(inst);
         let ty = self.ir.result_type(inst);
-        if self.ir.types.extent(ty).leaves > MAX_LEAVES {
-            return Err(Failure::unsupported(format!("a value of more than {MAX_LEAVES} scalars")));
-        }
+        self.count_leaves(ty)?;
         let form = match op {
             Op::Variable => return Ok(()),
             Op::Phi => return self.phi(inst, ty),
@@ -128,14 +122,8 @@ impl<'s, 'a, 'b> Scalarizer<'s, 'a, 'b> {
             Op::Call | Op::Parameter => return Err(Failure::unsupported("a call that was not inlined")),
             Op::Debug | Op::Nop => Form::Unknown,
             _ if op.is_in(class::CONTROL) => return self.keep(inst),
-            Op::ControlBarrier
-            | Op::MemoryBarrier
-            | Op::Elect
-            | Op::VoteAll
-            | Op::VoteAny
-            | Op::TexelsResident => {
-                return self.keep(inst);
-            }
+            Op::ControlBarrier | Op::MemoryBarrier | Op::TexelsResident => return self.keep(inst),
+            Op::Elect | Op::VoteAll | Op::VoteAny | Op::Ballot => return self.keep(inst),
             Op::Copy | Op::CopyLogical => self.form(self.ir.argument(inst, 0))?,
             Op::Load if self.names_handle(inst) && !self.ir.is_handle(ty) => {
                 return Err(Failure::unsupported("a uniform outside a block that is no image or sampler"));
@@ -143,27 +131,12 @@ impl<'s, 'a, 'b> Scalarizer<'s, 'a, 'b> {
             Op::Load | Op::AccessChain | Op::PointerAccessChain if self.names_handle(inst) => {
                 return self.keep(inst);
             }
-            _ if op.is_in(class::ATOMIC) && self.names_handle(inst) => {
-                return self.keep(inst);
-            }
+            _ if op.is_in(class::ATOMIC) && self.names_handle(inst) => return self.keep(inst),
             _ if op.is_in(class::MEMORY) => self.memory(inst, op, ty)?,
-            _ if matches!(
-                op,
-                Op::InterpolateAtCentroid | Op::InterpolateAtSample | Op::InterpolateAtOffset
-            ) =>
-            {
-                self.interpolate(inst)?
-            }
+            _ if op.is_in(class::INTERPOLATION) => self.interpolate(inst)?,
             _ if op.is_in(class::PARTS_AND_SELECT) => self.composite(inst, op, ty)?,
-            _ if op.is_in(class::IMAGE) && op != Op::TexelsResident => return self.image(inst, op),
-            Op::Ballot
-            | Op::InverseBallot
-            | Op::BallotBit
-            | Op::BallotCount
-            | Op::BallotLsb
-            | Op::BallotMsb => {
-                return self.keep(inst);
-            }
+            _ if op.is_in(class::IMAGE) => return self.image(inst, op),
+            _ if op.is_in(class::BALLOT_READ) => return self.keep(inst),
             _ if op.is_in(class::SUBGROUP_DATA) => self.subgroup(inst, op)?,
             _ if ty.is_scalar() && self.is_primitive(inst, op, ty) => return self.keep(inst),
             _ if op.is(Traits::COMPONENTWISE) || op.is_in(class::DERIVATIVE) => {
@@ -176,26 +149,24 @@ impl<'s, 'a, 'b> Scalarizer<'s, 'a, 'b> {
         Ok(())
     }
 
+    #[inline]
+    fn count_leaves(&self, ty: TypeId) -> Result<u32, Failure> {
+        let count = Some(self.ir.types.extent(ty).leaves).filter(|&count| count <= MAX_LEAVES);
+        count.ok_or_else(|| Failure::unsupported(format!("a value of more than {MAX_LEAVES} scalars")))
+    }
+
     fn count_listed(&mut self, leaves: usize) -> Result<(), Failure> {
         self.listed_leaves += leaves as u32;
-        if self.listed_leaves > MAX_LISTED_LEAVES {
-            return Err(Failure::unsupported(format!(
-                "composites of more than {MAX_LISTED_LEAVES} scalars in all"
-            )));
-        }
-        Ok(())
+        let excess = || format!("composites of more than {MAX_LISTED_LEAVES} scalars in all");
+        if self.listed_leaves > MAX_LISTED_LEAVES { Err(Failure::unsupported(excess())) } else { Ok(()) }
     }
 
     #[cold]
     fn unmodelled(&self, inst: InstId) -> Failure {
-        let name = |opcode| match spirv::Op::from_u32(opcode) {
-            Some(op) => format!("Op{op:?}"),
-            None => format!("with opcode {opcode}"),
-        };
-        let own = format!("the instruction {}", name(self.ir.immediate(inst)));
+        let own = format!("the instruction {}", opcode_name(self.ir.immediate(inst)));
         // A common instruction is opaque only for its type.
         Failure::unsupported(match self.ir.types.get(self.ir.result_type(inst)) {
-            Type::Opaque { opcode, .. } => format!("{own}, for this kind of {}", name(opcode.into())),
+            Type::Opaque { opcode, .. } => format!("{own}, for this kind of {}", opcode_name(opcode.into())),
             _ => own,
         })
     }

@@ -22,7 +22,12 @@ const OPPOSITES: [(Op, Op); 12] = [
 ];
 
 pub(in crate::passes) fn opposite(op: Op) -> Option<Op> {
-    OPPOSITES.iter().find_map(|&(one, other)| (op == one).then_some(other).or((op == other).then_some(one)))
+    partner(&OPPOSITES, op)
+}
+
+#[inline]
+pub(in crate::passes) fn partner(pairs: &[(Op, Op)], op: Op) -> Option<Op> {
+    pairs.iter().find_map(|&(one, other)| (op == one).then_some(other).or((op == other).then_some(one)))
 }
 
 /// The opposite of a branch's condition. The condition itself stays as it is, for its other readers.

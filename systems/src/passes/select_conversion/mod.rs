@@ -15,7 +15,6 @@ use shoal_components::*;
 
 use super::cleanup::{Readers, finish_edits};
 use super::cost::cost;
-use super::edit::next_phi;
 
 /// From this version on, SPIR-V selects between vectors by one scalar.
 const SCALAR_CONDITION_VERSION: u32 = 0x0001_0400;
@@ -72,11 +71,10 @@ fn flatten(ir: &mut FlowIr, header: BlockId) -> bool {
     let Some([yes, no]) = flat_arms(ir, header) else { return false };
     let (end, merge) = (ir.terminator(header), ir.structure[header].merge);
     let condition = ir.operand(end, 0);
-    let mut phis = ir.walk(merge);
-    while let Some(phi) = next_phi(ir, &mut phis) {
+    ir.each_phi(merge, |ir, phi| {
         let input = |arm: Arm| ir.phi_input(phi, arm.last).expect("a phi names each predecessor");
         select(ir, phi, condition, input(yes), input(no));
-    }
+    });
     let mut next = merge;
     for arm in [no, yes].into_iter().filter(|arm| arm.first != merge) {
         remove_claims(ir, arm);
@@ -141,10 +139,8 @@ fn is_always_readable(ir: &FlowIr, load: InstId) -> bool {
     let Some((class, pointee)) = ir.types.as_pointer(ir.ty(ir.argument(load, 0))) else { return false };
     let is_inside =
         |offset| (offset as u32).wrapping_add(ir.immediate(load)) < ir.types.extent(pointee).bytes;
-    matches!(
-        class,
-        StorageClass::PushConstant | StorageClass::Input | StorageClass::Private | StorageClass::Function
-    ) && ir.as_constant(ir.argument(load, 2)).is_some_and(is_inside)
+    (matches!(class, StorageClass::PushConstant | StorageClass::Input) || ir.is_local(ir.argument(load, 0)))
+        && ir.as_constant(ir.argument(load, 2)).is_some_and(is_inside)
         && ir.flags(load) & (Flags::READ_ONLY | Flags::VOLATILE) == Flags::READ_ONLY
 }
 
@@ -173,11 +169,8 @@ fn select(ir: &mut FlowIr, phi: InstId, mut condition: Operand, yes: ValueId, no
 fn spread(ir: &mut FlowIr, before: InstId, condition: ValueId, lanes: u32) -> ValueId {
     ir.insert_before(before);
     ir.cursor.flags = Flags::empty();
-    ir.emit(
-        Op::Construct,
-        TypeId::BOOL.with_lanes(lanes),
-        &[condition; TypeId::MAX_LANES as usize][..lanes as usize],
-    )
+    let parts = [condition; TypeId::MAX_LANES as usize];
+    ir.emit(Op::Construct, TypeId::BOOL.with_lanes(lanes), &parts[..lanes as usize])
 }
 
 /// What debug information says of a variable, and a promise not to overflow, held only behind the guard.

@@ -30,13 +30,8 @@ fn known_part(ir: &mut EditIr, whole: ValueId, index: u32) -> Option<ValueId> {
 pub fn part_of(ir: &mut EditIr, whole: ValueId, index: u32) -> ValueId {
     known_part(ir, whole, index).unwrap_or_else(|| {
         let ty = ir.types.part(ir.ty(whole), index).expect("the index is in range");
-        emit(ir, Op::Extract, ty, &[whole.into(), Operand::literal(index)])
+        ir.emit_value(Op::Extract, 0, ty, &[whole.into(), Operand::literal(index)])
     })
-}
-
-pub fn emit(ir: &mut EditIr, op: Op, ty: TypeId, operands: &[Operand]) -> ValueId {
-    let inst = ir.emit_inst(op, 0, Some(ty), operands);
-    ir.result(inst)
 }
 
 /// The constant indices that a path starts with, and the type that they lead to.
@@ -54,7 +49,7 @@ fn extract_constant(ir: &mut EditIr, mut whole: ValueId, mut literals: &[Operand
     while let [first, rest @ ..] = literals {
         let Some(part) = known_part(ir, whole, first.payload) else {
             let operands: Operands = [whole.into()].into_iter().chain(literals.iter().copied()).collect();
-            return emit(ir, Op::Extract, ty, &operands);
+            return ir.emit_value(Op::Extract, 0, ty, &operands);
         };
         (whole, literals) = (part, rest);
     }
@@ -77,5 +72,5 @@ pub fn insert(ir: &mut EditIr, whole: ValueId, path: &[ValueId], mut part: Value
         return part;
     }
     let operands: Operands = [part.into(), whole.into()].into_iter().chain(literals).collect();
-    emit(ir, Op::Insert, ir.ty(whole), &operands)
+    ir.emit_value(Op::Insert, 0, ir.ty(whole), &operands)
 }

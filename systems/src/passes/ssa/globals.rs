@@ -22,21 +22,17 @@ pub struct Globals<'b> {
 
 impl<'b> Globals<'b> {
     pub fn survey(ir: &EditIr, bump: &'b Bump) -> Self {
-        let all = ir.shader.globals.get().into_iter().flat_map(|block| ir.insts(block));
-        let privates = Vec::from_iter_in(all.filter(|&inst| is_private(ir, inst)), bump);
+        let privates = Vec::from_iter_in(ir.globals().filter(|&inst| is_private(ir, inst)), bump);
         if privates.is_empty() {
             return Self { privates, namers: Column::new(&mut []), has_several_entry_points: false };
         }
         let functions = || ir.function_ids().filter(|&function| ir.has_body(function));
         let is_entry_point = |&function: &FunctionId| ir.functions[function].is_entry_point;
         let callees = functions().filter(|function| !is_entry_point(function));
-        let blocks = callees.flat_map(|callee| ir.blocks_of(callee)).chain([ir.shader.globals]);
         let mut namers = ir.table(bump, Namer::Nothing);
-        for inst in blocks.flat_map(|block| ir.insts(block)) {
+        for inst in callees.flat_map(|callee| ir.insts_of(callee)).chain(ir.globals()) {
             let namer = if ir.op(inst) == Op::Debug { Namer::DebugInformation } else { Namer::Code };
-            for value in ir.operands(inst).iter().filter_map(|operand| operand.as_value()) {
-                namers[value] = namer.max(namers[value]);
-            }
+            ir.arguments(inst).for_each(|value| namers[value] = namer.max(namers[value]));
         }
         Self { privates, namers, has_several_entry_points: functions().filter(is_entry_point).count() > 1 }
     }
@@ -53,9 +49,8 @@ impl<'b> Globals<'b> {
         if !self.has_several_entry_points {
             return &self.privates;
         }
-        let insts = ir.blocks_of(function).flat_map(|block| ir.insts(block));
-        let producers =
-            insts.flat_map(|inst| ir.operands(inst)).filter_map(|own| ir.producer(own.as_value()?));
+        let read = ir.insts_of(function).flat_map(|inst| ir.arguments(inst));
+        let producers = read.filter_map(|value| ir.producer(value));
         let mut named = Vec::from_iter_in(producers.filter(|&inst| is_private(ir, inst)), bump);
         named.sort_unstable();
         named.dedup();
@@ -64,6 +59,5 @@ impl<'b> Globals<'b> {
 }
 
 fn is_private(ir: &EditIr, inst: InstId) -> bool {
-    ir.op(inst) == Op::Variable
-        && matches!(ir.types.as_pointer(ir.result_type(inst)), Some((StorageClass::Private, _)))
+    ir.op(inst) == Op::Variable && ir.storage_class(ir.result(inst)) == Some(StorageClass::Private)
 }

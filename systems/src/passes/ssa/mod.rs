@@ -36,37 +36,26 @@ pub fn indexed_ssa(mut code: EditCode) {
 fn promote_variables(ir: &mut EditIr, bump: &Bump, wide_words: u32) -> Passes {
     let (mut unsettled, globals) = (Passes::empty(), Globals::survey(ir, bump));
     for function in ir.function_ids() {
-        let Some(mut variables) = survey(ir, function, &globals, bump) else { continue };
+        let survey = |ir: &EditIr| Variables::survey(ir, function, &globals, bump);
+        let Some(mut variables) = survey(ir) else { continue };
+        // A driver does this itself, and the module would grow.
+        if !variables.pointer_results.is_empty() && !ir.target.is_compiled_again {
+            variables.pointer_results.iter().for_each(|&inst| store_second_result(ir, inst));
+            variables = survey(ir).expect("the variables are still there");
+        }
         if variables.decide(ir, function, wide_words) {
             let phis = Phis::place(ir, function, &mut variables, bump);
-            rename::rename(ir, function, &variables, phis, bump);
+            rename::rename(ir, function, &variables, phis);
             unsettled = Passes::all();
         }
     }
     unsettled
 }
 
-fn survey<'b>(
-    ir: &mut EditIr,
-    function: FunctionId,
-    globals: &Globals<'b>,
-    bump: &'b Bump,
-) -> Option<Variables<'b>> {
-    let mut variables = Variables::declared_for(ir, function, globals, bump)?;
-    variables.survey(ir, function, globals);
-    // A driver does this itself, and the module would grow.
-    if !variables.pointer_results.is_empty() && !ir.target.is_compiled_again {
-        variables.pointer_results.iter().for_each(|&inst| store_second_result(ir, inst));
-        variables = Variables::declared_for(ir, function, globals, bump)?;
-        variables.survey(ir, function, globals);
-    }
-    Some(variables)
-}
-
 /// Turns a `Modf` or `Frexp` into its struct form and a plain store.
 fn store_second_result(ir: &mut EditIr, inst: InstId) {
     let (number, pointer) = (ir.argument(inst, 0), ir.argument(inst, 1));
-    let Some((_, second_type)) = ir.types.as_pointer(ir.ty(pointer)) else { return };
+    let Some(second_type) = ir.pointee(pointer) else { return };
     let members = [ir.result_type(inst), second_type].map(|ty| Member { ty, ..Member::default() });
     let pair_type = ir.types.add_struct(members, Attributes::empty());
     ir.insert_before(inst);

@@ -123,12 +123,8 @@ impl StoreFinder<'_, '_> {
             } else if let Some(path) = self.variables.path(ir, access.inst, access.variable)
                 && let Some((node, levels)) = self.variables.locate(ir, access.variable, &path)
             {
-                self.note(
-                    ir,
-                    node,
-                    block,
-                    if is_store && levels < path.len() { Touch::Update } else { touch },
-                );
+                let touch = if is_store && levels < path.len() { Touch::Update } else { touch };
+                self.note(ir, node, block, touch);
             }
         }
     }
@@ -186,10 +182,8 @@ impl Placer<'_> {
         while let Some(block) = self.pending.pop() {
             for join in self.lists.blocks(self.frontiers[block]) {
                 let is_new = !phis.has_candidate(node, join);
-                let Some(left) = steps.checked_sub(if is_new { ir.predecessors(join).len() } else { 1 })
-                else {
-                    return false;
-                };
+                let price = if is_new { ir.predecessors(join).len() } else { 1 };
+                let Some(left) = steps.checked_sub(price) else { return false };
                 *steps = left;
                 if is_new {
                     phis.propose(ir, node, join);
@@ -204,13 +198,8 @@ impl Placer<'_> {
 impl<'b> Phis<'b> {
     pub fn place(ir: &EditIr, function: FunctionId, variables: &mut Variables<'b>, bump: &'b Bump) -> Self {
         let (candidates, inputs, unfilled) = (Vec::new_in(bump), Vec::new_in(bump), Vec::new_in(bump));
-        let mut phis = Self {
-            candidates,
-            first_of_block: ir.function_table(function, bump, END),
-            inputs,
-            unfilled,
-            bump,
-        };
+        let first_of_block = ir.function_table(function, bump, END);
+        let mut phis = Self { candidates, first_of_block, inputs, unfilled, bump };
         if ir.blocks_of(function).all(|block| ir.predecessors(block).len() < 2) {
             return phis;
         }
@@ -234,11 +223,8 @@ impl<'b> Phis<'b> {
         for (node, stores) in meeting {
             let Node { ty, variable, .. } = variables.nodes[node as usize];
             // A handle cannot be kept in memory.
-            let mut steps = if ir.is_data(ty) {
-                INPUTS_PER_ITEM * placer.lists.blocks(stores.list).count()
-            } else {
-                usize::MAX
-            };
+            let earned = INPUTS_PER_ITEM * placer.lists.blocks(stores.list).count();
+            let mut steps = if ir.is_data(ty) { earned } else { usize::MAX };
             if !placer.place(ir, &mut phis, node, stores, &mut steps) {
                 variables.list[variable as usize].fate = Fate::Stays;
             }
@@ -254,16 +240,10 @@ impl<'b> Phis<'b> {
     #[inline]
     fn propose(&mut self, ir: &EditIr, node: u32, block: BlockId) {
         let next = self.first_of_block[block];
-        let first_input = self.inputs.len();
-        self.inputs.resize(first_input + ir.predecessors(block).len(), Holding::NOTHING);
+        let first_input = self.inputs.len() as u32;
+        self.inputs.resize(self.inputs.len() + ir.predecessors(block).len(), Holding::NOTHING);
         self.first_of_block[block] = self.candidates.len() as u32;
-        self.candidates.push(Candidate {
-            node,
-            next,
-            block,
-            first_input: first_input as u32,
-            phi: ValueId::NONE,
-        });
+        self.candidates.push(Candidate { node, next, block, first_input, phi: ValueId::NONE });
     }
 
     /// Records what each node holds on the edge from one block to another.
@@ -285,23 +265,15 @@ impl<'b> Phis<'b> {
     /// The value of what a node holds.
     #[inline]
     pub fn demand(&mut self, ir: &mut EditIr, variables: &Variables, node: u32, holding: Holding) -> ValueId {
-        if holding.0 < Holding::CANDIDATE {
-            ValueId(holding.0)
-        } else {
-            self.materialise(ir, variables, node, holding)
+        match holding.0.checked_sub(Holding::CANDIDATE) {
+            None => ValueId(holding.0),
+            Some(row) => self.materialise(ir, variables, node, row),
         }
     }
 
-    fn materialise(
-        &mut self,
-        ir: &mut EditIr,
-        variables: &Variables,
-        node: u32,
-        holding: Holding,
-    ) -> ValueId {
+    fn materialise(&mut self, ir: &mut EditIr, variables: &Variables, node: u32, row: u32) -> ValueId {
         let node = variables.nodes[node as usize];
         let ty = if let Home::Wide(flat) = node.home { flat } else { node.ty };
-        let row = holding.0 - Holding::CANDIDATE;
         let Some(candidate) = self.candidates.get_mut(row as usize) else { return ir.undef(ty) };
         if candidate.phi.is_none() {
             let cursor = ir.cursor;

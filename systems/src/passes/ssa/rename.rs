@@ -1,6 +1,5 @@
 //! Walks the dominator tree, and replaces each load by what the last store left.
 
-use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::*;
 
@@ -20,16 +19,10 @@ struct Renamer<'b, 'v> {
     /// What stands for each removed load, or `NONE`.
     replacements: FunctionTable<'b, ValueId, ValueId>,
     old_phis: Vec<'b, InstId>,
-    bump: &'b Bump,
 }
 
-pub fn rename<'b>(
-    ir: &mut EditIr,
-    function: FunctionId,
-    variables: &Variables<'b>,
-    phis: Phis<'b>,
-    bump: &'b Bump,
-) {
+pub fn rename<'b>(ir: &mut EditIr, function: FunctionId, variables: &Variables<'b>, phis: Phis<'b>) {
+    let bump = variables.bump;
     let mut renamer = Renamer {
         variables,
         phis,
@@ -37,7 +30,6 @@ pub fn rename<'b>(
         history: Vec::with_capacity_in(variables.accesses.len(), bump),
         replacements: ir.function_table(function, bump, ValueId::NONE),
         old_phis: Vec::new_in(bump),
-        bump,
     };
     renamer.initialise(ir, function);
     let preorder = bump
@@ -78,11 +70,7 @@ impl Renamer<'_, '_> {
     }
 
     fn go_back(&mut self, length: usize) {
-        self.history[length..]
-            .iter()
-            .rev()
-            .for_each(|&(node, holding)| self.holdings[node as usize] = holding);
-        self.history.truncate(length);
+        self.history.drain(length..).rev().for_each(|(node, holding)| self.holdings[node as usize] = holding);
     }
 
     #[inline]
@@ -193,7 +181,7 @@ impl Renamer<'_, '_> {
         let Node { ty: whole_type, home, .. } = self.variables.nodes[node as usize];
         match home {
             Home::Parts(parts) => {
-                let mut values = Vec::with_capacity_in(parts.count as usize, self.bump);
+                let mut values = Vec::with_capacity_in(parts.count as usize, self.variables.bump);
                 for part in parts.range() {
                     values.push(self.read(ir, part as u32, &[], self.variables.nodes[part].ty));
                 }
@@ -201,7 +189,7 @@ impl Renamer<'_, '_> {
             }
             Home::Wide(_) => {
                 let flat = self.held(ir, node);
-                wide::read(ir, flat, whole_type, path, ty, self.bump)
+                wide::read(ir, flat, whole_type, path, ty, self.variables.bump)
             }
             Home::Memory(variable) => {
                 let pointer = point_into(ir, variable, path, ty);
@@ -229,10 +217,12 @@ impl Renamer<'_, '_> {
                 ir.emit_inst(Op::Store, 0, None, &[pointer.into(), value.into()]);
                 return;
             }
-            Home::Wide(flat_type) if path.is_empty() => wide::flatten(ir, value, flat_type, self.bump),
+            Home::Wide(flat_type) if path.is_empty() => {
+                wide::flatten(ir, value, flat_type, self.variables.bump)
+            }
             Home::Wide(_) => {
                 let flat = self.held(ir, node);
-                wide::write(ir, flat, ty, path, value, self.bump)
+                wide::write(ir, flat, ty, path, value, self.variables.bump)
             }
             Home::Value | Home::Indexed if path.is_empty() => value,
             Home::Value | Home::Indexed => {
@@ -249,10 +239,5 @@ fn point_into(ir: &mut EditIr, variable: ValueId, path: &[ValueId], ty: TypeId) 
         return variable;
     }
     let pointer_type = ir.types.pointer(StorageClass::Function, ty);
-    let operands = ir.add_operands(
-        (0..path.len() + 1)
-            .map(|position| position.checked_sub(1).map_or(variable, |level| path[level]).into()),
-    );
-    let chain = ir.emit_run(Op::AccessChain, 0, Some(pointer_type), operands);
-    ir.result(chain)
+    ir.emit(Op::AccessChain, pointer_type, &[&[variable], path].concat())
 }

@@ -84,33 +84,20 @@ pub struct Variables<'b> {
     pub pointees: FunctionTable<'b, ValueId, u32>,
     /// Each `Modf` or `Frexp` that keeps a variable in memory by writing to it.
     pub pointer_results: Vec<'b, InstId>,
-    bump: &'b Bump,
+    pub bump: &'b Bump,
 }
 
 impl<'b> Variables<'b> {
     /// `None` if there are none.
-    pub fn declared_for(
-        ir: &EditIr,
-        function: FunctionId,
-        globals: &Globals<'b>,
-        bump: &'b Bump,
-    ) -> Option<Self> {
+    pub fn survey(ir: &EditIr, function: FunctionId, globals: &Globals<'b>, bump: &'b Bump) -> Option<Self> {
         let entry = ir.functions[function].first_block.get()?;
-        let locals = ir
-            .insts(entry)
-            .take_while(|&inst| matches!(ir.op(inst), Op::Parameter | Op::Variable | Op::Debug));
-        let globals = globals.of(ir, function, bump).iter().copied();
+        let is_declaration = |&inst: &InstId| matches!(ir.op(inst), Op::Parameter | Op::Variable | Op::Debug);
+        let privates = globals.of(ir, function, bump).iter().copied();
         let (mut list, mut nodes) = (Vec::new_in(bump), Vec::new_in(bump));
-        for inst in locals.chain(globals).filter(|&inst| ir.op(inst) == Op::Variable) {
-            let Some((StorageClass::Function | StorageClass::Private, ty)) =
-                ir.types.as_pointer(ir.result_type(inst))
-            else {
-                continue;
-            };
-            let content = ir
-                .operands(inst)
-                .first()
-                .map_or(Content::Unwritten, |first| Content::Unwritten.with(ir, first.value()));
+        for inst in ir.insts(entry).take_while(is_declaration).chain(privates) {
+            let is_local = ir.op(inst) == Op::Variable && ir.is_local(ir.result(inst));
+            let Some(ty) = is_local.then(|| ir.pointee(ir.result(inst))).flatten() else { continue };
+            let content = ir.arguments(inst).fold(Content::Unwritten, |none, first| none.with(ir, first));
             nodes.push(Node { ty, home: Home::Value, variable: list.len() as u32 });
             list.push(Variable { inst, fate: Fate::Promoted, is_shared: false, content, is_indexed: false });
         }
@@ -120,12 +107,15 @@ impl<'b> Variables<'b> {
         let mut pointees = ir.function_table(function, bump, NO_VARIABLE);
         (0..).zip(&list).for_each(|(row, variable)| pointees[ir.result(variable.inst)] = row);
         let accesses = Vec::with_capacity_in((4 * list.len()).max(64), bump);
-        Some(Self { list, nodes, accesses, pointees, pointer_results: Vec::new_in(bump), bump })
+        let mut variables =
+            Self { list, nodes, accesses, pointees, pointer_results: Vec::new_in(bump), bump };
+        variables.note_uses(ir, function, globals);
+        Some(variables)
     }
 
-    pub fn survey(&mut self, ir: &EditIr, function: FunctionId, globals: &Globals) {
+    fn note_uses(&mut self, ir: &EditIr, function: FunctionId, globals: &Globals) {
         let mut phis = Vec::new_in(self.bump);
-        for inst in ir.blocks_of(function).flat_map(|block| ir.insts(block)) {
+        for inst in ir.insts_of(function) {
             let mut operands = ir.operands(inst);
             match ir.op(inst) {
                 Op::Load | Op::Store | Op::AccessChain | Op::Copy => {
@@ -149,9 +139,8 @@ impl<'b> Variables<'b> {
             self.pin(operands);
         }
         phis.iter().for_each(|&phi| self.pin(ir.operands(phi)));
-        for variable in
-            self.list.iter_mut().rev().take_while(|own| ir.block_of(own.inst) == ir.shader.globals)
-        {
+        let is_global = |variable: &&mut Variable| ir.block_of(variable.inst) == ir.shader.globals;
+        for variable in self.list.iter_mut().rev().take_while(is_global) {
             let namer = globals.namer(ir.result(variable.inst));
             variable.is_shared = namer != Namer::Nothing || globals.has_several_entry_points;
             variable.fate = if namer == Namer::Code { Fate::Stays } else { variable.fate };
@@ -235,8 +224,7 @@ impl<'b> Variables<'b> {
                     return None;
                 }
             };
-            node =
-                parts.first + ir.as_constant(index).filter(|&index| index < u64::from(parts.count))? as u32;
+            node = parts.first + ir.as_constant(index).filter(|&at| at < parts.count.into())? as u32;
         }
         Some(node)
     }
@@ -270,8 +258,7 @@ impl<'b> Variables<'b> {
         let mut node = row;
         for (level, &index) in path.iter().enumerate() {
             let Home::Parts(parts) = self.nodes[node as usize].home else { return Some((node, level)) };
-            node =
-                parts.first + ir.as_constant(index).filter(|&index| index < u64::from(parts.count))? as u32;
+            node = parts.first + ir.as_constant(index).filter(|&at| at < parts.count.into())? as u32;
         }
         Some((node, path.len()))
     }
@@ -301,10 +288,9 @@ impl<'b> Variables<'b> {
     fn fate_of_indexed(&self, ir: &EditIr, row: usize, wide_words: u32) -> Fate {
         let (variable, Node { ty, home, .. }) = (self.list[row], self.nodes[row]);
         let fits = wide::element_type(ir, ty, wide_words).is_some();
+        let is_small = ir.types.extent(ty).leaves <= SMALL_TABLE_LEAVES;
         match variable.content {
-            Content::Constant(_) if fits && ir.types.extent(ty).leaves <= SMALL_TABLE_LEAVES => {
-                Fate::Promoted
-            }
+            Content::Constant(_) if fits && is_small => Fate::Promoted,
             Content::Constant(constant) if !variable.is_shared => Fate::Table(constant),
             _ if fits => Fate::Promoted,
             // The other members of a struct need not wait with the array.

@@ -5,7 +5,7 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::*;
 
-use super::access::{build, emit, part_of};
+use super::access::{build, part_of};
 
 /// The scalar that holds each of a type's leaves, if there is one and `words` are enough for them all.
 /// A boolean is held as a word, and leaves of one width but several kinds as unsigned integers.
@@ -50,12 +50,7 @@ fn position(ir: &mut EditIr, mut ty: TypeId, path: &[ValueId]) -> Option<Positio
         let number = known.map_or(Some(0), |index| (index < u64::from(count)).then_some(index as u32))?;
         let part = ir.types.part(ty, number)?;
         let stride = ir.types.extent(part).leaves;
-        position.constant += match ir.types.members(ty) {
-            [] => number * stride,
-            members => {
-                members[..number as usize].iter().map(|member| ir.types.extent(member.ty).leaves).sum()
-            }
-        };
+        position.constant += ir.types.leaves_before(ty, number) as u32;
         if known.is_none() {
             let term = scaled(ir, index, stride);
             position.dynamic =
@@ -117,11 +112,11 @@ pub fn flatten(ir: &mut EditIr, value: ValueId, flat_type: TypeId, bump: &Bump) 
     build(ir, flat_type, &leaves)
 }
 
-/// Reads the `ty` that a path into `whole_type` names.
+/// Reads the `ty` that a path into the type `of` names.
 pub fn read(
     ir: &mut EditIr,
     flat: ValueId,
-    whole_type: TypeId,
+    of: TypeId,
     path: &[ValueId],
     ty: TypeId,
     bump: &Bump,
@@ -129,7 +124,7 @@ pub fn read(
     if path.is_empty() && ty == ir.ty(flat) {
         return flat;
     }
-    match position(ir, whole_type, path) {
+    match position(ir, of, path) {
         Some(mut next) => read_from(ir, flat, &mut next, ty, bump),
         None => ir.undef(ty),
     }
@@ -146,44 +141,35 @@ fn read_from(ir: &mut EditIr, flat: ValueId, next: &mut Position, ty: TypeId, bu
     }
     let Position { dynamic, constant } = *next;
     next.constant += 1;
-    let element = if dynamic.is_none() {
-        part_of(ir, flat, constant)
-    } else {
-        let read = ir.emit_inst(
+    let element = match dynamic.get() {
+        None => part_of(ir, flat, constant),
+        Some(index) => ir.emit_value(
             Op::IndexedRead,
             constant,
-            Some(element_of(ir, ir.ty(flat))),
-            &[flat.into(), dynamic.into()],
-        );
-        ir.result(read)
+            element_of(ir, ir.ty(flat)),
+            &[flat.into(), index.into()],
+        ),
     };
     convert(ir, element, ty)
 }
 
-/// The flat array after a write to the part of `whole_type` that a path names.
+/// The flat array after a write to the part of the type `of` that a path names.
 pub fn write(
     ir: &mut EditIr,
-    mut flat: ValueId,
-    whole_type: TypeId,
+    flat: ValueId,
+    of: TypeId,
     path: &[ValueId],
-    value: ValueId,
+    part: ValueId,
     bump: &Bump,
 ) -> ValueId {
-    let Some(Position { dynamic, constant }) = position(ir, whole_type, path) else { return flat };
+    let Some(Position { dynamic, constant }) = position(ir, of, path) else { return flat };
     let (flat_type, mut leaves) = (ir.ty(flat), Vec::new_in(bump));
-    collect_leaves(ir, value, element_of(ir, flat_type), &mut leaves);
-    for (offset, leaf) in (constant..).zip(leaves) {
-        flat = if dynamic.is_none() {
-            emit(ir, Op::Insert, flat_type, &[leaf.into(), flat.into(), Operand::literal(offset)])
-        } else {
-            let write = ir.emit_inst(
-                Op::IndexedWrite,
-                offset,
-                Some(flat_type),
-                &[flat.into(), dynamic.into(), leaf.into()],
-            );
-            ir.result(write)
-        };
-    }
-    flat
+    collect_leaves(ir, part, element_of(ir, flat_type), &mut leaves);
+    (constant..).zip(leaves).fold(flat, |flat, (offset, leaf)| {
+        let (flat, leaf) = (Operand::from(flat), Operand::from(leaf));
+        match dynamic.get() {
+            None => ir.emit_value(Op::Insert, 0, flat_type, &[leaf, flat, Operand::literal(offset)]),
+            Some(index) => ir.emit_value(Op::IndexedWrite, offset, flat_type, &[flat, index.into(), leaf]),
+        }
+    })
 }

@@ -43,6 +43,9 @@ struct Facts {
     is_or_holds_chosen: bool,
 }
 
+/// For a value that is made of constants and counters, the innermost of those counters' loops.
+type Counted<'b> = FunctionTable<'b, ValueId, BlockId>;
+
 struct Chooser<'b> {
     function: FunctionId,
     /// By loop header.
@@ -65,7 +68,7 @@ fn may_unroll(ir: &FlowIr, block: BlockId) -> bool {
 
 /// Only a loop with a constant to start from, or inside such a loop, can have a known trip count.
 fn starts_from_constant(ir: &FlowIr, header: BlockId) -> bool {
-    ir.phis(header).any(|phi| ir.operands(phi).iter().step_by(2).any(|input| ir.is_constant(input.value())))
+    ir.phis(header).any(|phi| ir.arguments(phi).any(|input| ir.is_constant(input)))
 }
 
 /// Spares the measuring where every loop runs to a bound that is only known at run time.
@@ -81,9 +84,8 @@ fn has_known_test(ir: &FlowIr, header: BlockId) -> bool {
 
 /// The block of the back edge, if that can be taken and the loop has one way in.
 fn only_latch(ir: &FlowIr, header: BlockId) -> Option<BlockId> {
-    ir.predecessors(header)
-        .next_back()
-        .filter(|&latch| ir.predecessors(header).len() == 2 && ir.flow[latch].reachable)
+    let latch = ir.predecessors(header).next_back()?;
+    (ir.predecessors(header).len() == 2 && ir.flow[latch].reachable).then_some(latch)
 }
 
 pub fn choose_loops<'b>(ir: &mut FlowIr, function: FunctionId, bump: &'b Bump) -> Vec<'b, Plan<'b>> {
@@ -130,9 +132,7 @@ fn onward(ir: &FlowIr, plan: &Plan) -> BlockId {
 
 impl<'b> Chooser<'b> {
     fn measure(&mut self, ir: &FlowIr) {
-        // For a value that is made of constants and counters, the innermost of those counters' loops.
-        let mut counted: FunctionTable<ValueId, BlockId> =
-            ir.function_table(self.function, self.bump, BlockId::NONE);
+        let mut counted: Counted = ir.function_table(self.function, self.bump, BlockId::NONE);
         let mut chains = Vec::new_in(self.bump);
         for block in ir.blocks_of(self.function) {
             let Some(header) = ir.flow[block].loop_header.get() else { continue };
@@ -157,27 +157,18 @@ impl<'b> Chooser<'b> {
     }
 
     /// Unrolling frees an array only if counters give each of the indices that loops use on it.
-    fn find_indexing_loops(
-        &mut self,
-        ir: &FlowIr,
-        chains: &[InstId],
-        counted: &FunctionTable<ValueId, BlockId>,
-    ) {
+    fn find_indexing_loops(&mut self, ir: &FlowIr, chains: &[InstId], counted: &Counted) {
         if chains.is_empty() {
             return;
         }
-        let indices = |chain| {
-            ir.operands(chain)[1..].iter().map(|index| index.value()).filter(|&index| !ir.is_constant(index))
-        };
-        let mut stays_indexed: FunctionTable<ValueId, bool> =
-            ir.function_table(self.function, self.bump, false);
+        let indices = |chain| ir.arguments(chain).skip(1).filter(|&index| !ir.is_constant(index));
+        let mut stays_indexed = ir.function_table(self.function, self.bump, false);
         for &chain in chains.iter().filter(|&&chain| indices(chain).any(|index| counted[index].is_none())) {
             stays_indexed[chain_base(ir, ir.result(chain))] = true;
         }
         for &chain in chains.iter().filter(|&&chain| !stays_indexed[chain_base(ir, ir.result(chain))]) {
-            let pointee = ir.types.as_pointer(ir.ty(chain_base(ir, ir.result(chain))));
-            let fits =
-                pointee.is_some_and(|(_, ty)| ir.types.extent(ty).leaves <= ir.target.indexed_array_words);
+            let pointee = ir.pointee(chain_base(ir, ir.result(chain)));
+            let fits = pointee.is_some_and(|ty| ir.types.extent(ty).leaves <= ir.target.indexed_array_words);
             for index in indices(chain) {
                 let factor = &mut self.facts[counted[index]].array_factor;
                 *factor = if fits { REGISTER_ARRAY_FACTOR.max(*factor) } else { MEMORY_ARRAY_FACTOR };
@@ -207,7 +198,7 @@ impl<'b> Chooser<'b> {
         if !may_unroll(ir, header) || waits {
             return None;
         }
-        let count = self.count_trips(ir, header, latch, self.most_trips(ir, header))?;
+        let count = self.count_trips(ir, header, latch)?;
         let wraps_trips = continues_early(ir, header)
             || ir.predecessors(ir.structure[header].continue_target).len() > 1 && latch != header;
         let is_in_nest = facts.holds_loop || ir.flow[header].outer_loop.is_some();
@@ -236,14 +227,8 @@ impl<'b> Chooser<'b> {
         trips.min(MAX_UNROLLED_ROWS.saturating_sub(self.rows) as u32 / cost).max(1)
     }
 
-    fn count_trips(
-        &mut self,
-        ir: &FlowIr,
-        header: BlockId,
-        latch: BlockId,
-        most_trips: u32,
-    ) -> Option<TripCount> {
-        let mut best: Option<TripCount> = None;
+    fn count_trips(&mut self, ir: &FlowIr, header: BlockId, latch: BlockId) -> Option<TripCount> {
+        let (mut best, most_trips) = (None::<TripCount>, self.most_trips(ir, header));
         each_exit_test(ir, header, latch, |test| {
             let Some(slice) = Slice::new(ir, header, latch, test) else { return };
             if let Some(outer) = slice.outer_loop.get() {
@@ -267,29 +252,16 @@ impl<'b> Chooser<'b> {
     }
 }
 
-fn has_counted_input(ir: &FlowIr, phi: InstId, counted: &FunctionTable<ValueId, BlockId>) -> bool {
-    ir.operands(phi)
-        .iter()
-        .step_by(2)
-        .any(|input| ir.is_constant(input.value()) || counted[input.value()].is_some())
+fn has_counted_input(ir: &FlowIr, phi: InstId, counted: &Counted) -> bool {
+    ir.arguments(phi).any(|input| ir.is_constant(input) || counted[input].is_some())
 }
 
-fn innermost_counter(
-    ir: &FlowIr,
-    inst: InstId,
-    counted: &FunctionTable<ValueId, BlockId>,
-) -> Option<BlockId> {
+fn innermost_counter(ir: &FlowIr, inst: InstId, counted: &Counted) -> Option<BlockId> {
     let mut innermost = None;
-    for value in ir
-        .operands(inst)
-        .iter()
-        .filter_map(|operand| operand.as_value())
-        .filter(|&value| !ir.is_constant(value))
-    {
+    for value in ir.arguments(inst).filter(|&value| !ir.is_constant(value)) {
         let header = counted[value].get()?;
-        innermost = innermost
-            .filter(|&other: &BlockId| ir.flow[other].index > ir.flow[header].index)
-            .or(Some(header));
+        let is_deeper = |&other: &BlockId| ir.flow[other].index > ir.flow[header].index;
+        innermost = innermost.filter(is_deeper).or(Some(header));
     }
     innermost
 }
@@ -301,9 +273,8 @@ fn find_escaping_values(ir: &FlowIr, function: FunctionId, plans: &mut [Plan], b
     for (row, plan) in (0..).zip(&*plans) {
         for block in loop_blocks(ir, plan.header) {
             plan_of_block[block] = row;
-            ir.insts(block)
-                .filter_map(|inst| ir.result(inst).get())
-                .for_each(|value| plan_of_value[value] = row);
+            let results = ir.insts(block).filter_map(|inst| ir.result(inst).get());
+            results.for_each(|value| plan_of_value[value] = row);
         }
     }
     for block in ir.blocks_of(function) {

@@ -93,10 +93,8 @@ impl Copier<'_> {
             outside_values.push(phi);
         }
         for phi in ir.phis(merge) {
-            let kept = ir
-                .operands(phi)
-                .chunks_exact(2)
-                .filter(|pair| !ir.loop_contains(plan.header, pair[1].block()));
+            let is_outside = |pair: &&[Operand]| !ir.loop_contains(plan.header, pair[1].block());
+            let kept = ir.operands(phi).chunks_exact(2).filter(is_outside);
             self.exit_phis.push((phi, Vec::from_iter_in(kept.flatten().copied(), self.bump)));
         }
         outside_values
@@ -123,9 +121,8 @@ impl Copier<'_> {
         for phi in ir.phis(header) {
             self.operands.push(self.input(ir, phi, from).into());
         }
-        ir.phis(header)
-            .zip(&self.operands)
-            .for_each(|(phi, input)| self.values[ir.result(phi)] = input.value());
+        let inputs = ir.phis(header).zip(&self.operands);
+        inputs.for_each(|(phi, input)| self.values[ir.result(phi)] = input.value());
     }
 
     fn copy_of(&mut self, ir: &mut FlowIr, block: BlockId) -> BlockId {
@@ -203,16 +200,14 @@ impl Copier<'_> {
 
     #[inline]
     fn copy_or_fold(&mut self, ir: &mut FlowIr, inst: InstId, block: BlockId) -> ValueId {
-        let is_known =
-            |operand: &Operand| operand.as_value().is_none_or(|value| ir.is_constant(self.current(value)));
-        if ir.op(inst).is(Traits::PURE) && ir.operands(inst).iter().all(is_known) {
+        if ir.op(inst).is(Traits::PURE) && ir.arguments(inst).all(|value| ir.is_constant(self.current(value)))
+        {
             self.operands.clear();
             for &operand in ir.operands(inst) {
                 self.operands.push(self.current_operand(operand));
             }
-            if let Some(constant) =
-                evaluate::constant(ir, ir.operation[inst], ir.result_type(inst), &self.operands)
-            {
+            let (operation, ty) = (ir.operation[inst], ir.result_type(inst));
+            if let Some(constant) = evaluate::constant(ir, operation, ty, &self.operands) {
                 return constant;
             }
         }

@@ -102,12 +102,8 @@ impl Slice {
             }
             Some(phi) if ir.op(phi) == Op::Phi => self.note_outer_phi(ir, ir.block_of(phi)),
             Some(inst) if is_computable(ir, inst) => {
-                let operand_term =
-                    |operand: &Operand| self.term(ir, operand.value(), depth + 1).map(|row| row as u8);
-                term.formula = Formula::Computed(
-                    inst,
-                    ir.operands(inst).iter().map(operand_term).collect::<Option<_>>()?,
-                );
+                let rows = ir.arguments(inst).map(|value| Some(self.term(ir, value, depth + 1)? as u8));
+                term.formula = Formula::Computed(inst, rows.collect::<Option<_>>()?);
             }
             _ => {}
         }

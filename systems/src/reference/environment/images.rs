@@ -173,9 +173,7 @@ fn waves(integers: u64, floats: &[f32]) -> [f64; 4] {
 
 pub fn procedural_sample(image: &Image, request: &SampleRequest) -> [f64; 4] {
     let axes = image.shape.axes();
-    let used = |along: [f32; 3]| -> [f32; 3] {
-        std::array::from_fn(|axis| if axis < axes { along[axis] } else { 0.0 })
-    };
+    let used = |along: [f32; 3]| [0, 1, 2].map(|axis| if axis < axes { along[axis] } else { 0.0 });
     let [along_x, along_y] = request.derivatives.unwrap_or_default();
     let levels = [request.lod, request.min_lod, request.reference.unwrap_or(0.0)];
     let floats = [used(request.coordinates), used(along_x), used(along_y), levels];
@@ -186,23 +184,17 @@ pub fn procedural_sample(image: &Image, request: &SampleRequest) -> [f64; 4] {
     };
     // The level of detail does not depend on the layer, so a query names none.
     let last_layer = if request.kind == SampleKind::QueryLod { 0 } else { image.layers as i32 - 1 };
-    let integers = [
-        kind,
-        request.face as i32,
-        request.layer.clamp(0, last_layer),
-        i32::from(request.derivatives.is_some()),
-        i32::from(request.reference.is_some()),
-    ];
+    let (has_derivatives, compares) =
+        (request.derivatives.is_some().into(), request.reference.is_some().into());
+    let integers = [kind, request.face as i32, request.layer.clamp(0, last_layer), has_derivatives, compares];
     let offsets = request.offset[..axes].iter().map(|offset| offset & 63);
     let state = digest(request.image, integers) ^ digest(request.sampler, offsets).rotate_left(1);
     waves(state, floats.as_flattened())
 }
 
 pub fn procedural_fetch(_: &Image, place: &TexelPlace) -> [f64; 4] {
-    waves(
-        digest(place.image, place.coordinates.into_iter().chain([place.layer, place.level, place.sample])),
-        &[],
-    )
+    let words = place.coordinates.into_iter().chain([place.layer, place.level, place.sample]);
+    waves(digest(place.image, words), &[])
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Pointers, loads and stores.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use shoal_components::*;
@@ -57,12 +58,8 @@ impl Machine<'_, '_> {
                     }
                     Op::StoreAt => {
                         let (place, cell) = (machine.scalar_place(inst, lane), machine.single(inst, 3, lane));
-                        return machine.store(
-                            place,
-                            Leaf { offset: 0, ty: machine.operand_type(inst, 3) },
-                            lane,
-                            cell,
-                        );
+                        let ty = machine.operand_type(inst, 3);
+                        return machine.store(place, Leaf { offset: 0, ty }, lane, cell);
                     }
                     Op::BufferSize => {
                         let place = machine.scalar_place(inst, lane);
@@ -99,13 +96,12 @@ impl Machine<'_, '_> {
             let place = *place;
             match op {
                 Op::Load => {
-                    return leaves
-                        .iter()
-                        .try_for_each(|&leaf| machine.load(place, leaf, lane).map(|cell| out.push(cell)));
+                    let load = |&leaf| machine.load(place, leaf, lane).map(|cell| out.push(cell));
+                    return leaves.iter().try_for_each(load);
                 }
                 Op::Store => out.extend_from_slice(machine.operand(inst, 1, lane)),
-                Op::Modf => machine.on_vectors(inst, (Op::ModfStruct, 1), lane, out),
-                _ => machine.on_vectors(inst, (Op::FrexpStruct, 1), lane, out),
+                Op::Modf => machine.on_vectors(inst, Op::ModfStruct, 1, lane, out),
+                _ => machine.on_vectors(inst, Op::FrexpStruct, 1, lane, out),
             }
             if out.is_empty() {
                 // The operation has no result for this operand, so the old contents must not stay either.
@@ -120,11 +116,10 @@ impl Machine<'_, '_> {
     pub(super) fn initialise(&mut self, variable: InstId, mask: Mask) -> Result<(), Stop> {
         let pointer = self.ir.result(variable);
         let place = self.place(pointer, 0);
-        let Some(initialiser) = self.ir.operands(variable).first().map(|operand| operand.value()) else {
+        let Some(initialiser) = self.ir.arguments(variable).next() else {
             if let Some(Region::Private { start, size }) = place.region {
-                for start in
-                    lanes_of(mask).map(|lane| lane * self.program.private_bytes as usize + start as usize)
-                {
+                for lane in lanes_of(mask) {
+                    let start = lane * self.program.private_bytes as usize + start as usize;
                     self.subgroup.private.forget(start..start + size as usize);
                 }
             }
@@ -148,9 +143,7 @@ impl Machine<'_, '_> {
     fn laid_at(&self, pointer: ValueId, lane: usize) -> Laid {
         match self.read(pointer, lane)[0].layout.checked_sub(1) {
             Some(number) => self.layouts[usize::from(number)],
-            None => Laid::new(
-                self.ir.types.as_pointer(self.ir.ty(pointer)).map_or(TypeId::VOID, |(_, pointee)| pointee),
-            ),
+            None => Laid::new(self.ir.pointee(pointer).unwrap_or(TypeId::VOID)),
         }
     }
 
@@ -223,12 +216,11 @@ impl Machine<'_, '_> {
             let index = sign_extend(cell.bits, self.operand_type(inst, position).bits());
             pointer = pointer.doubted(cell.bit_doubt());
             if position == 1 && self.ir.op(inst) == Op::PointerAccessChain {
-                let declared = if let Type::Pointer { stride, .. } = types.get(self.ir.ty(base)) {
-                    stride
-                } else {
-                    None
+                let stride = match types.get(self.ir.ty(base)) {
+                    Type::Pointer { stride: Some(stride), .. } => stride,
+                    _ => types.extent(laid.ty).bytes,
                 };
-                distance += i128::from(index) * i128::from(declared.unwrap_or(types.extent(laid.ty).bytes));
+                distance += i128::from(index) * i128::from(stride);
                 continue;
             }
             let mut is_beyond =
@@ -238,7 +230,7 @@ impl Machine<'_, '_> {
             (laid, offset) = match types.laid_element(laid) {
                 Some((element, stride)) => (element, i128::from(index) * i128::from(stride)),
                 None => (types.laid_part(laid, index as u32).map(|(part, offset)| (part, offset.into())))
-                    .ok_or_else(|| Stop::Unsupported(Failure::invalid("an access chain leaves its type")))?,
+                    .ok_or_else(|| Stop::invalid("an access chain leaves its type"))?,
             };
             if let Region::Binding { array_length: Some(length), .. } = region {
                 is_beyond |= index >= length.into();
@@ -256,12 +248,11 @@ impl Machine<'_, '_> {
                 pointer = pointer.doubted(outside_doubt(pointer.doubt));
             }
         }
-        pointer.bits = match is_physical {
-            true => pointer.bits.wrapping_add(distance as u64),
-            false => {
-                pointer.bits & !OUTSIDE
-                    | u32::try_from(i128::from(pointer.bits as u32) + distance).map_or(OUTSIDE, u64::from)
-            }
+        let offset = u32::try_from(i128::from(pointer.bits as u32) + distance).map_or(OUTSIDE, u64::from);
+        pointer.bits = if is_physical {
+            pointer.bits.wrapping_add(distance as u64)
+        } else {
+            pointer.bits & !OUTSIDE | offset
         };
         Ok(Cell { layout: self.layout_number(laid), ..pointer })
     }
@@ -276,12 +267,8 @@ impl Machine<'_, '_> {
     }
 
     pub(super) fn buffer_size(&self, place: Place) -> u64 {
-        match place.region {
-            Some(Region::Descriptor { buffer: Some(buffer), .. }) => {
-                self.launch.memory.bytes(buffer).len() as u64
-            }
-            _ => 0,
-        }
+        let Some(Region::Descriptor { buffer: Some(buffer), .. }) = place.region else { return 0 };
+        self.launch.memory.bytes(buffer).len() as u64
     }
 
     #[inline]
@@ -296,13 +283,11 @@ impl Machine<'_, '_> {
         let (block, types) = (self.ir.argument(inst, 0), &self.ir.types);
         let place = self.place(block, lane);
         self.require_descriptor(place)?;
-        let length = types.laid_part(self.laid_at(block, lane), self.ir.operand(inst, 1).payload).and_then(
-            |(array, offset)| {
-                self.buffer_size(place)
-                    .saturating_sub(offset.into())
-                    .checked_div(types.laid_element(array)?.1.into())
-            },
-        );
+        let array = types.laid_part(self.laid_at(block, lane), self.ir.operand(inst, 1).payload);
+        let length = array.and_then(|(array, offset)| {
+            let bytes = self.buffer_size(place).saturating_sub(offset.into());
+            bytes.checked_div(types.laid_element(array)?.1.into())
+        });
         Ok(length.map_or(Cell::UNDEFINED, |length| Cell::exact(length).doubted(place.doubt)))
     }
 
@@ -368,9 +353,9 @@ impl Machine<'_, '_> {
     fn record(
         &mut self,
         space: Space,
-        (offset, size): (usize, usize),
+        bytes: Range<usize>,
         lane: usize,
-        access: Access,
+        by: Access,
     ) -> Result<Conflict, Stop> {
         let memory = match space {
             Space::Shared => "shared memory",
@@ -381,8 +366,8 @@ impl Machine<'_, '_> {
             return Ok(Conflict::None);
         }
         let now = self.moment_of(lane);
-        let histories = self.storage(space).histories(offset, size).iter_mut();
-        refuse_race(histories.map(|history| history.record(access, &now)).max().unwrap_or_default(), memory)
+        let histories = self.storage(space).histories(bytes).iter_mut();
+        refuse_race(histories.map(|history| history.record(by, &now)).max().unwrap_or_default(), memory)
     }
 
     #[inline]
@@ -392,13 +377,12 @@ impl Machine<'_, '_> {
             && self.ir.types.as_pointer(leaf.ty).is_none()
         {
             // A handle has its image in the low half, and its sampler in the high one.
-            return Ok(
-                Cell::exact(u64::from(self.region_number(handle)) * (1 << 32 | 1)).doubted(place.doubt)
-            );
+            let number = u64::from(self.region_number(handle));
+            return Ok(Cell::exact(number << 32 | number).doubted(place.doubt));
         }
         let mut cell = match self.find(place, leaf, lane)? {
             Found::Bytes(space, offset) => {
-                self.record(space, (offset, leaf.bytes()), lane, Access::Load)?;
+                self.record(space, offset..offset + leaf.bytes(), lane, Access::Load)?;
                 self.storage(space).load(offset, leaf.bytes())
             }
             Found::Fixed(bits) => Cell::exact(bits),
@@ -425,7 +409,7 @@ impl Machine<'_, '_> {
                     self.expose(cell.doubt);
                 }
                 let changes = self.storage(space).load(offset, leaf.bytes()) != cell;
-                self.record(space, (offset, leaf.bytes()), lane, Access::Store { changes })?;
+                self.record(space, offset..offset + leaf.bytes(), lane, Access::Store { changes })?;
                 self.storage(space).store(offset, leaf.bytes(), cell, leaf.ty.is_float());
             }
             Found::Fixed(_) => self.expose(cell.doubt),
@@ -449,7 +433,7 @@ impl Machine<'_, '_> {
                 return self.stray(lane, Doubt::Undefined, "an atomic's address").map(|()| Cell::UNDEFINED);
             }
         };
-        let conflict = self.record(space, (offset, leaf.bytes()), lane, Access::Atomic(op))?;
+        let conflict = self.record(space, offset..offset + leaf.bytes(), lane, Access::Atomic(op))?;
         let storage = self.storage(space);
         let (old, new) = update(storage.load(offset, leaf.bytes()), conflict);
         new.into_iter().for_each(|new| storage.store(offset, leaf.bytes(), new, leaf.ty.is_float()));
@@ -458,9 +442,8 @@ impl Machine<'_, '_> {
 }
 
 pub(super) fn refuse_race(conflict: Conflict, memory: &str) -> Result<Conflict, Stop> {
-    if conflict == Conflict::Race {
-        Err(Stop::indefinite(format!("invocations race on {memory}")))
-    } else {
-        Ok(conflict)
+    match conflict {
+        Conflict::Race => Err(Stop::indefinite(format!("invocations race on {memory}"))),
+        _ => Ok(conflict),
     }
 }

@@ -60,8 +60,7 @@ impl Arithmetic {
 
     pub fn scalar(&self, operation: Operation, ty: TypeId, arguments: &[Argument]) -> Cell {
         let op = operation.op;
-        let bits =
-            self.bits(operation, ty, arguments.iter().map(|argument| (argument.ty, argument.cell.bits)));
+        let bits = self.bits(operation, ty, arguments);
         let is_float = op.is(Traits::FLOAT);
         let doubt_of = |argument: &Argument| match is_float && argument.ty.is_float() {
             true => argument.cell.doubt,
@@ -85,13 +84,9 @@ impl Arithmetic {
     }
 
     #[inline]
-    fn bits(
-        &self,
-        operation: Operation,
-        ty: TypeId,
-        operands: impl Iterator<Item = (TypeId, u64)>,
-    ) -> Option<u64> {
-        let numbers: ArrayVec<Number, 8> = operands.map(|(ty, bits)| Number { ty, bits }).collect();
+    fn bits(&self, operation: Operation, ty: TypeId, arguments: &[Argument]) -> Option<u64> {
+        let number = |&Argument { cell, ty }| Number { ty, bits: cell.bits };
+        let numbers: ArrayVec<Number, 8> = arguments.iter().map(number).collect();
         evaluate::scalar(operation, ty, &numbers, &self.modes)
     }
 
@@ -103,11 +98,8 @@ impl Arithmetic {
         }
         let estimate = Estimate::of(cell, ty);
         let is_denormal = estimate.value.abs() < least_normal(ty.bits());
-        if is_denormal && !self.preserves_denormals(ty) {
-            estimate.widened(estimate.value.abs())
-        } else {
-            estimate
-        }
+        let may_flush = is_denormal && !self.preserves_denormals(ty);
+        if may_flush { estimate.widened(estimate.value.abs()) } else { estimate }
     }
 
     fn preserves_denormals(&self, ty: TypeId) -> bool {
@@ -142,11 +134,8 @@ impl Arithmetic {
         let value = if ty.is_float() { cell.float(ty) } else { 0.0 };
         if value.is_nan() || estimates.iter().any(|estimate| estimate.value.is_nan()) {
             let is_defined = is_exact && !operation.flags.contains(Flags::NO_NAN) && defines_nan(op);
-            return if is_defined {
-                Cell { loose_bits: value.is_nan(), ..cell }
-            } else {
-                cell.doubted(Doubt::Range)
-            };
+            let defined = Cell { loose_bits: value.is_nan(), ..cell };
+            return if is_defined { defined } else { cell.doubted(Doubt::Range) };
         }
         let takes_infinity = estimates.iter().any(|estimate| estimate.value.is_infinite());
         if is_loose && value.is_infinite() || takes_infinity && !defines_infinity(op) {
@@ -177,11 +166,8 @@ impl Arithmetic {
             }
             _ => bounds::scalar(op, estimates),
         };
-        let scaled = if operation.factor == 0 {
-            estimate
-        } else {
-            estimate * x.constant(libm::scalbn(1.0, operation.factor.into()))
-        };
+        let scale = x.constant(libm::scalbn(1.0, operation.factor.into()));
+        let scaled = if operation.factor == 0 { estimate } else { estimate * scale };
         let estimate =
             if operation.flags.contains(Flags::SATURATE) { scaled.clamp(0.0, 1.0) } else { scaled };
         let keeps_sign =
@@ -205,9 +191,8 @@ impl Arithmetic {
     /// An integer made from a float is sure if both ends of the float's error give it.
     fn converted(&self, operation: Operation, ty: TypeId, source: Argument, cell: Cell) -> Cell {
         let estimate = self.estimate(source);
-        let agrees = |end: f64| {
-            self.bits(operation, ty, [(TypeId::F64, end.to_bits())].into_iter()) == Some(cell.bits)
-        };
+        let double = |end: f64| Argument { cell: Cell::exact(end.to_bits()), ty: TypeId::F64 };
+        let agrees = |end| self.bits(operation, ty, &[double(end)]) == Some(cell.bits);
         let is_sure = estimate.error == 0.0 || agrees(estimate.low()) && agrees(estimate.high());
         if is_sure { cell } else { cell.doubted(Doubt::Rounding) }
     }
@@ -233,13 +218,7 @@ impl Arithmetic {
         let is_exact = self.latitude == Latitude::Exact;
         let is_open = match op {
             Op::PackHalf2x16 | Op::FrexpStruct => has(|cell, number| number.is_nan() || cell.loose_bits),
-            _ if matches!(
-                op,
-                Op::PackSnorm4x8 | Op::PackUnorm4x8 | Op::PackSnorm2x16 | Op::PackUnorm2x16
-            ) =>
-            {
-                has(|_, number| number.is_nan())
-            }
+            _ if op.is_in(class::PACK_NORMALIZED) => has(|_, number| number.is_nan()),
             _ => !is_exact && has(|_, number| !number.is_finite()),
         };
         if is_open {
@@ -250,21 +229,11 @@ impl Arithmetic {
             if is_float && op != Op::FrexpStruct && !op.is_in(class::PACK) {
                 out.iter_mut().for_each(|cell| *cell = any_payload(*cell, operands[0].0));
             }
-        } else if matches!(
-            op,
-            Op::UnpackSnorm4x8 | Op::UnpackUnorm4x8 | Op::UnpackSnorm2x16 | Op::UnpackUnorm2x16
-        ) {
+        } else if op.is_in(class::UNPACK_NORMALIZED) {
             out.iter_mut().for_each(|cell| *cell = cell.with_error(3.0 * ulp(cell.float(ty), ty.bits())));
         } else if op == Op::FrexpStruct || op.is_in(class::PACK) {
             // Scaling a number before it is rounded to an integer has an error of its own.
-            let ulps = if matches!(
-                op,
-                Op::PackSnorm4x8 | Op::PackUnorm4x8 | Op::PackSnorm2x16 | Op::PackUnorm2x16
-            ) {
-                1.0
-            } else {
-                0.0
-            };
+            let ulps = if op.is_in(class::PACK_NORMALIZED) { 1.0 } else { 0.0 };
             let agrees = |end: fn(Estimate) -> f64| {
                 let moved = |cell, ty: TypeId| {
                     float_bits(end(self.estimate(Argument { cell, ty }).within_ulps(ulps)), ty.bits())
@@ -279,15 +248,9 @@ impl Arithmetic {
                 let (ty, cells) = operands.get(position).copied().unwrap_or_default();
                 cells.iter().map(|&cell| self.estimate(Argument { cell, ty })).collect()
             });
-            let component = operands[0].0.component();
-            let bounds = bounds::geometry(
-                op,
-                operands[0].0.lanes() as usize,
-                estimates.each_ref().map(|each| &each[..]),
-            );
-            out.iter_mut()
-                .zip(bounds)
-                .for_each(|(cell, estimate)| *cell = settled(*cell, component, estimate));
+            let (component, rows) = (operands[0].0.component(), operands[0].0.lanes() as usize);
+            let bounds = bounds::geometry(op, rows, estimates.each_ref().map(|each| &each[..]));
+            out.iter_mut().zip(bounds).for_each(|(cell, bound)| *cell = settled(*cell, component, bound));
         }
     }
 
@@ -298,10 +261,9 @@ impl Arithmetic {
         operands: &[(TypeId, &[Cell])],
         bits_of: impl Fn(Cell, TypeId) -> u64,
     ) -> Option<Components> {
-        let bits: ArrayVec<Components, 8> = operands
-            .iter()
-            .map(|&(ty, cells)| cells.iter().take(16).map(|&cell| bits_of(cell, ty)).collect())
-            .collect();
+        let components =
+            |&(ty, cells): &(_, &[Cell])| cells.iter().take(16).map(|&cell| bits_of(cell, ty)).collect();
+        let bits: ArrayVec<Components, 8> = operands.iter().map(components).collect();
         let vectors: ArrayVec<Vector, 8> =
             operands.iter().zip(&bits).map(|(&(ty, _), bits)| Vector { ty, bits }).collect();
         let mut results = Components::new();
@@ -363,13 +325,8 @@ impl Machine<'_, '_> {
     pub(super) fn componentwise(&self, inst: InstId, lane: usize, out: &mut Vec<Cell>) {
         let (operation, ty) = (self.ir.operation[inst], self.ir.result_type(inst));
         for component in 0..ty.lanes() as usize {
-            let arguments: ArrayVec<Argument, 8> = self
-                .ir
-                .operands(inst)
-                .iter()
-                .take(8)
-                .map(|&operand| self.argument(operand, lane, component))
-                .collect();
+            let argument = |&operand| self.argument(operand, lane, component);
+            let arguments: ArrayVec<_, 8> = self.ir.operands(inst).iter().take(8).map(argument).collect();
             out.push(self.arithmetic.scalar(operation, ty.component(), &arguments));
         }
     }
@@ -386,16 +343,10 @@ impl Machine<'_, '_> {
     }
 
     /// Runs `op` on the first `count` value operands of an instruction, for a result of type `ty`.
-    pub(super) fn on_vectors(
-        &self,
-        inst: InstId,
-        (op, count): (Op, usize),
-        lane: usize,
-        out: &mut Vec<Cell>,
-    ) {
+    pub(super) fn on_vectors(&self, inst: InstId, op: Op, count: usize, lane: usize, out: &mut Vec<Cell>) {
         // A pointer that is cast is its address.
         let numeric = |ty: TypeId| if self.ir.types.as_pointer(ty).is_some() { TypeId::U64 } else { ty };
-        let values = self.ir.operands(inst).iter().filter_map(|operand| operand.as_value()).take(count);
+        let values = self.ir.arguments(inst).take(count);
         let operands: ArrayVec<_, 8> =
             values.map(|value| (numeric(self.ir.ty(value)), self.read(value, lane))).collect();
         let ty = numeric(self.ir.result_type(inst));

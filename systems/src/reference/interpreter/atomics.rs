@@ -23,18 +23,13 @@ impl Machine<'_, '_> {
     pub(super) fn atomic(&mut self, inst: InstId, lane: usize) -> Result<Cell, Stop> {
         let (place, op, value_position) = match self.ir.op(inst) {
             Op::AtomicAt => (self.scalar_place(inst, lane), Op(self.ir.operand(inst, 3).payload as u16), 4),
-            op => (
-                self.place(self.ir.argument(inst, 0), lane),
-                op,
-                3 + usize::from(op == Op::AtomicCompareExchange),
-            ),
+            op @ Op::AtomicCompareExchange => (self.place(self.ir.argument(inst, 0), lane), op, 4),
+            op => (self.place(self.ir.argument(inst, 0), lane), op, 3),
         };
         let operand = |position: usize| Some(self.argument(*self.ir.operands(inst).get(position)?, lane, 0));
         let (value, comparator) = (operand(value_position), operand(value_position + 1));
-        let ty = Some(self.ir.result_type(inst))
-            .filter(|ty| ty.is_scalar())
-            .or(value.map(|value| value.ty))
-            .unwrap_or(TypeId::U32);
+        let result_type = Some(self.ir.result_type(inst)).filter(|ty| ty.is_scalar());
+        let ty = result_type.or(value.map(|value| value.ty)).unwrap_or(TypeId::U32);
         let exposed = value.iter().chain(&comparator).map(|operand| operand.cell.doubt).max();
         let [value, comparator] =
             [value, comparator].map(|operand| operand.map_or(Cell::UNDEFINED, |operand| operand.cell));

@@ -1,6 +1,6 @@
 //! One scalar, pointer or handle in one lane, and how far it can be trusted.
 
-use shoal_components::{TypeId, float_bits, float_from_bits};
+use shoal_components::{Scalar, TypeId, float_bits, float_from_bits, sign_extend};
 
 use crate::reference::environment::Latitude;
 
@@ -115,12 +115,8 @@ impl Cell {
             return self;
         }
         if !from.is_float() {
-            let is_signed = from.kind() == shoal_components::Scalar::Signed;
-            let wide = if is_signed {
-                shoal_components::sign_extend(self.bits, from.bits()) as u64
-            } else {
-                self.bits
-            };
+            let is_signed = from.kind() == Scalar::Signed;
+            let wide = if is_signed { sign_extend(self.bits, from.bits()) as u64 } else { self.bits };
             return Self::exact(wide & to.mask()).doubted(self.bit_doubt());
         }
         let resized = Self { bits: float_bits(self.float(from), to.bits()), ..self };

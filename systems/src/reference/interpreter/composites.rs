@@ -39,41 +39,32 @@ impl Machine<'_, '_> {
                 let (index, doubt) = self.dynamic_index(inst, index_position, lane);
                 let doubt = if index < cells(0).len() { doubt } else { outside_doubt(doubt) };
                 let new = self.single(inst, new_position, lane);
-                out.extend(
-                    cells(0)
-                        .iter()
-                        .enumerate()
-                        .map(|(at, &old)| if at == index { new } else { old }.doubted(doubt)),
-                );
+                let chosen = |(at, &old)| if at == index { new } else { old }.doubted(doubt);
+                out.extend(cells(0).iter().enumerate().map(chosen));
             }
             Op::Select => {
                 let ty = self.ir.result_type(inst);
                 let cell = |position: usize, leaf| self.argument(operands[position], lane, leaf).cell;
-                out.extend(
-                    (0..cells(1).len()).map(|leaf| select(cell(0, leaf), ty, cell(1, leaf), cell(2, leaf))),
-                );
+                let chosen = |leaf| select(cell(0, leaf), ty, cell(1, leaf), cell(2, leaf));
+                out.extend((0..cells(1).len()).map(chosen));
             }
             Op::Transpose => {
                 let rows = self.operand_type(inst, 0).lanes() as usize;
                 (0..rows).for_each(|row| out.extend(cells(0).iter().skip(row).step_by(rows)));
             }
             _ if op.is(Traits::COMPONENTWISE) => self.componentwise(inst, lane, out),
-            _ => self.on_vectors(inst, (op, 8), lane, out),
+            _ => self.on_vectors(inst, op, 8, lane, out),
         }
     }
 
     /// How many cells come before the part that literal indices lead to. Past the end, all do.
     fn leaves_before(&self, mut ty: TypeId, indices: &[Operand]) -> usize {
         let (types, mut before) = (self.ir.types, 0);
-        let leaves = |ty| types.extent(ty).leaves as usize;
         for index in indices.iter().map(|index| index.payload) {
             let Some(part) = types.part(ty, index).filter(|_| Some(index) < types.part_count(ty)) else {
                 return usize::MAX;
             };
-            before += match types.members(ty) {
-                [] => leaves(part) * index as usize,
-                members => members[..index as usize].iter().map(|member| leaves(member.ty)).sum(),
-            };
+            before += types.leaves_before(ty, index);
             ty = part;
         }
         before

@@ -32,13 +32,8 @@ impl Machine<'_, '_> {
         for (parameter, argument) in parameters.zip(arguments) {
             self.copy(self.ir.result(parameter), argument.value(), mask)?;
         }
-        self.subgroup.frames.push(Frame {
-            function,
-            call,
-            next: InstId::NONE,
-            active: 0,
-            waiting: vec![(entry, mask)],
-        });
+        let waiting = vec![(entry, mask)];
+        self.subgroup.frames.push(Frame { function, call, next: InstId::NONE, active: 0, waiting });
         Ok(())
     }
 
@@ -109,9 +104,7 @@ impl Machine<'_, '_> {
         }
         match op {
             Op::Nop | Op::Debug | Op::Parameter | Op::Phi | Op::MemoryBarrier => Ok(()),
-            Op::Opaque | Op::OpaquePure | Op::OpaqueExit => {
-                Err(Stop::unsupported(opaque_name(self.ir.immediate(inst))))
-            }
+            _ if op.is_in(class::UNMODELLED) => Err(Stop::unsupported(opaque_name(self.ir.immediate(inst)))),
             Op::Variable => self.initialise(inst, mask),
             Op::Call => self.enter(self.ir.operand(inst, 0).function(), inst, mask),
             _ if op.is_in(class::CONTROL) => self.change_flow(inst, mask),
@@ -122,11 +115,8 @@ impl Machine<'_, '_> {
             }
             Op::Modf | Op::Frexp | Op::LoadAt | Op::StoreAt | Op::BufferSize => self.access(inst, mask),
             _ if op.is_in(class::POINTER) => self.access(inst, mask),
-            Op::InterpolateAt
-            | Op::InterpolateAtCentroid
-            | Op::InterpolateAtSample
-            | Op::InterpolateAtOffset => {
-                self.each_lane(inst, mask, |machine, lane, out| machine.interpolate_at(inst, lane, out))
+            _ if op == Op::InterpolateAt || op.is_in(class::INTERPOLATION) => {
+                self.each_lane(inst, mask, |machine, lane, out| machine.interpolate(inst, lane, out))
             }
             _ if op.is_in(class::IMAGE) => self.use_image(inst, mask),
             _ if op.is_in(class::DERIVATIVE) || op.is_in(class::SUBGROUP) => self.across_lanes(inst, mask),
@@ -209,11 +199,9 @@ impl Machine<'_, '_> {
         let (ir, mut cells) = (self.ir, std::mem::take(&mut self.scratch));
         cells.clear();
         for phi in ir.phis(to) {
-            let input = ir
-                .phi_input(phi, from)
-                .filter(|&input| ir.types.extent(ir.ty(input)).leaves == self.leaves(phi));
-            let input = input
-                .ok_or_else(|| Stop::Unsupported(Failure::invalid("a phi lacks an input of its type")))?;
+            let fits = |&input: &ValueId| ir.types.extent(ir.ty(input)).leaves == self.leaves(phi);
+            let input = ir.phi_input(phi, from).filter(fits);
+            let input = input.ok_or_else(|| Stop::invalid("a phi lacks an input of its type"))?;
             lanes_of(mask).for_each(|lane| cells.extend_from_slice(self.read(input, lane)));
         }
         let mut rest = &cells[..];

@@ -120,11 +120,8 @@ impl Estimate {
         }
         let nearest = if self.width == 64 { value } else { narrow };
         let rounding = ulp(scale.abs() + error, self.width).max(ulp(value, self.width));
-        Self {
-            value: nearest,
-            error: if nearest.is_finite() { error + rounding } else { f64::INFINITY },
-            ..self
-        }
+        let error = if nearest.is_finite() { error + rounding } else { f64::INFINITY };
+        Self { value: nearest, error, ..self }
     }
 
     /// Applies a function that has no peak within the error, adding no error of its own.

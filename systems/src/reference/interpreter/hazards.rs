@@ -1,7 +1,6 @@
 //! Undefined behaviour, and the acts that may come to it in another implementation.
 
-use shoal_components::class;
-use shoal_components::{InstId, Op, Phase};
+use shoal_components::{InstId, Op, Phase, class};
 
 use super::cell::Doubt;
 use super::machine::{Machine, Mask, lanes_of};

@@ -86,16 +86,11 @@ const SPARSE_FORMS: [Op; 8] = [
 impl Machine<'_, '_> {
     pub(super) fn use_image(&mut self, inst: InstId, mask: Mask) -> Result<(), Stop> {
         let (types, optional) = (self.ir.types, Optional::of(self.ir.operands(inst)));
-        let sparse = self
-            .ir
-            .op(inst)
-            .0
-            .checked_sub(Op::SparseSample.0)
-            .and_then(|form| SPARSE_FORMS.get(usize::from(form)));
+        let form = self.ir.op(inst).0.checked_sub(Op::SparseSample.0);
+        let sparse = form.and_then(|form| SPARSE_FORMS.get(usize::from(form)));
         let op = sparse.copied().unwrap_or(self.ir.op(inst));
-        let handle_type = self.operand_type(inst, 0);
-        let image_type =
-            types.as_image(types.as_pointer(handle_type).map_or(handle_type, |(_, pointee)| pointee));
+        let handle = self.ir.argument(inst, 0);
+        let image_type = types.as_image(self.ir.pointee(handle).unwrap_or(self.ir.ty(handle)));
         let result_type = self.ir.result_type(inst);
         let channel = types.members(result_type).last().map_or(result_type, |texel| texel.ty).component();
         self.each_lane(inst, mask, |machine, lane, out| {
@@ -105,14 +100,11 @@ impl Machine<'_, '_> {
                 Op::TexelsResident => out.push(Cell::truth(handle.bits == 0).doubted(handle.doubt)),
                 Op::SampledImage => {
                     let sampler = machine.single(inst, 1, lane);
-                    out.push(
-                        Cell { bits: handle.bits & 0xffff_ffff | sampler.bits >> 32 << 32, ..handle }
-                            .doubted(sampler.doubt),
-                    );
+                    let bits = handle.bits & 0xffff_ffff | sampler.bits >> 32 << 32;
+                    out.push(Cell { bits, ..handle }.doubted(sampler.doubt));
                 }
                 _ => {
-                    let ty = image_type
-                        .ok_or_else(|| Stop::Unsupported(Failure::invalid("an image operand is no image")))?;
+                    let ty = image_type.ok_or_else(|| Stop::invalid("an image operand is no image"))?;
                     let mut image_use =
                         ImageUse { machine, inst, op, ty, optional, lane, doubt: handle.doubt };
                     let texel = match op {
@@ -128,13 +120,8 @@ impl Machine<'_, '_> {
                     machine.expose(gravest(&texel));
                     out.extend(sparse.map(|_| Cell::exact(0)));
                     let wide = TypeId::scalar(channel.kind(), 32);
-                    out.extend(texel.map(|cell| {
-                        if op == Op::TexelPointer || op == Op::ImageWrite {
-                            cell
-                        } else {
-                            cell.resized(wide, channel)
-                        }
-                    }));
+                    let is_texel = op != Op::TexelPointer && op != Op::ImageWrite;
+                    out.extend(texel.map(|cell| if is_texel { cell.resized(wide, channel) } else { cell }));
                 }
             }
             Ok(())
@@ -142,10 +129,8 @@ impl Machine<'_, '_> {
     }
 
     fn image(&self, slot: Slot) -> Result<&Image, Stop> {
-        self.launch
-            .images
-            .get(&(slot.set, slot.binding))
-            .ok_or_else(|| Stop::indefinite(format!("no image is bound to {slot}")))
+        let image = self.launch.images.get(&(slot.set, slot.binding));
+        image.ok_or_else(|| Stop::indefinite(format!("no image is bound to {slot}")))
     }
 
     /// The start of a texel buffer's element, and its format.
@@ -153,11 +138,8 @@ impl Machine<'_, '_> {
         let format = self.launch.texel_buffers.get(&(slot.set, slot.binding));
         let format =
             *format.ok_or_else(|| Stop::indefinite(format!("no texel buffer is bound to {slot}")))?;
-        let region = Some(Region::Descriptor {
-            slot,
-            buffer: self.launch.buffers.get(&slot).copied(),
-            is_writable: true,
-        });
+        let buffer = self.launch.buffers.get(&slot).copied();
+        let region = Some(Region::Descriptor { slot, buffer, is_writable: true });
         let offset = (u64::from(index as u32) * 4 * format.channels as u64).min(u32::MAX.into());
         Ok((Place { region, offset, doubt: Doubt::None }, format))
     }
@@ -172,19 +154,16 @@ impl Machine<'_, '_> {
         if ty.sampled_type.bits() == 64 {
             return Err(Stop::unsupported("images with 64-bit channels"));
         }
-        let element = (ty.dim == Dim::DimBuffer)
-            .then(|| self.element_of(place.image, place.coordinates[0]))
-            .transpose()?;
-        let format = element
-            .map_or_else(|| self.image(place.image).map(|image| image.format), |(_, format)| Ok(format))?;
+        let is_buffer = ty.dim == Dim::DimBuffer;
+        let element = is_buffer.then(|| self.element_of(place.image, place.coordinates[0])).transpose()?;
+        let format = if let Some((_, format)) = element { format } else { self.image(place.image)?.format };
         let wide = TypeId::scalar(format.kind, 32);
         let leaf = |channel: usize| Leaf { offset: 4 * channel as u32, ty: wide };
         let mut texel = format.complete([0; 4]).map(Cell::word);
         match (op, element) {
             (Op::TexelPointer, _) => {
-                let (region, offset) = element
-                    .and_then(|(start, _)| Some((start.region?, start.offset)))
-                    .unwrap_or((Region::Texel(place), 0));
+                let start = element.and_then(|(start, _)| Some((start.region?, start.offset)));
+                let (region, offset) = start.unwrap_or((Region::Texel(place), 0));
                 texel[0] = Cell::exact(u64::from(self.region_number(region)) << 32 | offset);
             }
             (Op::ImageWrite, _) if self.is_helper(lane) => {}
@@ -192,10 +171,9 @@ impl Machine<'_, '_> {
                 self.stray(lane, doubt, "the address of a store")?;
                 let (given, given_type) =
                     (self.operand(inst, 2, lane), self.operand_type(inst, 2).component());
-                for (channel, cell) in texel.iter_mut().enumerate().take(format.channels) {
-                    *cell = given
-                        .get(channel)
-                        .map_or(Cell::exact(0).doubted(Doubt::Range), |cell| cell.resized(given_type, wide));
+                texel[..format.channels].fill(Cell::exact(0).doubted(Doubt::Range));
+                for (cell, given) in texel[..format.channels].iter_mut().zip(given) {
+                    *cell = given.resized(given_type, wide);
                 }
                 if let Some((start, _)) = element {
                     (0..format.channels)
@@ -222,24 +200,16 @@ impl Machine<'_, '_> {
 
     pub(super) fn read_texel(&self, place: &TexelPlace) -> Result<[Cell; 4], Stop> {
         let image = self.image(place.image)?;
-        Ok(self
-            .texels
-            .get(place)
-            .copied()
-            .unwrap_or_else(|| image.read(place, &WrittenTexels::new()).map(Cell::word)))
+        let original = || image.read(place, &WrittenTexels::new()).map(Cell::word);
+        Ok(self.texels.get(place).copied().unwrap_or_else(original))
     }
 
-    pub(super) fn record_texel(
-        &mut self,
-        place: TexelPlace,
-        lane: usize,
-        access: Access,
-    ) -> Result<Conflict, Stop> {
+    pub(super) fn record_texel(&mut self, at: TexelPlace, lane: usize, by: Access) -> Result<Conflict, Stop> {
         if !self.arithmetic.scrutinises {
             return Ok(Conflict::None);
         }
         let now = self.moment_of(lane);
-        refuse_race(self.texel_histories.entry(place).or_default().record(access, &now), "an image")
+        refuse_race(self.texel_histories.entry(at).or_default().record(by, &now), "an image")
     }
 }
 
@@ -276,10 +246,9 @@ impl ImageUse<'_, '_> {
             Op::TexelPointer => self.machine.place(self.machine.ir.argument(self.inst, 0), self.lane).region,
             _ => Some(self.machine.region(bits >> half as u32 & 0xffff_ffff)),
         };
-        if let Some(Region::Descriptor { slot, .. }) = region {
-            slot
-        } else {
-            Slot { set: u32::MAX, ..Slot::default() }
+        match region {
+            Some(Region::Descriptor { slot, .. }) => slot,
+            _ => Slot { set: u32::MAX, ..Slot::default() },
         }
     }
 
@@ -314,17 +283,13 @@ impl ImageUse<'_, '_> {
         let mut floats = [Estimate::single(0.0); 4];
         let Some(position) = position else { return floats };
         let ty = self.machine.operand_type(self.inst, position);
-        for (float, &cell) in
-            floats.iter_mut().zip(self.machine.operand(self.inst, position, lane)).take(count)
-        {
+        let cells = self.machine.operand(self.inst, position, lane);
+        for (float, &cell) in floats.iter_mut().zip(cells).take(count) {
             let given = Estimate { width: 32, ..Estimate::of(cell, ty) };
             let may_flush = given.value.abs() < least_normal(32);
             *float = if may_flush { given.widened(given.value.abs()) } else { given };
-            self.doubt = self.doubt.max(if given.value.is_finite() {
-                cell.doubt
-            } else {
-                cell.doubt.max(Doubt::Range)
-            });
+            let cell = if given.value.is_finite() { cell } else { cell.doubted(Doubt::Range) };
+            self.doubt = self.doubt.max(cell.doubt);
         }
         floats
     }
@@ -358,10 +323,8 @@ impl ImageUse<'_, '_> {
             return Ok([Cell::exact(self.machine.buffer_size(start) / (4 * format.channels as u64))
                 .doubted(self.doubt); 4]);
         }
-        let (image, level) = (
-            self.machine.image(slot)?,
-            self.integers((self.op == Op::QuerySizeLod).then_some(1), 0, 1)[0] as u32,
-        );
+        let image = self.machine.image(slot)?;
+        let level = self.integers((self.op == Op::QuerySizeLod).then_some(1), 0, 1)[0] as u32;
         let answer: [u32; 4] = std::array::from_fn(|axis| match self.op {
             Op::QueryLevels => image.levels,
             Op::QuerySamples => image.samples,
@@ -378,15 +341,11 @@ impl ImageUse<'_, '_> {
         let given = self.floats(Some(1), lane, axes + usize::from(is_projective));
         let divisor = if is_projective { given[axes] } else { Estimate::single(1.0) };
         if self.ty.dim != Dim::DimCube {
-            let coordinates =
-                std::array::from_fn(
-                    |axis| if axis < axes { given[axis] / divisor } else { Estimate::single(0.0) },
-                );
-            return Point { coordinates, face: 0, divisor };
+            let along = |axis| if axis < axes { given[axis] / divisor } else { Estimate::single(0.0) };
+            return Point { coordinates: std::array::from_fn(along), face: 0, divisor };
         }
-        let major = (0..3)
-            .max_by(|&left, &right| given[left].value.abs().total_cmp(&given[right].value.abs()))
-            .unwrap_or(0);
+        let size = |axis: usize| given[axis].value.abs();
+        let major = (0..3).max_by(|&left, &right| size(left).total_cmp(&size(right))).unwrap_or(0);
         if (0..3).any(|axis| axis != major && given[axis].abs().overlaps(given[major].abs())) {
             self.doubt = self.doubt.max(Doubt::Rounding);
         }
@@ -439,14 +398,8 @@ impl ImageUse<'_, '_> {
     fn sample(&mut self, mask: Mask) -> Result<[Cell; 4], Stop> {
         let (op, optional, lane) = (self.op, self.optional, self.lane);
         let image = self.machine.image(self.slot(Half::Image))?;
-        let compares = matches!(
-            op,
-            Op::SampleCompare
-                | Op::SampleCompareLod
-                | Op::SampleProjCompare
-                | Op::SampleProjCompareLod
-                | Op::GatherCompare
-        );
+        let compares = matches!(op, Op::SampleCompare | Op::SampleCompareLod | Op::GatherCompare)
+            || matches!(op, Op::SampleProjCompare | Op::SampleProjCompareLod);
         let point = self.point(lane);
         let derivatives = self.derivatives(point, mask);
         let reference = compares.then(|| self.floats(Some(2), lane, 1)[0] / point.divisor);
@@ -493,15 +446,13 @@ impl ImageUse<'_, '_> {
 
 fn channel_cell(kind: Scalar, channel: f64, error: f64) -> Cell {
     let cell = Cell::word(encode_channel(kind, channel));
+    let is_sure = || encode_channel(kind, channel - error) == encode_channel(kind, channel + error);
     match kind {
         _ if error == 0.0 => cell,
+        _ if !error.is_finite() => cell.doubted(Doubt::Range),
         // No channel lies outside 0 to 1.
-        Scalar::Float if error.is_finite() => cell.with_error((error + f64::from(f32::EPSILON)).min(1.0)),
-        _ if encode_channel(kind, channel - error) == encode_channel(kind, channel + error)
-            && error.is_finite() =>
-        {
-            cell
-        }
-        _ => cell.doubted(if error.is_finite() { Doubt::Rounding } else { Doubt::Range }),
+        Scalar::Float => cell.with_error((error + f64::from(f32::EPSILON)).min(1.0)),
+        _ if is_sure() => cell,
+        _ => cell.doubted(Doubt::Rounding),
     }
 }

@@ -53,23 +53,16 @@ pub struct Global {
 
 impl Global {
     pub fn of(ir: &ReadIr, inst: InstId) -> Option<Self> {
+        use StorageClass::{StorageBuffer, Uniform, UniformConstant};
         let (class, pointee) =
             ir.types.as_pointer(ir.result_type(inst)).filter(|_| ir.op(inst) == Op::Variable)?;
-        let is_bound = matches!(
-            class,
-            StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::UniformConstant
-        );
+        let is_bound = matches!(class, Uniform | StorageBuffer | UniformConstant);
         let (ty, descriptors) = match ir.types.get(pointee) {
             Type::Array { element, length, .. } if is_bound => (element, Some(length)),
             _ => (pointee, None),
         };
-        Some(Self {
-            value: ir.result(inst),
-            class,
-            ty,
-            descriptors,
-            decorations: *ir.variable_decorations(inst),
-        })
+        let decorations = *ir.variable_decorations(inst);
+        Some(Self { value: ir.result(inst), class, ty, descriptors, decorations })
     }
 
     pub fn binding(&self) -> (u32, u32) {
@@ -77,8 +70,7 @@ impl Global {
     }
 
     pub fn is_storage_buffer(&self, types: &Types) -> bool {
-        self.class == StorageClass::StorageBuffer
-            || matches!(types.get(self.ty), Type::Struct { attributes, .. } if attributes.contains(Attributes::BUFFER_BLOCK))
+        self.class == StorageClass::StorageBuffer || types.is_buffer_block(self.ty)
     }
 
     pub fn is_writable_buffer(&self, types: &Types) -> bool {
@@ -91,18 +83,13 @@ impl Global {
 }
 
 pub fn globals<'a>(ir: &'a ReadIr) -> impl Iterator<Item = Global> + 'a {
-    ir.shader
-        .globals
-        .get()
-        .into_iter()
-        .flat_map(|block| ir.insts(block))
-        .filter_map(|inst| Global::of(ir, inst))
+    ir.globals().filter_map(|inst| Global::of(ir, inst))
 }
 
 /// A buffer that the shader's code names, and the launch lacks.
 pub fn unbound(ir: &ReadIr, launch: &Launch) -> Option<Slot> {
-    let operands = ir.all_insts().flat_map(|inst| ir.operands(inst));
-    let variables = operands.filter_map(|operand| Global::of(ir, ir.producer(operand.as_value()?)?));
+    let values = ir.all_insts().flat_map(|inst| ir.arguments(inst));
+    let variables = values.filter_map(|value| Global::of(ir, ir.producer(value)?));
     let buffers = variables
         .filter(|variable| matches!(variable.class, StorageClass::Uniform | StorageClass::StorageBuffer));
     let mut slots =
@@ -132,28 +119,21 @@ pub struct Port {
 /// The scalars of every variable of a class, which is `Input` or `Output`.
 pub fn ports(ir: &ReadIr, class: StorageClass) -> Vec<Port> {
     let mut ports = Vec::new();
-    for global in
-        globals(ir).filter(|global| global.class == class && ir.types.extent(global.ty).leaves <= MAX_LEAVES)
-    {
+    let fits = |global: &Global| ir.types.extent(global.ty).leaves <= MAX_LEAVES;
+    for global in globals(ir).filter(|global| global.class == class).filter(fits) {
         let whole = Laid::new(global.ty);
         let is_per_vertex = global.decorations.attributes.contains(Attributes::PER_VERTEX);
         for vertex in 0..if is_per_vertex { ir.types.part_count(global.ty).unwrap_or(0).min(3) } else { 1 } {
             let start = if is_per_vertex { ir.types.laid_part(whole, vertex) } else { Some((whole, 0)) };
-            start
-                .into_iter()
-                .for_each(|start| add_ports(ir.types, &global, start, vertex as usize, &mut ports));
+            if let Some((whole, start)) = start {
+                add_ports(ir.types, &global, whole, start, vertex as usize, &mut ports);
+            }
         }
     }
     ports
 }
 
-fn add_ports(
-    types: &Types,
-    global: &Global,
-    (whole, start): (Laid, u32),
-    vertex: usize,
-    ports: &mut Vec<Port>,
-) {
+fn add_ports(types: &Types, global: &Global, whole: Laid, start: u32, vertex: usize, ports: &mut Vec<Port>) {
     let mut location = 0;
     let mut stack = vec![(whole, start, global.decorations)];
     while let Some((laid, offset, decorations)) = stack.pop() {
@@ -165,9 +145,8 @@ fn add_ports(
                 let mut own =
                     member.map_or(Decorations { location: None, ..decorations }, |member| member.decorations);
                 own.attributes |= decorations.attributes;
-                stack.extend(
-                    types.laid_part(laid, index).map(|(part, at)| (part, offset.wrapping_add(at), own)),
-                );
+                let part = types.laid_part(laid, index);
+                stack.extend(part.map(|(part, at)| (part, offset.wrapping_add(at), own)));
             }
             continue;
         }
@@ -178,13 +157,8 @@ fn add_ports(
                 None => Role::Location { location: location.wrapping_add(word / 4), component: word % 4 },
             };
             let leaf = Leaf { offset: offset.wrapping_add(leaf.offset), ..leaf };
-            ports.push(Port {
-                variable: global.value,
-                leaf,
-                role,
-                attributes: decorations.attributes,
-                vertex,
-            });
+            let attributes = decorations.attributes;
+            ports.push(Port { variable: global.value, leaf, role, attributes, vertex });
             (number, word) = (number + 1, word + leaf.ty.bits().div_ceil(32));
             number < MAX_LEAVES
         });

@@ -70,11 +70,8 @@ impl Machine<'_, '_> {
                 Op::DxCoarse | Op::DyCoarse | Op::FwidthCoarse => difference(corner, step),
                 // The implementation chooses between the two.
                 _ => {
-                    let either = Cell::truth(true).doubted(if self.arithmetic.scrutinises {
-                        Doubt::Rounding
-                    } else {
-                        Doubt::None
-                    });
+                    let doubt = if self.arithmetic.scrutinises { Doubt::Rounding } else { Doubt::None };
+                    let either = Cell::truth(true).doubted(doubt);
                     super::arithmetic::select(either, ty, difference(corner, step), difference(lane, step))
                 }
             };
@@ -100,21 +97,19 @@ impl Machine<'_, '_> {
         let (mut ballot, mut doubt) = (0, Doubt::None);
         for voter in lanes_of(mask) {
             let cells = self.operand(inst, 1, voter);
-            let agrees = if op == Op::VoteEqual {
-                cells.iter().zip(self.operand(inst, 1, first)).all(are_equal)
-            } else {
-                cells[0].bits != 0
+            let agrees = match op {
+                Op::VoteEqual => cells.iter().zip(self.operand(inst, 1, first)).all(are_equal),
+                _ => cells[0].bits != 0,
             };
             ballot |= Mask::from(agrees) << voter;
             doubt = doubt.max(gravest_in_bits(cells));
         }
-        match op {
-            Op::Ballot => out.extend(
-                [ballot & 0xffff_ffff, ballot >> 32, 0, 0].map(|word| Cell::exact(word).doubted(doubt)),
-            ),
-            Op::VoteAny => out.push(Cell::truth(ballot != 0).doubted(doubt)),
-            _ => out.push(Cell::truth(ballot == mask).doubted(doubt)),
-        }
+        let words: &[u64] = match op {
+            Op::Ballot => &[ballot & 0xffff_ffff, ballot >> 32, 0, 0],
+            Op::VoteAny => &[(ballot != 0).into()],
+            _ => &[(ballot == mask).into()],
+        };
+        out.extend(words.iter().map(|&word| Cell::exact(word).doubted(doubt)));
     }
 
     fn of_ballot(&self, inst: InstId, lane: usize) -> Cell {
@@ -126,9 +121,8 @@ impl Machine<'_, '_> {
             Op::InverseBallot => Some(Cell::exact(ballot >> lane & 1)),
             Op::BallotBit => {
                 let index = self.single(inst, 2, lane);
-                ballot
-                    .checked_shr(index.bits as u32)
-                    .map(|rest| Cell::exact(rest & 1).doubted(index.bit_doubt()))
+                let rest = ballot.checked_shr(index.bits as u32);
+                rest.map(|rest| Cell::exact(rest & 1).doubted(index.bit_doubt()))
             }
             Op::BallotCount => {
                 self.reduced_lanes(inst, lane).ok().map(|counted| Cell::word((ballot & counted).count_ones()))
@@ -141,11 +135,8 @@ impl Machine<'_, '_> {
 
     fn shuffle(&self, inst: InstId, mask: Mask, lane: usize, out: &mut Vec<Cell>) {
         let op = self.ir.op(inst);
-        let selector = if op == Op::BroadcastFirst {
-            Cell::word(mask.trailing_zeros())
-        } else {
-            self.single(inst, 2, lane)
-        };
+        let first = Cell::word(mask.trailing_zeros());
+        let selector = if op == Op::BroadcastFirst { first } else { self.single(inst, 2, lane) };
         let (own, number) = (lane as u64, selector.bits);
         let source = match op {
             Op::LaneShuffleXor => own ^ number,

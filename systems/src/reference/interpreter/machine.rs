@@ -1,6 +1,7 @@
 //! The state of a run, and the loop over workgroups and subgroups.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::rc::Rc;
 
 use ahash::AHashMap;
@@ -87,6 +88,7 @@ pub(super) struct Machine<'a, 'i> {
 impl<'a, 'i> Machine<'a, 'i> {
     pub fn new(ir: &'a ReadIr<'i>, program: &'a Program, launch: &'a Launch, purpose: Purpose) -> Self {
         let scrutinises = purpose == Purpose::Observe;
+        let buffers = launch.memory.buffers.iter().map(|bytes| Storage::holding(bytes.clone(), purpose));
         Self {
             ir,
             program,
@@ -102,12 +104,7 @@ impl<'a, 'i> Machine<'a, 'i> {
             hazard: Hazard::None,
             volatile_accesses: 0,
             shared: Storage::default(),
-            buffers: launch
-                .memory
-                .buffers
-                .iter()
-                .map(|bytes| Storage::holding(bytes.clone(), purpose))
-                .collect(),
+            buffers: buffers.collect(),
             texels: BTreeMap::new(),
             texel_histories: AHashMap::new(),
             outputs: Vec::new(),
@@ -136,9 +133,9 @@ impl<'a, 'i> Machine<'a, 'i> {
             return Err(Stop::unsupported(format_args!("workgroups of {size} invocations")));
         }
         if size * u64::from(self.program.private_bytes) > MAX_PRIVATE_BYTES {
-            return Err(Stop::unsupported(format_args!(
-                "room for more than {MAX_PRIVATE_BYTES} bytes of private variables in a workgroup"
-            )));
+            let room =
+                format!("room for more than {MAX_PRIVATE_BYTES} bytes of private variables in a workgroup");
+            return Err(Stop::unsupported(room));
         }
         let mut subgroups = Vec::new();
         subgroups.resize_with((size as usize).div_ceil(self.subgroup_size), Subgroup::default);
@@ -161,11 +158,7 @@ impl<'a, 'i> Machine<'a, 'i> {
     }
 
     /// Runs each subgroup to its next barrier in turn, until all have ended.
-    fn run_together(
-        &mut self,
-        subgroups: &mut [Subgroup],
-        invocations: std::ops::Range<usize>,
-    ) -> Result<(), Stop> {
+    fn run_together(&mut self, subgroups: &mut [Subgroup], invocations: Range<usize>) -> Result<(), Stop> {
         self.moment.time += 1;
         self.moment.workgroup_start = self.moment.time;
         let mut serial = subgroups.last().map_or(0, |last| last.serial);
@@ -192,11 +185,7 @@ impl<'a, 'i> Machine<'a, 'i> {
         }
     }
 
-    fn with(
-        &mut self,
-        subgroup: &mut Subgroup,
-        action: fn(&mut Self) -> Result<(), Stop>,
-    ) -> Result<(), Stop> {
+    fn with<T>(&mut self, subgroup: &mut Subgroup, action: fn(&mut Self) -> T) -> T {
         std::mem::swap(&mut self.subgroup, subgroup);
         let result = action(self);
         std::mem::swap(&mut self.subgroup, subgroup);
@@ -279,9 +268,8 @@ impl<'a, 'i> Machine<'a, 'i> {
         let Subgroup { starts, cells, width, .. } = &mut self.subgroup;
         self.live_cells += leaves * *width;
         if self.live_cells > MAX_LIVE_CELLS {
-            return Err(Stop::unsupported(format_args!(
-                "room for more than {MAX_LIVE_CELLS} scalars in a workgroup"
-            )));
+            let room = format!("room for more than {MAX_LIVE_CELLS} scalars in a workgroup");
+            return Err(Stop::unsupported(room));
         }
         starts[value.index()] = cells.len() as u32;
         cells.resize(cells.len() + leaves * *width, Cell::UNDEFINED);
@@ -313,8 +301,7 @@ impl<'a, 'i> Machine<'a, 'i> {
 
     #[inline]
     fn has_same_operands(&self, inst: InstId, lane: usize, other: usize) -> bool {
-        let mut values = self.ir.operands(inst).iter().filter_map(|operand| operand.as_value());
-        values.all(|value| {
+        self.ir.arguments(inst).all(|value| {
             self.subgroup.starts[value.index()] == UNWRITTEN
                 || self.read(value, lane) == self.read(value, other)
         })

@@ -57,6 +57,10 @@ impl Stop {
         Self::Unsupported(Failure::unsupported(format!("the interpreter lacks {feature}")))
     }
 
+    fn invalid(cause: &str) -> Self {
+        Self::Unsupported(Failure::invalid(cause))
+    }
+
     fn indefinite(cause: impl Into<String>) -> Self {
         Self::Indefinite(Failure::invalid(cause))
     }

@@ -84,14 +84,8 @@ impl Observation {
         let Machine { launch, buffers, texels, outputs, reached, hazard, volatile_accesses, .. } = machine;
         let mut slots = vec![None; buffers.len()];
         launch.buffers.iter().rev().for_each(|(&slot, buffer)| slots[buffer.0 as usize] = Some(slot));
-        let mut observation = Self {
-            effects: Effects::default(),
-            reached,
-            hazard,
-            volatile_accesses,
-            written: Vec::new(),
-            slots,
-        };
+        let (effects, written) = Default::default();
+        let mut observation = Self { effects, reached, hazard, volatile_accesses, written, slots };
         for storage in buffers {
             let buffer = observation.effects.memory.add(storage.bytes);
             observation.add_buffer(buffer, &storage.marks);
@@ -122,12 +116,8 @@ impl Observation {
                 let cell =
                     mark.cell(read_scalar(self.effects.memory.bytes(buffer), offset, bytes).unwrap_or(0));
                 let cell = if is_whole { cell } else { Cell::exact(cell.bits).doubted(cell.bit_doubt()) };
-                self.written.push(Written {
-                    site: Site::Buffer { buffer, slot, offset },
-                    cell,
-                    bytes,
-                    is_float: mark.is_float && is_whole,
-                });
+                let site = Site::Buffer { buffer, slot, offset };
+                self.written.push(Written { site, cell, bytes, is_float: mark.is_float && is_whole });
             }
             offset += run.len();
         }
@@ -202,9 +192,7 @@ impl Written {
             Site::Output(number, output) => {
                 effects.invocations.get(number)?.outputs.get(&output).map(|&word| word.into())
             }
-            Site::Discarded(number) => {
-                effects.invocations.get(number).map(|invocation| invocation.discarded.into())
-            }
+            Site::Discarded(number) => Some(effects.invocations.get(number)?.discarded.into()),
         }
     }
 
@@ -251,10 +239,7 @@ impl fmt::Display for Difference {
         }
         let found = self.found.map_or_else(|| "undefined".to_owned(), |found| expected.show(found));
         write!(formatter, " is {found}, and should be {}", expected.show(expected.cell.bits))?;
-        if expected.cell.error > 0.0 {
-            write!(formatter, " within {:.1e}", SLACK * f64::from(expected.cell.error))
-        } else {
-            Ok(())
-        }
+        let bound = SLACK * f64::from(expected.cell.error);
+        if bound > 0.0 { write!(formatter, " within {bound:.1e}") } else { Ok(()) }
     }
 }

@@ -73,7 +73,7 @@ impl Program {
             return Err(Stop::unsupported("machine instructions"));
         }
         if ir.shader.entry.get().is_none_or(|entry| !ir.has_body(entry)) {
-            return Err(Stop::Unsupported(Failure::invalid("the shader has no entry point")));
+            return Err(Stop::invalid("the shader has no entry point"));
         }
         let values = (0..ir.count(Kind::Value) as u32).map(ValueId);
         let home = |value| Home { constant: None, leaves: ir.types.extent(ir.ty(value)).leaves };
@@ -108,11 +108,8 @@ impl Program {
         match ir.definition[value] {
             Definition::Constant(bits) => self.constants.resize(start + leaves, Cell::exact(bits)),
             Definition::Undef => visit_leaves(ir.types, Laid::new(ir.ty(value)), |leaf| {
-                self.constants.push(if leaf.ty.is_numeric() {
-                    Cell::undefined(leaf.ty)
-                } else {
-                    Cell::UNDEFINED
-                });
+                let cell = if leaf.ty.is_numeric() { Cell::undefined(leaf.ty) } else { Cell::UNDEFINED };
+                self.constants.push(cell);
                 self.constants.len() < start + leaves
             }),
             Definition::Inst(inst) if ir.op(inst) == Op::Composite => {
@@ -131,9 +128,7 @@ impl Program {
             Definition::Inst(_) => return Ok(()),
         }
         if start > MAX_CONSTANT_CELLS {
-            return Err(Stop::unsupported(format_args!(
-                "constants of more than {MAX_CONSTANT_CELLS} scalars"
-            )));
+            return Err(Stop::unsupported(format!("constants of more than {MAX_CONSTANT_CELLS} scalars")));
         }
         self.constants.resize(start + leaves, Cell::UNDEFINED);
         self.homes[value.index()].constant = Some(start as u32);
@@ -162,13 +157,8 @@ impl Program {
             StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::UniformConstant => {
                 let (set, binding) = variable.binding();
                 let is_writable = variable.is_writable_buffer(ir.types);
-                let in_layout = ir
-                    .job
-                    .state
-                    .layout
-                    .iter()
-                    .flatten()
-                    .find(|known| (known.set, known.binding) == (set, binding));
+                let mut layout = ir.job.state.layout.iter().flatten();
+                let in_layout = layout.find(|known| (known.set, known.binding) == (set, binding));
                 let array_length = variable.descriptors.map(|length| match (length, in_layout) {
                     (Length::Fixed(count), _) => in_layout.map_or(count, |known| known.count.min(count)),
                     _ => in_layout.map_or(UNSIZED_ARRAY_DESCRIPTORS, |known| known.count),
@@ -181,12 +171,9 @@ impl Program {
 }
 
 fn is_side_effect(ir: &ReadIr, inst: InstId) -> bool {
-    let is_own = || {
-        let class = ir.types.as_pointer(ir.ty(ir.argument(inst, 0))).map(|(class, _)| class);
-        matches!(class, Some(StorageClass::Function | StorageClass::Private | StorageClass::Output))
-    };
+    let is_own = |pointer| ir.is_local(pointer) || ir.storage_class(pointer) == Some(StorageClass::Output);
     match ir.op(inst) {
-        Op::Store | Op::StoreAt => !is_own(),
+        Op::Store | Op::StoreAt => !is_own(ir.argument(inst, 0)),
         op => op.is_in(class::WRITING_ATOMIC) || matches!(op, Op::AtomicAt | Op::ImageWrite),
     }
 }

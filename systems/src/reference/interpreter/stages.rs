@@ -13,14 +13,14 @@ use crate::reference::environment::{Output, *};
 
 impl Machine<'_, '_> {
     pub(super) fn provide_inputs(&mut self) -> Result<(), Stop> {
+        let ir = self.ir;
+        let is_bare = |variable| ir.producer(variable).is_some_and(|inst| ir.operands(inst).is_empty());
         for lane in 0..self.subgroup.width {
             if let Work::Fragment(fragments) = &self.launch.work {
                 self.subgroup.helpers |=
                     Mask::from(fragments.coverage(self.subgroup.first + lane) == 0) << lane;
             }
-            for port in self.program.outputs.iter().filter(|port| {
-                self.ir.producer(port.variable).is_some_and(|variable| self.ir.operands(variable).is_empty())
-            }) {
+            for port in self.program.outputs.iter().filter(|port| is_bare(port.variable)) {
                 self.store(self.place(port.variable, lane), port.leaf, lane, unwritten(port))?;
             }
             for port in &self.program.inputs {
@@ -43,16 +43,10 @@ impl Machine<'_, '_> {
             Work::Compute(_) => None,
             Work::Vertex(vertices) => self.vertex_input(vertices, port, invocation),
             Work::Fragment(fragments) => {
-                let spot = match port.attributes {
-                    attributes
-                        if attributes.contains(Attributes::SAMPLE) || self.ir.job.state.sample_shading =>
-                    {
-                        Spot::OwnSample
-                    }
-                    attributes if attributes.contains(Attributes::CENTROID) => Spot::Centroid,
-                    _ => Spot::Center,
-                };
-                self.fragment_input(fragments, port, invocation, spot)
+                let has = |attribute| port.attributes.contains(attribute);
+                let spot = if has(Attributes::CENTROID) { Spot::Centroid } else { Spot::Center };
+                let per_sample = has(Attributes::SAMPLE) || self.ir.job.state.sample_shading;
+                self.fragment_input(fragments, port, lane, if per_sample { Spot::OwnSample } else { spot })
             }
         }
     }
@@ -68,11 +62,8 @@ impl Machine<'_, '_> {
         };
         let local = [x, row % size[1], row / size[1]];
         let (own, below): (Mask, Mask) = (1 << lane, (1 << lane) - 1);
-        let word_of = |mask: Mask| {
-            (mask & Mask::MAX >> (SUBGROUP_SIZE - self.subgroup_size))
-                .checked_shr(32 * index as u32)
-                .unwrap_or(0) as u32
-        };
+        let lanes = Mask::MAX >> (SUBGROUP_SIZE - self.subgroup_size);
+        let word_of = |mask: Mask| (mask & lanes).checked_shr(32 * index as u32).unwrap_or(0) as u32;
         Some(match (builtin, &self.launch.work) {
             (BuiltIn::NumWorkgroups, Work::Compute(counts)) => *counts.get(index)?,
             (BuiltIn::WorkgroupSize, _) => *size.get(index)?,
@@ -139,13 +130,8 @@ impl Machine<'_, '_> {
         Some(cell.resized(TypeId::scalar(ty.kind(), 32), ty))
     }
 
-    fn fragment_input(
-        &self,
-        fragments: &Fragments,
-        port: &Port,
-        invocation: usize,
-        spot: Spot,
-    ) -> Option<Cell> {
+    fn fragment_input(&self, fragments: &Fragments, port: &Port, lane: usize, spot: Spot) -> Option<Cell> {
+        let invocation = self.subgroup.first + lane;
         let (primitive, quad, ty) =
             (fragments.primitive(invocation), fragments.quad(invocation), port.leaf.ty);
         let float = |number: f32| Cell::word(number.to_bits());
@@ -192,9 +178,8 @@ impl Machine<'_, '_> {
         let word =
             |vertex: usize, component: u32| vertices[vertex].get(component as usize).copied().unwrap_or(0);
         let cell = if ty.bits() == 64 {
-            return Some(Cell::exact(
-                u64::from(word(port.vertex, component)) | u64::from(word(port.vertex, component + 1)) << 32,
-            ));
+            let [low, high] = [component, component + 1].map(|half| u64::from(word(port.vertex, half)));
+            return Some(Cell::exact(high << 32 | low));
         } else if !ty.is_float() || port.attributes.intersects(Attributes::FLAT | Attributes::PER_VERTEX) {
             Cell::word(word(port.vertex, component))
         } else {
@@ -212,12 +197,7 @@ impl Machine<'_, '_> {
         Some(cell.resized(TypeId::scalar(ty.kind(), 32), ty))
     }
 
-    pub(super) fn interpolate_at(
-        &mut self,
-        inst: InstId,
-        lane: usize,
-        out: &mut Vec<Cell>,
-    ) -> Result<(), Stop> {
+    pub(super) fn interpolate(&self, inst: InstId, lane: usize, out: &mut Vec<Cell>) -> Result<(), Stop> {
         let Work::Fragment(fragments) = &self.launch.work else {
             return Err(Stop::unsupported("interpolation outside a fragment shader"));
         };
@@ -242,9 +222,7 @@ impl Machine<'_, '_> {
         };
         let ports = self.program.inputs.iter().skip_while(|port| !is_first(port));
         for port in ports.take(self.ir.result_type(inst).lanes() as usize) {
-            let cell = self
-                .fragment_input(fragments, port, self.subgroup.first + lane, spot)
-                .unwrap_or(Cell::UNDEFINED);
+            let cell = self.fragment_input(fragments, port, lane, spot).unwrap_or(Cell::UNDEFINED);
             // No input changes by more than 1 across a pixel of a seeded launch.
             let error = extras.iter().map(|extra| extra.cell.error).sum::<f32>() + cell.error;
             out.push(cell.with_error(error.into()).doubted(doubt));
@@ -282,14 +260,9 @@ fn add_output(outputs: &mut Outputs, port: &Port, cell: Cell) {
     let ty = port.leaf.ty;
     let output = match port.role {
         Role::Location { location, component } if ty.bits() == 64 => {
-            for (component, word) in
-                [(component, cell.bits as u32), (component + 1, (cell.bits >> 32) as u32)]
-            {
-                outputs.cells.push((
-                    Output::Location { location, component },
-                    Cell::word(word).doubted(cell.bit_doubt()),
-                    false,
-                ));
+            for half in 0..2 {
+                let word = Cell::word((cell.bits >> (32 * half)) as u32).doubted(cell.bit_doubt());
+                outputs.cells.push((Output::Location { location, component: component + half }, word, false));
             }
             return;
         }

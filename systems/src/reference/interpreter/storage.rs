@@ -61,15 +61,12 @@ impl Storage {
     #[inline]
     pub fn load(&self, offset: usize, size: usize) -> Cell {
         let bits = read_scalar(&self.bytes, offset, size).unwrap_or(0);
-        match self.marks.get(offset..self.marks.len().min(offset + size)).unwrap_or_default() {
-            [first, rest @ ..]
-                if usize::from(first.size) == size && rest.iter().all(|mark| mark == first) =>
-            {
+        let marks = self.marks.get(offset..self.marks.len().min(offset + size)).unwrap_or_default();
+        match marks {
+            [first, rest @ ..] if first.size == size as u8 && rest.iter().all(|mark| mark == first) => {
                 first.cell(bits)
             }
-            marks => {
-                marks.iter().fold(Cell::exact(bits), |cell, mark| cell.doubted(mark.cell(0).bit_doubt()))
-            }
+            _ => marks.iter().fold(Cell::exact(bits), |cell, mark| cell.doubted(mark.cell(0).bit_doubt())),
         }
     }
 
@@ -79,18 +76,13 @@ impl Storage {
         write_scalar(&mut self.bytes, offset, size, cell.bits);
         if self.keeps_marks {
             let Cell { error, doubt, loose_bits, .. } = cell;
-            grown(&mut self.marks, offset, size).fill(Mark {
-                error,
-                doubt,
-                loose_bits,
-                is_float,
-                size: size as u8,
-            });
+            let mark = Mark { error, doubt, loose_bits, is_float, size: size as u8 };
+            grown(&mut self.marks, offset, size).fill(mark);
         }
     }
 
-    pub fn histories(&mut self, offset: usize, size: usize) -> &mut [History] {
-        grown(&mut self.histories, offset, size)
+    pub fn histories(&mut self, bytes: std::ops::Range<usize>) -> &mut [History] {
+        grown(&mut self.histories, bytes.start, bytes.len())
     }
 }
 

@@ -121,11 +121,7 @@ struct Match<'f, 'i, 'a, 'b> {
 
 impl Folder<'_, '_, '_> {
     #[inline]
-    pub(in crate::passes::fold) fn apply_rules(
-        &mut self,
-        inst: InstId,
-        shapes: [Shape; 3],
-    ) -> Option<Folded> {
+    pub fn apply_rules(&mut self, inst: InstId, shapes: [Shape; 3]) -> Option<Folded> {
         let family = Family::of(self.ir.op(inst))?;
         let operands = self.ir.operands(inst);
         let mut candidates = if operands.get(1) == operands.first() { u64::MAX } else { !family.repeating };
@@ -220,21 +216,19 @@ impl Match<'_, '_, '_, '_> {
         match *term {
             Term::Variable(variable) => {
                 let own = self.ty(variable);
-                let exact = matches!(
-                    user,
-                    Some(Op::Select | Op::UDiv | Op::UMod | Op::UBitExtract | Op::SBitExtract)
-                );
+                let exact = [Op::Select, Op::UDiv, Op::UMod, Op::UBitExtract, Op::SBitExtract];
+                let exact = user.is_some_and(|user| exact.contains(&user));
                 own == ty || !exact && own.is_integer() && ty.is_integer() && own.0 >> 3 == ty.0 >> 3
             }
             Term::Apply { op, ref operands, .. } if !term.is_constant() => {
                 let keeps_lanes = !is_compare(op) || self.type_of(term) == Some(ty);
-                keeps_lanes
-                    && operands.iter().enumerate().all(|(position, operand)| {
-                        let is_any_amount =
-                            role(op, position) == Role::Amount && matches!(operand, Term::Variable(_));
-                        is_any_amount
-                            || self.fits(operand, self.operand_type(op, operands, position, ty), Some(op))
-                    })
+                let fits = |(position, operand): (usize, &Term)| {
+                    let is_any_amount =
+                        role(op, position) == Role::Amount && matches!(operand, Term::Variable(_));
+                    is_any_amount
+                        || self.fits(operand, self.operand_type(op, operands, position, ty), Some(op))
+                };
+                keeps_lanes && operands.iter().enumerate().all(fits)
             }
             _ => true,
         }

@@ -198,9 +198,7 @@ fn orders(pattern: Term) -> Vec<Term> {
 
 fn find_swappable(term: &Term, path: &mut Vec<usize>, found: &mut Vec<Vec<usize>>) {
     let Term::Apply { op, operands, .. } = term else { return };
-    for (position, operand) in
-        operands.iter().enumerate().filter(|(_, each)| matches!(each, Term::Apply { .. }))
-    {
+    for (position, operand) in operands.iter().enumerate() {
         path.push(position);
         find_swappable(operand, path, found);
         path.pop();

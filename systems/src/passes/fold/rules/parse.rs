@@ -40,11 +40,8 @@ pub(super) fn lines(sources: &[&'static str]) -> Vec<Line> {
     for text in sources.iter().flat_map(|source| source.lines()).filter(|line| line.starts_with('(')) {
         let root = words(text).next().unwrap_or_default();
         let braces = text.split_once('{').and_then(|(_, rest)| rest.split_once('}'));
-        for choice in
-            0..braces.map_or(1, |(inside, _)| inside.bytes().filter(|&byte| byte == b',').count() + 1)
-        {
-            lines.push(Line { root: OPCODES[choose(root, choice)], text, choice });
-        }
+        let choices = braces.map_or(1, |(inside, _)| inside.split(',').count());
+        lines.extend((0..choices).map(|choice| Line { root: OPCODES[choose(root, choice)], text, choice }));
     }
     lines
 }
@@ -69,13 +66,8 @@ fn rule<'w>(words: &mut Peekable<impl Iterator<Item = &'w str>>) -> Option<Rule>
     let pattern = term(words)?;
     words.next_if_eq(&"=>")?;
     let replacement = term(words)?;
-    let mut rule = Rule {
-        pattern,
-        replacement,
-        conditions: Vec::new(),
-        permissions: Flags::empty(),
-        needs: Needs::empty(),
-    };
+    let (conditions, permissions, needs) = Default::default();
+    let mut rule = Rule { pattern, replacement, conditions, permissions, needs };
     while words.next_if_eq(&"if").is_some() {
         rule.conditions.push(term(words)?);
     }

@@ -75,15 +75,16 @@ impl Recipe {
     pub fn new(seed: u64, attempt: usize) -> Self {
         let (floats, parameters, data, workgroups) = STYLES[attempt % STYLES.len()];
         let seed = scramble(scramble(seed) ^ attempt as u64);
+        let (has_helpers, is_small, mutations) = (attempt % 3 != 2, false, Vec::new());
         Self {
             seed,
             floats,
             parameters,
             data,
             workgroups,
-            has_helpers: attempt % 3 != 2,
-            is_small: false,
-            mutations: Vec::new(),
+            has_helpers,
+            is_small,
+            mutations,
             sprinkling: None,
         }
     }

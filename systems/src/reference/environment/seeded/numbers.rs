@@ -169,11 +169,8 @@ impl<'a> Numbers<'a> {
             return extreme;
         }
         let mut draws = self.recipe.mutations.iter().map(|mutation| scramble(mutation ^ self.state));
-        match draws.rfind(|draw| draw % 4 == 0).filter(|_| ty.is_integer()) {
-            Some(draw) => {
-                u64::from(MUTATED_PARAMETERS[(draw >> 8) as usize % MUTATED_PARAMETERS.len()]) & ty.mask()
-            }
-            None => original,
-        }
+        let mutated = |draw: u64| MUTATED_PARAMETERS[(draw >> 8) as usize % MUTATED_PARAMETERS.len()];
+        let draw = draws.rfind(|draw| draw % 4 == 0).filter(|_| ty.is_integer());
+        draw.map_or(original, |draw| u64::from(mutated(draw)) & ty.mask())
     }
 }

@@ -30,17 +30,10 @@ struct Provider<'a, 'b> {
 }
 
 pub(super) fn provide(ir: &ReadIr, numbers: &mut Numbers, launch: &mut Launch) {
-    let casts = ir.all_insts().filter(|&inst| matches!(ir.op(inst), Op::IntegerToPointer | Op::Bitcast));
-    let integer_pointee =
-        casts.filter_map(|cast| ir.types.as_pointer(ir.result_type(cast))).map(|(_, pointee)| pointee).next();
-    let mut provider = Provider {
-        types: ir.types,
-        numbers,
-        launch,
-        roles: roles(ir),
-        integer_pointee,
-        pointees: Vec::new(),
-    };
+    let mut casts = ir.all_insts().filter(|&inst| matches!(ir.op(inst), Op::IntegerToPointer | Op::Bitcast));
+    let integer_pointee = casts.find_map(|cast| ir.pointee(ir.result(cast)));
+    let (types, roles) = (ir.types, roles(ir));
+    let mut provider = Provider { types, numbers, launch, roles, integer_pointee, pointees: Vec::new() };
     globals(ir).for_each(|global| provider.provide(&global));
     let mut filled = 0;
     while let Some(&(ty, buffer)) = provider.pointees.get(filled) {
@@ -130,14 +123,12 @@ impl Provider<'_, '_> {
         let mut budget = size;
         visit_leaves(self.types, Laid::new(ty), |leaf| {
             let pointee = self.types.as_pointer(leaf.ty).map(|(_, pointee)| pointee);
-            let scalar =
-                match (pointee.or(self.integer_pointee.filter(|_| leaf.ty == TypeId::U64)), parameters) {
-                    (Some(pointee), _) => self.address_of(pointee),
-                    (None, Some(variable)) => {
-                        self.numbers.parameter(leaf.ty, self.roles.get(&(variable, leaf.offset)).copied())
-                    }
-                    (None, None) => self.numbers.datum(leaf.ty),
-                };
+            let role = |variable| self.roles.get(&(variable, leaf.offset)).copied();
+            let scalar = match pointee.or(self.integer_pointee.filter(|_| leaf.ty == TypeId::U64)) {
+                Some(pointee) => self.address_of(pointee),
+                None if let Some(variable) = parameters => self.numbers.parameter(leaf.ty, role(variable)),
+                None => self.numbers.datum(leaf.ty),
+            };
             write_scalar(&mut bytes, leaf.offset as usize, leaf.bytes(), scalar);
             budget = budget.saturating_sub(1);
             budget > 0 && (leaf.offset as usize) < size
@@ -187,10 +178,8 @@ fn texel_format(image: ImageType) -> TexelFormat {
     use ImageFormat::*;
     let channels = match ImageFormat::from_u32(image.format.into()) {
         Some(R32f | R16f | R16 | R8 | R16Snorm | R8Snorm | R32i | R16i | R8i | R32ui | R16ui | R8ui) => 1,
-        Some(
-            Rg32f | Rg16f | Rg16 | Rg8 | Rg16Snorm | Rg8Snorm | Rg32i | Rg16i | Rg8i | Rg32ui | Rg16ui
-            | Rg8ui,
-        ) => 2,
+        Some(Rg32f | Rg16f | Rg16 | Rg8 | Rg16Snorm | Rg8Snorm) => 2,
+        Some(Rg32i | Rg16i | Rg8i | Rg32ui | Rg16ui | Rg8ui) => 2,
         _ => 4,
     };
     TexelFormat { kind: image.sampled_type.kind(), channels }

@@ -70,11 +70,7 @@ impl Classes {
     }
 
     fn join(&mut self, ir: &ReadIr, first: ValueId, second: ValueId) {
-        if first.is_some()
-            && second.is_some()
-            && ir.producer(first).is_some()
-            && ir.producer(second).is_some()
-        {
+        if [first, second].iter().all(|&value| value.is_some() && ir.producer(value).is_some()) {
             let (first, second) = (self.root(first), self.root(second));
             self.0[first] = second as u32;
         }
@@ -91,11 +87,9 @@ pub(super) fn roles(ir: &ReadIr) -> AHashMap<(ValueId, u32), Role> {
             }
             Op::Store => classes.join(ir, ir.argument(inst, 0), ir.argument(inst, 1)),
             Op::Call => {
-                let entry = ir.functions[ir.operand(inst, 0).function()].first_block.get();
-                for (parameter, argument) in
-                    entry.into_iter().flat_map(|entry| ir.insts(entry)).zip(&ir.operands(inst)[1..])
-                {
-                    classes.join(ir, ir.result(parameter), argument.value());
+                let callee = ir.insts_of(ir.operand(inst, 0).function());
+                for (parameter, argument) in callee.zip(ir.arguments(inst)) {
+                    classes.join(ir, ir.result(parameter), argument);
                 }
             }
             _ => {}
@@ -103,8 +97,7 @@ pub(super) fn roles(ir: &ReadIr) -> AHashMap<(ValueId, u32), Role> {
     }
     let mut usages = vec![Usage::empty(); classes.0.len()];
     for inst in ir.all_insts() {
-        for (position, value) in ir.operands(inst).iter().map_while(|operand| operand.as_value()).enumerate()
-        {
+        for (position, value) in ir.arguments(inst).enumerate() {
             usages[classes.root(value)] |= Usage::of(ir.op(inst), position);
         }
     }
@@ -119,7 +112,7 @@ pub(super) fn roles(ir: &ReadIr) -> AHashMap<(ValueId, u32), Role> {
 
 fn constant_member(ir: &ReadIr, chain: InstId) -> Option<(ValueId, u32)> {
     let base = ir.argument(chain, 0);
-    let start = (Laid::new(ir.types.as_pointer(ir.ty(base))?.1), 0u32);
+    let start = (Laid::new(ir.pointee(base)?), 0u32);
     let (_, offset) = ir.operands(chain)[1..].iter().try_fold(start, |(laid, offset), index| {
         let (part, within) = ir.types.laid_part(laid, ir.as_constant(index.value())? as u32)?;
         Some((part, offset.wrapping_add(within)))

@@ -37,14 +37,9 @@ pub(super) fn vertices(ir: &ReadIr, recipe: &Recipe, numbers: &mut Numbers, memo
         buffers: BTreeMap::new(),
     };
     let mut by_binding: BTreeMap<u32, Vec<(u32, AttributeFormat)>> = BTreeMap::new();
-    for attribute in
-        vertices.attributes.iter().filter(|attribute| attribute.offset < MAX_STRIDE && attribute.binding < 32)
-    {
-        let format = AttributeFormat::from_vulkan(attribute.format);
-        by_binding
-            .entry(attribute.binding)
-            .or_default()
-            .extend(format.map(|format| (attribute.offset, format)));
+    for attribute in vertices.attributes.iter().filter(|own| own.offset < MAX_STRIDE && own.binding < 32) {
+        let placed = AttributeFormat::from_vulkan(attribute.format).map(|format| (attribute.offset, format));
+        by_binding.entry(attribute.binding).or_default().extend(placed);
     }
     for (binding, attributes) in by_binding {
         let end = attributes.iter().map(|(offset, format)| offset + format.bytes()).max().unwrap_or(0);
@@ -107,11 +102,8 @@ pub(super) fn fragments(ir: &ReadIr, recipe: &Recipe, view_index: u32, numbers: 
     for number in 0..primitive_count * quads_each {
         // A row of its own keeps each quad from writing where another does.
         let corner = [2 * numbers.below(SCREEN_SIDE / 2), 2 * (number as u32 * 13 % (SCREEN_SIDE / 2))];
-        let covered = if recipe.has_helpers && !recipe.is_small && numbers.below(2) == 0 {
-            1 + numbers.below(15)
-        } else {
-            15
-        };
+        let has_helpers = recipe.has_helpers && !recipe.is_small && numbers.below(2) == 0;
+        let covered = if has_helpers { 1 + numbers.below(15) } else { 15 };
         let sample = numbers.below(4);
         let coverage =
             std::array::from_fn(|pixel| (covered >> pixel & 1) * (1 << sample | numbers.below(16)));
@@ -125,11 +117,8 @@ fn primitive(inputs: &[Port], view_index: u32, numbers: &mut Numbers) -> Primiti
     let mut provide = |varying: Varying, component: u32, ty: TypeId| {
         let vertices: &mut [[u32; 4]; 3] = varyings.entry(varying).or_default();
         for vertex in vertices {
-            let bits = if ty.bits() == 16 && ty.is_float() {
-                float_bits(float_from_bits(numbers.datum(ty), 16), 32)
-            } else {
-                numbers.datum(ty)
-            };
+            let bits = numbers.datum(ty);
+            let bits = if ty == TypeId::F16 { float_bits(float_from_bits(bits, 16), 32) } else { bits };
             let words = [bits as u32, (bits >> 32) as u32].into_iter().take(ty.bits().div_ceil(32) as usize);
             vertex.iter_mut().skip(component as usize).zip(words).for_each(|(place, word)| *place = word);
         }
@@ -144,11 +133,8 @@ fn primitive(inputs: &[Port], view_index: u32, numbers: &mut Numbers) -> Primiti
     }
     for varying in [Varying::PrimitiveId, Varying::Layer, Varying::ViewportIndex] {
         // Under multiview no shader chooses the layer.
-        let number = if varying == Varying::Layer && view_index != 0 {
-            view_index * numbers.below(2)
-        } else {
-            numbers.below(4)
-        };
+        let is_view = varying == Varying::Layer && view_index != 0;
+        let number = if is_view { view_index * numbers.below(2) } else { numbers.below(4) };
         varyings.insert(varying, [[number, 0, 0, 0]; 3]);
     }
     // From the origin to the far corner of the screen, a plane rises by less than `along_x + along_y`.
