@@ -89,6 +89,8 @@ pub enum FloatRules {
 pub struct Options {
     pub emit: Emit,
     pub max_registers: Option<u32>,
+    /// Without one, the target's default. A pipeline's required subgroup size wins over both.
+    pub wave_size: Option<u32>,
     pub floats: FloatRules,
     pub verify: bool,
     pub dump_after: Vec<String>,

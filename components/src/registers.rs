@@ -15,8 +15,8 @@ pub struct Registers {
     /// By file: how many the allocator may hand out.
     pub counts: [u32; MAX_FILES],
     /// How many invocations of a workgroup run side by side, and the registers of each such lane,
-    /// which the invocations of a larger workgroup have to share.
-    pub side_by_side: Option<(u32, u32)>,
+    /// which the invocations of a larger workgroup have to share in steps of the last number.
+    pub side_by_side: Option<(u32, u32, u32)>,
     /// Lane values differ in which bytes of a register belong to which lane.
     pub mixed_layouts: bool,
 }
@@ -111,10 +111,10 @@ impl<V: View> Ir<'_, V> {
     /// The registers of a file that the shader may use, if its workgroup is to fit the hardware.
     pub fn register_limit(&self, file: usize) -> u32 {
         let Registers { files, counts, side_by_side, .. } = &self.target.registers;
-        let Some((lanes, registers)) = side_by_side.filter(|_| files[file].is_per_lane) else {
+        let Some((lanes, registers, step)) = side_by_side.filter(|_| files[file].is_per_lane) else {
             return counts[file];
         };
-        counts[file].min((registers / self.shader.invocations().div_ceil(lanes).max(1)) & !3)
+        counts[file].min(registers / self.shader.invocations().div_ceil(lanes).max(1) / step * step)
     }
 
     /// The largest dynamically indexed array that stays in registers, in 32-bit words.

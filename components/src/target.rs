@@ -3,7 +3,7 @@
 use bevy_ecs::resource::Resource;
 
 use crate::registers::Registers;
-use crate::{Modifiers, OpInfo, Stage};
+use crate::{Modifiers, Op, OpInfo, Stage};
 
 #[derive(Resource, Clone, Debug)]
 pub struct TargetDescription {
@@ -25,6 +25,8 @@ pub struct TargetDescription {
     pub float_modifiers: Modifiers,
     pub integer_modifiers: Modifiers,
     pub saturate: bool,
+    /// The dot products of four packed bytes that are one instruction.
+    pub byte_dots: &'static [Op],
     /// The powers of two that a float result can be scaled by. Scaling flushes denormals and turns
     /// -0 into +0.
     pub result_factors: &'static [i8],
@@ -38,7 +40,7 @@ pub struct TargetDescription {
     /// The lanes of a wave, unless a pipeline requires another number.
     pub wave_size: u32,
     pub registers: Registers,
-    /// The rows of the opcodes from [`Op::FIRST_TARGET`](crate::Op::FIRST_TARGET) on.
+    /// The rows of the opcodes from [`Op::FIRST_TARGET`] on.
     pub opcodes: &'static [OpInfo],
 }
 
@@ -57,6 +59,7 @@ impl TargetDescription {
         float_modifiers: Modifiers::empty(),
         integer_modifiers: Modifiers::empty(),
         saturate: false,
+        byte_dots: &[],
         result_factors: &[],
         indexed_array_words: 0,
         select_cost_limit: 16,

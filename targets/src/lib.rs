@@ -32,6 +32,9 @@ macro_rules! targets {
 targets! {
     SPIRV: spirv::backend::WRITER,
     GFX900: amd::chips::GFX900,
+    GFX1030: amd::chips::GFX1030,
+    GFX1033: amd::chips::GFX1033,
+    GFX1100: amd::chips::GFX1100,
     GEN9: intel::backend::GEN9,
 }
 

@@ -44,6 +44,59 @@ pub mod sgpr {
     }
 }
 
+/// Where a stage finds its arguments. Each is the number of a scalar register, but for `vertex_numbers`.
+#[derive(Clone, Copy)]
+pub struct Arguments {
+    pub root_table: u16,
+    pub sets: u16,
+    /// Three ids, and then the workgroup's info.
+    pub workgroup: u16,
+    /// The base vertex, and then the base instance.
+    pub bases: u16,
+    /// The vector registers of the vertex number and the instance number.
+    pub vertex_numbers: [u32; 2],
+    /// The descriptor and the wave's offset, of scratch or, on RDNA3, of a vertex shader's attribute ring.
+    pub ring: [u16; 2],
+    /// How many scalar and vector registers the launch fills.
+    pub counts: [u32; 2],
+}
+
+impl Arguments {
+    /// The counts of a primitive shader's subgroup, and those of its wave.
+    pub const SUBGROUP_INFO: u16 = 2;
+    pub const WAVE_INFO: u16 = 3;
+
+    pub fn of(generation: Generation, stage: Stage) -> Self {
+        let offset = sgpr::scratch_offset(stage);
+        let vega = Self {
+            root_table: sgpr::ROOT_TABLE,
+            sets: sgpr::GRAPHICS_SET_ADDRESSES,
+            workgroup: sgpr::COMPUTE_WORKGROUP_ID,
+            bases: sgpr::VERTEX_BASE_VERTEX,
+            vertex_numbers: [0, 1],
+            ring: [sgpr::SCRATCH_DESCRIPTOR, offset],
+            counts: [u32::from(offset) + 1, if stage == Stage::Vertex { 2 } else { 3 }],
+        };
+        match (generation, stage) {
+            (Generation::Vega, _) => vega,
+            (_, Stage::Vertex) => Self {
+                root_table: 12,
+                sets: 14,
+                bases: 22,
+                vertex_numbers: [5, 8],
+                ring: [8, 5],
+                counts: [24, 9],
+                ..vega
+            },
+            // gfx1100 starts waves of 32 wrongly unless it fills 16 registers.
+            (Generation::Rdna3, Stage::Compute) => {
+                Self { root_table: 0, workgroup: 12, counts: [16, 1], ..vega }
+            }
+            _ => vega,
+        }
+    }
+}
+
 /// Where a binding's descriptors lie in their set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BindingPlace {
@@ -70,9 +123,20 @@ pub fn descriptor_stride(kind: DescriptorKind) -> u32 {
     }
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Generation {
+    #[default]
+    Vega,
+    Rdna2,
+    Rdna3,
+}
+
 /// Everything beside the code that a launch needs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Interface {
+    pub generation: Generation,
+    /// 32 or 64. Zero means 64.
+    pub wave_size: u32,
     pub stage: Stage,
     pub vgprs: u32,
     /// Without VCC.
@@ -92,6 +156,8 @@ pub struct Interface {
     /// `SPI_PS_INPUT_ENA` and `SPI_PS_INPUT_ADDR`.
     pub fragment_inputs: u32,
     pub kills: bool,
+    /// As `SPI_SHADER_COL_FORMAT`, four bits for each target. Zero in a field means `32_ABGR`.
+    pub color_formats: u32,
 }
 
 /// A compiled shader.

@@ -24,7 +24,7 @@ impl Backend for Chip {
     }
 
     fn pipeline(&self, options: &Options) -> Pipeline {
-        super::pipeline(options)
+        super::pipeline(self, options)
     }
 
     fn recognises(&self, object: &Product) -> bool {
@@ -42,8 +42,11 @@ impl Backend for Chip {
                 Code::Foreign(kernel.map_err(|error| Failure::invalid(error.to_string()))?)
             }
         };
-        // The object names its chip, and that has one size of wave.
-        Ok(Executable::Machine(Box::new(Loaded { code, wave_size: self.wave_sizes[0] as usize })))
+        let wave_size = match &code {
+            Code::Own(program) => program.interface.wave_size,
+            Code::Foreign(_) => self.wave_sizes[0],
+        } as usize;
+        Ok(Executable::Machine(Box::new(Loaded { code, wave_size })))
     }
 }
 

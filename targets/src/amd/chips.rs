@@ -1,14 +1,9 @@
 //! The chips of the family, one row each, and how many waves they hold.
 
-use shoal_components::{Ir, Stage, View};
+use shoal_components::{Ir, Op, Stage, View};
 
+pub use super::abi::Generation;
 use super::abi::Interface;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Generation {
-    #[default]
-    Vega,
-}
 
 #[derive(Debug)]
 pub struct Chip {
@@ -17,6 +12,8 @@ pub struct Chip {
     pub generation: Generation,
     /// `EF_AMDGPU_MACH`.
     pub elf_machine: u32,
+    /// It can replay page faults, so an object has to say that its code does not allow for that.
+    pub has_xnack: bool,
     /// The first is the default.
     pub wave_sizes: &'static [u32],
     /// What one wave can name, without VCC.
@@ -29,10 +26,30 @@ pub struct Chip {
     pub vector_step: u32,
     /// What the four SIMDs of a unit share.
     pub shared_bytes: u32,
+    pub shared_step: u32,
     pub barriers: u32,
+    /// How many scalars and literals one vector instruction can read.
+    pub constant_bus: usize,
+    pub byte_dots: &'static [Op],
+    /// The largest offset in a global access.
+    pub global_offset: u32,
+    /// The last word of a descriptor for plain 32-bit data.
+    pub raw_buffer: u32,
+    /// How many of an image's addresses can lie anywhere. The last of them may be a tuple of the rest.
+    pub scattered_addresses: usize,
+    /// How many words of code the chip fetches as one line. It reads three lines ahead.
+    pub prefetch_line: usize,
     /// The most that vmcnt, expcnt and lgkmcnt can hold, which is no wait.
     pub wait_limits: [u32; 3],
-    pub wait_states: WaitStates,
+    pub hazards: Hazards,
+}
+
+#[derive(Debug)]
+pub enum Hazards {
+    None,
+    WaitStates(WaitStates),
+    /// Results are forwarded wrongly unless the dependency counters are waited for.
+    Forwarding,
 }
 
 /// How many instructions must lie between a write and what depends on it.
@@ -51,6 +68,7 @@ pub const GFX900: Chip = Chip {
     product: "AMD Vega",
     generation: Generation::Vega,
     elf_machine: 0x2c,
+    has_xnack: true,
     wave_sizes: &[64],
     scalar_registers: 102,
     waves: 10,
@@ -58,19 +76,70 @@ pub const GFX900: Chip = Chip {
     vector_file: 256,
     vector_step: 4,
     shared_bytes: 64 << 10,
+    shared_step: 512,
     barriers: 16,
+    constant_bus: 1,
+    byte_dots: &[],
+    global_offset: 4095,
+    raw_buffer: 0x2_7fac,
+    scattered_addresses: 1,
+    prefetch_line: 0,
     wait_limits: [63, 7, 15],
-    wait_states: WaitStates {
+    hazards: Hazards::WaitStates(WaitStates {
         memory_reads_scalar: 5,
         lane_select: 4,
         division_reads_vcc: 4,
         dpp_reads_vector: 2,
         wide_store_overwritten: 1,
         interpolation_reads_m0: 1,
-    },
+    }),
 };
 
-pub const CHIPS: &[Chip] = &[GFX900];
+pub const GFX1030: Chip = Chip {
+    name: "gfx1030",
+    product: "AMD RDNA2, Radeon RX 6800",
+    generation: Generation::Rdna2,
+    elf_machine: 0x36,
+    has_xnack: false,
+    wave_sizes: &[64, 32],
+    scalar_registers: 106,
+    waves: 16,
+    scalar_file: u32::MAX,
+    vector_file: 512,
+    vector_step: 8,
+    shared_bytes: 128 << 10,
+    shared_step: 1024,
+    barriers: 32,
+    constant_bus: 2,
+    byte_dots: &[Op::SDot, Op::UDot],
+    global_offset: 2047,
+    raw_buffer: 0x3101_6fac,
+    scattered_addresses: 13,
+    prefetch_line: 16,
+    wait_limits: [63, 7, 63],
+    hazards: Hazards::None,
+};
+
+pub const GFX1033: Chip =
+    Chip { name: "gfx1033", product: "AMD RDNA2, Steam Deck", elf_machine: 0x39, ..GFX1030 };
+
+pub const GFX1100: Chip = Chip {
+    name: "gfx1100",
+    product: "AMD RDNA3, Radeon RX 7900",
+    generation: Generation::Rdna3,
+    elf_machine: 0x41,
+    vector_file: 768,
+    vector_step: 12,
+    byte_dots: &[Op::SDot, Op::UDot, Op::SUDot],
+    global_offset: 4095,
+    raw_buffer: 0x3001_6fac,
+    scattered_addresses: 5,
+    prefetch_line: 32,
+    hazards: Hazards::Forwarding,
+    ..GFX1030
+};
+
+pub const CHIPS: &[Chip] = &[GFX900, GFX1030, GFX1033, GFX1100];
 pub const SIMDS: u32 = 4;
 /// The most that one wave can name.
 pub const VECTOR_REGISTERS: u32 = 256;
@@ -90,6 +159,22 @@ impl Wave {
         Self { chip, lanes: ir.wave_size() }
     }
 
+    #[inline]
+    pub fn is_since(self, generation: Generation) -> bool {
+        self.chip.generation >= generation
+    }
+
+    /// The scalar registers of a lane mask.
+    #[inline]
+    pub fn mask_width(self) -> u32 {
+        self.lanes / 32
+    }
+
+    /// The vector registers of a SIMD and their step, in waves of this size.
+    fn vector_file(self) -> (u32, u32) {
+        (self.chip.vector_file * 64 / self.lanes, self.chip.vector_step * 64 / self.lanes)
+    }
+
     pub fn per_simd(self, interface: &Interface) -> u32 {
         let by_scalars = self.chip.scalar_file / (interface.sgprs + VCC_REGISTERS).next_multiple_of(16);
         self.in_whole_workgroups(interface, self.by_vector_registers(interface.vgprs).min(by_scalars))
@@ -106,11 +191,13 @@ impl Wave {
     }
 
     fn registers_of_each(self, waves: u32) -> u32 {
-        self.chip.vector_file / waves / self.chip.vector_step * self.chip.vector_step
+        let (file, step) = self.vector_file();
+        file / waves / step * step
     }
 
     fn by_vector_registers(self, registers: u32) -> u32 {
-        (self.chip.vector_file / registers.next_multiple_of(self.chip.vector_step)).clamp(1, self.chip.waves)
+        let (file, step) = self.vector_file();
+        (file / registers.next_multiple_of(step)).clamp(1, self.chip.waves)
     }
 
     fn in_whole_workgroups(self, interface: &Interface, waves: u32) -> u32 {
@@ -118,8 +205,11 @@ impl Wave {
             return waves;
         }
         let waves_per_group = interface.workgroup_size.iter().product::<u32>().div_ceil(self.lanes).max(1);
-        let by_memory =
-            self.chip.shared_bytes.checked_div(interface.lds_bytes.next_multiple_of(512)).unwrap_or(u32::MAX);
+        let by_memory = self
+            .chip
+            .shared_bytes
+            .checked_div(interface.lds_bytes.next_multiple_of(self.chip.shared_step))
+            .unwrap_or(u32::MAX);
         let by_barriers = if waves_per_group > 1 { self.chip.barriers } else { u32::MAX };
         ((SIMDS * waves / waves_per_group).min(by_memory).min(by_barriers) * waves_per_group).div_ceil(SIMDS)
     }

@@ -25,9 +25,11 @@ use shoal_systems::passes::{
 };
 use shoal_systems::pipeline::Pipeline;
 
-use self::chips::{Chip, SIMDS, VECTOR_REGISTERS};
+use self::chips::{Chip, Generation, Hazards, SIMDS, VECTOR_REGISTERS};
 use self::isa::{opcodes, operands};
-use self::passes::{Linkage, branches, emit, hazards, lower, relax, schedule, waits};
+use self::passes::{
+    Linkage, branches, dual_issue, emit, forwarding, hazards, hints, lower, relax, schedule, waits,
+};
 
 pub fn description(chip: &Chip, options: &Options) -> TargetDescription {
     let registers = options.max_registers.unwrap_or(VECTOR_REGISTERS).min(VECTOR_REGISTERS);
@@ -42,12 +44,17 @@ pub fn description(chip: &Chip, options: &Options) -> TargetDescription {
         select_cost_limit: 16,
         unroll_limit: 800,
         hinted_unroll_limit: 16_384,
-        wave_size: chip.wave_sizes[0],
+        byte_dots: chip.byte_dots,
+        wave_size: options.wave_size.unwrap_or(chip.wave_sizes[0]),
         registers: Registers {
             files: &operands::FILES,
             classes: &operands::CLASSES,
             counts: [chip.scalar_registers, registers, 0, 0, 0, 0, 0, 0],
-            side_by_side: Some((SIMDS * 64, chip.vector_file)),
+            side_by_side: Some((
+                SIMDS * 64,
+                chip.vector_file,
+                chip.vector_step * chip.wave_sizes.len() as u32,
+            )),
             mixed_layouts: false,
         },
         opcodes: opcodes::OPCODES,
@@ -55,7 +62,7 @@ pub fn description(chip: &Chip, options: &Options) -> TargetDescription {
     }
 }
 
-pub fn pipeline(options: &Options) -> Pipeline {
+pub fn pipeline(chip: &Chip, options: &Options) -> Pipeline {
     let mut pipeline = crate::spirv::reading_pipeline::<(RegisterUse, Linkage)>(options);
     pipeline.required("inline", inline);
     pipeline.optional("ssa", ssa);
@@ -94,7 +101,17 @@ pub fn pipeline(options: &Options) -> Pipeline {
     pipeline.required("indirect-expansion", indirect_expansion::<Linkage>);
     pipeline.optional("tidy-branches", branches::tidy_branches);
     pipeline.required("waits", waits::insert_waits);
-    pipeline.required("hazards", hazards::insert_wait_states);
+    if chip.generation >= Generation::Rdna3 {
+        pipeline.optional("dual-issue", dual_issue::dual_issue);
+    }
+    match chip.hazards {
+        Hazards::WaitStates(_) => pipeline.required("hazards", hazards::insert_wait_states),
+        Hazards::Forwarding => pipeline.required("hazards", forwarding::guard_forwarding),
+        Hazards::None => {}
+    }
+    if chip.generation >= Generation::Rdna2 {
+        pipeline.optional("hints", hints::add_hints);
+    }
     pipeline.required("relax", relax::relax);
     pipeline.required("encode", emit::emit);
     pipeline

@@ -112,25 +112,43 @@ impl<'b> Scalarizer<'_, '_, 'b> {
         })
     }
 
-    pub(super) fn integer_dot(&mut self, inst: InstId, op: Op, ty: TypeId) -> Result<ValueId, Failure> {
-        let (first, second) = match op {
-            Op::SDot | Op::SDotSaturate => (Op::SConvert, Op::SConvert),
-            Op::UDot | Op::UDotSaturate => (Op::UConvert, Op::UConvert),
-            _ => (Op::SConvert, Op::UConvert),
-        };
+    fn plain_dot(&mut self, inst: InstId, op: Op, ty: TypeId) -> Result<ValueId, Failure> {
         let mut factors = [self.argument(inst, 0)?, self.argument(inst, 1)?];
+        let is_bytes =
+            |factor: &[ValueId]| matches!((factor.len(), self.ir.ty(factor[0]).bits()), (1, 32) | (4, 8));
+        if self.ir.target.byte_dots.contains(&op) && ty.bits() == 32 && is_bytes(factors[0]) {
+            let [left, right] = factors.map(|factor| match *factor {
+                [packed] => packed,
+                _ => self.ir.emit(Op::Join, ty, factor),
+            });
+            let format = Operand::literal(spirv::PackedVectorFormat::PackedVectorFormat4x8Bit as u32);
+            let dot = self.ir.emit_inst(op, 0, Some(ty), &[left.into(), right.into(), format]);
+            return Ok(self.ir.result(dot));
+        }
         for factor in &mut factors {
             if let &[packed] = *factor {
                 *factor = self
                     .each(4, |this, byte| this.with_immediate(Op::Part, byte as u32, TypeId::U8, &[packed]));
             }
         }
+        let extension =
+            |signed_ones: &[Op]| if signed_ones.contains(&op) { Op::SConvert } else { Op::UConvert };
+        let (first, second) = (extension(&[Op::SDot, Op::SUDot]), extension(&[Op::SDot]));
         let products = self.each(factors[0].len(), |this, lane| {
             let pair = [this.resize(first, factors[0][lane], ty), this.resize(second, factors[1][lane], ty)];
             this.apply(Op::IMul, &pair)
         });
-        let dot = self.reduce(Op::IAdd, products);
-        if op < Op::SDotSaturate {
+        Ok(self.reduce(Op::IAdd, products))
+    }
+
+    pub(super) fn integer_dot(&mut self, inst: InstId, op: Op, ty: TypeId) -> Result<ValueId, Failure> {
+        let plain = match op {
+            Op::SDot | Op::SDotSaturate => Op::SDot,
+            Op::UDot | Op::UDotSaturate => Op::UDot,
+            _ => Op::SUDot,
+        };
+        let dot = self.plain_dot(inst, plain, ty)?;
+        if op == plain {
             return Ok(dot);
         }
         let accumulator = self.scalar_argument(inst, 2)?;

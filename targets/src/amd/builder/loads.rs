@@ -17,7 +17,7 @@ pub struct Loaded {
 
 impl<'b> Builder<'b, '_> {
     pub fn root_words(&mut self, offset: u32, count: u32) -> Operand {
-        let table = self.scalar_argument(sgpr::ROOT_TABLE, 2);
+        let table = self.scalar_argument(self.arguments.root_table, 2);
         self.constant_words(table, OFF, offset, count)
     }
 

@@ -18,6 +18,7 @@ pub struct Builder<'b, 'a> {
     pub ir: &'b mut FlowIr<'a>,
     pub bump: &'b Bump,
     pub wave: Wave,
+    pub arguments: Arguments,
     pub reconvergence: ColumnRef<'b, BlockId, Reconvergence>,
     pub usage: RegisterUse,
     pub block: BlockId,
@@ -44,7 +45,26 @@ impl<'a> HoldsIr<'a> for Builder<'_, 'a> {
 pub enum Encodings {
     Long,
     ShortOrLong,
+    /// Long, and with one scalar at most on any chip.
+    WideShift,
 }
+
+/// Selection names each operation on masks as it is for 64 lanes. These are the same for 32.
+const NARROW_MASKS: [(Op, Op); 13] = [
+    (s_and_b64, s_and_b32),
+    (s_mov_b64, s_mov_b32),
+    (s_or_b64, s_or_b32),
+    (s_andn2_b64, s_andn2_b32),
+    (s_cselect_b64, s_cselect_b32),
+    (s_and_saveexec_b64, s_and_saveexec_b32),
+    (s_andn1_saveexec_b64, s_andn1_saveexec_b32),
+    (s_not_b64, s_not_b32),
+    (s_xor_b64, s_xor_b32),
+    (s_orn2_b64, s_orn2_b32),
+    (s_xnor_b64, s_xnor_b32),
+    (s_wqm_b64, s_wqm_b32),
+    (s_lshl_b64, s_lshl_b32),
+];
 
 /// What a vector instruction does to its result.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -92,6 +112,7 @@ impl<'b, 'a> Builder<'b, 'a> {
     ) -> Self {
         Self {
             wave: Wave::of(ir),
+            arguments: Arguments::of(Wave::of(ir).chip.generation, ir.shader.stage),
             usage: RegisterUse::default(),
             block: BlockId::NONE,
             scc: ValueId::NONE,
@@ -111,6 +132,17 @@ impl<'b, 'a> Builder<'b, 'a> {
     pub fn enter(&mut self, block: BlockId) {
         (self.block, self.scc) = (block, ValueId::NONE);
         self.copies.clear();
+    }
+
+    pub fn vcc(&mut self) -> Operand {
+        self.fixed(MASK, self.wave.mask_width(), VCC.payload)
+    }
+
+    /// Registers that no value has, so that they can be written in inactive lanes.
+    pub fn whole_wave(&mut self, index: u32, width: u32) -> Operand {
+        let withheld = &mut self.usage.files[VECTOR_FILE].withheld;
+        *withheld = (*withheld).max(index + width);
+        whole_wave(index, width)
     }
 
     /// Keeps a value from being spilled.
@@ -135,7 +167,7 @@ impl<'b, 'a> Builder<'b, 'a> {
 
     #[inline]
     pub fn mask(&mut self) -> Operand {
-        self.fresh(MASK, 2)
+        self.fresh(MASK, self.wave.mask_width())
     }
 
     #[inline]
@@ -174,7 +206,7 @@ impl<'b, 'a> Builder<'b, 'a> {
 
     /// A copy that nothing else names, for an instruction to overwrite.
     pub fn own_copy(&mut self, class: u32, from: Operand) -> Operand {
-        let copy = self.fresh(class, from.width.into());
+        let copy = if class == MASK { self.mask() } else { self.fresh(class, from.width.into()) };
         self.copy(copy, from);
         copy
     }
@@ -281,6 +313,22 @@ impl<'b, 'a> Builder<'b, 'a> {
 
     #[inline]
     pub fn salu_to(&mut self, result: Operand, op: Op, sources: &[Operand]) {
+        let is_mask =
+            || result.as_value().map_or(result == EXEC, |value| self.ir.ty(value).register_class() == MASK);
+        if self.wave.lanes == 32 && is_mask() {
+            let narrow = NARROW_MASKS
+                .iter()
+                .find(|pair| pair.0 == op)
+                .expect("each operation on masks has both forms")
+                .1;
+            let operands: ArrayVec<Operand, 3> = [result.written()]
+                .iter()
+                .chain(sources)
+                .map(|mask| Operand { width: 1, ..shortened(*mask, 32) })
+                .collect();
+            self.put(narrow, 0, &operands);
+            return;
+        }
         match *sources {
             [left, right] => {
                 let [left, right] = self.one_literal(left, right);
@@ -320,7 +368,14 @@ impl<'b, 'a> Builder<'b, 'a> {
             own.swap(0, 1);
         }
         let may_be_short = format < Format::Vop3 && scaling == Scaling::default();
-        self.fit_sources(own, if may_be_short { Encodings::ShortOrLong } else { Encodings::Long });
+        self.fit_sources(
+            own,
+            match op {
+                v_lshlrev_b64 | v_lshrrev_b64 | v_ashrrev_i64 => Encodings::WideShift,
+                _ if may_be_short => Encodings::ShortOrLong,
+                _ => Encodings::Long,
+            },
+        );
         operands[0] = self.fresh(VECTOR, 1 + u32::from(facts.contains(Facts::WIDE))).written();
         let inst = self.put(op, 0, &operands[..=sources.len()]);
         self.scale(inst, scaling);
@@ -334,10 +389,20 @@ impl<'b, 'a> Builder<'b, 'a> {
         operation.flags.set(Flags::SATURATE, scaling.saturate);
     }
 
-    /// Leaves at most one scalar or literal, and a literal only where the short encoding is certain.
+    /// Leaves what the constant bus carries; on Vega, a literal only where the short encoding is certain.
     /// A lane mask is last, and stays.
     #[inline]
     pub fn fit_sources(&mut self, sources: &mut [Operand], encodings: Encodings) {
+        if self.wave.is_since(Generation::Rdna2) {
+            let mut bus =
+                Bus::new(if encodings == Encodings::WideShift { 1 } else { self.wave.chip.constant_bus });
+            for source in sources.iter_mut().rev() {
+                if self.takes_bus(*source) && !bus.admits(*source) {
+                    *source = self.vector(*source);
+                }
+            }
+            return;
+        }
         let mut on_bus: Option<Operand> = None;
         let mut has_literal = false;
         for source in sources.iter_mut().rev() {
@@ -375,13 +440,13 @@ impl<'b, 'a> Builder<'b, 'a> {
 
     /// Whether a three-source instruction takes these operands as they are.
     pub fn fits(&self, sources: [Operand; 3]) -> bool {
+        let (mut bus, has_literals) =
+            (Bus::new(self.wave.chip.constant_bus), self.wave.is_since(Generation::Rdna2));
         let mut on_bus = sources
-            .map(|source| shortened(bare(source), 32))
             .into_iter()
+            .map(|source| shortened(bare(source), 32))
             .filter(|&source| self.takes_bus(source));
-        on_bus
-            .next()
-            .is_none_or(|first| first.kind != OperandKind::Literal && on_bus.all(|other| other == first))
+        on_bus.all(|source| bus.admits(source) && (has_literals || source.kind != OperandKind::Literal))
     }
 
     /// An instruction that also writes a lane mask: the result, and the mask.
@@ -391,6 +456,10 @@ impl<'b, 'a> Builder<'b, 'a> {
         let mut operands: ArrayVec<Operand, 5> = [result.written(), carry.written()].into_iter().collect();
         operands.extend(sources.iter().map(|&source| shortened(source, 32)));
         self.fit_sources(&mut operands[2..], Encodings::Long);
+        // gfx1100 forwards this one's result into its own sources.
+        if op == v_mad_u64_u32 && self.wave.is_since(Generation::Rdna3) {
+            operands[0].modifiers |= Modifiers::EARLY;
+        }
         self.put(op, 0, &operands);
         (result, carry)
     }
@@ -427,6 +496,26 @@ impl<'b, 'a> Builder<'b, 'a> {
         if header.is_some() {
             self.start_life(self.ir.dominance[header].immediate, operand);
         }
+    }
+}
+
+/// The scalars and the one literal that a vector instruction reads.
+pub struct Bus {
+    riders: ArrayVec<Operand, 2>,
+    seats: usize,
+}
+
+impl Bus {
+    pub fn new(seats: usize) -> Self {
+        Self { riders: ArrayVec::new(), seats }
+    }
+
+    pub fn admits(&mut self, source: Operand) -> bool {
+        let is_literal = |operand: &Operand| operand.kind == OperandKind::Literal;
+        self.riders.contains(&bare(source))
+            || self.riders.len() < self.seats
+                && !(is_literal(&source) && self.riders.iter().any(is_literal))
+                && self.riders.try_push(bare(source)).is_ok()
     }
 }
 

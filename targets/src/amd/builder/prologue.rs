@@ -9,6 +9,7 @@ pub enum Argument {
     Vector(u32),
     ScratchArrayBase,
     ConstantData,
+    UnpackedId(u32),
     LocalId(u32),
     ElementIndex(Rate),
     /// These two are of a vertex binding.

@@ -1,11 +1,14 @@
 //! Single instructions as the hardware has them: their opcodes, operands, encoding and assembly.
 
 pub mod encode;
+mod encode_memory;
+mod names;
 pub mod opcodes;
 pub mod operands;
 pub mod print;
 
 use bitflags::bitflags;
+use shoal_components::{Op, Operand};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Format {
@@ -22,17 +25,26 @@ pub enum Format {
     Vop2k,
     Vopc,
     Vop3,
+    /// The immediate has a bit for each source that is signed.
+    Vop3p,
+    /// Two instructions that issue together. See [`dual_halves`].
+    Dual,
+    /// The immediate is the most that expcnt may hold.
+    Vinterp,
     /// The immediate is four times the attribute, plus the channel.
     Vintrp,
+    /// With the immediate of `Vintrp`, and above it how many vector instructions may still be running.
+    Parameter,
     /// Destination or `OFF`, address, then data. The immediate is the offset field.
     Ds,
     /// Data, address or `OFF`, descriptor and scalar offset.
     Mubuf,
     Mtbuf,
-    /// Data, address, descriptor and an optional sampler.
+    /// Data, address, descriptor, an optional sampler, and any addresses that do not follow the first.
     Mimg,
     /// Destination or `OFF`, address, data or `OFF`, and scalar base or `OFF`.
     Global,
+    Scratch,
     Export,
     /// Expanded before encoding.
     Pseudo,
@@ -46,7 +58,7 @@ impl Format {
 
     #[inline]
     pub fn is_vector_memory(self) -> bool {
-        (Format::Mubuf..=Format::Global).contains(&self)
+        (Format::Mubuf..=Format::Scratch).contains(&self)
     }
 }
 
@@ -70,6 +82,8 @@ bitflags! {
         /// It reads or writes one lane, whatever EXEC holds.
         const ONE_LANE = 1 << 9;
         const BRANCH = 1 << 10;
+        const HALF_RESULT = 1 << 11;
+        const TRANSCENDENTAL = 1 << 12;
     }
 }
 
@@ -81,6 +95,9 @@ pub mod field {
     pub const DPP: u32 = 1 << 23;
     /// With `DPP`: a lane without a source reads 0, rather than keeping its destination.
     pub const DPP_BOUND: u32 = 1 << 16;
+    /// With `DPP`: inactive lanes are read too.
+    pub const DPP_INACTIVE: u32 = 1 << 17;
+    pub const PARAMETER_WAIT_SHIFT: u32 = 8;
     /// The selectors of the two sources are in bits 0-2 and 4-6.
     pub const SDWA: u32 = 1 << 22;
     pub const SDWA_DWORD: u32 = 6;
@@ -89,14 +106,17 @@ pub mod field {
     pub const BUFFER_IDXEN: u32 = 1 << 13;
     pub const BUFFER_GLC: u32 = 1 << 14;
     pub const BUFFER_TFE: u32 = 1 << 15;
-    /// For `Mtbuf`: the data format, and the number format four bits above it.
+    /// For `Mtbuf`: the format, in the generation's numbering.
     pub const BUFFER_FORMAT_SHIFT: u32 = 16;
     pub const GLOBAL_GLC: u32 = 1 << 16;
     pub const IMAGE_DMASK_SHIFT: u32 = 8;
     pub const IMAGE_UNORM: u32 = 1 << 12;
     pub const IMAGE_GLC: u32 = 1 << 13;
-    pub const IMAGE_DA: u32 = 1 << 14;
+    /// 1D, 2D, 3D, cube, 1D array, 2D array, multisampled, multisampled array.
+    pub const IMAGE_DIM: u32 = 7;
     pub const IMAGE_TFE: u32 = 1 << 16;
+    pub const EXPORT_PRIMITIVE: u32 = 20;
+    pub const EXPORT_DUAL_SOURCE: u32 = 21;
     pub const EXPORT_TARGET_SHIFT: u32 = 4;
     pub const EXPORT_DONE: u32 = 1 << 11;
     pub const EXPORT_VALID_MASK: u32 = 1 << 12;
@@ -106,7 +126,7 @@ pub mod field {
 pub struct Row {
     pub format: Format,
     /// By [`Generation`](super::chips::Generation).
-    pub numbers: [u16; 1],
+    pub numbers: [Option<u16>; 3],
     pub facts: Facts,
 }
 
@@ -117,4 +137,35 @@ pub fn wait_immediate([vector, export, shared]: [u32; 3]) -> u32 {
 
 pub fn wait_counts(immediate: u32) -> [u32; 3] {
     [0, 8, 16].map(|shift| immediate >> shift & 0xff)
+}
+
+/// Vega only asks whether an image has layers or faces.
+pub fn is_layered(immediate: u32) -> bool {
+    matches!(immediate & field::IMAGE_DIM, 3..=5 | 7)
+}
+
+/// What can issue with another, each with its number there. From 16 on, only as the second.
+pub const DUAL_OPCODES: [(Op, u32); 13] = {
+    use opcodes::*;
+    [
+        (v_fmac_f32, 0),
+        (v_fmaak_f32, 1),
+        (v_mul_f32, 3),
+        (v_add_f32, 4),
+        (v_sub_f32, 5),
+        (v_subrev_f32, 6),
+        (v_mov_b32, 8),
+        (v_cndmask_b32, 9),
+        (v_max_f32, 10),
+        (v_min_f32, 11),
+        (v_add_u32, 16),
+        (v_lshlrev_b32, 17),
+        (v_and_b32, 18),
+    ]
+};
+
+/// The immediate's bytes are the halves' positions in [`DUAL_OPCODES`], and how many operands the first has.
+pub fn dual_halves(immediate: u32, operands: &[Operand]) -> [((Op, u32), &[Operand]); 2] {
+    let [first, second, count, _] = immediate.to_le_bytes().map(usize::from);
+    [(DUAL_OPCODES[first], &operands[..count]), (DUAL_OPCODES[second], &operands[count..])]
 }

@@ -4,7 +4,9 @@ use std::fmt::{self, Write};
 
 use shoal_components::*;
 
-use super::encode::{VectorForm, split_operands, vector_form};
+use super::encode::{FIRST_LONG, VectorForm, split_operands, vector_form};
+use super::encode_memory::is_plain_load;
+use super::names::mnemonic;
 use crate::amd::abi::Program;
 use crate::amd::chips::*;
 use crate::amd::isa::opcodes::*;
@@ -14,9 +16,17 @@ use crate::amd::isa::*;
 /// The name of the code's symbol.
 pub const SYMBOL: &str = "main";
 
+/// `s_code_end`, which fills what the chip may fetch behind the code.
+pub const CODE_END: u32 = 0xbf9f_0000;
+
 pub fn print(ir: &ReadIr, program: &Program, data: &[u32], text: &mut String) -> fmt::Result {
     let (chip, interface) = (Wave::of(ir).chip, &program.interface);
-    writeln!(text, "// {} {} shader", chip.name, interface.stage)?;
+    write!(text, "// {} {} shader", chip.name, interface.stage)?;
+    writeln!(
+        text,
+        "{}",
+        if chip.wave_sizes.len() > 1 { format!(", waves of {}", interface.wave_size) } else { String::new() }
+    )?;
     writeln!(
         text,
         "// vgprs {}, sgprs {}, scratch {} bytes, LDS {} bytes",
@@ -51,7 +61,10 @@ pub fn print(ir: &ReadIr, program: &Program, data: &[u32], text: &mut String) ->
             writeln!(text, ".L{label}:")?;
         }
         for inst in ir.insts(block) {
-            write!(text, "\t{}", ir.info(ir.op(inst)).name)?;
+            text.push('\t');
+            if ir.op(inst) != v_dual {
+                text.push_str(&mnemonic(chip.generation, ir.op(inst)));
+            }
             match ir.operands(inst).first().and_then(|first| labels[first.as_block()?.index()]) {
                 Some(label) => write!(text, " .L{label}")?,
                 None => instruction(chip, ir.operation[inst], ir.operands(inst), text)?,
@@ -59,7 +72,11 @@ pub fn print(ir: &ReadIr, program: &Program, data: &[u32], text: &mut String) ->
             text.push('\n');
         }
     }
-    data.iter().try_for_each(|word| writeln!(text, "\t.long {word:#010x}"))
+    data.iter().try_for_each(|word| writeln!(text, "\t.long {word:#010x}"))?;
+    match program.code.len() - data.len() - ir.product.statistics.code_bytes as usize / 4 {
+        0 => Ok(()),
+        padding => writeln!(text, "\t.fill {padding}, 4, {CODE_END:#x}"),
+    }
 }
 
 struct Shown(Operand);
@@ -122,7 +139,38 @@ fn offset(name: &str, offset: u32, text: &mut String) -> fmt::Result {
 fn instruction(chip: &Chip, operation: Operation, operands: &[Operand], text: &mut String) -> fmt::Result {
     let (op, immediate) = (operation.op, operation.immediate);
     let present = || operands.iter().filter(|&&operand| operand != OFF);
+    let has_dlc =
+        |glc: u32| if chip.generation == Generation::Rdna2 && is_plain_load(operation) { glc } else { 0 };
     match row(op).format {
+        _ if op == s_waitcnt_vscnt => write!(text, " null, {immediate:#x}"),
+        _ if op == s_sendmsg => write!(text, " sendmsg(MSG_GS_ALLOC_REQ)"),
+        _ if matches!(op, s_clause | s_waitcnt_depctr) => write!(text, " {immediate:#x}"),
+        _ if op == s_delay_alu => delay(immediate, text),
+        _ if matches!(op, v_movrels_b32 | v_movreld_b32) => {
+            list(&[operands[0].part(0, 1), operands[1].part(0, 1)], text)
+        }
+        Format::Dual => dual_halves(immediate, operands).into_iter().zip(["", " :: "]).try_for_each(
+            |(((op, _), operands), gap)| {
+                write!(text, "{gap}v_dual{}", &mnemonic(chip.generation, op)[1..])?;
+                list(&operands[..operands.len() - usize::from(op == v_cndmask_b32)], text)
+            },
+        ),
+        Format::Vop3p => {
+            list(operands, text)?;
+            if immediate == 0 {
+                Ok(())
+            } else {
+                write!(text, " neg_lo:[{},{},0]", immediate & 1, immediate >> 1)
+            }
+        }
+        Format::Vinterp => list(operands, text).and_then(|()| write!(text, " wait_exp:{immediate}")),
+        Format::Parameter => write!(
+            text,
+            " {}, {} wait_vdst:{}",
+            Shown(operands[0]),
+            attribute(immediate & 0xff),
+            immediate >> field::PARAMETER_WAIT_SHIFT
+        ),
         _ if op == s_set_gpr_idx_on => write!(
             text,
             " {}, gpr_idx({})",
@@ -150,7 +198,7 @@ fn instruction(chip: &Chip, operation: Operation, operands: &[Operand], text: &m
             }
         }
         Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 => {
-            vector_arithmetic(operation, operands, text)
+            vector_arithmetic(chip.generation, operation, operands, text)
         }
         Format::Vintrp => {
             write!(text, "_e32 {}, ", Shown(operands[0]))?;
@@ -158,7 +206,7 @@ fn instruction(chip: &Chip, operation: Operation, operands: &[Operand], text: &m
                 Some(&barycentric) => write!(text, "{}", Shown(barycentric))?,
                 None => text.push_str("p0"),
             }
-            write!(text, ", attr{}.{}", immediate >> 2, ['x', 'y', 'z', 'w'][immediate as usize & 3])
+            write!(text, ", {}", attribute(immediate))
         }
         Format::Ds if matches!(op, ds_read2_b32 | ds_read2_b64 | ds_write2_b32) => {
             list(present(), text)?;
@@ -173,29 +221,62 @@ fn instruction(chip: &Chip, operation: Operation, operands: &[Operand], text: &m
             }
             flags(immediate, &[(field::BUFFER_IDXEN, "idxen"), (field::BUFFER_OFFEN, "offen")], text)?;
             offset("offset", immediate & field::BUFFER_OFFSET, text)?;
-            flags(immediate, &[(field::BUFFER_GLC, "glc"), (field::BUFFER_TFE, "tfe")], text)
+            flags(
+                immediate,
+                &[
+                    (field::BUFFER_GLC, "glc"),
+                    (has_dlc(field::BUFFER_GLC), "dlc"),
+                    (field::BUFFER_TFE, "tfe"),
+                ],
+                text,
+            )
         }
         Format::Mimg => {
-            list(operands, text)?;
+            let more = operands.get(4..).unwrap_or_default();
+            write!(
+                text,
+                " {}, {}{}",
+                Shown(operands[0]),
+                if more.is_empty() { "" } else { "[" },
+                Shown(operands[1])
+            )?;
+            more.iter().try_for_each(|&address| write!(text, ", {}", Shown(address)))?;
+            text.push_str(if more.is_empty() { "," } else { "]," });
+            list(operands[2..].iter().take(2).filter(|&&descriptor| descriptor != OFF), text)?;
             write!(text, " dmask:{:#x}", immediate >> field::IMAGE_DMASK_SHIFT & 15)?;
+            if chip.generation >= Generation::Rdna2 {
+                let dims = ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"];
+                write!(text, " dim:SQ_RSRC_IMG_{}", dims[(immediate & field::IMAGE_DIM) as usize])?;
+            }
             let names = [
                 (field::IMAGE_UNORM, "unorm"),
                 (field::IMAGE_GLC, "glc"),
+                (has_dlc(field::IMAGE_GLC), "dlc"),
                 (field::IMAGE_TFE, "tfe"),
-                (field::IMAGE_DA, "da"),
             ];
-            flags(immediate, &names, text)
+            flags(immediate, &names, text)?;
+            text.extend((chip.generation == Generation::Vega && is_layered(immediate)).then_some(" da"));
+            Ok(())
+        }
+        Format::Scratch => {
+            let &[result, address, data, base] = operands else { return Err(fmt::Error) };
+            list(&if result == OFF { [address, data, base] } else { [result, address, base] }, text)?;
+            offset("offset", immediate, text)
         }
         Format::Global => {
             list(present().chain(operands.last().filter(|&&base| base == OFF)), text)?;
             offset("offset", immediate & 0xfff, text)?;
-            flags(immediate, &[(field::GLOBAL_GLC, "glc")], text)
+            flags(immediate, &[(field::GLOBAL_GLC, "glc"), (has_dlc(field::GLOBAL_GLC), "dlc")], text)
         }
         Format::Export => {
             match immediate >> field::EXPORT_TARGET_SHIFT & 63 {
                 target @ 0..=7 => write!(text, " mrt{target}"),
                 8 => write!(text, " mrtz"),
                 9 => write!(text, " null"),
+                field::EXPORT_PRIMITIVE => write!(text, " prim"),
+                target @ field::EXPORT_DUAL_SOURCE..32 => {
+                    write!(text, " dual_src_blend{}", target - field::EXPORT_DUAL_SOURCE)
+                }
                 target @ ..32 => write!(text, " pos{}", target - 12),
                 target => write!(text, " param{}", target - 32),
             }?;
@@ -205,11 +286,42 @@ fn instruction(chip: &Chip, operation: Operation, operands: &[Operand], text: &m
     }
 }
 
-fn vector_arithmetic(operation: Operation, operands: &[Operand], text: &mut String) -> fmt::Result {
-    let (Row { format, facts, .. }, immediate) = (*row(operation.op), operation.immediate);
-    let has_forms = format < Format::Vop3 && !facts.contains(Facts::ONE_LANE);
-    let form = has_forms.then(|| vector_form(operation, operands));
+fn attribute(place: u32) -> String {
+    format!("attr{}.{}", place >> 2, ['x', 'y', 'z', 'w'][place as usize & 3])
+}
+
+fn delay(immediate: u32, text: &mut String) -> fmt::Result {
+    let cause = |number: u32| match number {
+        ..=4 => format!("VALU_DEP_{number}"),
+        5..=7 => format!("TRANS32_DEP_{}", number - 4),
+        _ => format!("SALU_CYCLE_{}", number - 8),
+    };
+    write!(text, " instid0({})", cause(immediate & 15))?;
+    match immediate >> 4 & 7 {
+        0 => {}
+        1 => text.push_str(" | instskip(NEXT)"),
+        skip => write!(text, " | instskip(SKIP_{})", skip - 1)?,
+    }
+    if immediate >> 7 == 0 { Ok(()) } else { write!(text, " | instid1({})", cause(immediate >> 7)) }
+}
+
+fn vector_arithmetic(
+    generation: Generation,
+    operation: Operation,
+    operands: &[Operand],
+    text: &mut String,
+) -> fmt::Result {
+    let (Row { format, facts, numbers }, immediate) = (*row(operation.op), operation.immediate);
+    let has_forms = format < Format::Vop3
+        && !facts.contains(Facts::ONE_LANE)
+        && operation.op != v_permlane64_b32
+        && numbers[generation as usize] < Some(FIRST_LONG);
+    let form = has_forms.then(|| vector_form(generation, operation, operands));
     text.push_str(form.map_or("", |form| ["_e32", "_e64", "_dpp", "_sdwa"][form as usize]));
+    // Since RDNA2 it has a short form too, which the assembler would choose.
+    if operation.op == v_cvt_pkrtz_f16_f32 && generation >= Generation::Rdna2 {
+        text.push_str("_e64");
+    }
     let (written, sources) = split_operands(operation.op, operands);
     list(written.iter().chain(sources), text)?;
     flags(operation.flags.bits(), &[(Flags::SATURATE.bits(), "clamp")], text)?;
@@ -226,6 +338,7 @@ fn vector_arithmetic(operation: Operation, operands: &[Operand], text: &mut Stri
                     lanes >> 6
                 ),
                 shift @ 0x111..0x120 => write!(text, " row_shr:{}", shift & 15),
+                lanes @ 0x160..0x170 => write!(text, " row_xmask:{}", lanes & 15),
                 0x138 => write!(text, " wave_shr:1"),
                 other => write!(
                     text,
@@ -234,7 +347,7 @@ fn vector_arithmetic(operation: Operation, operands: &[Operand], text: &mut Stri
                 ),
             }?;
             write!(text, " row_mask:{:#x} bank_mask:0xf", !(immediate >> 12) & 15)?;
-            flags(immediate, &[(field::DPP_BOUND, "bound_ctrl:1")], text)
+            flags(immediate, &[(field::DPP_BOUND, "bound_ctrl:1"), (field::DPP_INACTIVE, "fi:1")], text)
         }
         Some(VectorForm::Sdwa) => {
             text.push_str(" dst_sel:DWORD dst_unused:UNUSED_PAD");

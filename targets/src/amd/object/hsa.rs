@@ -3,7 +3,7 @@
 use rmp::encode::{ByteBuf, write_array_len, write_map_len, write_str, write_uint};
 
 use super::{DESCRIPTOR_SYMBOL, SYMBOL};
-use crate::amd::abi::{Interface, root, sgpr};
+use crate::amd::abi::{Arguments, Generation, Interface, root};
 use crate::amd::chips::Chip;
 
 /// Where the descriptor holds the distance from itself to the code.
@@ -11,20 +11,29 @@ pub const ENTRY_OFFSET_FIELD: u64 = 16;
 
 pub fn kernel_descriptor(interface: &Interface) -> [u8; 64] {
     const DX10_CLAMP: u32 = 1 << 21;
-    const SCRATCH_WAVE_OFFSET: u32 = 1;
+    const WHOLE_PROCESSOR_AND_ORDERED_MEMORY: u32 = 3 << 29;
     const WORKGROUP_IDS_AND_INFO: u32 = 0xf << 7;
     const THREE_LOCAL_IDS: u32 = 2 << 11;
-    const SCRATCH_DESCRIPTOR_AND_KERNEL_ARGUMENTS: u32 = 0b1001;
-    let vector_blocks = interface.vgprs.div_ceil(4) - 1;
-    let scalar_blocks = 2 * ((interface.sgprs + 2).div_ceil(16) - 1);
+    const KERNEL_ARGUMENTS: u32 = 1 << 3;
+    const WAVES_OF_32: u32 = 1 << 10;
+    let arguments = Arguments::of(interface.generation, interface.stage);
+    let vector_blocks = interface.vgprs.div_ceil(256 / interface.wave_size) - 1;
     let mut words = [0; 16];
     words[..3].copy_from_slice(&[interface.lds_bytes, interface.scratch_bytes, root::BYTES]);
-    words[12] = vector_blocks | scalar_blocks << 6 | u32::from(interface.float_mode) << 12 | DX10_CLAMP;
-    words[13] = SCRATCH_WAVE_OFFSET
-        | u32::from(sgpr::COMPUTE_WORKGROUP_ID) << 1
+    words[12] = vector_blocks
+        | u32::from(interface.float_mode) << 12
+        | DX10_CLAMP
+        | match interface.generation {
+            Generation::Vega => (2 * ((interface.sgprs + 2).div_ceil(16) - 1)) << 6,
+            _ => WHOLE_PROCESSOR_AND_ORDERED_MEMORY,
+        };
+    let has_ring = interface.generation < Generation::Rdna3;
+    words[13] = u32::from(has_ring || interface.scratch_bytes > 0)
+        | u32::from(arguments.workgroup) << 1
         | WORKGROUP_IDS_AND_INFO
         | THREE_LOCAL_IDS;
-    words[14] = SCRATCH_DESCRIPTOR_AND_KERNEL_ARGUMENTS;
+    words[14] =
+        u32::from(has_ring) | KERNEL_ARGUMENTS | if interface.wave_size == 32 { WAVES_OF_32 } else { 0 };
     std::array::from_fn(|byte| words[byte / 4].to_le_bytes()[byte % 4])
 }
 
@@ -76,12 +85,15 @@ pub fn metadata(chip: &Chip, interface: &Interface) -> Vec<u8> {
         (".sgpr_count", Number(interface.sgprs + 2)),
         (".symbol", Text(DESCRIPTOR_SYMBOL)),
         (".vgpr_count", Number(interface.vgprs)),
-        (".wavefront_size", Number(64)),
+        (".wavefront_size", Number(interface.wave_size)),
     ];
     let mut out = ByteBuf::with_capacity(512);
     Map(&[
         ("amdhsa.kernels", List(&[Map(&kernel)])),
-        ("amdhsa.target", Text(&format!("amdgcn-amd-amdhsa--{}:xnack-", chip.name))),
+        (
+            "amdhsa.target",
+            Text(&format!("amdgcn-amd-amdhsa--{}{}", chip.name, if chip.has_xnack { ":xnack-" } else { "" })),
+        ),
         ("amdhsa.version", List(&[Number(1), Number(2)])),
     ])
     .pack(&mut out);

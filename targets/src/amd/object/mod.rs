@@ -97,7 +97,7 @@ pub fn write(chip: &Chip, program: &Program, code_bytes: u32) -> Vec<u8> {
 
     let (os_abi, abi_version) =
         if is_kernel { (ELFOSABI_AMDGPU_HSA, HSA_CODE_OBJECT_V5) } else { (elf::ELFOSABI_NONE, 0) };
-    let e_flags = chip.elf_machine | if is_kernel { XNACK_OFF } else { 0 };
+    let e_flags = chip.elf_machine | if is_kernel && chip.has_xnack { XNACK_OFF } else { 0 };
     let header = FileHeader {
         os_abi,
         abi_version,
@@ -158,14 +158,14 @@ pub fn read(bytes: &[u8]) -> Result<Option<Program>, Failure> {
             if found.name() != NOTE_OWNER.as_bytes() {
                 continue;
             }
-            if found.n_type(endian) != note::VERSION {
+            if !(1..=note::VERSION).contains(&found.n_type(endian)) {
                 return Err(Failure::unsupported(format!(
                     "version {} of Shoal's object note",
                     found.n_type(endian)
                 )));
             }
-            let interface =
-                note::read(found.desc()).ok_or_else(|| Failure::invalid("a damaged interface note"))?;
+            let interface = note::read(found.n_type(endian), found.desc())
+                .ok_or_else(|| Failure::invalid("a damaged interface note"))?;
             let text =
                 file.section_by_name(".text").ok_or_else(|| Failure::invalid("an object without code"))?;
             let code = text

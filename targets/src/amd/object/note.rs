@@ -3,11 +3,12 @@
 use shoal_components::Stage;
 use shoal_components::pipeline_state::{DescriptorKind, VertexAttribute};
 
-use crate::amd::abi::{BindingPlace, Interface, Varying};
+use crate::amd::abi::{BindingPlace, Generation, Interface, Varying};
 
-/// The note's type.
-pub const VERSION: u32 = 1;
+/// The note's type. Version 1 is of Vega, and lacks the first three words.
+pub const VERSION: u32 = 2;
 
+const GENERATIONS: [Generation; 3] = [Generation::Vega, Generation::Rdna2, Generation::Rdna3];
 const STAGES: [Stage; 3] = [Stage::Vertex, Stage::Fragment, Stage::Compute];
 const KINDS: [DescriptorKind; 8] = {
     use DescriptorKind::*;
@@ -35,6 +36,7 @@ fn position<T: PartialEq>(all: &[T], own: T) -> u32 {
 pub fn write(interface: &Interface) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(256);
     let mut put = |words: &[u32]| words.iter().for_each(|word| bytes.extend(word.to_le_bytes()));
+    put(&[position(&GENERATIONS, interface.generation), interface.wave_size, interface.color_formats]);
     put(&[
         position(&STAGES, interface.stage),
         interface.vgprs,
@@ -94,12 +96,16 @@ impl Words<'_> {
     }
 }
 
-pub fn read(bytes: &[u8]) -> Option<Interface> {
+pub fn read(version: u32, bytes: &[u8]) -> Option<Interface> {
     let mut words = Words(bytes);
+    let [generation, wave_size, color_formats] = if version == 1 { [0, 64, 0] } else { words.take()? };
     let [stage, vgprs, sgprs, scratch_bytes, lds_bytes, float_mode] = words.take()?;
     let workgroup_size = words.take()?;
     let [clip_distances, cull_distances, fragment_inputs, kills] = words.take()?;
     Some(Interface {
+        generation: *GENERATIONS.get(generation as usize)?,
+        wave_size: [32, 64].into_iter().find(|&size| size == wave_size)?,
+        color_formats,
         stage: *STAGES.get(stage as usize)?,
         vgprs,
         sgprs,

@@ -18,7 +18,8 @@ pub fn tidy_branches(mut code: EditCode) {
         while let Some(block) = blocks.previous(ir) {
             let mut insts = ir.walk_back(block);
             while let Some(inst) = insts.previous(ir) {
-                let replaces_exec = ir.op(inst) == s_mov_b64 && is_same_register(ir.operand(inst, 0), EXEC);
+                let replaces_exec = matches!(ir.op(inst), s_mov_b64 | s_mov_b32)
+                    && is_same_register(ir.operand(inst, 0), EXEC);
                 if replaces_exec && exec_is_dead {
                     ir.remove(inst);
                 } else if row(ir.op(inst)).facts.contains(Facts::BRANCH) {

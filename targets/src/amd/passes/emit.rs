@@ -9,7 +9,7 @@ use shoal_components::view::ReadCode;
 use shoal_components::*;
 
 use super::Linkage;
-use crate::amd::abi::{Interface, Program, sgpr};
+use crate::amd::abi::{Arguments, Interface, Program};
 use crate::amd::chips::*;
 use crate::amd::isa::encode::encode;
 use crate::amd::isa::opcodes::*;
@@ -26,6 +26,8 @@ pub fn emit(mut code: ReadCode, mut linkage: PerShader<Linkage>, mut usage: PerS
         (statistics.instructions, statistics.branches) = (places.len() as u32, branches);
         statistics.code_bytes = 4 * words.len() as u32;
         words.extend(&constant_data);
+        let line = Wave::of(ir).chip.prefetch_line;
+        words.resize(words.len().next_multiple_of(line.max(1)) + 3 * line, print::CODE_END);
         count_registers(ir, usage.of(ir), &mut interface);
         let program = Program { interface, code: words };
         ir.product.bytes = if ir.options.emit == Emit::Assembly {
@@ -82,8 +84,9 @@ impl<'b> Encoded<'b> {
 fn count_registers(ir: &mut ReadIr, usage: &RegisterUse, interface: &mut Interface) {
     let (wave, vectors) = (Wave::of(ir), usage.files[VECTOR_FILE]);
     interface.vgprs = (vectors.allocated + usage.reserved(ir, VECTOR_FILE)).max(interface.vgprs);
-    interface.sgprs =
-        usage.files[SCALAR_FILE].allocated.max(u32::from(sgpr::scratch_offset(interface.stage)) + 1);
+    interface.sgprs = usage.files[SCALAR_FILE]
+        .allocated
+        .max(Arguments::of(interface.generation, interface.stage).counts[0]);
     interface.scratch_bytes += 4 * vectors.slots;
     let statistics = &mut ir.product.statistics;
     (statistics.vgprs, statistics.sgprs) = (interface.vgprs, interface.sgprs + VCC_REGISTERS);

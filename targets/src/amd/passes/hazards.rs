@@ -5,6 +5,7 @@ use bumpalo::collections::Vec;
 use shoal_components::view::EditCode;
 use shoal_components::*;
 
+use super::paths::Paths;
 use crate::amd::chips::*;
 use crate::amd::isa::opcodes::*;
 use crate::amd::isa::operands::*;
@@ -12,23 +13,21 @@ use crate::amd::isa::*;
 
 pub fn insert_wait_states(mut code: EditCode) {
     code.each_shader(|ir, bump| {
-        let mut jumps = Vec::new_in(bump);
+        let mut paths = Paths::new(ir, bump);
         let mut exposed = Vec::new_in(bump);
         let mut after_wide_store = false;
         for inst in ir.blocks_of(ir.shader.entry).flat_map(|block| ir.insts(block)) {
             let Row { format, facts, .. } = *row(ir.op(inst));
-            if facts.contains(Facts::BRANCH) {
-                jumps.push((ir.operand(inst, 0).block(), inst));
-            }
+
             if after_wide_store || is_exposed(ir.operation[inst], format, facts) {
                 exposed.push(inst);
             }
             after_wide_store = format.is_vector_memory() && facts.contains(Facts::EFFECT);
         }
-        jumps.sort_unstable();
-        let (mut paths, needed) = (Vec::new_in(bump), &Wave::of(ir).chip.wait_states);
+
+        let Hazards::WaitStates(needed) = &Wave::of(ir).chip.hazards else { return Ok(()) };
         for inst in exposed {
-            let missing = missing_wait_states(ir, needed, inst, &jumps, &mut paths);
+            let missing = missing_wait_states(ir, needed, inst, &mut paths);
             if missing > 0 {
                 ir.insert_before(inst);
                 ir.emit_inst(s_nop, missing - 1, None, &[]);
@@ -52,50 +51,19 @@ fn is_exposed(operation: Operation, format: Format, facts: Facts) -> bool {
         || is_dpp(operation)
 }
 
-/// Walks back along every path, each entry being an instruction and the wait states behind it.
-fn missing_wait_states(
-    ir: &EditIr,
-    needed: &WaitStates,
-    inst: InstId,
-    jumps: &[(BlockId, InstId)],
-    paths: &mut Vec<(InstId, u32)>,
-) -> u32 {
+fn missing_wait_states(ir: &EditIr, needed: &WaitStates, inst: InstId, paths: &mut Paths) -> u32 {
     let reach = if row(ir.op(inst)).format == Format::Vintrp {
         needed.interpolation_reads_m0
     } else {
         needed.memory_reads_scalar
     };
     let mut missing = 0;
-    push_earlier(ir, inst, 0, jumps, paths);
-    while let Some((earlier, between)) = paths.pop() {
+    let is_whole = paths.walk_back(ir, inst, 0, |earlier, between| {
         missing = missing.max(wait_states(ir, needed, earlier, inst).saturating_sub(between));
-        let between = between + 1 + if ir.op(earlier) == s_nop { ir.immediate(earlier) } else { 0 };
-        if between < reach {
-            push_earlier(ir, earlier, between, jumps, paths);
-        }
-    }
-    missing
-}
-
-#[inline]
-fn push_earlier(
-    ir: &EditIr,
-    inst: InstId,
-    between: u32,
-    jumps: &[(BlockId, InstId)],
-    paths: &mut Vec<(InstId, u32)>,
-) {
-    let (mut previous, mut block) = (ir.links[inst].previous, ir.block_of(inst));
-    while previous.is_none() {
-        let entering =
-            jumps[jumps.partition_point(|jump| jump.0 < block)..].iter().take_while(|jump| jump.0 == block);
-        paths.extend(entering.map(|jump| (jump.1, between)));
-        let Some(before) = ir.blocks[block].previous.get() else { return };
-        (previous, block) = (ir.body[before].last, before);
-    }
-    if ir.op(previous) != s_branch {
-        paths.push((previous, between));
-    }
+        Some(between + 1 + if ir.op(earlier) == s_nop { ir.immediate(earlier) } else { 0 })
+            .filter(|&between| between < reach)
+    });
+    if is_whole { missing } else { reach }
 }
 
 /// How many wait states must lie between two instructions.

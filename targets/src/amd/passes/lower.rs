@@ -8,7 +8,8 @@ use shoal_components::storage::{PerShader, Reads};
 use shoal_components::view::EditFlow;
 use shoal_components::*;
 
-use crate::amd::abi::sgpr;
+use crate::amd::abi::Arguments;
+use crate::amd::chips::*;
 use crate::amd::isa::opcodes::*;
 use crate::amd::isa::operands::*;
 use crate::amd::isa::*;
@@ -16,7 +17,14 @@ use crate::amd::isa::*;
 pub fn lower(mut code: EditFlow, placements: Reads<Placement>, mut usage: PerShader<RegisterUse>) {
     code.each_shader(|ir, _| {
         let (placements, vectors) = (placements.of(ir), usage.of(ir).files[VECTOR_FILE]);
-        let mut lowering = Lowering { ir, placements, vectors, open_loops: ArrayVec::new() };
+        let mut lowering = Lowering {
+            wave: Wave::of(ir),
+            ir,
+            placements,
+            vectors,
+            skip_target: BlockId::NONE,
+            open_loops: ArrayVec::new(),
+        };
         let mut blocks = lowering.ir.walk_blocks(lowering.ir.shader.entry);
         while let Some(block) = blocks.next(lowering.ir) {
             // Backwards, so that no split moves an instruction twice.
@@ -46,7 +54,9 @@ pub fn split(ir: &mut FlowIr, first: InstId) -> BlockId {
 struct Lowering<'s, 'a> {
     ir: &'s mut FlowIr<'a>,
     placements: ColumnRef<'s, ValueId, Placement>,
+    wave: Wave,
     vectors: FileUse,
+    skip_target: BlockId,
     /// The branches that await their loop's start. A retry loop may have a loop over descriptors inside.
     open_loops: ArrayVec<InstId, 2>,
 }
@@ -60,8 +70,11 @@ impl Lowering<'_, '_> {
         for id in self.ir.operand_ids(inst) {
             self.ir.operand_rows[id] = self.placed(self.ir.operand_rows[id]);
         }
-        if op == v_mad_f32 {
+        if op == v_mad_f32 || op == v_fma_f32 && self.wave.is_since(Generation::Rdna2) {
             return self.shorten_multiply_add(inst);
+        }
+        if row(op).format == Format::Mimg {
+            return self.join_addresses(inst);
         }
         if row(op).format != Format::Pseudo
             || matches!(op, fence | Op::IndirectRead | Op::IndirectWrite | constant_data_address)
@@ -75,8 +88,16 @@ impl Lowering<'_, '_> {
                 self.put(v_interp_p1_f32, immediate, &[result.written(), i]);
                 self.put(v_interp_p2_f32, immediate, &[modified(result), j]);
             }
+            (skip_end, _) => self.skip_target = split(self.ir, inst),
+            (skip_start, _) => self.put(Op(immediate as u16), 0, &[self.skip_target.into()]),
+            (scratch_array_base, &[base]) if self.wave.is_since(Generation::Rdna3) => {
+                self.copy(base, literal(self.vectors.slots * 4))
+            }
             (scratch_array_base, &[base]) => {
-                let offset = register(sgpr::scratch_offset(self.ir.shader.stage).into(), 1);
+                let offset = register(
+                    Arguments::of(self.wave.chip.generation, self.ir.shader.stage).ring[1].into(),
+                    1,
+                );
                 self.put(s_add_u32, 0, &[base, offset, word(self.vectors.slots * 4 * self.ir.wave_size())]);
             }
             (loop_start, _) => {
@@ -146,7 +167,21 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// `v_mac_f32` is half as long.
+    /// Addresses that have come to follow each other need no words of their own.
+    fn join_addresses(&mut self, inst: InstId) {
+        let (first, rest) = (self.ir.operand(inst, 1), self.ir.operands(inst).get(4..).unwrap_or_default());
+        let follow = |width: u8, next: &Operand| {
+            (next.payload == first.payload + u32::from(width)).then_some(width + next.width)
+        };
+        if let Some(width) =
+            rest.iter().try_fold(first.width, follow).filter(|&width| !rest.is_empty() && width <= 12)
+        {
+            self.ir.operands_mut(inst)[1].width = width;
+            self.ir.signature[inst].operands.count = 4;
+        }
+    }
+
+    /// The form that accumulates is half as long.
     fn shorten_multiply_add(&mut self, inst: InstId) {
         let (operation, &[result, mut left, mut right, addend]) =
             (self.ir.operation[inst], self.ir.operands(inst))
@@ -160,7 +195,11 @@ impl Lowering<'_, '_> {
             && operation.factor == 0
             && !operation.flags.contains(Flags::SATURATE);
         if is_plain && is_same_register(result, addend) && is_vector_register(right) {
-            self.ir.rewrite(inst, v_mac_f32, &[modified(result), left, right]);
+            self.ir.rewrite(
+                inst,
+                if operation.op == v_mad_f32 { v_mac_f32 } else { v_fmac_f32 },
+                &[modified(result), left, right],
+            );
         }
     }
 }

@@ -1,10 +1,14 @@
 //! The family's own passes on machine code.
 
 pub mod branches;
+pub mod dual_issue;
 pub mod emit;
+pub mod forwarding;
 pub mod hazards;
+pub mod hints;
 mod indirect;
 pub mod lower;
+mod paths;
 pub mod relax;
 pub mod schedule;
 mod spills;

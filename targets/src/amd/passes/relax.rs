@@ -9,11 +9,13 @@ use shoal_components::*;
 
 use super::Linkage;
 use super::emit::Encoded;
+use crate::amd::chips::*;
 use crate::amd::isa::opcodes::*;
 use crate::amd::isa::operands::*;
+use crate::amd::isa::*;
 
 /// This many instructions are within a branch's reach, however long they are.
-const ALWAYS_NEAR: usize = i16::MAX as usize / 2;
+const ALWAYS_NEAR: usize = i16::MAX as usize / 5;
 /// The farthest that an inline constant counts. The distance to the data has to be a literal.
 const INLINE_WORDS: usize = 16;
 /// Half of a branch's reach in words, which leaves room for the islands that are added on the way.
@@ -75,5 +77,13 @@ fn add_islands(ir: &mut FlowIr, places: &[(InstId, u32)], far: &[(usize, bool)])
 
 fn may_split_before(ir: &FlowIr, inst: InstId) -> bool {
     let previous = ir.links[inst].previous.get().map(|previous| ir.op(previous));
-    ir.op(inst) != s_set_gpr_idx_off && !matches!(previous, Some(s_set_gpr_idx_on | s_getpc_b64))
+    let follows_load =
+        previous.is_some_and(|op| row(op).format >= Format::Smem && !row(op).format.is_vector_alu());
+    let in_clause = follows_load
+        && row(ir.op(inst)).format >= Format::Smem
+        && !row(ir.op(inst)).format.is_vector_alu()
+        && Wave::of(ir).is_since(Generation::Rdna2);
+    ir.op(inst) != s_set_gpr_idx_off
+        && !in_clause
+        && !matches!(previous, Some(s_set_gpr_idx_on | s_getpc_b64 | s_clause))
 }

@@ -14,7 +14,7 @@ use shoal_components::*;
 use super::Linkage;
 use crate::amd::chips::*;
 use crate::amd::isa::opcodes::*;
-use crate::amd::isa::operands::{self, EXEC, MASK, VECTOR_FILE, is_inline_constant, is_same_register};
+use crate::amd::isa::operands::{self, EXEC, M0, MASK, VECTOR_FILE, is_inline_constant, is_same_register};
 use crate::amd::isa::*;
 
 const SCALAR: usize = 0;
@@ -83,6 +83,7 @@ struct Scheduler<'s, 'a> {
     /// By the loop depth of their values: registers whose last read is inside a deeper loop.
     held_by_loops: [[u32; 2]; 8],
     vector_budget: u32,
+    loads_parameters: bool,
 }
 
 impl<'s, 'a> Scheduler<'s, 'a> {
@@ -96,6 +97,7 @@ impl<'s, 'a> Scheduler<'s, 'a> {
             ir.table(bump, ValueState { last_write: NONE, reads: 0, loop_depth: 0, is_rewritten: false });
         let entries = Vec::with_capacity_in(ir.count(Kind::Inst) / 2, bump);
         Self {
+            loads_parameters: Wave::of(ir).is_since(Generation::Rdna3),
             ir,
             placements,
             entries,
@@ -120,16 +122,20 @@ impl<'s, 'a> Scheduler<'s, 'a> {
             let Row { format, facts, .. } = *row(op);
             let kind = match format {
                 Format::Smem => Some(SCALAR),
-                Format::Ds => Some(SHARED),
+                Format::Ds | Format::Parameter => Some(SHARED),
                 _ => format.is_vector_memory().then_some(VECTOR),
             };
             match kind {
                 Some(kind) if facts.contains(Facts::EFFECT) => self.clusters[kind].last_store = number,
                 Some(kind) => self.place_load(kind, number),
+                // Indexing borrows M0, which a parameter's load needs.
+                None if self.ir.operands(inst).contains(&M0.written()) && self.loads_parameters => {
+                    self.open(SHARED, number + 1)
+                }
                 None if op == fence => {
                     [VECTOR, SHARED].into_iter().for_each(|kind| self.clusters[kind].last_store = number)
                 }
-                None if matches!(op, Op::Unset | loop_start | loop_end)
+                None if matches!(op, Op::Unset | loop_start | loop_end | skip_start | skip_end)
                     || facts.contains(Facts::BRANCH)
                     || self.copies_argument(inst) =>
                 {
@@ -281,7 +287,7 @@ impl<'s, 'a> Scheduler<'s, 'a> {
                 && first
                     .as_value()
                     .is_some_and(|value| self.ir.ty(value).register_class() != operands::VECTOR);
-        let is_vector = op == Op::Move || format.is_vector_alu() && format != Format::Vintrp;
+        let is_vector = op == Op::Move || format.is_vector_alu() && format < Format::Vinterp;
         (is_scalar || kind != SCALAR && is_vector)
             && !facts.contains(Facts::CARRIES)
             && !self.ir.operands(inst).iter().any(|operand| self.is_fixed(operand))

@@ -6,7 +6,8 @@ use shoal_components::*;
 use shoal_systems::machine::spill_typing::{SpillCode, Transfer};
 
 use super::Linkage;
-use crate::amd::abi::sgpr;
+use crate::amd::abi::Arguments;
+use crate::amd::chips::*;
 use crate::amd::isa::opcodes::*;
 use crate::amd::isa::operands::*;
 use crate::amd::isa::*;
@@ -30,19 +31,24 @@ impl SpillCode for Linkage {
             };
             return;
         }
-        let (mut address, mut immediate) = (OFF, place % DIRECT_SLOTS * 4);
+        let (mut address, immediate) = (OFF, place % DIRECT_SLOTS * 4);
         if place >= DIRECT_SLOTS {
             address = whole_wave(usage.reserved(ir, VECTOR_FILE) - 1, 1);
             ir.emit_inst(v_mov_b32, 0, None, &[address.written(), word(place * 4 - immediate)]);
-            immediate |= field::BUFFER_OFFEN;
         }
-        let op = if own.is_written() { buffer_load_dword } else { buffer_store_dword };
-        let offset = register(sgpr::scratch_offset(ir.shader.stage).into(), 1);
-        ir.emit_inst(
-            op,
-            immediate,
-            None,
-            &[own, address, register(sgpr::SCRATCH_DESCRIPTOR.into(), 4), offset],
-        );
+        let generation = Wave::of(ir).chip.generation;
+        let [descriptor, offset] = Arguments::of(generation, ir.shader.stage).ring.map(u32::from);
+        let in_buffer = [own, address, register(descriptor, 4), register(offset, 1)];
+        let flags = if address == OFF { 0 } else { field::BUFFER_OFFEN };
+        match (generation, own.is_written()) {
+            (Generation::Rdna3, true) => {
+                ir.emit_inst(scratch_load_dword, immediate, None, &[own, address, OFF, OFF])
+            }
+            (Generation::Rdna3, false) => {
+                ir.emit_inst(scratch_store_dword, immediate, None, &[OFF, address, own, OFF])
+            }
+            (_, true) => ir.emit_inst(buffer_load_dword, immediate | flags, None, &in_buffer),
+            (_, false) => ir.emit_inst(buffer_store_dword, immediate | flags, None, &in_buffer),
+        };
     }
 }

@@ -18,9 +18,14 @@ enum Queue {
     Shared,
     /// Shares its counter with `Shared`, and returns in any order.
     ScalarMemory,
+    /// Shares its counter with `Export`, and returns in order.
+    Parameter,
+    /// Since RDNA2, what returns nothing has a counter of its own.
+    Store,
 }
 
-type Counts = [u32; 3];
+/// For vmcnt, expcnt, lgkmcnt and vscnt.
+type Counts = [u32; 4];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Pending {
@@ -34,18 +39,26 @@ struct Pending {
 
 impl Pending {
     fn counter(self) -> usize {
-        (self.queue as usize).min(Queue::Shared as usize)
+        match self.queue {
+            Queue::VectorMemory => 0,
+            Queue::Export | Queue::Parameter => 1,
+            Queue::Shared | Queue::ScalarMemory => 2,
+            Queue::Store => 3,
+        }
     }
 }
 
 pub fn insert_waits(mut code: EditCode) {
     code.each_shader(|ir, bump| {
+        let wave = Wave::of(ir);
+        let [memory, exports, shared] = wave.chip.wait_limits;
         let mut waits = Waits {
             entering: ir.table(bump, &[][..]),
             visited: ir.table(bump, false),
             pending: Vec::with_capacity_in(32, bump),
             fences: Vec::new_in(bump),
-            limits: Wave::of(ir).chip.wait_limits,
+            limits: [memory, exports, shared, memory],
+            counts_stores: wave.is_since(Generation::Rdna2),
             bump,
         };
         while waits.sweep(ir) {}
@@ -61,6 +74,7 @@ struct Waits<'b> {
     pending: Vec<'b, Pending>,
     fences: Vec<'b, InstId>,
     limits: Counts,
+    counts_stores: bool,
     bump: &'b Bump,
 }
 
@@ -78,7 +92,7 @@ impl Waits<'_> {
             while let Some(inst) = insts.next(ir) {
                 let op = ir.op(inst);
                 match op {
-                    s_waitcnt => self.retire(wait_counts(ir.immediate(inst))),
+                    s_waitcnt | s_waitcnt_vscnt => self.retire(self.awaited(ir, inst)),
                     s_endpgm => self.pending.clear(),
                     _ if row(op).facts.contains(Facts::BRANCH) => {
                         again |= self.leave(op, ir.operand(inst, 0).block())
@@ -86,6 +100,8 @@ impl Waits<'_> {
                     _ => {
                         if op == fence {
                             self.fences.push(inst);
+                        } else if row(op).format == Format::Vinterp {
+                            self.retire(self.awaited(ir, inst));
                         }
                         if !self.pending.is_empty() {
                             self.wait_for(ir, inst);
@@ -121,7 +137,7 @@ impl Waits<'_> {
         if ir.op(inst) == fence && ir.immediate(inst) == 1 {
             self.pending
                 .iter()
-                .filter(|pending| matches!(pending.queue, Queue::VectorMemory | Queue::Shared))
+                .filter(|pending| matches!(pending.queue, Queue::VectorMemory | Queue::Shared | Queue::Store))
                 .for_each(&mut need);
         }
         for operand in ir.operands(inst).iter().filter(|operand| operand.kind == OperandKind::Register) {
@@ -139,17 +155,36 @@ impl Waits<'_> {
             return;
         }
         self.retire(counts);
-        match ir.links[inst].previous.get().filter(|&previous| ir.op(previous) == s_waitcnt) {
-            Some(wait) => {
-                let old = wait_counts(ir.immediate(wait));
-                ir.operation[wait].immediate =
-                    wait_immediate(std::array::from_fn(|counter| old[counter].min(counts[counter])));
-            }
-            None => {
-                ir.insert_before(inst);
-                ir.emit_inst(s_waitcnt, wait_immediate(counts), None, &[]);
+        let [memory, mut exports, shared, stores] = counts;
+        if row(ir.op(inst)).format == Format::Vinterp {
+            ir.operation[inst].immediate =
+                ir.immediate(inst).min(std::mem::replace(&mut exports, self.limits[1]));
+        }
+        ir.insert_before(inst);
+        if [memory, exports, shared] != self.limits[..3] {
+            match ir.links[inst].previous.get().filter(|&previous| ir.op(previous) == s_waitcnt) {
+                Some(wait) => {
+                    let old = self.awaited(ir, wait);
+                    ir.operation[wait].immediate =
+                        wait_immediate([memory.min(old[0]), exports.min(old[1]), shared.min(old[2])]);
+                }
+                None => _ = ir.emit_inst(s_waitcnt, wait_immediate([memory, exports, shared]), None, &[]),
             }
         }
+        if stores < self.limits[3] {
+            ir.emit_inst(s_waitcnt_vscnt, stores, None, &[]);
+        }
+    }
+
+    /// What an instruction that waits lets remain.
+    fn awaited(&self, ir: &EditIr, inst: InstId) -> Counts {
+        let (mut counts, immediate) = (self.limits, ir.immediate(inst));
+        match ir.op(inst) {
+            s_waitcnt => counts[..3].copy_from_slice(&wait_counts(immediate)),
+            s_waitcnt_vscnt => counts[3] = immediate,
+            _ => counts[1] = immediate,
+        }
+        counts
     }
 
     fn retire(&mut self, counts: Counts) {
@@ -162,10 +197,19 @@ impl Waits<'_> {
             Format::Smem => Queue::ScalarMemory,
             Format::Ds => Queue::Shared,
             Format::Export => Queue::Export,
-            format if format.is_vector_memory() => Queue::VectorMemory,
-            _ => return,
+            Format::Parameter => Queue::Parameter,
+            format if !format.is_vector_memory() => return,
+            _ if !self.counts_stores || ir.operands(inst).iter().any(|operand| operand.is_written()) => {
+                Queue::VectorMemory
+            }
+            // Invalidating a cache is counted nowhere.
+            _ if ir.operands(inst).is_empty() => return,
+            _ => Queue::Store,
         };
-        if matches!(queue, Queue::VectorMemory | Queue::Shared) {
+        if queue == Queue::Export && self.counts_stores {
+            self.pending.push(Pending { first: EXEC.payload as u16, width: 2, queue, younger: 0 });
+        }
+        if !matches!(queue, Queue::Export | Queue::ScalarMemory) {
             self.pending.retain(|pending| pending.queue != queue || pending.width != 0);
             for pending in self.pending.iter_mut().filter(|pending| pending.queue == queue) {
                 pending.younger = (pending.younger + 1).min(self.limits[pending.counter()] as u8 - 1);

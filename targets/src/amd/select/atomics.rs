@@ -105,9 +105,11 @@ pub fn shared_atomic(b: &mut Builder, dynamic: Operand, offset: u32, action: Act
     let address = offset_by(b, dynamic, offset & !0xffff);
     let result = if returns { b.fresh(VECTOR, words).written() } else { OFF };
     let mut operands: ArrayVec<Operand, 4> = [result, b.vector(address)].into_iter().collect();
-    // Here the comparator comes first.
-    operands
-        .extend((0..u32::from(data.width) / words).rev().map(|position| data.part(position * words, words)));
+    // Until RDNA3 the comparator comes first here.
+    operands.extend((0..u32::from(data.width) / words).map(|position| data.part(position * words, words)));
+    if !b.wave.is_since(Generation::Rdna3) {
+        operands[2..].reverse();
+    }
     b.put(row, offset & 0xffff, &operands);
     Ok(bare(result))
 }
@@ -121,19 +123,31 @@ pub fn barrier(b: &mut Builder, inst: InstId, op: Op) -> Selected {
     let has_many_waves = b.ir.shader.stage == Stage::Compute && b.ir.shader.invocations() > b.wave.lanes;
     let meets = first == 1 && has_many_waves && b.constant_argument(inst, 0) != Some(Scope::Subgroup as u32);
     let leaves_group = !matches!(scope, Scope::Workgroup | Scope::Subgroup | Scope::Invocation);
-    let orders_global =
-        leaves_group && semantics.intersects(Semantics::UNIFORM_MEMORY | Semantics::IMAGE_MEMORY);
+    let names_global = semantics.intersects(Semantics::UNIFORM_MEMORY | Semantics::IMAGE_MEMORY);
+    let orders_global = leaves_group && names_global;
     // One wave's accesses to one kind of memory stay in order, so it need not wait for itself.
     let waits = meets || orders_global || has_many_waves && (leaves_group || scope == Scope::Workgroup);
-    b.put(fence, u32::from(waits), &[]);
+    b.put(fence, waits.into(), &[]);
     if meets {
         b.put(s_barrier, 0, &[]);
     }
-    if orders_global
-        && semantics
-            .intersects(Semantics::ACQUIRE | Semantics::ACQUIRE_RELEASE | Semantics::SEQUENTIALLY_CONSISTENT)
-    {
-        b.put(buffer_wbinvl1_vol, 0, &[]);
+    let acquires = semantics
+        .intersects(Semantics::ACQUIRE | Semantics::ACQUIRE_RELEASE | Semantics::SEQUENTIALLY_CONSISTENT);
+    if acquires && orders_global {
+        invalidate_caches(b);
+    } else if acquires && names_global && waits && b.wave.is_since(Generation::Rdna2) {
+        // A workgroup's waves may run on both halves of its processor, each with its own cache.
+        b.put(buffer_gl0_inv, 0, &[]);
     }
     Ok(())
+}
+
+/// Makes later loads see what other workgroups have written.
+pub fn invalidate_caches(b: &mut Builder) {
+    let caches: &[Op] = if b.wave.is_since(Generation::Rdna2) {
+        &[buffer_gl1_inv, buffer_gl0_inv]
+    } else {
+        &[buffer_wbinvl1_vol]
+    };
+    caches.iter().for_each(|&cache| _ = b.put(cache, 0, &[]));
 }

@@ -120,9 +120,12 @@ pub fn compare(b: &mut Builder, mut test: Op, sources: [Operand; 2], bits: u32) 
 pub fn test_lanes(b: &mut Builder, op: Op, mut sources: [Operand; 2]) -> Operand {
     b.fit_sources(&mut sources, Encodings::ShortOrLong);
     let result = b.mask();
-    // Only the encoding that writes VCC has room for a literal.
-    let written =
-        if sources[0].kind == OperandKind::Literal { b.fixed(MASK, 2, VCC.payload) } else { result };
+    // On Vega, only the encoding that writes VCC has room for a literal.
+    let written = if sources[0].kind == OperandKind::Literal && !b.wave.is_since(Generation::Rdna2) {
+        b.vcc()
+    } else {
+        result
+    };
     b.put(op, 0, &[written.written(), sources[0], sources[1]]);
     if written != result {
         b.copy(result, written);

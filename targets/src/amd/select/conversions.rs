@@ -36,7 +36,11 @@ pub fn convert<'b>(b: &mut Builder<'b, '_>, inst: InstId, op: Op, ty: TypeId) ->
         Op::UToF | Op::SToF => Located::at(integer_to_float(b, value, sign, from, to)),
         Op::FConvert => {
             let operand = resize_float(b, inst, from, to)?;
-            Located::bounded(operand, if to == 16 { 0xffff } else { u32::MAX })
+            // Since RDNA2 the upper half keeps its old content.
+            Located::bounded(
+                operand,
+                if to == 16 && !b.wave.is_since(Generation::Rdna2) { 0xffff } else { u32::MAX },
+            )
         }
         Op::Quantize => {
             let source = b.source(inst, 0);
@@ -121,7 +125,7 @@ fn on_part(b: &mut Builder, op: Op, source: Operand, shift: u8, bits: u32) -> Op
 fn half_to_single(b: &mut Builder, inst: InstId) -> Operand {
     let operand = b.ir.operand(inst, 0);
     let located = b.locate(operand.value());
-    if located.shift == 16 && located.container.is_value() {
+    if located.shift == 16 && located.container.is_value() && !b.wave.is_since(Generation::Rdna3) {
         return on_part(b, v_cvt_f32_f16, located.container.with_modifiers(operand.modifiers), 16, 16);
     }
     b.valu(v_cvt_f32_f16, &[located.operand.with_modifiers(operand.modifiers)])
@@ -171,6 +175,8 @@ fn float_to_integer(b: &mut Builder, inst: InstId, sign: Sign, from: u32, to: u3
 fn integer_to_float(b: &mut Builder, value: ValueId, sign: Sign, from: u32, to: u32) -> Operand {
     let (to_single, to_double) = sign.pick((v_cvt_f32_i32, v_cvt_f64_i32), (v_cvt_f32_u32, v_cvt_f64_u32));
     let located = b.locate(value);
+    let is_in_place =
+        to < 64 && from < 32 && located.container.is_value() && u32::from(located.shift).is_multiple_of(from);
     let result = if from == 64 {
         let [mut low, high] = b.halves(value);
         if to < 64 {
@@ -180,11 +186,9 @@ fn integer_to_float(b: &mut Builder, value: ValueId, sign: Sign, from: u32, to: 
         let high = b.valu(v_ldexp_f64, &[high, literal(32)]);
         let sum = b.valu(v_add_f64, &[high, low]);
         if to == 64 { sum } else { b.valu(v_cvt_f32_f64, &[sum]) }
-    } else if to < 64
-        && from < 32
-        && located.container.is_value()
-        && u32::from(located.shift).is_multiple_of(from)
-    {
+    } else if is_in_place && (from, sign) == (8, Sign::Unsigned) && b.wave.is_since(Generation::Rdna2) {
+        b.valu(BYTE_CONVERSIONS[usize::from(located.shift / 8)], &[located.container])
+    } else if is_in_place && !b.wave.is_since(Generation::Rdna3) {
         let sign = sign.pick(Modifiers::SIGNED, Modifiers::empty());
         on_part(b, to_single, located.container.with_modifiers(sign), located.shift, from)
     } else {

@@ -93,7 +93,7 @@ pub fn with_uniform<'b, 'a, const N: usize>(
 
 pub fn set_address(b: &mut Builder, set: u32) -> Operand {
     if b.ir.shader.stage != Stage::Compute && set < sgpr::GRAPHICS_SETS {
-        return b.scalar_argument(sgpr::GRAPHICS_SET_ADDRESSES + 2 * set as u16, 2);
+        return b.scalar_argument(b.arguments.sets + 2 * set as u16, 2);
     }
     b.root_words(root::SET_ADDRESSES + 8 * set, 2)
 }

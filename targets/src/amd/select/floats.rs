@@ -46,7 +46,7 @@ pub fn float_operation<'b>(b: &mut Builder<'b, '_>, inst: InstId, op: Op) -> Sel
             v_add_f64
         }
         Op::FSub => by_width([v_sub_f16, v_sub_f32, Op::Nop]),
-        Op::Fma if bits == 32 && may_flush_product(b, inst) => {
+        Op::Fma if bits == 32 && (b.wave.is_since(Generation::Rdna2) || may_flush_product(b, inst)) => {
             return Ok(Located::at(multiply_add(b, all_sources, scaling)));
         }
         Op::Fma => by_width([v_fma_legacy_f16, v_fma_f32, v_fma_f64]),
@@ -153,13 +153,17 @@ pub fn multiply_add(b: &mut Builder, sources: [Operand; 3], scaling: Scaling) ->
     }
     let is_plain =
         (left.modifiers | right.modifiers | addend.modifiers).is_empty() && scaling == Scaling::default();
-    let op = match (right.kind, addend.kind) {
-        _ if !is_plain || b.takes_bus(left) => v_mad_f32,
-        (OperandKind::Literal, _) if b.is_vector(addend) => v_madmk_f32,
-        (_, OperandKind::Literal) if b.is_vector(right) => v_madak_f32,
-        _ => v_mad_f32,
+    let [long, by_constant, plus_constant] = match b.wave.chip.generation {
+        Generation::Vega => [v_mad_f32, v_madmk_f32, v_madak_f32],
+        _ => [v_fma_f32, v_fmamk_f32, v_fmaak_f32],
     };
-    if op == v_mad_f32 {
+    let op = match (right.kind, addend.kind) {
+        _ if !is_plain || b.takes_bus(left) => long,
+        (OperandKind::Literal, _) if b.is_vector(addend) => by_constant,
+        (_, OperandKind::Literal) if b.is_vector(right) => plus_constant,
+        _ => long,
+    };
+    if op == long {
         return b.valu_scaled(op, &[left, right, addend], scaling);
     }
     let result = b.fresh(VECTOR, 1);
@@ -194,7 +198,7 @@ fn divide_doubles(b: &mut Builder, numerator: Operand, denominator: Operand) -> 
     }
     let estimate = b.valu(v_mul_f64, &[above, reciprocal]);
     let rest = b.valu(v_fma_f64, &[negated(below), estimate, above]);
-    let (vcc, quotient) = (b.fixed(MASK, 2, VCC.payload), b.fresh(VECTOR, 2));
+    let (vcc, quotient) = (b.vcc(), b.fresh(VECTOR, 2));
     b.copy(vcc, rescale);
     b.put(v_div_fmas_f64, 0, &[quotient.written(), rest, reciprocal, estimate, vcc]);
     b.valu(v_div_fixup_f64, &[quotient, denominator, numerator])
@@ -241,6 +245,10 @@ pub fn quad_difference(
 ) -> Operand {
     let (source, result) = (b.vector(source), b.fresh(VECTOR, 1));
     let start = permute(b, source, quad_permutation(from));
+    if !takes_dpp(b, subtract) {
+        let end = permute(b, source, quad_permutation(to));
+        return b.valu(subtract, &[end, start]);
+    }
     b.put(subtract, field::DPP | field::DPP_BOUND | quad_permutation(to), &[result.written(), source, start]);
     result
 }
@@ -249,4 +257,10 @@ pub fn permute(b: &mut Builder, source: Operand, control: u32) -> Operand {
     let (source, result) = (b.vector(source), b.fresh(VECTOR, 1));
     b.put(v_mov_b32, field::DPP | field::DPP_BOUND | control, &[result.written(), source]);
     result
+}
+
+/// With DPP, RDNA3's 16-bit instructions reach only half of the registers.
+pub fn takes_dpp(b: &Builder, op: Op) -> bool {
+    row(op).format == Format::Vop2
+        && !(row(op).facts.contains(Facts::HALF) && b.wave.is_since(Generation::Rdna3))
 }

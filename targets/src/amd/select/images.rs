@@ -21,11 +21,17 @@ pub struct Request<'b> {
     pub offsets: &'b [Operand],
     pub sample: Option<Operand>,
     pub least_level: Option<Operand>,
-    /// `IMAGE_GLC`, `IMAGE_DA` and `IMAGE_TFE`, as they apply.
+    /// `IMAGE_GLC`, `IMAGE_DIM` and `IMAGE_TFE`, as they apply.
     pub flags: u32,
 }
 
 impl Request<'_> {
+    /// For an instruction without a sampler, to which a cube is an array of faces.
+    fn texel_flags(&self) -> u32 {
+        let flags = self.flags | field::IMAGE_UNORM;
+        if self.ty.dim == Dim::DimCube { flags & !field::IMAGE_DIM | 5 } else { flags }
+    }
+
     /// How many coordinates lie ahead of the layer.
     pub fn dimensions(&self) -> usize {
         match self.ty.dim {
@@ -125,10 +131,12 @@ impl<'b> Images<'_> {
             sample: None,
             least_level: None,
             flags: coherent
-                | if ty.arrayed || matches!(ty.dim, Dim::DimCube | Dim::DimSubpassData) {
-                    field::IMAGE_DA
-                } else {
-                    0
+                | match (ty.dim, ty.arrayed || ty.dim == Dim::DimSubpassData) {
+                    (Dim::Dim3D, _) => 2,
+                    (Dim::DimCube, _) => 3,
+                    (Dim::Dim1D, is_array) => 4 * u32::from(is_array),
+                    (_, is_array) if ty.multisampled => 6 + u32::from(is_array),
+                    (_, is_array) => 1 + 4 * u32::from(is_array),
                 },
         })
     }
@@ -165,7 +173,7 @@ impl<'b> Images<'_> {
     }
 
     /// Integer coordinates, and whether they end with a level.
-    fn texel_address(&mut self, b: &mut Builder<'b, '_>, request: &Request) -> Selected<(Operand, bool)> {
+    fn texel_address(&mut self, b: &mut Builder<'b, '_>, request: &Request) -> Selected<(Address, bool)> {
         let count = request.dimensions() + usize::from(request.ty.arrayed && request.ty.dim != Dim::DimCube);
         let coordinates =
             request.coordinates.get(..count).ok_or_else(|| Failure::invalid("too few image coordinates"))?;
@@ -187,12 +195,12 @@ impl<'b> Images<'_> {
                 b.either(s_add_u32, v_add_u32, *coordinate, offset)
             };
         }
-        if request.ty.dim == Dim::Dim1D {
+        if request.ty.dim == Dim::Dim1D && !b.wave.is_since(Generation::Rdna2) {
             address.insert(1, literal(0));
         }
         let level = request.level.filter(|&level| level != literal(0) && !request.ty.multisampled);
         address.extend(request.sample.filter(|_| request.ty.multisampled).or(level));
-        Ok((b.gather(VECTOR, &address), level.is_some()))
+        Ok((place_address(b, &address), level.is_some()))
     }
 
     fn read_texel(
@@ -217,17 +225,15 @@ impl<'b> Images<'_> {
                 b.put(
                     FORMAT_LOADS[mask.ilog2() as usize],
                     buffer_flags(request),
-                    &[texel, address, descriptor, word(0)],
+                    &[texel, address[0], descriptor, word(0)],
                 )
             } else {
-                let (descriptor, immediate) = (
-                    descriptor(b, image, 0, 8),
-                    request.flags | field::IMAGE_UNORM | mask << field::IMAGE_DMASK_SHIFT,
-                );
+                let (descriptor, immediate) =
+                    (descriptor(b, image, 0, 8), request.texel_flags() | mask << field::IMAGE_DMASK_SHIFT);
                 b.put(
                     if has_level { image_load_mip } else { image_load },
                     immediate,
-                    &[texel, address, descriptor],
+                    &image_operands(texel, &address, [descriptor, OFF]),
                 )
             };
             b.ir.operation[load].flags = flags;
@@ -247,15 +253,14 @@ impl<'b> Images<'_> {
         with_uniform(b, [request.image], |b, [image]| {
             Ok(if request.ty.dim == Dim::DimBuffer {
                 let (op, descriptor) = (FORMAT_STORES[texel.len() - 1], descriptor(b, image, 0, 4));
-                b.put_effect(op, buffer_flags(request), &[data, address, descriptor, word(0)])
+                b.put_effect(op, buffer_flags(request), &[data, address[0], descriptor, word(0)])
             } else {
-                let immediate =
-                    request.flags | field::IMAGE_UNORM | ((1 << texel.len()) - 1) << field::IMAGE_DMASK_SHIFT;
+                let immediate = request.texel_flags() | ((1 << texel.len()) - 1) << field::IMAGE_DMASK_SHIFT;
                 let descriptor = descriptor(b, image, 0, 8);
                 b.put_effect(
                     if has_level { image_store_mip } else { image_store },
                     immediate,
-                    &[data, address, descriptor],
+                    &image_operands(data, &address, [descriptor, OFF]),
                 )
             })
         })
@@ -287,7 +292,7 @@ impl<'b> Images<'_> {
         };
         b.put(fence, orders.into(), &[]);
         if orders {
-            b.put(buffer_wbinvl1_vol, 0, &[]);
+            invalidate_caches(b);
         }
         Ok(result)
     }
@@ -311,17 +316,16 @@ impl<'b> Images<'_> {
                 b.put_effect(
                     atomic_row([BUFFER_ATOMICS; 2], op, 1)?,
                     field::BUFFER_IDXEN | reads,
-                    &[data, address, descriptor, word(0)],
+                    &[data, address[0], descriptor, word(0)],
                 );
             } else {
-                let flags = request.flags & field::IMAGE_DA
-                    | field::IMAGE_UNORM
-                    | if returns { field::IMAGE_GLC } else { 0 };
+                let flags =
+                    request.texel_flags() & !field::IMAGE_GLC | if returns { field::IMAGE_GLC } else { 0 };
                 let (descriptor, mask) = (descriptor(b, image, 0, 8), (1 << values.len()) - 1);
                 b.put_effect(
                     atomic_row([IMAGE_ATOMICS; 2], op, 1)?,
                     flags | mask << field::IMAGE_DMASK_SHIFT,
-                    &[data, address, descriptor],
+                    &image_operands(data, &address, [descriptor, OFF]),
                 );
             }
             Ok(bare(data).part(0, 1))
@@ -400,6 +404,7 @@ fn query<'b>(b: &mut Builder<'b, '_>, inst: InstId, op: Op, request: &Request) -
     let is_in_descriptor = op == Op::QuerySamples || dim == Dim::DimBuffer;
     let mask: u32 = match op {
         Op::QueryLevels => 0b1000,
+        _ if dim == Dim::Dim1D && arrayed && b.wave.is_since(Generation::Rdna2) => 0b11,
         _ => {
             (if dim == Dim::Dim1D { 0b1 } else { 0b11 })
                 | if arrayed || dim == Dim::Dim3D { 0b100 } else { 0 }
@@ -412,7 +417,7 @@ fn query<'b>(b: &mut Builder<'b, '_>, inst: InstId, op: Op, request: &Request) -
             return Ok(if request.image.is_divergent { b.vector(word) } else { word });
         }
         let (sizes, descriptor) = (b.fresh(VECTOR, mask.count_ones()), descriptor(b, image, 0, 8));
-        let immediate = request.flags & field::IMAGE_DA | mask << field::IMAGE_DMASK_SHIFT;
+        let immediate = request.flags & field::IMAGE_DIM | mask << field::IMAGE_DMASK_SHIFT;
         let load = b.put(image_get_resinfo, immediate, &[sizes.written(), level, descriptor]);
         b.ir.operation[load].flags = Flags::READ_ONLY;
         Ok(sizes)
@@ -425,4 +430,24 @@ fn query<'b>(b: &mut Builder<'b, '_>, inst: InstId, op: Op, request: &Request) -
         *faces = b.valu(v_mul_hi_u32, &[*faces, literal(u32::MAX / 6 + 1)]);
     }
     Ok(parts)
+}
+
+/// The address in as many pieces as the chip takes.
+pub fn place_address(b: &mut Builder, address: &[Operand]) -> Address {
+    let (single, rest) = address.split_at(address.len().min(b.wave.chip.scattered_addresses) - 1);
+    let mut pieces: Address = single.iter().map(|&part| b.vector(part)).collect();
+    pieces.push(if let ([only], [_, ..]) = (rest, single) {
+        b.vector(*only)
+    } else {
+        b.gather(VECTOR, rest)
+    });
+    pieces
+}
+
+pub fn image_operands(data: Operand, address: &[Operand], [image, sampler]: [Operand; 2]) -> Address {
+    let mut operands: Address = [data, address[0], image].into_iter().collect();
+    if sampler != OFF || address.len() > 1 {
+        operands.extend([sampler].into_iter().chain(address[1..].iter().copied()));
+    }
+    operands
 }

@@ -105,6 +105,10 @@ fn fuse(b: &mut Builder, op: Op, inner: ValueId, other: Operand) -> Option<Opera
         (Op::Or, Op::Shl) => v_lshl_or_b32,
         (Op::Or, Op::And) => v_and_or_b32,
         (Op::Or, Op::Or) => v_or3_b32,
+        (Op::Xor, Op::Xor) if b.wave.is_since(Generation::Rdna2) => v_xor3_b32,
+        (Op::IAdd, Op::SDot | Op::UDot | Op::SUDot) => {
+            return Some(byte_dot(b, b.only_use_of(inner, inner_op)?, other));
+        }
         (Op::UMin, Op::UMin) => v_min3_u32,
         (Op::UMax, Op::UMax) => v_max3_u32,
         (Op::SMin, Op::SMin) => v_min3_i32,
@@ -266,4 +270,18 @@ fn bit_field<'b>(b: &mut Builder<'b, '_>, inst: InstId, op: Op) -> Located<'b> {
     // The hardware takes the count modulo 32.
     let is_whole = compare_words(b, Op::UGt, count.operand, literal(31));
     Located::at(choose(b, is_whole, whole, narrower))
+}
+
+/// A dot product of four packed bytes, plus a word.
+pub fn byte_dot(b: &mut Builder, inst: InstId, addend: Operand) -> Operand {
+    let (op, signs) = match b.ir.op(inst) {
+        Op::UDot => (v_dot4_u32_u8, 0),
+        Op::SUDot => (v_dot4_i32_iu8, 0b01),
+        _ if b.wave.is_since(Generation::Rdna3) => (v_dot4_i32_iu8, 0b11),
+        _ => (v_dot4_i32_i8, 0),
+    };
+    let sources = [b.source(inst, 0), b.source(inst, 1), addend];
+    let sum = b.valu(op, &sources);
+    b.ir.operation[b.ir.body[b.block].last].immediate = signs;
+    sum
 }

@@ -9,8 +9,6 @@ use crate::selection::places::{self, Homes, Limits, Space};
 const MAX_SHARED_BYTES: u32 = 65_536;
 const LIMITS: Limits =
     Limits { shared: MAX_SHARED_BYTES, scratch: 128 * 1024, constant_data: MAX_SCALAR_OFFSET };
-/// The last word of a descriptor for plain 32-bit data.
-const RAW_BUFFER_FORMAT: u32 = 0x2_7fac;
 
 pub struct Memory<'b> {
     pub bindings: Bindings,
@@ -74,7 +72,7 @@ impl<'b> Memory<'b> {
             b.put(constant_data_address, 0, &[address.written()]);
             b.copy(descriptor.part(0, 2), address);
             self.sets_data_size = b.put(Op::Move, 0, &[descriptor.part(2, 1).written(), OFF]);
-            b.copy(descriptor.part(3, 1), literal(RAW_BUFFER_FORMAT));
+            b.copy(descriptor.part(3, 1), literal(b.wave.chip.raw_buffer));
             descriptor
         })
     }
@@ -179,7 +177,7 @@ impl<'b> Memory<'b> {
                 Ok(b.root_words(root::PUSH_CONSTANTS + offset, bytes.div_ceil(4).next_power_of_two()))
             }
             (Space::PushConstants, Action::Load { .. }) => {
-                let table = b.scalar_argument(sgpr::ROOT_TABLE, 2);
+                let table = b.scalar_argument(b.arguments.root_table, 2);
                 let descriptor = raw_descriptor(b, table, root::PUSH_CONSTANT_BYTES);
                 buffer_access(b, inst, [descriptor, dynamic, word(0)], offset, action)
             }
@@ -227,7 +225,7 @@ impl<'b> Memory<'b> {
             dynamic = b.either(s_min_u32, v_min_u32, whole, literal(last));
         }
         let offset = offset + home;
-        let place = [register(sgpr::SCRATCH_DESCRIPTOR.into(), 4), dynamic, scratch_base(b)];
+        let place = [register(b.arguments.ring[0].into(), 4), dynamic, scratch_base(b)];
         // Each lane's words are interleaved with the others', so an access stays within one.
         let halves = [0, 1];
         match action {
@@ -297,7 +295,7 @@ fn buffer_descriptor(b: &mut Builder, handle: Resource) -> Operand {
 }
 
 pub fn raw_descriptor(b: &mut Builder, address: Operand, bytes: u32) -> Operand {
-    b.gather(SCALAR, &[address, literal(bytes), literal(RAW_BUFFER_FORMAT)])
+    b.gather(SCALAR, &[address, literal(bytes), literal(b.wave.chip.raw_buffer)])
 }
 
 fn buffer_access(
@@ -309,6 +307,9 @@ fn buffer_access(
 ) -> Selected<Operand> {
     if let Some(constant) = as_literal(dynamic) {
         (dynamic, offset) = (OFF, offset.wrapping_add(constant));
+    }
+    if b.space(inst) == Space::Scratch && b.wave.is_since(Generation::Rdna3) {
+        return Ok(flat_scratch_access(b, inst, [dynamic, base], offset, action));
     }
     if let Action::Load { bytes, is_scalar: true } = action {
         // The sum of the two offsets would not wrap, as the program's does.
@@ -379,7 +380,7 @@ pub fn put_load(b: &mut Builder, original: InstId, op: Op, immediate: u32, opera
 
 fn global_access(b: &mut Builder, inst: InstId, mut offset: u32, action: Action) -> Selected<Operand> {
     let (mut address, dynamic) = (b.source(inst, 0), b.source(inst, 2));
-    if as_literal(dynamic) != Some(0) || offset > field::BUFFER_OFFSET {
+    if as_literal(dynamic) != Some(0) || offset > b.wave.chip.global_offset {
         let total = offset_by(b, dynamic, std::mem::take(&mut offset));
         let sum = add_pairs(b, b.split(address), [total, literal(0)]);
         address = b.join(&sum);
@@ -423,4 +424,31 @@ fn scratch_base(b: &mut Builder) -> Operand {
         b.put(scratch_array_base, 0, &[base.written()]);
         base
     })
+}
+
+fn flat_scratch_access(
+    b: &mut Builder,
+    inst: InstId,
+    [dynamic, base]: [Operand; 2],
+    offset: u32,
+    action: Action,
+) -> Operand {
+    // The chip swizzles wrongly if adding the vector offset carries out of the lowest two bits.
+    let immediate = offset & field::BUFFER_OFFSET & if dynamic == OFF { !0 } else { !3 };
+    let address = match offset_by(b, dynamic, offset - immediate) {
+        OFF => OFF,
+        address => b.vector(address),
+    };
+    let row = |rows: [Op; 3], bytes: u32| rows[bytes.ilog2() as usize];
+    match action {
+        Action::Store { bytes, data } => {
+            b.put(row(SCRATCH_STORES, bytes), immediate, &[OFF, address, data, base]);
+            OFF
+        }
+        Action::Load { bytes, .. } => {
+            let result = b.fresh(VECTOR, 1).written();
+            put_load(b, inst, row(SCRATCH_LOADS, bytes), immediate, &[result, address, OFF, base])
+        }
+        Action::Atomic { .. } => unreachable!("private memory has no atomics"),
+    }
 }

@@ -18,6 +18,7 @@ pub mod images;
 pub mod integers;
 pub mod memory;
 pub mod pairs;
+pub mod reductions;
 pub mod sampling;
 pub mod subgroup;
 
@@ -30,14 +31,14 @@ pub use shoal_components::*;
 
 pub use self::{
     arrays::*, atomics::*, conditions::*, control::*, conversions::*, descriptors::*, floats::*, grouping::*,
-    images::*, integers::*, memory::*, pairs::*, sampling::*, subgroup::*,
+    images::*, integers::*, memory::*, pairs::*, reductions::*, sampling::*, subgroup::*,
 };
 pub use super::abi::{self, *};
 pub use super::builder::*;
 pub use super::chips::*;
 pub use super::isa::{opcodes::*, operands::*, *};
 pub use super::passes::Linkage;
-pub use super::stages::{attributes::*, inputs::*, launch::*, outputs::*, pixel::*, ports::*};
+pub use super::stages::{attributes::*, inputs::*, launch::*, outputs::*, pixel::*, ports::*, primitives::*};
 pub use crate::selection::Selected;
 pub use crate::selection::places::Space;
 pub use crate::selection::walk::*;
@@ -104,6 +105,9 @@ impl<'a> Select<'a> for Selector<'_, 'a> {
         self.memory.prepare(b, first);
         b.enter(block);
         if b.ir.flow[block].index == 0 {
+            if b.ir.shader.stage == Stage::Vertex && b.wave.is_since(Generation::Rdna2) {
+                start_primitives(b);
+            }
             b.wake_helpers();
             b.begin_prologue();
         }
@@ -129,6 +133,9 @@ impl Selector<'_, '_> {
             _ if op.is_in(class::FLOAT) => float_operation(b, inst, op)?,
             _ if op.is_in(class::INTEGER) && ty.bits() == 64 => Located::at(pair_operation(b, inst, op)?),
             _ if op.is_in(class::INTEGER) => integer_operation(b, inst, op, ty)?,
+            _ if b.wave.chip.byte_dots.contains(&op) && ty.bits() == 32 => {
+                Located::at(byte_dot(b, inst, literal(0)))
+            }
             _ if op.is_in(class::CONDITION) => Located::at(condition(b, inst, op)?),
             _ if op.is_in(class::CONVERSION) => convert(b, inst, op, ty)?,
             Op::Select if ty.is_scalar() => select_value(b, inst, ty),
@@ -191,8 +198,7 @@ impl Selector<'_, '_> {
         self.vertex.finish(&mut b, &mut linkage.interface);
         match b.ir.shader.stage {
             Stage::Fragment => self.pixel.finish(&mut b, &mut linkage.interface),
-            Stage::Vertex => linkage.interface.vgprs = 2,
-            _ => linkage.interface.vgprs = 3,
+            _ => linkage.interface.vgprs = b.arguments.counts[1],
         }
         b.usage
     }

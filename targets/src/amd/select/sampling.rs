@@ -109,7 +109,9 @@ fn issue(
     [mask, returned]: [u32; 2],
 ) -> Selected<Operand> {
     let sampler = request.sampler.ok_or_else(|| Failure::invalid("a sample without a sampler"))?;
-    let mut address = address.clone();
+    // A level query has no layer, so on RDNA its dimension has none.
+    let is_flat = op == image_get_lod && request.ty.dim != Dim::DimCube && b.wave.is_since(Generation::Rdna2);
+    let (mut address, flags) = (address.clone(), if is_flat { request.flags & !4 } else { request.flags });
     if offset.iter().any(|&axis| axis != literal(0)) {
         let mut packed = literal(0);
         for (axis, &steps) in (0..3).zip(offset) {
@@ -119,15 +121,18 @@ fn issue(
         address.insert(0, packed);
         op = with_offset;
     }
-    let address = b.gather(VECTOR, &address);
-    let immediate = request.flags & !field::IMAGE_GLC | mask << field::IMAGE_DMASK_SHIFT;
+    if row(op).numbers[b.wave.chip.generation as usize].is_none() {
+        return Err(Failure::unsupported("a gather with both an offset and a level or bias"));
+    }
+    let address = place_address(b, &address);
+    let immediate = flags & !field::IMAGE_GLC | mask << field::IMAGE_DMASK_SHIFT;
     with_uniform(b, [request.image, sampler], |b, [image, sampler]| {
         let follows_image =
             matches!(sampler.place.kind, DescriptorKind::CombinedImageSampler | DescriptorKind::Mutable);
         let image = descriptor(b, image, 0, 8);
         let sampler = descriptor(b, sampler, if follows_image { abi::COMBINED_SAMPLER_OFFSET } else { 0 }, 4);
         let texel = texel_registers(b, request, returned.count_ones());
-        let load = b.put(op, immediate, &[texel, address, image, sampler]);
+        let load = b.put(op, immediate, &image_operands(texel, &address, [image, sampler]));
         b.ir.operation[load].flags = Flags::READ_ONLY;
         Ok(bare(texel))
     })
@@ -147,7 +152,7 @@ fn add_coordinates(b: &mut Builder, request: &Request, op: Op, address: &mut Add
         add_cube_coordinates(b, position, layer, gradients, address);
         return Ok(());
     }
-    let is_line = dimensions == 1;
+    let is_line = dimensions == 1 && !b.wave.is_since(Generation::Rdna2);
     for gradient in gradients {
         address.extend(gradient[..dimensions].iter().copied().chain(is_line.then_some(float(0.0))));
     }

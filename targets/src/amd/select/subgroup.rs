@@ -1,29 +1,14 @@
-//! Votes, ballots, shuffles, reductions and scans, across a wave.
+//! Votes, ballots, and shuffles, across a wave.
 
 use crate::amd::select::*;
-use crate::selection::subgroups::{cluster_size, identity, reduction};
+use crate::selection::subgroups::cluster_size;
 use arrayvec::ArrayVec;
 use spirv::GroupOperation;
 
-type Words = ArrayVec<Operand, 2>;
+pub type Words = ArrayVec<Operand, 2>;
 
-const ROW_SHIFT_RIGHT: u32 = 0x110;
-const WAVE_SHIFT_RIGHT: u32 = 0x138;
-const ROW_MIRROR: u32 = 0x140;
-const ROW_HALF_MIRROR: u32 = 0x141;
-/// These two carry the mask of the rows that they leave alone.
-const FROM_LANE_15: u32 = 0x142 | 0b0101 << 12;
-const FROM_LANE_31: u32 = 0x143 | 0b0011 << 12;
-/// The `ds_swizzle` offset that swaps neighbouring rows of 16 lanes.
-const SWAP_ROWS: u32 = 16 << 10 | 0x1f;
-
-/// How a reduction combines two values.
-#[derive(Clone, Copy)]
-struct Combiner {
-    op: Op,
-    ty: TypeId,
-    identity: u64,
-}
+/// With a mask below 16 added, the DPP control that flips those bits of a lane's number.
+const ROW_XOR: u32 = 0x160;
 
 pub fn lane_number(b: &mut Builder) -> Operand {
     lanes_below(b, [literal(u32::MAX); 2])
@@ -31,7 +16,7 @@ pub fn lane_number(b: &mut Builder) -> Operand {
 
 fn lanes_below(b: &mut Builder, [low, high]: [Operand; 2]) -> Operand {
     let count = b.valu(v_mbcnt_lo_u32_b32, &[low, literal(0)]);
-    b.valu(v_mbcnt_hi_u32_b32, &[high, count])
+    if b.wave.lanes == 32 { count } else { b.valu(v_mbcnt_hi_u32_b32, &[high, count]) }
 }
 
 pub fn subgroup<'b>(b: &mut Builder<'b, '_>, inst: InstId, op: Op, ty: TypeId) -> Selected<Located<'b>> {
@@ -57,9 +42,12 @@ pub fn subgroup<'b>(b: &mut Builder<'b, '_>, inst: InstId, op: Op, ty: TypeId) -
         }
         Op::Ballot => {
             let (condition, lanes) = (b.source(inst, 1), b.participating_lanes());
-            let ballot = b.salu(s_and_b64, &[condition, lanes]);
-            let parts =
-                b.bump.alloc_slice_copy(&[ballot.part(0, 1), ballot.part(1, 1), literal(0), literal(0)]);
+            let ballot = match b.wave.lanes {
+                32 => b.salu(s_and_b32, &[condition.part(0, 1), lanes.part(0, 1)]),
+                _ => b.salu(s_and_b64, &[condition, lanes]),
+            };
+            let high = if b.wave.lanes == 32 { literal(0) } else { ballot.part(1, 1) };
+            let parts = b.bump.alloc_slice_copy(&[ballot.part(0, 1), high, literal(0), literal(0)]);
             return Ok(Located { parts, ..Located::default() });
         }
         _ if op.is_in(class::BALLOT_READ) => return read_ballot(b, inst, op, ty),
@@ -70,7 +58,10 @@ pub fn subgroup<'b>(b: &mut Builder<'b, '_>, inst: InstId, op: Op, ty: TypeId) -
 
 fn first_lane(b: &mut Builder) -> Operand {
     let lanes = b.participating_lanes();
-    b.salu(s_ff1_i32_b64, &[lanes])
+    b.salu(
+        if b.wave.lanes == 32 { s_ff1_i32_b32 } else { s_ff1_i32_b64 },
+        &[lanes.part(0, b.wave.mask_width())],
+    )
 }
 
 fn vote(b: &mut Builder, condition: Operand, op: Op) -> Operand {
@@ -83,6 +74,7 @@ fn vote(b: &mut Builder, condition: Operand, op: Op) -> Operand {
 fn read_ballot<'b>(b: &mut Builder<'b, '_>, inst: InstId, op: Op, ty: TypeId) -> Selected<Located<'b>> {
     let ballot = components(b, b.ir.argument(inst, if op == Op::BallotCount { 2 } else { 1 }))?;
     let [low, high] = *ballot.first_chunk().filter(|_| ty.bits() <= 32).ok_or_else(|| b.unsupported(inst))?;
+    let high = if b.wave.lanes == 32 { literal(0) } else { high };
     Ok(Located::at(match op {
         Op::InverseBallot | Op::BallotBit => {
             let lane =
@@ -126,7 +118,7 @@ fn ballot_bit(b: &mut Builder, ballot: [Operand; 2], lane: Operand) -> Operand {
 }
 
 /// A value as whole registers that hold a number in each lane.
-fn lane_words(b: &mut Builder, value: ValueId, sign: Sign) -> Words {
+pub fn lane_words(b: &mut Builder, value: ValueId, sign: Sign) -> Words {
     let word = match b.ir.ty(value) {
         TypeId::BOOL => {
             let mask = b.value(value);
@@ -138,15 +130,16 @@ fn lane_words(b: &mut Builder, value: ValueId, sign: Sign) -> Words {
     [word].into_iter().collect()
 }
 
-fn value_of_words(b: &mut Builder, words: &[Operand], ty: TypeId) -> Operand {
+pub fn value_of_words(b: &mut Builder, words: &[Operand], ty: TypeId) -> Operand {
     if ty == TypeId::BOOL { compare_words(b, Op::INe, words[0], literal(0)) } else { b.join(words) }
 }
 
-fn read_lane(b: &mut Builder, source: Operand, lane: Operand) -> Operand {
+pub fn read_lane(b: &mut Builder, source: Operand, lane: Operand) -> Operand {
     if !b.is_vector(source) {
         return source;
     }
-    let (result, lane) = (b.fresh(SCALAR, 1), as_literal(lane).map_or(lane, |lane| word(lane % 64)));
+    let (result, lane) =
+        (b.fresh(SCALAR, 1), as_literal(lane).map_or(lane, |lane| word(lane % b.wave.lanes)));
     b.put(v_readlane_b32, 0, &[result.written(), source, lane]);
     result
 }
@@ -156,25 +149,33 @@ fn shuffle(b: &mut Builder, inst: InstId, op: Op, ty: TypeId) -> Operand {
     let selector =
         if op == Op::BroadcastFirst { first_lane(b) } else { b.words_of(b.ir.argument(inst, 2))[0] };
     let is_uniform = op == Op::BroadcastFirst || !b.is_divergent(b.ir.argument(inst, 2));
-    let within_quad = match (op, as_literal(selector)) {
-        (Op::QuadBroadcast, Some(lane)) => Some([lane & 3; 4]),
-        (Op::QuadSwap, Some(direction)) => Some([0, 1, 2, 3].map(|lane| lane ^ (direction % 3 + 1))),
-        (Op::LaneShuffleXor, Some(flipped @ ..4)) => Some([0, 1, 2, 3].map(|lane| lane ^ flipped)),
+    let control = match (op, as_literal(selector)) {
+        (Op::LaneShuffleXor, Some(flipped @ 4..16)) if b.wave.is_since(Generation::Rdna2) => {
+            Some(ROW_XOR + flipped)
+        }
+        (Op::QuadBroadcast, Some(lane)) => Some(quad_permutation([lane & 3; 4])),
+        (Op::QuadSwap, Some(direction)) => {
+            Some(quad_permutation([0, 1, 2, 3].map(|lane| lane ^ (direction % 3 + 1))))
+        }
+        (Op::LaneShuffleXor, Some(flipped @ ..4)) => {
+            Some(quad_permutation([0, 1, 2, 3].map(|lane| lane ^ flipped)))
+        }
         _ => None,
     };
-    if let Some(lanes) = within_quad {
-        words.iter_mut().for_each(|word| *word = permute(b, *word, quad_permutation(lanes)));
+    if let Some(control) = control {
+        words.iter_mut().for_each(|word| *word = permute(b, *word, control));
     } else if is_uniform && matches!(op, Op::Broadcast | Op::BroadcastFirst | Op::LaneShuffle) {
         let lane = b.scalar(selector);
         words.iter_mut().for_each(|word| *word = read_lane(b, *word, lane));
     } else {
         let lane = source_lane(b, inst, op, selector);
-        let address = b.valu(v_lshlrev_b32, &[literal(2), lane]);
-        for word in &mut words {
-            let data = b.vector(*word);
-            *word = b.fresh(VECTOR, 1);
-            b.put(ds_bpermute_b32, 0, &[word.written(), address, data]);
-        }
+        let reach = match (op, as_literal(selector)) {
+            (Op::QuadBroadcast | Op::QuadSwap, _) => 4,
+            (Op::LaneShuffleXor, Some(..32)) => 32,
+            (Op::LaneRotate, _) => cluster_size(b.ir, inst, b.wave.lanes).unwrap_or(b.wave.lanes),
+            _ => b.wave.lanes,
+        };
+        words.iter_mut().for_each(|word| *word = permute_lanes(b, *word, lane, reach));
     }
     value_of_words(b, &words, ty)
 }
@@ -199,143 +200,29 @@ fn source_lane(b: &mut Builder, inst: InstId, op: Op, selector: Operand) -> Oper
     b.valu(v_bfi_b32, &[literal(cluster - 1), moved, own])
 }
 
-fn group_operation(b: &mut Builder, inst: InstId, op: Op, ty: TypeId) -> Selected<Operand> {
-    use GroupOperation::{ClusteredReduce, ExclusiveScan, Reduce};
-    let (kind, cluster) = reduction(b.ir, inst, b.wave.lanes)?;
-    let (combiner, width) = (combiner(op, ty), words(ty));
-    let source = lane_words(b, b.ir.argument(inst, 2), Sign::of(op));
-    let (sum, lanes) = (whole_wave(0, width), b.participating_lanes());
-    b.usage.files[VECTOR_FILE].withheld = b.usage.files[VECTOR_FILE].withheld.max(width);
-    (0..width).for_each(|half| b.copy(sum.part(half, 1), source[half as usize]));
+/// Reads the lanes that `lane` names. On RDNA the instruction reaches only its own half of a wave of 64.
+fn permute_lanes(b: &mut Builder, data: Operand, lane: Operand, reach: u32) -> Operand {
+    let (address, result) = (b.valu(v_lshlrev_b32, &[literal(2), lane]), b.fresh(VECTOR, 1));
+    let data = b.vector(data);
+    b.put(ds_bpermute_b32, 0, &[result.written(), address, data]);
+    if reach <= 32 || !b.wave.is_since(Generation::Rdna2) {
+        return result;
+    }
+    let own = lane_number(b);
+    let distance = b.valu(v_xor_b32, &[own, lane]);
+    let distance = b.valu(v_and_b32, &[distance, literal(32)]);
+    let is_far = compare_words(b, Op::INe, distance, literal(0));
+    let (across, addresses) = (b.whole_wave(0, 1), b.whole_wave(1, 1));
+    b.copy(across, data);
+    b.copy(addresses, address);
     let saved = b.own_copy(MASK, EXEC);
-    b.salu_to(EXEC, s_not_b64, &[lanes]);
-    fill(b, sum, combiner.identity);
     b.salu_to(EXEC, s_mov_b64, &[ALL_LANES]);
-
-    let mut steps: ArrayVec<u32, 6> = match kind {
-        Reduce | ClusteredReduce => {
-            let butterfly =
-                [quad_permutation([1, 0, 3, 2]), quad_permutation([2, 3, 0, 1]), ROW_HALF_MIRROR, ROW_MIRROR];
-            butterfly.into_iter().take(cluster.ilog2() as usize).collect()
-        }
-        _ => [1, 2, 4, 8].map(|lanes| ROW_SHIFT_RIGHT + lanes).into_iter().collect(),
-    };
-    if cluster == 64 {
-        steps.extend([FROM_LANE_15, FROM_LANE_31]);
-    }
-    if kind == ExclusiveScan {
-        let shifted = neighbours(b, combiner, WAVE_SHIFT_RIGHT);
-        b.copy(sum, shifted);
-    }
-    steps.into_iter().for_each(|control| combine_across(b, combiner, control));
-    if cluster == 32 {
-        let other = spare(b, width);
-        (0..width).for_each(|half| {
-            _ = b.put(ds_swizzle_b32, SWAP_ROWS, &[other.part(half, 1).written(), sum.part(half, 1)])
-        });
-        combine(b, combiner, other);
-    }
-    b.salu_to(EXEC, s_mov_b64, &[saved]);
-    let is_in_last_lane = cluster == 64 && matches!(kind, Reduce | ClusteredReduce);
-    let result: Words = (0..width)
-        .map(|half| {
-            if is_in_last_lane {
-                read_lane(b, sum.part(half, 1), literal(63))
-            } else {
-                b.own_copy(VECTOR, sum.part(half, 1))
-            }
-        })
-        .collect();
-    Ok(value_of_words(b, &result, ty))
-}
-
-fn fill(b: &mut Builder, registers: Operand, bits: u64) {
-    (0..registers.width.into())
-        .for_each(|half| b.copy(registers.part(half, 1), literal((bits >> (32 * half)) as u32)));
-}
-
-fn spare(b: &mut Builder, width: u32) -> Operand {
-    b.usage.files[VECTOR_FILE].withheld = b.usage.files[VECTOR_FILE].withheld.max(2 * width);
-    whole_wave(width, width)
-}
-
-/// The running sums of the lanes that a DPP control names, and the identity where it names none.
-fn neighbours(b: &mut Builder, combiner: Combiner, control: u32) -> Operand {
-    let width = words(combiner.ty);
-    let other = spare(b, width);
-    fill(b, other, combiner.identity);
-    (0..width).for_each(|half| {
-        _ = b.put(v_mov_b32, field::DPP | control, &[modified(other.part(half, 1)), whole_wave(half, 1)])
-    });
-    other
-}
-
-fn combine_across(b: &mut Builder, combiner: Combiner, control: u32) {
-    let sum = whole_wave(0, 1);
-    if row(combiner.op).format == Format::Vop2 && words(combiner.ty) == 1 {
-        b.put(combiner.op, field::DPP | control, &[modified(sum), sum, sum]);
+    if b.wave.is_since(Generation::Rdna3) {
+        b.put(v_permlane64_b32, 0, &[across.written(), across]);
     } else {
-        let other = neighbours(b, combiner, control);
-        combine(b, combiner, other);
+        b.put(swap_halves, 0, &[modified(across)]);
     }
-}
-
-/// Adds `other`, which it may overwrite, to the running sum. It touches no allocated vector register.
-fn combine(b: &mut Builder, Combiner { op, ty, .. }: Combiner, other: Operand) {
-    let sum = whole_wave(0, words(ty));
-    if ty.bits() < 64 || ty.is_float() {
-        b.put(op, 0, &[sum.written(), other, sum]);
-        return;
-    }
-    let ([low, high], [other_low, other_high]) = (b.split(sum), b.split(other));
-    let mask = match op {
-        v_min_u32 => compare_words(b, Op::ULt, other, sum),
-        v_max_u32 => compare_words(b, Op::UGt, other, sum),
-        v_min_i32 => compare_words(b, Op::SLt, other, sum),
-        v_max_i32 => compare_words(b, Op::SGt, other, sum),
-        _ => b.mask(),
-    };
-    let (carry, wins) = (mask.written(), mask);
-    let sequence: &[(Op, &[Operand])] = match op {
-        v_add_u32 => &[
-            (v_add_co_u32, &[low.written(), carry, low, other_low]),
-            (v_addc_co_u32, &[high.written(), carry, high, other_high, mask]),
-        ],
-        v_mul_lo_u32 => &[
-            (op, &[high.written(), high, other_low]),
-            (op, &[other_high.written(), other_high, low]),
-            (v_add_u32, &[high.written(), high, other_high]),
-            (v_mul_hi_u32, &[other_high.written(), low, other_low]),
-            (v_add_u32, &[high.written(), high, other_high]),
-            (op, &[low.written(), low, other_low]),
-        ],
-        v_and_b32 | v_or_b32 | v_xor_b32 => {
-            &[(op, &[low.written(), low, other_low]), (op, &[high.written(), high, other_high])]
-        }
-        _ => &[
-            (v_cndmask_b32, &[low.written(), low, other_low, wins]),
-            (v_cndmask_b32, &[high.written(), high, other_high, wins]),
-        ],
-    };
-    sequence.iter().for_each(|&(op, operands)| _ = b.put(op, 0, operands));
-}
-
-fn combiner(op: Op, ty: TypeId) -> Combiner {
-    let float = |choices: [Op; 3]| choices[ty.bits() as usize / 32];
-    let row = match op {
-        Op::GroupFAdd => float([v_add_f16, v_add_f32, v_add_f64]),
-        Op::GroupFMul => float([v_mul_f16, v_mul_f32, v_mul_f64]),
-        Op::GroupFMin => float([v_min_f16, v_min_f32, v_min_f64]),
-        Op::GroupFMax => float([v_max_f16, v_max_f32, v_max_f64]),
-        Op::GroupIAdd => v_add_u32,
-        Op::GroupIMul => v_mul_lo_u32,
-        Op::GroupSMin => v_min_i32,
-        Op::GroupSMax => v_max_i32,
-        Op::GroupUMin => v_min_u32,
-        Op::GroupUMax => v_max_u32,
-        Op::GroupAnd | Op::GroupLogicalAnd => v_and_b32,
-        Op::GroupOr | Op::GroupLogicalOr => v_or_b32,
-        _ => v_xor_b32,
-    };
-    Combiner { op: row, ty, identity: identity(op, ty.bits(), ty.bits()) }
+    b.put(ds_bpermute_b32, 0, &[across.written(), addresses, across]);
+    b.salu_to(EXEC, s_mov_b64, &[saved]);
+    choose(b, is_far, across, result)
 }

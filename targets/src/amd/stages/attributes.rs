@@ -74,9 +74,10 @@ impl VertexInputs {
         if channel >= count * (1 + width / 64) {
             return Ok(missing);
         }
-        // The hardware has no 64-bit channels, and no three of 8 or 16 bits.
+        // The hardware has no 64-bit channels, and no three of 8 or 16 bits. RDNA also wants a typed
+        // fetch aligned to its whole size, and Vulkan only promises that of one channel.
         let mut first_channel = 0;
-        if width == 64 || count == 3 && matches!(width, 8 | 16) {
+        if width == 64 || matches!(width, 8 | 16) && (count == 3 || b.wave.is_since(Generation::Rdna2)) {
             (first_channel, channel, count) = (channel, 0, 1);
         }
         let is_same =
@@ -95,7 +96,16 @@ impl VertexInputs {
                 other => other as u32,
             };
             let offset = attribute.offset.wrapping_add(first_channel * width.min(32) / 8);
-            let inst = self.fetch(b, attribute, offset, number_format << 4 | data_format);
+            let inst = self.fetch(
+                b,
+                attribute,
+                offset,
+                match b.wave.chip.generation {
+                    Generation::Vega => Some(number_format << 4 | data_format),
+                    _ if width >= 32 => None,
+                    generation => Some(first_unified_format(generation, data_format) + number_format.min(6)),
+                },
+            );
             self.fetches.push(Fetched {
                 location: attribute.location,
                 first_channel,
@@ -109,7 +119,14 @@ impl VertexInputs {
         Ok(bare(b.ir.operand(fetched.inst, 0)).part(channel, 1))
     }
 
-    fn fetch(&mut self, b: &mut Builder, attribute: VertexAttribute, offset: u32, format: u32) -> InstId {
+    /// Without a format, it takes the words as they are.
+    fn fetch(
+        &mut self,
+        b: &mut Builder,
+        attribute: VertexAttribute,
+        offset: u32,
+        format: Option<u32>,
+    ) -> InstId {
         if !self.used.contains(&attribute) {
             self.used.push(attribute);
         }
@@ -120,9 +137,14 @@ impl VertexInputs {
         b.in_prologue(|b| {
             let beyond = offset & !field::BUFFER_OFFSET;
             let base = if beyond == 0 { word(0) } else { b.scalar_register(literal(beyond)) };
-            let immediate = format << field::BUFFER_FORMAT_SHIFT | field::BUFFER_IDXEN | (offset - beyond);
+            let immediate =
+                format.unwrap_or(0) << field::BUFFER_FORMAT_SHIFT | field::BUFFER_IDXEN | (offset - beyond);
             let result = b.fresh(VECTOR, 4).written();
-            let fetch = b.put(tbuffer_load_format_xyzw, immediate, &[result, index, descriptor, base]);
+            let fetch = b.put(
+                if format.is_some() { tbuffer_load_format_xyzw } else { buffer_load_dwordx4 },
+                immediate,
+                &[result, index, descriptor, base],
+            );
             b.ir.operation[fetch].flags = Flags::READ_ONLY;
             fetch
         })
@@ -131,7 +153,8 @@ impl VertexInputs {
     pub fn finish(self, b: &mut Builder, interface: &mut Interface) {
         interface.vertex_attributes = self.used;
         for &Fetched { inst, channels_read, .. } in &self.fetches {
-            b.ir.operation[inst].op = TYPED_LOADS[channels_read as usize - 1];
+            let rows = if b.ir.op(inst) == buffer_load_dwordx4 { &BUFFER_LOADS[2..] } else { &TYPED_LOADS };
+            b.ir.operation[inst].op = rows[channels_read as usize - 1];
             b.ir.operands_mut(inst)[0].width = channels_read as u8;
             let result = b.ir.argument(inst, 0);
             b.ir.typed[result].0 = TypeId::registers(VECTOR, channels_read);
@@ -142,10 +165,10 @@ impl VertexInputs {
 pub fn element_index(b: &mut Builder, rate: Rate) -> Operand {
     b.derived_argument(Argument::ElementIndex(rate), |b| {
         let base = b.scalar_argument(
-            if rate == Rate::Instance { sgpr::VERTEX_BASE_INSTANCE } else { sgpr::VERTEX_BASE_VERTEX },
+            if rate == Rate::Instance { b.arguments.bases + 1 } else { b.arguments.bases },
             1,
         );
-        let number = b.vector_argument(rate as u32);
+        let number = b.vector_argument(b.arguments.vertex_numbers[rate as usize]);
         b.valu(v_add_u32, &[base, number])
     })
 }
@@ -156,11 +179,11 @@ fn attribute_index(b: &mut Builder, attribute: VertexAttribute) -> Operand {
         return element_index(b, if attribute.per_instance { Rate::Instance } else { Rate::Vertex });
     };
     b.derived_argument(Argument::DividedIndex(attribute.binding), |b| {
-        let base = b.scalar_argument(sgpr::VERTEX_BASE_INSTANCE, 1);
+        let base = b.scalar_argument(b.arguments.bases + 1, 1);
         if divisor == 0 {
             return b.vector(base);
         }
-        let instance = b.vector_argument(1);
+        let instance = b.vector_argument(b.arguments.vertex_numbers[1]);
         let steps = quotient(b, instance, divisor);
         b.valu(v_add_u32, &[base, steps])
     })
@@ -197,4 +220,16 @@ fn find_attribute(b: &Builder, location: u32, ty: TypeId) -> Option<(VertexAttri
     at(location)
         .map(|own| (own, 0))
         .or_else(|| Some((at(location.checked_sub(1)?).filter(|_| ty.bits() == 64)?, 4)))
+}
+
+/// RDNA numbers each pair of a data format and a number format. This is where one data format's run starts.
+fn first_unified_format(generation: Generation, data_format: u32) -> u32 {
+    match (data_format, generation) {
+        (1, _) => 1,
+        (2, _) => 7,
+        (6, Generation::Rdna2) => 30,
+        (6, _) => 24,
+        (_, Generation::Rdna2) => 50,
+        _ => 36,
+    }
 }

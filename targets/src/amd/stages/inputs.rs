@@ -48,11 +48,15 @@ fn load_builtin<'b>(
         (NumSubgroups, Stage::Compute) => return constant(invocations.div_ceil(b.wave.lanes)),
         (SubgroupId, Stage::Compute) if invocations <= b.wave.lanes => return constant(0),
         (SubgroupId, Stage::Compute) => {
-            let info = b.scalar_argument(sgpr::COMPUTE_WORKGROUP_INFO, 1);
-            return Ok(field(b, info, 6, 6, Sign::Unsigned));
+            let info = b.scalar_argument(b.arguments.workgroup + 3, 1);
+            return Ok(if b.wave.is_since(Generation::Rdna2) {
+                field(b, info, 20, 5, Sign::Unsigned)
+            } else {
+                field(b, info, 6, 6, Sign::Unsigned)
+            });
         }
         (NumWorkgroups, Stage::Compute) => b.root_words(root::WORKGROUP_COUNT, 4).part(element, 1),
-        (WorkgroupId, Stage::Compute) => b.scalar_argument(sgpr::COMPUTE_WORKGROUP_ID + element as u16, 1),
+        (WorkgroupId, Stage::Compute) => b.scalar_argument(b.arguments.workgroup + element as u16, 1),
         (LocalInvocationId, Stage::Compute) if size[element as usize] == 1 => return constant(0),
         (LocalInvocationId, Stage::Compute) => {
             return Ok(Located::bounded(local_id(b, element), size[element as usize] - 1));
@@ -71,9 +75,9 @@ fn load_builtin<'b>(
 
         (VertexIndex | VertexId, Stage::Vertex) => element_index(b, Rate::Vertex),
         (InstanceIndex, Stage::Vertex) => element_index(b, Rate::Instance),
-        (InstanceId, Stage::Vertex) => b.vector_argument(1),
-        (BaseVertex, Stage::Vertex) => b.scalar_argument(sgpr::VERTEX_BASE_VERTEX, 1),
-        (BaseInstance, Stage::Vertex) => b.scalar_argument(sgpr::VERTEX_BASE_INSTANCE, 1),
+        (InstanceId, Stage::Vertex) => b.vector_argument(b.arguments.vertex_numbers[1]),
+        (BaseVertex, Stage::Vertex) => b.scalar_argument(b.arguments.bases, 1),
+        (BaseInstance, Stage::Vertex) => b.scalar_argument(b.arguments.bases + 1, 1),
         (DrawIndex, Stage::Vertex) => b.root_words(root::DRAW_INDEX, 1),
 
         (FragCoord, Stage::Fragment) if element < 4 => {
@@ -101,13 +105,27 @@ fn load_builtin<'b>(
     }))
 }
 
+/// RDNA3 packs the three ids into one register.
+fn hardware_id(b: &mut Builder, axis: u32) -> Operand {
+    if !b.wave.is_since(Generation::Rdna3) {
+        return b.vector_argument(axis);
+    }
+    let packed = b.vector_argument(0);
+    if axis == 0 && b.ir.shader.workgroup_size[1..] == [1, 1] {
+        return packed;
+    }
+    b.derived_argument(Argument::UnpackedId(axis), |b| {
+        field(b, packed, 10 * axis, 10, Sign::Unsigned).operand
+    })
+}
+
 /// The hardware numbers lanes row by row. For quads, each two rows deal their lanes out anew.
 fn local_id(b: &mut Builder, axis: u32) -> Operand {
     if axis == 2 || !b.ir.shader.modes.contains(Modes::DERIVATIVE_QUADS) {
-        return b.vector_argument(axis);
+        return hardware_id(b, axis);
     }
     b.derived_argument(Argument::LocalId(axis), |b| {
-        let (x, y) = (b.vector_argument(0), b.vector_argument(1));
+        let (x, y) = (hardware_id(b, 0), hardware_id(b, 1));
         let row = b.valu(v_and_b32, &[y, literal(1)]);
         let lane = b.valu(v_mad_u32_u24, &[row, literal(b.ir.shader.workgroup_size[0]), x]);
         let pair = b.valu(v_lshrrev_b32, &[literal(1), lane]);
@@ -116,7 +134,7 @@ fn local_id(b: &mut Builder, axis: u32) -> Operand {
 }
 
 fn global_id(b: &mut Builder, axis: u32, size: u32) -> Operand {
-    let group = b.scalar_argument(sgpr::COMPUTE_WORKGROUP_ID + axis as u16, 1);
+    let group = b.scalar_argument(b.arguments.workgroup + axis as u16, 1);
     if size == 1 {
         return group;
     }
@@ -129,7 +147,7 @@ fn global_id(b: &mut Builder, axis: u32, size: u32) -> Operand {
 }
 
 fn lane_mask(b: &mut Builder, builtin: BuiltIn, element: u32) -> Operand {
-    if element > 1 {
+    if element >= b.wave.mask_width() {
         return literal(0);
     }
     let first = match builtin {
@@ -150,7 +168,7 @@ pub fn sample_position(b: &mut Builder, sample: Operand) -> Operand {
     let sample = b.either(s_and_b32, v_and_b32, sample, literal(15));
     let offset = b.either(s_lshl_b32, v_lshlrev_b32, sample, literal(3));
     let operands =
-        [b.fresh(VECTOR, 2).written(), b.vector(offset), OFF, b.scalar_argument(sgpr::ROOT_TABLE, 2)];
+        [b.fresh(VECTOR, 2).written(), b.vector(offset), OFF, b.scalar_argument(b.arguments.root_table, 2)];
     b.put(global_load_dwordx2, root::SAMPLE_POSITIONS, &operands);
     bare(operands[0])
 }

@@ -25,7 +25,8 @@ pub fn describe_shader(b: &mut Builder) -> Selected<Interface> {
         | field(shared.round_to_zero, 2)
         | field(single.denormals == Denormals::Preserve, 4)
         | field(!denormals.contains(&Denormals::Flush), 6);
-    interface.stage = shader.stage;
+    (interface.stage, interface.generation, interface.wave_size) =
+        (shader.stage, b.wave.chip.generation, b.wave.lanes);
     if shader.stage == Stage::Compute {
         if !(1..=MAX_WORKGROUP_SIZE).contains(&shader.invocations()) {
             return Err(Failure::unsupported(format!(
@@ -34,8 +35,11 @@ pub fn describe_shader(b: &mut Builder) -> Selected<Interface> {
         }
         interface.workgroup_size = shader.workgroup_size;
     }
-    b.usage.files[SCALAR_FILE].for_scratch =
-        0xf << sgpr::SCRATCH_DESCRIPTOR | 1 << sgpr::scratch_offset(shader.stage);
+    b.usage.files[SCALAR_FILE].for_scratch = if b.wave.is_since(Generation::Rdna3) {
+        0
+    } else {
+        0xf << b.arguments.ring[0] | 1 << b.arguments.ring[1]
+    };
     interface.kills = shader.stage == Stage::Fragment && b.survey_helpers();
     Ok(interface)
 }

@@ -6,3 +6,4 @@ pub mod launch;
 pub mod outputs;
 pub mod pixel;
 pub mod ports;
+pub mod primitives;

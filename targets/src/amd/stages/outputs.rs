@@ -158,7 +158,18 @@ impl<'b> Outputs<'b> {
         positions.sort_unstable_by_key(|export| export.0);
         (FIRST_POSITION_TARGET..).zip(&mut positions).for_each(|(target, export)| export.0 = target);
         let last_position = positions.len() - 1;
-        positions.append(&mut parameters);
+        if !b.wave.is_since(Generation::Rdna3) {
+            positions.append(&mut parameters);
+        } else if !parameters.is_empty() {
+            store_parameters(
+                b,
+                parameters.iter().map(|&(target, components)| (target - FIRST_PARAMETER_TARGET, components)),
+            );
+        }
+        // On RDNA the last position starts the fragments, which may read what this wave has stored.
+        if b.wave.is_since(Generation::Rdna2) {
+            b.put(fence, 1, &[]);
+        }
         export(b, &mut positions, last_position, field::EXPORT_DONE);
         Ok(())
     }
@@ -182,13 +193,49 @@ impl<'b> Outputs<'b> {
                 Port::Location { .. } => return Err(Failure::unsupported("more than 8 colour outputs")),
             }
         }
+        let is_rdna3 = b.wave.is_since(Generation::Rdna3);
         if exports.is_empty() {
-            exports.push((NULL_TARGET, [OFF; 4]));
+            exports.push((if is_rdna3 { 0 } else { NULL_TARGET }, [OFF; 4]));
+        }
+        if is_rdna3
+            && self.0.iter().any(|output| matches!(output.port, Port::Location { blend_source: 1, .. }))
+        {
+            interleave_sources(b, &mut exports);
         }
         let last = exports.len() - 1;
-        export(b, &mut exports, last, field::EXPORT_DONE | field::EXPORT_VALID_MASK);
+        export(
+            b,
+            &mut exports,
+            last,
+            field::EXPORT_DONE | if is_rdna3 { 0 } else { field::EXPORT_VALID_MASK },
+        );
         Ok(())
     }
+}
+
+/// RDNA3 takes both blend sources of an even pixel in the first export of its pair of lanes, and the odd one's in the second.
+fn interleave_sources(b: &mut Builder, exports: &mut Exports) {
+    let sources = [0, 1]
+        .map(|target| exports.iter().find(|export| export.0 == target).map_or([OFF; 4], |export| export.1));
+    exports.retain(|export| export.0 > 1);
+    let sources = sources.map(|source| {
+        source.map(|component| b.vector(if component == OFF { literal(0) } else { component }))
+    });
+    let (is_odd, pixels) =
+        (b.join(&[literal(0xaaaa_aaaa); 2][..b.wave.mask_width() as usize]), b.own_copy(MASK, EXEC));
+    b.salu_to(EXEC, s_wqm_b64, &[EXEC]);
+    for channel in 0..4 {
+        let [first, second] = sources.map(|source| source[channel]);
+        let [other_first, other_second] =
+            [first, second].map(|own| permute(b, own, quad_permutation([1, 0, 3, 2])));
+        for (target, value) in (field::EXPORT_DUAL_SOURCE..)
+            .zip([choose(b, is_odd, other_second, first), choose(b, is_odd, second, other_first)])
+        {
+            b.pin(value);
+            set(exports, target, channel as u32, value);
+        }
+    }
+    b.salu_to(EXEC, s_mov_b64, &[pixels]);
 }
 
 /// The export at position `last` gets `flags`.

@@ -123,9 +123,7 @@ impl Pixel {
         self.require_primitive_mask(b);
         let result = b.fresh(VECTOR, words(leaf.ty));
         if leaf.attributes.contains(Attributes::FLAT) || !leaf.ty.is_float() || leaf.ty.bits() == 64 {
-            (0..words(leaf.ty)).for_each(|half| {
-                _ = b.put(v_interp_mov_f32, place | half, &[result.part(half, 1).written()])
-            });
+            (0..words(leaf.ty)).for_each(|half| flat_parameter(b, result.part(half, 1), place | half));
         } else {
             let spot = match leaf.attributes {
                 own if own.contains(Attributes::SAMPLE) || b.ir.job.state.sample_shading => {
@@ -135,7 +133,7 @@ impl Pixel {
                 _ => pixel_input::CENTER,
             };
             let [i, j] = barycentrics.unwrap_or_else(|| self.barycentrics(b, leaf, spot));
-            b.put(interpolate, place, &[result.with_modifiers(Modifiers::WRITTEN | Modifiers::EARLY), i, j]);
+            smooth_parameter(b, result, place, [i, j]);
         }
         Ok(if leaf.ty == TypeId::F16 { b.valu(v_cvt_f16_f32, &[result]) } else { result })
     }
@@ -178,5 +176,37 @@ impl Pixel {
                 quad_difference(b, v_sub_f32, center, [0; 4], [1 + axis as u32; 4])
             },
         )
+    }
+}
+
+/// RDNA3 loads a parameter's three values into each quad, inactive lanes too. Where those lanes may hold other
+/// values it takes a register of its own, and it is never spilled, since that would keep only the active ones.
+fn load_parameter(b: &mut Builder, place: u32) -> Operand {
+    let values = if b.has_all_lanes() { b.fresh(VECTOR, 1) } else { b.whole_wave(0, 1) };
+    if values.is_value() {
+        b.pin(values);
+    }
+    let load = b.put(lds_param_load, place, &[values.written()]);
+    b.ir.operation[load].flags = Flags::READ_ONLY;
+    values
+}
+
+fn flat_parameter(b: &mut Builder, result: Operand, place: u32) {
+    if b.wave.is_since(Generation::Rdna3) {
+        let values = load_parameter(b, place);
+        b.put(v_mov_b32, field::DPP | field::DPP_BOUND | field::DPP_INACTIVE, &[result.written(), values]);
+    } else {
+        b.put(v_interp_mov_f32, place, &[result.written()]);
+    }
+}
+
+fn smooth_parameter(b: &mut Builder, result: Operand, place: u32, [i, j]: [Operand; 2]) {
+    if b.wave.is_since(Generation::Rdna3) {
+        let (values, partial, no_wait) =
+            (load_parameter(b, place), b.fresh(VECTOR, 1), b.wave.chip.wait_limits[1]);
+        b.put(v_interp_p10_f32, no_wait, &[partial.written(), values, i, values]);
+        b.put(v_interp_p2_f32_inreg, no_wait, &[result.written(), values, j, partial]);
+    } else {
+        b.put(interpolate, place, &[result.with_modifiers(Modifiers::WRITTEN | Modifiers::EARLY), i, j]);
     }
 }
