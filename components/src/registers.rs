@@ -100,7 +100,13 @@ impl RegisterUse {
 impl<V: View> Ir<'_, V> {
     #[inline]
     pub fn wave_size(&self) -> u32 {
-        self.job.state.subgroup_size.unwrap_or(self.target.wave_size)
+        self.required_wave_size().unwrap_or(self.target.wave_size)
+    }
+
+    /// By the pipeline, or else by the options.
+    #[inline]
+    pub fn required_wave_size(&self) -> Option<u32> {
+        self.job.state.subgroup_size.or(self.options.wave_size)
     }
 
     #[inline]

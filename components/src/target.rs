@@ -37,7 +37,7 @@ pub struct TargetDescription {
     /// The most instructions that unrolling may turn a loop into without a hint, and with one.
     pub unroll_limit: u32,
     pub hinted_unroll_limit: u32,
-    /// The lanes of a wave, unless a pipeline requires another number.
+    /// The lanes of a wave, unless the pipeline or the options require another number.
     pub wave_size: u32,
     pub registers: Registers,
     /// The rows of the opcodes from [`Op::FIRST_TARGET`] on.

@@ -24,6 +24,12 @@ pub enum Target {
     Spirv,
     /// One entry point as an ELF object for AMD Vega, as from `shoal compile`.
     Gfx900,
+    /// The same for AMD RDNA2, as in the Radeon RX 6800.
+    Gfx1030,
+    /// The same for the Steam Deck.
+    Gfx1033,
+    /// The same for AMD RDNA3, as in the Radeon RX 7900.
+    Gfx1100,
     /// One compute entry point as bare instructions for Intel Gen9, as from `shoal compile --target gen9`.
     Gen9,
 }
@@ -65,6 +71,12 @@ impl Options {
     /// Caps the vector registers of machine code. A cap below 24 counts as 24.
     pub fn max_registers(mut self, count: u32) -> Self {
         self.inner.max_registers = Some(count.max(MIN_REGISTERS));
+        self
+    }
+
+    /// Sets the lanes of a wave of machine code. With a size that the chip lacks, each shader is unsupported.
+    pub fn wave_size(mut self, lanes: u32) -> Self {
+        self.inner.wave_size = Some(lanes);
         self
     }
 

@@ -83,6 +83,9 @@ pub struct CodeArgs {
     /// Use at most N vector registers (24 or more)
     #[arg(long = "max-regs", value_name = "N", value_parser = parse_registers)]
     max_registers: Option<u32>,
+    /// Use waves of this many lanes, unless a pipeline requires another size
+    #[arg(long = "wave", value_name = "LANES")]
+    wave_size: Option<u32>,
     /// Take only the entry points of this name
     #[arg(long, value_name = "NAME")]
     pub entry: Option<String>,
@@ -102,8 +105,14 @@ impl CodeArgs {
         if self.max_registers.is_some() && !target.is_machine() {
             return Err(Error::usage("--max-regs needs a --target that has registers"));
         }
-        self.compiler
-            .options(target, Options { emit, max_registers: self.max_registers, ..Options::default() })
+        let Self { max_registers, wave_size, .. } = *self;
+        if let Some(lanes) = wave_size.filter(|lanes| !target.profile().wave_sizes.contains(lanes)) {
+            return Err(Error::usage(format!(
+                "{} has no waves of {lanes} lanes; `shoal targets` lists the sizes",
+                target.name()
+            )));
+        }
+        self.compiler.options(target, Options { emit, max_registers, wave_size, ..Options::default() })
     }
 
     /// The words of a command line that gives a shader the same code.
@@ -114,6 +123,7 @@ impl CodeArgs {
         };
         let CompilerArgs { strict_float, fast_math, skip_passes, .. } = &self.compiler;
         (self.max_registers.iter().map(|count| ("--max-regs", count.to_string())))
+            .chain(self.wave_size.map(|lanes| ("--wave", lanes.to_string())))
             .chain(self.spec.constants.iter().map(constant))
             .chain(skip_passes.iter().map(|pass| ("--skip-pass", pass.clone())))
             .flat_map(|(flag, value)| [flag.into(), value])

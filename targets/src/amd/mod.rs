@@ -45,7 +45,7 @@ pub fn description(chip: &Chip, options: &Options) -> TargetDescription {
         unroll_limit: 800,
         hinted_unroll_limit: 16_384,
         byte_dots: chip.byte_dots,
-        wave_size: options.wave_size.unwrap_or(chip.wave_sizes[0]),
+        wave_size: chip.wave_sizes[0],
         registers: Registers {
             files: &operands::FILES,
             classes: &operands::CLASSES,

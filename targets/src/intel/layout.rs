@@ -46,7 +46,7 @@ impl Layout {
         let fits_wide = lanes.slots == 0
             && end_of_lanes(WIDTHS[1]) + kernel.staging_registers[1] <= super::register_budget(ir.options);
         let preferred = super::narrowest_width(invocations).max(WIDTHS[usize::from(fits_wide)]);
-        let width = ir.job.state.subgroup_size.unwrap_or(preferred);
+        let width = ir.required_wave_size().unwrap_or(preferred);
         let wave_slots = lanes.slots * width / 8;
         let spill_end = wave_slots + wave.slots;
         let scratch =

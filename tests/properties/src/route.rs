@@ -15,6 +15,7 @@ use crate::Choices;
 pub struct Route {
     pub target: Target,
     pub max_registers: Option<u32>,
+    pub wave_size: Option<u32>,
     pub floats: FloatRules,
     /// A bit for each of the target's optional passes.
     pub skipped: u32,
@@ -29,7 +30,14 @@ impl Route {
     pub const GEN9: Self = Self::to(Target::GEN9, None);
 
     pub const fn to(target: Target, max_registers: Option<u32>) -> Self {
-        Self { target, max_registers, floats: FloatRules::Default, skipped: 0, pass_limit: None }
+        Self {
+            target,
+            max_registers,
+            wave_size: None,
+            floats: FloatRules::Default,
+            skipped: 0,
+            pass_limit: None,
+        }
     }
 
     /// Every target with its default options.
@@ -43,7 +51,14 @@ impl Route {
             let count = 1 + usize::from(target.is_machine()) + usize::from(target == Target::DEFAULT);
             [None, Some(32), Some(24)].map(|registers| Self::to(target, registers)).into_iter().take(count)
         };
-        Target::all().flat_map(routes).collect()
+        Target::all().flat_map(routes).flat_map(Self::in_each_wave_size).collect()
+    }
+
+    /// The route, and the same in waves of 32 where a chip has them beside those of 64.
+    fn in_each_wave_size(self) -> impl Iterator<Item = Self> {
+        let narrow =
+            (self.target.profile().wave_sizes == [64, 32]).then_some(Self { wave_size: Some(32), ..self });
+        std::iter::once(self).chain(narrow)
     }
 
     /// One of [`Self::compiled`] under any float rules, or a target without some of its optional passes.
@@ -83,10 +98,17 @@ impl Route {
     /// Workers are slow to make, so each thread keeps them, but for those of routes that seldom come again.
     pub fn with_worker<R>(self, work: impl FnOnce(&mut Worker) -> R) -> R {
         thread_local!(static WORKERS: RefCell<HashMap<Route, Worker>> = RefCell::default());
-        let (Self { target, max_registers, floats, pass_limit, .. }, skip_passes) =
+        let (Self { target, max_registers, wave_size, floats, pass_limit, .. }, skip_passes) =
             (self, self.skipped_passes());
-        let options =
-            Options { max_registers, floats, skip_passes, pass_limit, verify: true, ..Options::default() };
+        let options = Options {
+            max_registers,
+            wave_size,
+            floats,
+            skip_passes,
+            pass_limit,
+            verify: true,
+            ..Options::default()
+        };
         WORKERS.with_borrow_mut(|workers| {
             if !workers.contains_key(&self) {
                 workers.retain(|route, _| {
@@ -143,6 +165,7 @@ impl std::fmt::Display for Route {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(formatter, "{:?}", self.target)?;
         self.max_registers.iter().try_for_each(|limit| write!(formatter, " with {limit} registers"))?;
+        self.wave_size.iter().try_for_each(|lanes| write!(formatter, " in waves of {lanes}"))?;
         if self.floats != FloatRules::Default {
             write!(formatter, " with {:?} floats", self.floats)?;
         }

@@ -53,7 +53,7 @@ pub fn select(
         if !(1..=abi::MAX_THREADS * WIDTHS[2]).contains(&invocations) {
             return Err(Failure::unsupported(format!("a workgroup of {invocations} invocations")));
         }
-        let (narrowest, required) = (super::narrowest_width(invocations), ir.job.state.subgroup_size);
+        let (narrowest, required) = (super::narrowest_width(invocations), ir.required_wave_size());
         if let Some(size) = required.filter(|size| *size < narrowest || !WIDTHS.contains(size)) {
             return Err(Failure::unsupported(format!(
                 "subgroups of {size} in a workgroup of {invocations} invocations"
