@@ -3,7 +3,7 @@
 use bevy_ecs::resource::Resource;
 
 use crate::registers::Registers;
-use crate::{InstId, Modifiers, OpInfo, ReadIr, Stage};
+use crate::{InstId, Modifiers, Op, OpInfo, ReadIr, Stage};
 
 #[derive(Resource, Clone, Debug)]
 pub struct TargetDescription {
@@ -25,6 +25,8 @@ pub struct TargetDescription {
     pub float_modifiers: Modifiers,
     pub integer_modifiers: Modifiers,
     pub saturate: bool,
+    /// The dot products of four packed bytes that are one instruction.
+    pub byte_dots: &'static [Op],
     /// The powers of two that a float result can be scaled by. Scaling flushes denormals and turns
     /// -0 into +0.
     pub result_factors: &'static [i8],
@@ -35,10 +37,10 @@ pub struct TargetDescription {
     /// The most instructions that unrolling may turn a loop into without a hint, and with one.
     pub unroll_limit: u32,
     pub hinted_unroll_limit: u32,
-    /// The lanes of a wave, unless a pipeline requires another number.
+    /// The lanes of a wave, unless the pipeline or the options require another number.
     pub wave_size: u32,
     pub registers: Registers,
-    /// The rows of the opcodes from [`Op::FIRST_TARGET`](crate::Op::FIRST_TARGET) on.
+    /// The rows of the opcodes from [`Op::FIRST_TARGET`] on.
     pub opcodes: &'static [OpInfo],
     /// A comment for a dump, where a machine instruction's numbers do not speak for themselves.
     pub explain: fn(&ReadIr, InstId) -> Option<String>,
@@ -59,6 +61,7 @@ impl TargetDescription {
         float_modifiers: Modifiers::empty(),
         integer_modifiers: Modifiers::empty(),
         saturate: false,
+        byte_dots: &[],
         result_factors: &[],
         indexed_array_words: 0,
         select_cost_limit: 16,
