@@ -1,10 +1,11 @@
 //! Runs the waves of a workgroup.
 
+use super::chip::Chip;
 use super::fault::{Cause, Checked, Fault, FaultKind};
 use super::image::ImageUnit;
 use super::instruction::{Code, Instruction};
 use super::memory::Memory;
-use super::vector::Workspace;
+use super::vector::{LaneMove, Workspace};
 use super::wave::{State, Wave};
 
 /// A wave runs this long before another gets its turn, so that one may spin on another's store.
@@ -19,11 +20,11 @@ pub struct Machine<'a> {
 }
 
 impl<'a> Machine<'a> {
-    pub fn new(code: &'a [u32], images: ImageUnit<'a>, step_limit: Option<u64>) -> Self {
+    pub fn new(code: &'a [u32], chip: Chip, images: ImageUnit<'a>, step_limit: Option<u64>) -> Self {
         Self {
             memory: Memory::default(),
             images,
-            code: Code::new(code),
+            code: Code::new(code, chip),
             steps_left: step_limit.unwrap_or(u64::MAX),
             workspace: Workspace::default(),
         }
@@ -65,16 +66,27 @@ impl<'a> Machine<'a> {
             steps_left.ok_or_else(|| FaultKind::StepLimit.because("the step limit is reached"))?;
         wave.pc += decoded.words;
         wave.scoreboard.now += 1;
+        match (&decoded.footprint, &decoded.instruction) {
+            (Some(_), Instruction::LaneMove(LaneMove::Indexed(indexed))) => {
+                wave.admit(&indexed.resolve(wave)?.footprint())?;
+            }
+            (Some(footprint), _) => wave.admit(footprint)?,
+            (None, _) => {}
+        }
         match &decoded.instruction {
             Instruction::Scalar(instruction) => instruction.execute(wave),
             Instruction::Control(instruction) => instruction.execute(wave),
             Instruction::ScalarLoad(instruction) => instruction.execute(wave, &self.memory),
             Instruction::Vector(instruction) => instruction.execute(wave, &mut self.workspace),
+            Instruction::Dual(instruction) => instruction.execute(wave, &mut self.workspace),
+            Instruction::Matrix(instruction) => instruction.execute(wave),
             Instruction::LaneMove(instruction) => instruction.execute(wave),
+            Instruction::ParameterLoad(instruction) => instruction.execute(wave),
             Instruction::Lds(instruction) => instruction.execute(wave, &mut self.memory),
             Instruction::Buffer(instruction) => instruction.execute(wave, &mut self.memory),
             Instruction::Flat(instruction) => instruction.execute(wave, &mut self.memory),
             Instruction::Image(instruction) => instruction.execute(wave, &mut self.images),
+            Instruction::Ray(instruction) => instruction.execute(wave, &self.memory),
             Instruction::Export(instruction) => instruction.execute(wave, pc),
         }
     }

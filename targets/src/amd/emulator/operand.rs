@@ -1,14 +1,18 @@
 //! The operands of ALU instructions, and the types in which they are read.
 
 use super::bits::{low_mask, sign_extend};
+use super::chip::Chip;
 use super::fault::{Checked, illegal};
 use super::float::{self, Real, Rounding};
 use super::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
 
+/// Only on Vega.
 pub const FLAT_SCRATCH: u16 = 102;
 pub const VCC: u16 = 106;
 pub const M0: u16 = 124;
 pub const EXEC: u16 = 126;
+/// Each generation has its own code for it, or none.
+pub const NULL: u16 = 128;
 pub const LITERAL: u32 = 255;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +20,8 @@ pub enum Type {
     U16,
     I16,
     F16,
+    /// As `B32`.
+    B16,
     U24,
     I24,
     U32,
@@ -26,14 +32,14 @@ pub enum Type {
     U64,
     I64,
     F64,
-    /// A scalar pair with a bit for each lane.
+    /// One or two scalar registers, with a bit for each lane.
     Mask,
 }
 
 impl Type {
     pub const fn bits(self) -> u32 {
         match self {
-            Self::U16 | Self::I16 | Self::F16 => 16,
+            Self::U16 | Self::I16 | Self::F16 | Self::B16 => 16,
             Self::U24 | Self::I24 => 24,
             Self::U32 | Self::I32 | Self::F32 | Self::B32 => 32,
             Self::U64 | Self::I64 | Self::F64 | Self::Mask => 64,
@@ -42,6 +48,12 @@ impl Type {
 
     pub const fn is_wide(self) -> bool {
         self.bits() == 64
+    }
+
+    /// Whether it takes two registers.
+    #[inline]
+    pub fn is_wide_on(self, chip: Chip) -> bool {
+        if self == Self::Mask { chip.has_wide_masks() } else { self.is_wide() }
     }
 
     pub const fn is_float(self) -> bool {
@@ -87,17 +99,21 @@ const INLINE_FLOATS: [f64; 9] =
 impl Operand {
     pub const ZERO: Self = Self::Inline(0);
 
+    pub fn scalar(register: u16) -> Self {
+        if register == NULL { Self::ZERO } else { Self::Scalar(register) }
+    }
+
     /// `literal` is the word after the instruction, in encodings that can have one.
-    pub fn decode(code: u32, kind: Type, literal: Option<u32>) -> Checked<Self> {
+    pub fn decode(code: u32, kind: Type, literal: Option<u32>, chip: Chip) -> Checked<Self> {
         Ok(match code {
-            0..=127 => Self::Scalar(code as u16),
+            0..=127 => Self::scalar(chip.scalar(code)),
             128..=192 => Self::Inline(u64::from(code - 128)),
             193..=208 => Self::Inline((192 - i64::from(code)) as u64),
             235 => Self::Inline(SHARED_APERTURE),
             237 => Self::Inline(PRIVATE_APERTURE),
             240..=248 => Self::Inline(inline_float(INLINE_FLOATS[code as usize - 240], kind)),
-            251 => Self::VccIsZero,
-            252 => Self::ExecIsZero,
+            251 if !chip.is_rdna3() => Self::VccIsZero,
+            252 if !chip.is_rdna3() => Self::ExecIsZero,
             253 => Self::Scc,
             LITERAL => {
                 let word = u64::from(literal.ok_or_else(|| illegal("this encoding takes no literal"))?);
@@ -131,6 +147,7 @@ pub fn scalar_name(register: u16) -> String {
         VCC | 107 => "vcc".into(),
         M0 => "m0".into(),
         EXEC | 127 => "exec".into(),
+        NULL => "null".into(),
         _ => format!("s{register}"),
     }
 }

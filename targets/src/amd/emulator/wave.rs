@@ -3,10 +3,14 @@
 use shoal_components::pipeline_state::Stage;
 
 use super::bits::{LANES, Tracked, lanes};
+use super::chip::Chip;
+use super::clause::Clause;
 use super::export::Exports;
 use super::fault::{Checked, FaultKind, illegal};
 use super::float::Mode;
-use super::operand::{EXEC, FLAT_SCRATCH, M0, Operand, VCC, scalar_name};
+use super::footprint::Footprint;
+use super::hazards::Hazards;
+use super::operand::{EXEC, FLAT_SCRATCH, M0, NULL, Operand, VCC, scalar_name};
 use super::scoreboard::{Queue, Scoreboard};
 
 #[derive(Clone)]
@@ -57,6 +61,7 @@ pub enum State {
 /// What a program declares that each of its waves needs.
 #[derive(Clone, Copy, Debug)]
 pub struct WaveShape {
+    pub chip: Chip,
     pub stage: Stage,
     /// In words.
     pub entry: usize,
@@ -66,6 +71,7 @@ pub struct WaveShape {
 }
 
 pub struct Wave {
+    pub chip: Chip,
     /// In words. While an instruction runs, this is already the next one's.
     pub pc: usize,
     pub state: State,
@@ -77,15 +83,21 @@ pub struct Wave {
     pub parameters: Vec<Register>,
     /// What M0 must hold for interpolation.
     pub primitive_mask: u32,
+    /// Where `scratch_*` instructions start on RDNA. Vega keeps it in scalar registers.
+    pub scratch_base: Tracked,
     pub exports: Exports,
     pub scoreboard: Scoreboard,
+    clause: Clause,
+    hazards: Option<Hazards>,
     sgprs: u16,
 }
 
 impl Wave {
-    pub fn new(shape: WaveShape, exec: u64) -> Self {
+    pub fn new(shape: WaveShape, exec: Option<u64>) -> Self {
         let vgprs = shape.vgprs.min(256) as usize;
+        let chip = shape.chip;
         let mut wave = Self {
+            chip,
             pc: shape.entry,
             state: State::Running,
             mode: shape.mode,
@@ -94,12 +106,24 @@ impl Wave {
             vectors: vec![Register::NEVER_WRITTEN; vgprs],
             parameters: Vec::new(),
             primitive_mask: 0,
+            scratch_base: Tracked::pair(Tracked::NEVER_WRITTEN, Tracked::NEVER_WRITTEN),
             exports: Exports::new(shape.stage),
-            scoreboard: Scoreboard::new(vgprs),
-            sgprs: shape.sgprs.min(FLAT_SCRATCH.into()) as u16,
+            scoreboard: Scoreboard::new(chip, vgprs),
+            clause: Clause::default(),
+            hazards: chip.is_rdna3().then(|| Hazards::new(chip, vgprs)),
+            sgprs: shape.sgprs.min(chip.plain_scalars().into()) as u16,
         };
-        wave.preload_pair(EXEC, exec);
+        if let Some(exec) = exec {
+            wave.preload(EXEC, &[exec as u32, (exec >> 32) as u32][..chip.lanes as usize / 32]);
+        }
         wave
+    }
+
+    /// Checks that an instruction may follow those before it.
+    #[inline]
+    pub fn admit(&mut self, footprint: &Footprint) -> Checked {
+        self.clause.admit(footprint.unit, self.chip)?;
+        self.hazards.as_mut().map_or(Ok(()), |hazards| hazards.admit(footprint))
     }
 
     pub fn preload(&mut self, first: u16, words: &[u32]) {
@@ -120,7 +144,8 @@ impl Wave {
     }
 
     pub fn exec(&self) -> Tracked {
-        Tracked::pair(self.scalars[usize::from(EXEC)], self.scalars[usize::from(EXEC) + 1])
+        let low = self.scalars[usize::from(EXEC)];
+        if self.chip.has_wide_masks() { Tracked::pair(low, self.scalars[usize::from(EXEC) + 1]) } else { low }
     }
 
     /// The lanes of an instruction that has effects outside the wave.
@@ -134,10 +159,14 @@ impl Wave {
             return Err(FaultKind::MisalignedRegister.because(detail));
         }
         let end = first + count;
-        let is_special = [(FLAT_SCRATCH, 2), (VCC, 2), (M0, 1), (EXEC, 2)]
-            .iter()
-            .any(|&(start, length)| first >= start && end <= start + length);
-        if end > self.sgprs && !is_special {
+        let is_within = |start: u16, length: u16| first >= start && end <= start + length;
+        let is_special = || {
+            is_within(VCC, 2)
+                || is_within(M0, 1)
+                || is_within(EXEC, 2)
+                || (is_within(FLAT_SCRATCH, 2) && !self.chip.is_rdna())
+        };
+        if end > self.sgprs && !is_special() {
             let detail = format!("s{} is past the {} declared registers", end - 1, self.sgprs);
             return Err(FaultKind::RegisterOutOfRange.because(detail));
         }
@@ -156,6 +185,9 @@ impl Wave {
     }
 
     pub fn write_scalar(&mut self, first: u16, wide: bool, value: Tracked) -> Checked {
+        if first == NULL {
+            return Ok(());
+        }
         let count = 1 + u16::from(wide);
         self.check_scalar_tuple(first, count)?;
         for half in 0..count {
@@ -172,7 +204,7 @@ impl Wave {
             Operand::Inline(value) | Operand::Literal(value) => {
                 Ok(Tracked::known(if wide { value } else { value & 0xffff_ffff }))
             }
-            Operand::VccIsZero => Ok(self.read_scalar(VCC, true)?.none()),
+            Operand::VccIsZero => Ok(self.read_scalar(VCC, self.chip.has_wide_masks())?.none()),
             Operand::ExecIsZero => Ok(self.exec().none()),
             Operand::Scc => Ok(self.scc),
             Operand::Vector(_) | Operand::Parameter(_) => Err(illegal("this operand must be scalar")),
@@ -231,9 +263,19 @@ impl Wave {
 
     pub fn valu_write_scalar(&mut self, first: u16, wide: bool, value: Tracked) -> Checked {
         self.write_scalar(first, wide, value)?;
-        let first = usize::from(first);
-        self.scoreboard.valu_wrote_scalar[first..=first + usize::from(wide)].fill(self.scoreboard.now);
+        let written = self.scoreboard.valu_wrote_scalar.iter_mut().skip(first.into());
+        written.take(1 + usize::from(wide)).for_each(|moment| *moment = self.scoreboard.now);
         Ok(())
+    }
+
+    /// One of P10, P20 and P0, by its place in `parameters`.
+    pub fn read_parameter(&self, place: u16) -> Checked<&Register> {
+        if self.read_scalar(M0, false)? != Tracked::known(self.primitive_mask.into()) {
+            return Err(illegal("m0 does not hold the primitive mask"));
+        }
+        self.parameters
+            .get(usize::from(place))
+            .ok_or_else(|| illegal("the interface declares no such attribute"))
     }
 
     /// The destination of the load last issued in `queue`.

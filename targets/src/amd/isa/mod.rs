@@ -1,8 +1,8 @@
 //! Single instructions as the hardware has them: their opcodes, operands, encoding and assembly.
 
 pub mod encode;
-pub mod explain;
 mod encode_memory;
+pub mod explain;
 mod names;
 pub mod opcodes;
 pub mod operands;

@@ -1,24 +1,18 @@
 //! MUBUF and MTBUF.
 
 use super::super::bits::{LANES, Tracked, field, flag, lanes};
+use super::super::chip::{Chip, NO, Numbers};
 use super::super::fault::{Checked, FaultKind, illegal, unknown_opcode};
+use super::super::footprint::{Direction, Footprint, Path, Unit};
 use super::super::instruction::{Decoded, Instruction};
 use super::super::memory::Memory;
 use super::super::operand::{Operand, Type};
-use super::super::scoreboard::Queue;
+use super::super::primitive_shader::check_attribute_store;
+use super::super::scoreboard::{Queue, Traffic};
 use super::super::wave::Wave;
-use super::transfer::{Half, Locator, Registers, Transfer, consecutive, in_lane, note_store};
+use super::transfer::{Half, Locator, Transfer, check_dlc, consecutive, note_store};
+use super::typed::Typed;
 use super::{BufferDescriptor, Format};
-
-struct Typed {
-    /// Without one, the descriptor has it.
-    format: Option<Format>,
-    stores: bool,
-    channels: u32,
-    /// Where the first channel lies. Two 16-bit channels share a register.
-    half: Half,
-    registers: Registers,
-}
 
 enum Kind {
     Untyped(Transfer),
@@ -37,51 +31,94 @@ pub struct BufferInstruction {
     offset: u32,
 }
 
+const INVALIDATIONS: [(Numbers, &str); 4] = [
+    ([62, NO, NO], "wbinvl1"),
+    ([63, NO, NO], "wbinvl1_vol"),
+    ([NO, 113, 43], "gl0_inv"),
+    ([NO, 114, 44], "gl1_inv"),
+];
+/// The first of the eight format loads and stores of 16-bit data.
+const FIRST_D16_FORMAT: Numbers = [8, 128, 8];
+
+fn typed(opcode: u32, data: u32, format: Option<Format>) -> (Kind, String) {
+    let (typed, name) = Typed::decode(opcode, data, format);
+    (Kind::Typed(typed), name)
+}
+
 impl BufferInstruction {
-    pub fn decode_mubuf(word: u64) -> Checked<Decoded> {
-        let data = field(word, 40, 8);
-        let (kind, name) = match field(word, 18, 7) {
+    pub fn decode_mubuf(word: u64, chip: Chip) -> Checked<Decoded> {
+        let (data, opcode) = (field(word, 40, 8), field(word, 18, chip.pick([7, 8, 8])));
+        let invalidation = INVALIDATIONS.iter().find(|row| chip.pick(row.0) == opcode);
+        let (kind, name) = match (opcode, opcode.wrapping_sub(chip.pick(FIRST_D16_FORMAT)), invalidation) {
             _ if flag(word, 16) => return Err(illegal("transfers to LDS are not modelled")),
-            opcode @ 0..16 => Typed::decode(opcode, data, None),
-            opcode @ (38 | 39) => {
+            (0..8, ..) => typed(opcode, data, None),
+            (_, place @ 0..8, _) => typed(8 + place, data, None),
+            (38 | 39, ..) => {
                 let (stores, registers) = (opcode == 39, consecutive(data, 1));
                 let typed = Typed { format: None, stores, channels: 1, half: Half::High, registers };
                 (Kind::Typed(typed), format!("{}_format_d16_hi_x", if stores { "store" } else { "load" }))
             }
-            62 => (Kind::InvalidateCache, "wbinvl1".into()),
-            63 => (Kind::InvalidateCache, "wbinvl1_vol".into()),
-            opcode => {
-                let decoded = Transfer::decode(opcode, data, data, flag(word, 14));
+            (.., Some(&(_, name))) => (Kind::InvalidateCache, name.into()),
+            _ => {
+                let decoded = Transfer::decode(opcode, data, data, flag(word, 14), chip);
                 let (transfer, name) = decoded.ok_or_else(|| unknown_opcode("MUBUF", opcode))?;
                 (Kind::Untyped(transfer), name)
             }
         };
-        Self::decode(word, kind, &format!("buffer_{name}"))
+        Self::decode(word, kind, &format!("buffer_{name}"), chip)
     }
 
-    pub fn decode_mtbuf(word: u64) -> Checked<Decoded> {
-        let format = Format { data: field(word, 19, 4), number: field(word, 23, 3) };
-        let (kind, name) = Typed::decode(field(word, 15, 4), field(word, 40, 8), Some(format));
-        Self::decode(word, kind, &format!("tbuffer_{name}"))
+    pub fn decode_mtbuf(word: u64, chip: Chip) -> Checked<Decoded> {
+        let format = match chip.is_rdna() {
+            true => Format::from_unified(field(word, 19, 7), chip)?,
+            false => Format { data: field(word, 19, 4), number: field(word, 23, 3) },
+        };
+        let opcode =
+            chip.pick([field(word, 15, 4), field(word, 16, 3) | field(word, 53, 1) << 3, field(word, 15, 4)]);
+        let (kind, name) = typed(opcode, field(word, 40, 8), Some(format));
+        Self::decode(word, kind, &format!("tbuffer_{name}"), chip)
     }
 
-    fn decode(word: u64, kind: Kind, name: &str) -> Checked<Decoded> {
+    fn decode(word: u64, kind: Kind, name: &str, chip: Chip) -> Checked<Decoded> {
+        let [has_offset, has_index, has_tfe] =
+            if chip.is_rdna3() { [54, 55, 53] } else { [12, 13, 55] }.map(|bit| flag(word, bit));
         let residency = match &kind {
-            _ if !flag(word, 55) => None,
+            _ if !has_tfe => None,
             Kind::Typed(Typed { stores: false, registers, .. }) => registers.last().map(|last| last + 1),
             _ => return Err(illegal("tfe is modelled only on a buffer's format loads")),
         };
-        let (address, has_index) = (field(word, 32, 8) as u16, flag(word, 13));
+        let address = field(word, 32, 8) as u16;
         let instruction = Self {
             kind,
             residency,
             descriptor: 4 * field(word, 48, 5) as u16,
             index: has_index.then_some(address),
-            vector_offset: flag(word, 12).then_some(address + u16::from(has_index)),
-            scalar_offset: Operand::decode(field(word, 56, 8), Type::U32, None)?,
+            vector_offset: has_offset.then_some(address + u16::from(has_index)),
+            scalar_offset: Operand::decode(field(word, 56, 8), Type::U32, None, chip)?,
             offset: field(word, 0, 12),
         };
+        instruction.direction().map_or(Ok(()), |direction| check_dlc(direction, flag(word, 15), chip))?;
         Ok(Decoded::new(name, 2, Instruction::Buffer(instruction)))
+    }
+
+    fn direction(&self) -> Option<Direction> {
+        match &self.kind {
+            Kind::Untyped(transfer) => Some(transfer.direction()),
+            Kind::Typed(typed) => Some(if typed.stores { Direction::Store } else { Direction::Load }),
+            Kind::InvalidateCache => None,
+        }
+    }
+
+    pub fn footprint(&self) -> Footprint {
+        let unit =
+            self.direction().map_or(Unit::Invalidate, |direction| Unit::Memory(Path::Buffer, direction));
+        let footprint = match &self.kind {
+            Kind::Untyped(transfer) => transfer.footprint(unit),
+            Kind::Typed(typed) if typed.stores => Footprint::of(unit).reading(typed.registers.clone()),
+            Kind::Typed(typed) => Footprint::of(unit).writing(typed.registers.clone()),
+            Kind::InvalidateCache => Footprint::of(unit),
+        };
+        footprint.reading(self.index).reading(self.vector_offset)
     }
 
     pub fn execute(&self, wave: &mut Wave, memory: &mut Memory) -> Checked {
@@ -94,12 +131,15 @@ impl BufferInstruction {
                     None => 0,
                 };
                 let (descriptor, locate) = self.locator(wave, astray)?;
-                if descriptor.is_swizzled() && transfer.sources.len().max(transfer.destinations.len()) > 1 {
-                    return Err(
-                        FaultKind::BadAddress.because("a swizzled access is wider than its 4-byte element")
-                    );
+                let bytes = 4 * transfer.sources.len().max(transfer.destinations.len()) as u64;
+                if let Some(element) =
+                    descriptor.swizzle.map(|swizzle| swizzle.element).filter(|&element| bytes > element)
+                {
+                    let detail = format_args!("a swizzled access is wider than its {element}-byte element");
+                    return Err(FaultKind::BadAddress.because(detail));
                 }
-                transfer.run(wave, memory, Queue::VectorMemory, locate)?;
+                let store = store_kind(wave, descriptor, &transfer.sources)?;
+                transfer.run(wave, memory, transfer.load_or(store), locate)?;
                 for (lane, &register) in lanes(astray)
                     .flat_map(|lane| transfer.destinations.iter().map(move |register| (lane, register)))
                 {
@@ -127,7 +167,7 @@ impl BufferInstruction {
     /// The addresses of the lanes in `excused` may be undefined.
     fn locator(&self, wave: &Wave, excused: u64) -> Checked<(BufferDescriptor, impl Locator + use<>)> {
         let active = wave.active_lanes()? & !excused;
-        let descriptor = BufferDescriptor(wave.send_address_words(self.descriptor)?).check()?;
+        let descriptor = BufferDescriptor::parse(wave.send_address_words(self.descriptor)?, wave.chip)?;
         let [scalar_offset] = match self.scalar_offset {
             Operand::Scalar(register) => wave.send_address_words(register)?,
             constant => [wave.read_uniform(constant, false)?.value as u32],
@@ -150,102 +190,9 @@ impl BufferInstruction {
     }
 }
 
-impl Typed {
-    fn decode(opcode: u32, data: u32, format: Option<Format>) -> (Kind, String) {
-        let (channels, stores, is_d16) = (opcode % 4 + 1, opcode & 4 != 0, opcode & 8 != 0);
-        let (half, count, width) =
-            if is_d16 { (Half::Low, channels.div_ceil(2), "d16_") } else { (Half::Both, channels, "") };
-        let verb = if stores { "store" } else { "load" };
-        let typed = Self { format, stores, channels, half, registers: consecutive(data, count as u16) };
-        (Kind::Typed(typed), format!("{verb}_format_{width}{}", &"xyzw"[..channels as usize]))
+pub fn store_kind(wave: &Wave, descriptor: BufferDescriptor, sources: &[u16]) -> Checked<Traffic> {
+    if descriptor.is_attribute_ring() {
+        return check_attribute_store(wave, sources.len()).map(|()| Traffic::AttributeStore);
     }
-
-    fn place(&self, channel: u32) -> (usize, Half) {
-        let (index, half) = match self.half {
-            Half::Low => (channel / 2, if channel % 2 == 1 { Half::High } else { Half::Low }),
-            half => (channel, half),
-        };
-        (self.registers[index as usize].into(), half)
-    }
-
-    fn run(
-        &self,
-        wave: &mut Wave,
-        memory: &mut Memory,
-        descriptor: BufferDescriptor,
-        locate: impl Locator,
-    ) -> Checked {
-        let format = self.format.unwrap_or(descriptor.format()).check()?;
-        wave.scoreboard.issue(Queue::VectorMemory);
-        for &register in &self.registers {
-            match self.stores {
-                true => wave.read_vector(register).map(drop)?,
-                false => wave.load_destination(register, Queue::VectorMemory).map(drop)?,
-            }
-        }
-        let selects = [0, 1, 2, 3].map(|channel| match self.format {
-            // The manual gives zero even for a missing alpha.
-            Some(_) => 4 + channel,
-            None => descriptor.select(channel),
-        });
-        for lane in lanes(wave.active_lanes()?) {
-            let span = locate(lane, 0, format.bytes())?;
-            let addresses =
-                span.address..span.address + if span.size == format.bytes() { span.size as u64 } else { 0 };
-            let outcome = match self.stores {
-                true => self.store(wave, memory, lane, format, addresses),
-                false => self.load(wave, memory, lane, (format, selects), addresses),
-            };
-            outcome.map_err(|cause| in_lane(cause, lane))?;
-        }
-        Ok(())
-    }
-
-    fn load(
-        &self,
-        wave: &mut Wave,
-        memory: &Memory,
-        lane: usize,
-        (format, selects): (Format, [u32; 4]),
-        addresses: std::ops::Range<u64>,
-    ) -> Checked {
-        let mut element = 0;
-        for address in addresses.rev() {
-            element = element << 8 | u128::from(memory.read(address, 1)?.value);
-        }
-        let values = format.unpack(element);
-        for channel in 0..self.channels {
-            let value = match selects[channel as usize] {
-                1 => format.one(),
-                select @ 4.. => values[select as usize - 4],
-                _ => 0,
-            };
-            let (register, half) = self.place(channel);
-            let value = if half == Half::Both { value.into() } else { format.to_16_bits(value) };
-            let register = &mut wave.vectors[register];
-            register.set(lane, half.insert(register.get(lane), Tracked::known(value)));
-        }
-        Ok(())
-    }
-
-    fn store(
-        &self,
-        wave: &Wave,
-        memory: &mut Memory,
-        lane: usize,
-        format: Format,
-        addresses: std::ops::Range<u64>,
-    ) -> Checked {
-        let mut values = [0; 4];
-        for channel in 0..self.channels.min(format.channels().len() as u32) {
-            let (register, half) = self.place(channel);
-            let data = half.of(wave.vectors[register].get(lane));
-            let data = if half == Half::Both { data } else { data.map(|bits| bits & 0xffff) };
-            let bits = data.require(FaultKind::UndefinedData, "the stored data")?;
-            values[channel as usize] =
-                if half == Half::Both { bits as u32 } else { format.widen_16_bits(bits) };
-        }
-        let mut bytes = addresses.zip(format.pack(values).to_le_bytes());
-        bytes.try_for_each(|(address, byte)| memory.write(address, 1, Tracked::known(byte.into())))
-    }
+    Ok(if descriptor.adds_lane { Traffic::ScratchStore } else { Traffic::Store })
 }

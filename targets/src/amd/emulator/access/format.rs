@@ -3,7 +3,8 @@
 use shoal_components::Scalar;
 use shoal_systems::reference::environment::TexelFormat;
 
-use super::super::bits::{low_mask, sign_extend};
+use super::super::bits::{flag, lanes, low_mask, sign_extend};
+use super::super::chip::Chip;
 use super::super::fault::{Checked, FaultKind};
 use super::super::float::{self, Real, Rounding};
 use super::super::operand::Type;
@@ -35,6 +36,29 @@ const CHANNELS: [&[u32]; 15] = [
     &[32; 4],
 ];
 
+/// Sets of number formats.
+const FIXED: u32 = (1 << (SINT + 1)) - 1;
+const ONLY_FLOAT: u32 = 1 << FLOAT;
+const EVERY: u32 = FIXED | ONLY_FLOAT;
+const OF_WORDS: u32 = 1 << UINT | 1 << SINT | ONLY_FLOAT;
+const UNSCALED: u32 = FIXED & !(1 << USCALED | 1 << SSCALED);
+
+/// For each data format, the number formats that RDNA2's unified numbers count through, and those that RDNA3's do.
+/// Both chips have only the second.
+#[rustfmt::skip]
+const UNIFIED: [[u32; 2]; 15] = [
+    [1; 2], [FIXED; 2], [EVERY; 2], [FIXED; 2], [OF_WORDS; 2], [EVERY; 2], [EVERY, ONLY_FLOAT], [EVERY, ONLY_FLOAT],
+    [FIXED, UNSCALED], [FIXED; 2], [FIXED; 2], [OF_WORDS; 2], [EVERY; 2], [OF_WORDS; 2], [OF_WORDS; 2],
+];
+
+/// In the order of their unified numbers.
+fn unified_formats(chip: Chip) -> impl Iterator<Item = Format> {
+    UNIFIED.iter().zip(0..).flat_map(move |(numbers, data)| {
+        lanes(numbers[usize::from(chip.is_rdna3())].into())
+            .map(move |number| Format { data, number: number as u32 })
+    })
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Format {
     pub data: u32,
@@ -42,7 +66,27 @@ pub struct Format {
 }
 
 impl Format {
+    pub const NONE: Self = Self { data: 0, number: 0 };
     pub const WORD: Self = Self { data: 4, number: FLOAT };
+    pub const FOUR_WORDS: Self = Self { data: 14, number: FLOAT };
+    /// One channel of 16 bits, in the order of the colour export formats.
+    pub const OF_PACKED_COLORS: [Self; 5] =
+        [Self::half(FLOAT), Self::half(UNORM), Self::half(SNORM), Self::half(UINT), Self::half(SINT)];
+
+    const fn half(number: u32) -> Self {
+        Self { data: 2, number }
+    }
+
+    pub fn from_unified(number: u32, chip: Chip) -> Checked<Self> {
+        let exists = |format: &Self| flag(UNIFIED[format.data as usize][1].into(), format.number);
+        let missing =
+            || FaultKind::BadDescriptor.because(format_args!("the hardware lacks buffer format {number}"));
+        unified_formats(chip).nth(number as usize).filter(exists).ok_or_else(missing)
+    }
+
+    pub fn unified(self, chip: Chip) -> u32 {
+        unified_formats(chip).position(|format| format == self).unwrap_or(0) as u32
+    }
 
     /// From one to four channels of 32 bits.
     pub fn of_texels(format: TexelFormat) -> Self {

@@ -1,10 +1,12 @@
 //! DS: the workgroup's shared memory, and the lane permutations that use its crossbar.
 
 use super::super::bits::{LANES, Tracked, field, flag, lanes};
+use super::super::chip::{Chip, Numbers};
 use super::super::fault::{Checked, illegal, unknown_opcode};
+use super::super::footprint::{Footprint, Unit};
 use super::super::instruction::{Decoded, Instruction};
 use super::super::memory::{Memory, SHARED_APERTURE};
-use super::super::scoreboard::Queue;
+use super::super::scoreboard::{Queue, Traffic};
 use super::super::wave::Wave;
 use super::Atomic::{self, *};
 use super::transfer::{Action, Half, Span, Transfer, consecutive};
@@ -52,30 +54,57 @@ const ATOMICS: [(u32, Atomic, &str, char); 19] = [
     (21, FloatAdd, "add", 'f'),
 ];
 
+/// The other operations have one number in every generation.
+#[rustfmt::skip]
+const RENUMBERED: [Numbers; 12] = [
+    [53, 85, 121], [61, 53, 53], [62, 178, 178], [63, 179, 179], [84, 160, 160], [85, 161, 161], [86, 162, 162],
+    [87, 163, 163], [88, 164, 164], [89, 165, 165], [90, 166, 166], [91, 167, 167],
+];
+
+/// The rest of this file goes by Vega's numbers.
+fn vega_opcode(opcode: u32, chip: Chip) -> Option<u32> {
+    let renumbered =
+        RENUMBERED.iter().find(|&&numbers| chip.pick(numbers) == opcode).map(|numbers| numbers[0]);
+    renumbered.or_else(|| RENUMBERED.iter().all(|numbers| numbers[0] != opcode).then_some(opcode))
+}
+
 impl LdsInstruction {
-    pub fn decode(word: u64) -> Checked<Decoded> {
-        if flag(word, 16) {
+    pub fn decode(word: u64, chip: Chip) -> Checked<Decoded> {
+        let gds_bit = chip.pick([16, 17, 17]);
+        if flag(word, gds_bit) {
             return Err(illegal("GDS is not modelled"));
         }
-        let (kind, name) = match field(word, 17, 8) {
+        let unknown = || unknown_opcode("DS", field(word, gds_bit + 1, 8));
+        let (kind, name) = match vega_opcode(field(word, gds_bit + 1, 8), chip).ok_or_else(unknown)? {
             61 => (Kind::Swizzle, "swizzle_b32".into()),
             62 => (Kind::Push, "permute_b32".into()),
             63 => (Kind::Pull, "bpermute_b32".into()),
             opcode => decode_single(opcode, word)
                 .or_else(|| decode_pair(opcode, word))
-                .or_else(|| decode_atomic(opcode, word))
-                .ok_or_else(|| unknown_opcode("DS", opcode))?,
+                .or_else(|| decode_atomic(opcode, word, chip))
+                .ok_or_else(unknown)?,
         };
         let [address, data, destination] = [32, 40, 56].map(|first| field(word, first, 8) as u16);
         let instruction = Self { kind, offset: field(word, 0, 16), address, data, destination };
         Ok(Decoded::new(&format!("ds_{name}"), 2, Instruction::Lds(instruction)))
     }
 
+    pub fn footprint(&self) -> Footprint {
+        let footprint = match &self.kind {
+            Kind::Memory { transfer, .. } => transfer.footprint(Unit::Lds),
+            Kind::Swizzle => Footprint::of(Unit::Lds).writing([self.destination]),
+            Kind::Push | Kind::Pull => {
+                Footprint::of(Unit::Lds).reading([self.data]).writing([self.destination])
+            }
+        };
+        footprint.reading([self.address])
+    }
+
     pub fn execute(&self, wave: &mut Wave, memory: &mut Memory) -> Checked {
         let active = wave.active_lanes()?;
         let Kind::Memory { transfer, offsets, split } = &self.kind else { return self.permute(wave, active) };
         let addresses = wave.read_addresses(self.address, active)?;
-        transfer.run(wave, memory, Queue::Lds, |lane, part, size| {
+        transfer.run(wave, memory, Traffic::Lds, |lane, part, size| {
             let offset = if part < *split { offsets[0] + part } else { offsets[1] + part - split };
             Ok(Span { address: SHARED_APERTURE + u64::from(addresses[lane].wrapping_add(offset)), size })
         })
@@ -85,10 +114,14 @@ impl LdsInstruction {
         let selectors = wave.read_vector(self.address)?;
         let data = if matches!(self.kind, Kind::Swizzle) { selectors } else { wave.read_vector(self.data)? };
         let read = |lane: usize| if flag(active, lane as u32) { data.get(lane) } else { Tracked::known(0) };
-        let named = |lane: usize| selectors.values[lane].wrapping_add(self.offset) as usize / 4 % LANES;
+        // RDNA permutes each half of a wave of 64 by itself.
+        let reach = wave.chip.pick([LANES, 32, 32]);
+        let named = |lane: usize| {
+            lane / reach * reach + selectors.values[lane].wrapping_add(self.offset) as usize / 4 % reach
+        };
         let mut results = [Tracked::known(0); LANES];
         for lane in lanes(active) {
-            let is_lost = selectors.get(lane).undefined & 0xff != 0;
+            let is_lost = selectors.get(lane).undefined & (4 * reach as u64 - 1) != 0;
             match self.kind {
                 Kind::Swizzle => results[lane] = read(swizzled_lane(lane, self.offset as usize)),
                 Kind::Push => {
@@ -171,15 +204,16 @@ fn decode_pair(opcode: u32, word: u64) -> Option<(Kind, String)> {
     Some((Kind::Memory { transfer, offsets, split }, format!("{verb}{suffix}_b{}", 32 * words)))
 }
 
-fn decode_atomic(opcode: u32, word: u64) -> Option<(Kind, String)> {
+fn decode_atomic(opcode: u32, word: u64, chip: Chip) -> Option<(Kind, String)> {
     let (returns, wide) = (opcode & 32 != 0, opcode & 64 != 0);
     let &(_, operation, verb, letter) = ATOMICS.iter().find(|row| row.0 == opcode & !96)?;
     if operation == FloatAdd && wide {
         return None;
     }
     let words = 1 + u16::from(wide);
-    // Unlike in vector memory, the value to compare with comes first.
-    let fields = if matches!(operation, CompareSwap | FloatCompareSwap) { [48, 40] } else { [40, 48] };
+    // Unlike in vector memory, the value to compare with comes first before RDNA3.
+    let is_reversed = matches!(operation, CompareSwap | FloatCompareSwap) && !chip.is_rdna3();
+    let fields = if is_reversed { [48, 40] } else { [40, 48] };
     let operands = fields.into_iter().take(operation.operands().into());
     let transfer = Transfer {
         action: Action::Atomic { operation, wide },

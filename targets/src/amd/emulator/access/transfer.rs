@@ -3,11 +3,13 @@
 use arrayvec::ArrayVec;
 
 use super::super::bits::{Tracked, lanes, low_mask, sign_extend};
-use super::super::fault::{Cause, Checked, FaultKind};
+use super::super::chip::{Chip, Generation, Numbers};
+use super::super::fault::{Cause, Checked, FaultKind, illegal};
+use super::super::footprint::{Direction, Footprint, Unit};
 use super::super::memory::Memory;
-use super::super::scoreboard::Queue;
+use super::super::scoreboard::Traffic;
 use super::super::wave::Wave;
-use super::Atomic;
+use super::{ATOMICS, Atomic};
 
 /// The bytes of an access that are in range.
 #[derive(Clone, Copy)]
@@ -87,6 +89,53 @@ pub fn in_lane(cause: Cause, lane: usize) -> Cause {
     cause.kind.because(format_args!("{} (lane {lane})", cause.detail))
 }
 
+pub fn check_dlc(direction: Direction, dlc: bool, chip: Chip) -> Checked {
+    if dlc && direction != Direction::Load && chip.generation == Generation::Rdna2 {
+        return Err(illegal("dlc on a store or an atomic can hang RDNA2"));
+    }
+    Ok(())
+}
+
+const fn loading(size: usize, half: Half) -> Action {
+    Action::Load { size, signed: false, half }
+}
+
+const fn loading_signed(size: usize, half: Half) -> Action {
+    Action::Load { size, signed: true, half }
+}
+
+const fn storing(size: usize, half: Half) -> Action {
+    Action::Store { size, half }
+}
+
+/// What buffer and flat instructions share: the opcodes, the action, the number of registers, and the end of the
+/// name before and on RDNA3.
+#[rustfmt::skip]
+static MOVES: [(Numbers, Action, u16, [&str; 2]); 22] = [
+    ([16, 8, 16], loading(1, Half::Both), 1, ["load_ubyte", "load_u8"]),
+    ([17, 9, 17], loading_signed(1, Half::Both), 1, ["load_sbyte", "load_i8"]),
+    ([18, 10, 18], loading(2, Half::Both), 1, ["load_ushort", "load_u16"]),
+    ([19, 11, 19], loading_signed(2, Half::Both), 1, ["load_sshort", "load_i16"]),
+    ([20, 12, 20], loading(4, Half::Both), 1, ["load_dword", "load_b32"]),
+    ([21, 13, 21], loading(4, Half::Both), 2, ["load_dwordx2", "load_b64"]),
+    ([22, 15, 22], loading(4, Half::Both), 3, ["load_dwordx3", "load_b96"]),
+    ([23, 14, 23], loading(4, Half::Both), 4, ["load_dwordx4", "load_b128"]),
+    ([24, 24, 24], storing(1, Half::Both), 1, ["store_byte", "store_b8"]),
+    ([25, 25, 36], storing(1, Half::High), 1, ["store_byte_d16_hi", "store_d16_hi_b8"]),
+    ([26, 26, 25], storing(2, Half::Both), 1, ["store_short", "store_b16"]),
+    ([27, 27, 37], storing(2, Half::High), 1, ["store_short_d16_hi", "store_d16_hi_b16"]),
+    ([28, 28, 26], storing(4, Half::Both), 1, ["store_dword", "store_b32"]),
+    ([29, 29, 27], storing(4, Half::Both), 2, ["store_dwordx2", "store_b64"]),
+    ([30, 31, 28], storing(4, Half::Both), 3, ["store_dwordx3", "store_b96"]),
+    ([31, 30, 29], storing(4, Half::Both), 4, ["store_dwordx4", "store_b128"]),
+    ([32, 32, 30], loading(1, Half::Low), 1, ["load_ubyte_d16", "load_d16_u8"]),
+    ([33, 33, 33], loading(1, Half::High), 1, ["load_ubyte_d16_hi", "load_d16_hi_u8"]),
+    ([34, 34, 31], loading_signed(1, Half::Low), 1, ["load_sbyte_d16", "load_d16_i8"]),
+    ([35, 35, 34], loading_signed(1, Half::High), 1, ["load_sbyte_d16_hi", "load_d16_hi_i8"]),
+    ([36, 36, 32], loading(2, Half::Low), 1, ["load_short_d16", "load_d16_b16"]),
+    ([37, 37, 35], loading(2, Half::High), 1, ["load_short_d16_hi", "load_d16_hi_b16"]),
+];
+
 impl Transfer {
     pub fn load(size: usize, signed: bool, half: Half, destinations: Registers) -> Self {
         Self { action: Action::Load { size, signed, half }, sources: Registers::new(), destinations }
@@ -96,57 +145,75 @@ impl Transfer {
         Self { action: Action::Store { size, half }, sources, destinations: Registers::new() }
     }
 
-    /// The opcodes that buffer and flat instructions share, with the end of their name.
-    pub fn decode(opcode: u32, source: u32, destination: u32, returns: bool) -> Option<(Self, String)> {
-        use Half::*;
-        let load =
-            |size, signed, half, count| Self::load(size, signed, half, consecutive(destination, count));
-        let store = |size, half, count| Self::store(size, half, consecutive(source, count));
-        let (transfer, name) = match opcode {
-            16 => (load(1, false, Both, 1), "load_ubyte"),
-            17 => (load(1, true, Both, 1), "load_sbyte"),
-            18 => (load(2, false, Both, 1), "load_ushort"),
-            19 => (load(2, true, Both, 1), "load_sshort"),
-            20 => (load(4, false, Both, 1), "load_dword"),
-            21 => (load(4, false, Both, 2), "load_dwordx2"),
-            22 => (load(4, false, Both, 3), "load_dwordx3"),
-            23 => (load(4, false, Both, 4), "load_dwordx4"),
-            24 => (store(1, Both, 1), "store_byte"),
-            25 => (store(1, High, 1), "store_byte_d16_hi"),
-            26 => (store(2, Both, 1), "store_short"),
-            27 => (store(2, High, 1), "store_short_d16_hi"),
-            28 => (store(4, Both, 1), "store_dword"),
-            29 => (store(4, Both, 2), "store_dwordx2"),
-            30 => (store(4, Both, 3), "store_dwordx3"),
-            31 => (store(4, Both, 4), "store_dwordx4"),
-            32 => (load(1, false, Low, 1), "load_ubyte_d16"),
-            33 => (load(1, false, High, 1), "load_ubyte_d16_hi"),
-            34 => (load(1, true, Low, 1), "load_sbyte_d16"),
-            35 => (load(1, true, High, 1), "load_sbyte_d16_hi"),
-            36 => (load(2, false, Low, 1), "load_short_d16"),
-            37 => (load(2, false, High, 1), "load_short_d16_hi"),
-            64.. => return Self::decode_atomic(opcode, source, returns.then_some(destination)),
-            _ => return None,
+    /// A buffer or flat instruction, with the end of its name.
+    pub fn decode(
+        opcode: u32,
+        source: u32,
+        destination: u32,
+        glc: bool,
+        chip: Chip,
+    ) -> Option<(Self, String)> {
+        let Some(&(_, action, count, names)) = MOVES.iter().find(|row| chip.pick(row.0) == opcode) else {
+            return Self::decode_atomic(opcode, source, glc.then_some(destination), chip);
         };
-        Some((transfer, name.into()))
+        let (read, written) = if matches!(action, Action::Load { .. }) { (0, count) } else { (count, 0) };
+        let transfer = Self {
+            action,
+            sources: consecutive(source, read),
+            destinations: consecutive(destination, written),
+        };
+        Some((transfer, names[usize::from(chip.is_rdna3())].into()))
     }
 
-    fn decode_atomic(opcode: u32, source: u32, destination: Option<u32>) -> Option<(Self, String)> {
-        let (operation, name) = *Atomic::OF_VECTOR_MEMORY.get(opcode as usize % 32)?;
-        let wide = opcode >= 96;
+    fn decode_atomic(
+        opcode: u32,
+        source: u32,
+        destination: Option<u32>,
+        chip: Chip,
+    ) -> Option<(Self, String)> {
+        let row =
+            ATOMICS.iter().find(|row| row.numbers.iter().any(|&numbers| chip.pick(numbers) == opcode))?;
+        let (operation, wide) = (row.operation, chip.pick(row.numbers[1]) == opcode);
         let words = 1 + u16::from(wide);
         let transfer = Self {
             action: Action::Atomic { operation, wide },
             sources: consecutive(source, words * operation.operands()),
             destinations: destination.map(|first| consecutive(first, words)).unwrap_or_default(),
         };
-        Some((transfer, format!("atomic_{name}{}", if wide { "_x2" } else { "" })))
+        let name = match chip.is_rdna3() {
+            true => format!("atomic_{}{}", row.rdna3_name, 32 * words),
+            false => format!("atomic_{}{}", row.name, if wide { "_x2" } else { "" }),
+        };
+        Some((transfer, name))
     }
 
-    pub fn run(&self, wave: &mut Wave, memory: &mut Memory, queue: Queue, locate: impl Locator) -> Checked {
+    pub fn direction(&self) -> Direction {
+        match self.action {
+            Action::Load { .. } => Direction::Load,
+            Action::Store { .. } => Direction::Store,
+            Action::Atomic { .. } => Direction::Atomic,
+        }
+    }
+
+    /// An atomic counts as a load if it returns something.
+    pub fn load_or(&self, store: Traffic) -> Traffic {
+        if self.destinations.is_empty() { store } else { Traffic::Load }
+    }
+
+    pub fn footprint(&self, unit: Unit) -> Footprint {
+        Footprint::of(unit).reading(self.sources.clone()).writing(self.destinations.clone())
+    }
+
+    pub fn run(
+        &self,
+        wave: &mut Wave,
+        memory: &mut Memory,
+        traffic: Traffic,
+        locate: impl Locator,
+    ) -> Checked {
         let active = wave.active_lanes()?;
         self.sources.iter().try_for_each(|&source| wave.read_vector(source).map(drop))?;
-        wave.scoreboard.issue(queue);
+        let queue = wave.scoreboard.issue_access(traffic);
         self.destinations
             .iter()
             .try_for_each(|&register| wave.load_destination(register, queue).map(drop))?;

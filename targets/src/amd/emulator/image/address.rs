@@ -3,7 +3,7 @@
 use shoal_systems::reference::environment::{Image, SampleKind, SampleRequest, Shape, Slot, TexelPlace};
 
 use super::super::bits::sign_extend;
-use super::super::fault::Checked;
+use super::super::fault::{Checked, illegal};
 use super::super::float;
 use super::super::operand::Type;
 use super::super::wave::Wave;
@@ -13,24 +13,32 @@ use super::{ImageInstruction, Level, Sampling};
 pub struct AddressReader<'a> {
     wave: &'a Wave,
     lane: usize,
+    registers: &'a [u16],
     /// Counts halves of registers.
-    position: u16,
+    position: usize,
     is_16_bit: bool,
     pub saw_undefined: bool,
 }
 
 impl<'a> AddressReader<'a> {
-    pub fn new(instruction: &ImageInstruction, wave: &'a Wave, lane: usize) -> Self {
-        let (position, is_16_bit) = (2 * instruction.address, instruction.has_16_bit_address);
-        Self { wave, lane, position, is_16_bit, saw_undefined: false }
+    pub fn new(instruction: &'a ImageInstruction, wave: &'a Wave, lane: usize) -> Self {
+        let (registers, is_16_bit) = (&instruction.addresses[..], instruction.has_16_bit_address);
+        Self { wave, lane, registers, position: 0, is_16_bit, saw_undefined: false }
+    }
+
+    /// Vega sees a 1D image as a 2D one.
+    fn axes(&self, image: &Image) -> usize {
+        image.shape.axes().max(self.wave.chip.pick([2, 1, 1]))
     }
 
     fn take(&mut self, is_half: bool) -> Checked<u64> {
-        let mut component = self.wave.read_vector(self.position / 2)?.get(self.lane);
+        let register =
+            self.registers.get(self.position / 2).ok_or_else(|| illegal("the address is too short"))?;
+        let mut component = self.wave.read_vector(*register)?.get(self.lane);
         if is_half {
             component = component.map(|bits| (bits >> (16 * (self.position % 2))) & 0xffff);
         }
-        self.position += 2 - u16::from(is_half);
+        self.position += 2 - usize::from(is_half);
         self.saw_undefined |= component.undefined != 0;
         Ok(component.value)
     }
@@ -40,14 +48,13 @@ impl<'a> AddressReader<'a> {
     }
 
     fn float(&mut self) -> Checked<f32> {
-        Ok(float::widen(self.take(self.is_16_bit)?, if self.is_16_bit { Type::F16 } else { Type::F32 })
-            as f32)
+        Ok(self.floats(1, self.is_16_bit)?[0])
     }
 
-    fn floats(&mut self, count: usize) -> Checked<[f32; 3]> {
+    fn floats(&mut self, count: usize, is_half: bool) -> Checked<[f32; 3]> {
         let mut floats = [0.0; 3];
         for float in &mut floats[..count] {
-            *float = self.float()?;
+            *float = float::widen(self.take(is_half)?, if is_half { Type::F16 } else { Type::F32 }) as f32;
         }
         Ok(floats)
     }
@@ -64,7 +71,7 @@ impl<'a> AddressReader<'a> {
         has_level: bool,
     ) -> Checked<TexelPlace> {
         let mut place = TexelPlace { image: slot, ..TexelPlace::default() };
-        for coordinate in &mut place.coordinates[..axes(image)] {
+        for coordinate in &mut place.coordinates[..self.axes(image)] {
             *coordinate = self.integer()?;
         }
         if has_slice(image, is_array) {
@@ -94,7 +101,7 @@ impl<'a> AddressReader<'a> {
         }
         if sampling.level == Level::Derivatives {
             for along in request.derivatives.insert(Default::default()) {
-                *along = self.floats(axes(image))?;
+                *along = self.floats(self.axes(image), sampling.has_16_bit_derivatives)?;
                 self.end_register();
             }
         }
@@ -102,7 +109,7 @@ impl<'a> AddressReader<'a> {
     }
 
     fn coordinates(&mut self, image: &Image) -> Checked<[f32; 3]> {
-        let [s, t, r] = self.floats(axes(image))?;
+        let [s, t, r] = self.floats(self.axes(image), self.is_16_bit)?;
         Ok(if image.shape == Shape::Cube { [s - 1.0, t - 1.0, r] } else { [s, t, r] })
     }
 
@@ -139,7 +146,7 @@ impl<'a> AddressReader<'a> {
     }
 
     /// Reads the neighbours' registers whether or not they are active.
-    fn quad_derivatives(&mut self, image: &Image, start: u16) -> Checked<[[f32; 3]; 2]> {
+    fn quad_derivatives(&mut self, image: &Image, start: usize) -> Checked<[[f32; 3]; 2]> {
         let first = self.lane & !3;
         let mut corners = [[0.0; 3]; 3];
         for (corner, lane) in corners.iter_mut().zip(first..) {
@@ -148,11 +155,6 @@ impl<'a> AddressReader<'a> {
         }
         Ok([1, 2].map(|corner| [0, 1, 2].map(|axis| corners[corner][axis] - corners[0][axis])))
     }
-}
-
-/// The hardware sees a 1D image as a 2D one.
-fn axes(image: &Image) -> usize {
-    image.shape.axes().max(2)
 }
 
 fn has_slice(image: &Image, is_array: bool) -> bool {

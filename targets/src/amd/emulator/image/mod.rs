@@ -1,17 +1,21 @@
 //! MIMG. The environment supplies the texels.
 
 mod address;
+mod decode;
+mod ray;
 mod unit;
 
 use shoal_systems::reference::environment::{Image, SampleKind, SampleRequest, Shape, Slot, TexelPlace};
 
+pub use decode::decode;
+pub use ray::RayTest;
 pub use unit::ImageUnit;
 
 use super::access::{Atomic, Format, Half, in_lane};
-use super::bits::{Tracked, field, flag, lanes};
-use super::fault::{Checked, FaultKind, illegal, unknown_opcode};
-use super::instruction::{Decoded, Instruction};
-use super::scoreboard::Queue;
+use super::bits::{Tracked, lanes};
+use super::fault::{Checked, FaultKind};
+use super::footprint::{Direction, Footprint, Path, Unit};
+use super::scoreboard::{Queue, Traffic};
 use super::wave::Wave;
 use address::AddressReader;
 
@@ -31,6 +35,7 @@ struct Sampling {
     clamps_level: bool,
     compares: bool,
     has_offset: bool,
+    has_16_bit_derivatives: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -42,76 +47,104 @@ enum Action {
     Sample(Sampling),
 }
 
+impl Action {
+    fn direction(self) -> Direction {
+        match self {
+            Self::Store { .. } => Direction::Store,
+            Self::Atomic { .. } => Direction::Atomic,
+            _ => Direction::Load,
+        }
+    }
+}
+
+/// What an instruction of RDNA takes its image for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Dimension {
+    Line,
+    Plane,
+    Volume,
+    Cube,
+    LineArray,
+    PlaneArray,
+    Multisampled,
+    MultisampledArray,
+}
+
+impl Dimension {
+    const ALL: [Self; 8] = [
+        Self::Line,
+        Self::Plane,
+        Self::Volume,
+        Self::Cube,
+        Self::LineArray,
+        Self::PlaneArray,
+        Self::Multisampled,
+        Self::MultisampledArray,
+    ];
+
+    fn shape(self) -> Shape {
+        match self {
+            Self::Line | Self::LineArray => Shape::Line,
+            Self::Volume => Shape::Volume,
+            Self::Cube => Shape::Cube,
+            _ => Shape::Plane,
+        }
+    }
+
+    fn is_array(self) -> bool {
+        matches!(self, Self::LineArray | Self::PlaneArray | Self::MultisampledArray)
+    }
+
+    fn is_multisampled(self) -> bool {
+        matches!(self, Self::Multisampled | Self::MultisampledArray)
+    }
+
+    /// Without a sampler, a cube is also an array of faces.
+    fn check(self, image: &Image, action: Action) -> Checked {
+        let is_faces =
+            image.shape == Shape::Cube && self == Self::PlaneArray && !matches!(action, Action::Sample(_));
+        let lacks_sample = image.samples > 1 && !self.is_multisampled() && !matches!(action, Action::Size);
+        if (image.shape != self.shape() && !is_faces) || lacks_sample {
+            let detail = format_args!(
+                "dim is {self:?}, and the image a {:?} of {} samples",
+                image.shape, image.samples
+            );
+            return Err(FaultKind::BadDescriptor.because(detail));
+        }
+        Ok(())
+    }
+}
+
 pub struct ImageInstruction {
     action: Action,
     /// The channels that the data registers hold, in order.
     channel_mask: u64,
+    /// Vega goes by the descriptor.
+    dimension: Option<Dimension>,
     is_array: bool,
     has_16_bit_address: bool,
     has_16_bit_data: bool,
     reports_residency: bool,
-    address: u16,
+    addresses: Vec<u16>,
     data: u16,
     descriptor: u16,
     sampler: u16,
-}
-
-/// By the low three bits of a sampling opcode.
-const LEVELS: [(Level, bool, &str); 8] = [
-    (Level::Implicit, false, ""),
-    (Level::Implicit, true, "_cl"),
-    (Level::Derivatives, false, "_d"),
-    (Level::Derivatives, true, "_d_cl"),
-    (Level::Explicit, false, "_l"),
-    (Level::Biased, false, "_b"),
-    (Level::Biased, true, "_b_cl"),
-    (Level::Zero, false, "_lz"),
-];
-
-fn decode_sampling(opcode: u32, kind: SampleKind, verb: &str) -> (Action, String) {
-    let (level, clamps_level, suffix) = LEVELS[opcode as usize % 8];
-    let (compares, has_offset) = (opcode & 8 != 0, opcode & 16 != 0);
-    let name =
-        format!("{verb}{}{suffix}{}", if compares { "_c" } else { "" }, if has_offset { "_o" } else { "" });
-    (Action::Sample(Sampling { kind, level, clamps_level, compares, has_offset }), name)
 }
 
 /// A result's four channels, unless they depend on something undefined.
 type Texel = Option<[u32; 4]>;
 
 impl ImageInstruction {
-    pub fn decode(word: u64) -> Checked<Decoded> {
-        let (opcode, mask) = (field(word, 18, 7), field(word, 8, 4));
-        let (has_level, mip) = if opcode & 1 != 0 { (true, "_mip") } else { (false, "") };
-        let (action, name) = match opcode {
-            0 | 1 => (Action::Load { has_level }, format!("load{mip}")),
-            8 | 9 => (Action::Store { has_level }, format!("store{mip}")),
-            14 => (Action::Size, "get_resinfo".into()),
-            16..=28 => {
-                let (operation, name) = Atomic::OF_VECTOR_MEMORY[opcode as usize - 16];
-                (Action::Atomic { operation, returns: flag(word, 13) }, format!("atomic_{name}"))
-            }
-            32..64 => decode_sampling(opcode, SampleKind::Filter, "sample"),
-            64..96 if opcode & 6 != 2 => {
-                let component = if opcode & 8 != 0 { 0 } else { mask.trailing_zeros() };
-                decode_sampling(opcode, SampleKind::Gather(component), "gather4")
-            }
-            96 => decode_sampling(opcode, SampleKind::QueryLod, "get_lod"),
-            _ => return Err(unknown_opcode("MIMG", opcode)),
-        };
-        let instruction = Self {
-            action,
-            channel_mask: check_fields(action, mask, flag(word, 12))?.into(),
-            is_array: flag(word, 14),
-            has_16_bit_address: flag(word, 15),
-            has_16_bit_data: flag(word, 63),
-            reports_residency: field(word, 16, 2) != 0,
-            address: field(word, 32, 8) as u16,
-            data: field(word, 40, 8) as u16,
-            descriptor: 4 * field(word, 48, 5) as u16,
-            sampler: 4 * field(word, 53, 5) as u16,
-        };
-        Ok(Decoded::new(&format!("image_{name}"), 2, Instruction::Image(instruction)))
+    fn returns_data(&self) -> bool {
+        !matches!(self.action, Action::Store { .. } | Action::Atomic { returns: false, .. })
+    }
+
+    pub fn footprint(&self) -> Footprint {
+        let path = if matches!(self.action, Action::Sample(_)) { Path::Sampler } else { Path::Image };
+        let footprint =
+            Footprint::of(Unit::Memory(path, self.action.direction())).reading(self.addresses.clone());
+        let data = self.places().map(|(_, register, _)| register);
+        if self.returns_data() { footprint.writing(data) } else { footprint.reading(data) }
     }
 
     /// Each channel with its register and its part of that.
@@ -124,6 +157,9 @@ impl ImageInstruction {
 
     pub fn execute(&self, wave: &mut Wave, unit: &mut ImageUnit) -> Checked {
         let bound = unit.image(wave.send_address_words(self.descriptor)?)?;
+        if let (Some(dimension), Some((_, image))) = (self.dimension, bound) {
+            dimension.check(image, self.action)?;
+        }
         let sampler = match self.action {
             Action::Sample(_) => ImageUnit::sampler(wave.send_address_words(self.sampler)?)?,
             _ => Slot::default(),
@@ -136,7 +172,11 @@ impl ImageInstruction {
             };
             texels.push((lane, texel.map_err(|cause| in_lane(cause, lane))?));
         }
-        wave.scoreboard.issue(Queue::VectorMemory);
+        wave.scoreboard.issue_access(match self.action {
+            Action::Sample(_) => Traffic::Sample,
+            _ if self.returns_data() => Traffic::Load,
+            _ => Traffic::Store,
+        });
         self.deliver(wave, bound.map_or(Format::WORD, |(_, image)| Format::of_texels(image.format)), &texels)
     }
 
@@ -179,14 +219,15 @@ impl ImageInstruction {
             Action::Sample(sampling) => {
                 let mut request =
                     SampleRequest { image: slot, sampler, kind: sampling.kind, ..SampleRequest::default() };
-                address.sample_request(&sampling, image, self.is_array, &mut request)?;
+                let is_array = self.is_array || (self.dimension == Some(Dimension::Cube) && image.arrayed);
+                address.sample_request(&sampling, image, is_array, &mut request)?;
                 image.sample(&request)
             }
             Action::Size => {
                 let [width, height, depth] = image.size_at(address.integer()? as u32);
                 [
                     width,
-                    height,
+                    if self.dimension == Some(Dimension::LineArray) { image.layers } else { height },
                     if image.shape == Shape::Volume { depth } else { unit::slices(image) },
                     image.levels,
                 ]
@@ -241,27 +282,5 @@ impl ImageInstruction {
             };
         }
         Ok(texel)
-    }
-}
-
-/// Returns the mask of the channels in the data registers.
-fn check_fields(action: Action, mask: u32, is_unnormalized: bool) -> Checked<u32> {
-    match action {
-        _ if mask == 0 => Err(illegal("dmask is empty")),
-        Action::Store { .. } | Action::Atomic { .. } if !is_unnormalized => {
-            Err(illegal("an image write needs unorm"))
-        }
-        Action::Atomic { operation, .. } if mask != (1 << operation.operands()) - 1 => {
-            Err(illegal("dmask does not fit a 32-bit image atomic"))
-        }
-        Action::Sample(_) if is_unnormalized => Err(illegal("sampling with unorm is not modelled")),
-        Action::Sample(Sampling { kind: SampleKind::Gather(_), .. }) => {
-            if mask.is_power_of_two() {
-                Ok(15)
-            } else {
-                Err(illegal("a gather's dmask must name one component"))
-            }
-        }
-        _ => Ok(mask),
     }
 }

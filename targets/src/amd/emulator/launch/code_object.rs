@@ -9,8 +9,8 @@ use rmpv::Value;
 use shoal_components::pipeline_state::Stage;
 use shoal_systems::reference::environment::{Effects, Launch, Work};
 
-use super::super::access::BufferDescriptor;
 use super::super::bits::{field, flag};
+use super::super::chip::{Author, Chip, Generation};
 use super::super::fault::Error;
 use super::super::float::Mode;
 use super::super::memory::{CODE_ADDRESS, PRIVATE_APERTURE, SHARED_APERTURE, little_endian};
@@ -19,7 +19,13 @@ use super::compute::WavePlace;
 use super::tables::put_bytes;
 use super::{Launcher, Needs, bytes_of, require, scratch_offset};
 
-const MACHINE_GFX900: u32 = 0x2c;
+/// The ELF flags of gfx900, gfx1030, gfx1033 and gfx1100.
+const MACHINES: [(u32, Generation); 4] = [
+    (0x2c, Generation::Vega),
+    (0x36, Generation::Rdna2),
+    (0x39, Generation::Rdna2),
+    (0x41, Generation::Rdna3),
+];
 const METADATA_NOTE: u32 = 32;
 const MAX_IMAGE_BYTES: u64 = 64 << 20;
 const MAX_ARGUMENT_BYTES: u32 = 1 << 20;
@@ -149,9 +155,12 @@ impl CodeObject {
     pub fn parse(bytes: &[u8], name: Option<&str>) -> Result<Self, Error> {
         let elf = Elf::parse(bytes).map_err(damaged)?;
         let header: &FileHeader64<_> = elf.elf_header();
-        let is_gfx900 = header.e_machine(LittleEndian) == EM_AMDGPU
-            && header.e_flags(LittleEndian) & 0xff == MACHINE_GFX900;
-        require(is_gfx900, || "the code object is not for gfx900".into())?;
+        let machine = MACHINES.iter().find(|machine| machine.0 == header.e_flags(LittleEndian) & 0xff);
+        let Some(&(_, generation)) = machine.filter(|_| header.e_machine(LittleEndian) == EM_AMDGPU) else {
+            return Err(Error::Launch(
+                "the code object is not for gfx900, gfx1030, gfx1033 or gfx1100".into(),
+            ));
+        };
         let symbols = || elf.symbols().chain(elf.dynamic_symbols());
         let kernels = symbols().filter_map(|symbol| Some((symbol.name().ok()?.strip_suffix(".kd")?, symbol)));
         let kernels: std::collections::BTreeMap<_, _> = kernels.collect();
@@ -161,20 +170,32 @@ impl CodeObject {
             return Err(Error::Launch(format!("name one of the code object's kernels: {names:?}")));
         };
         let image = LoadedImage::new(&elf)?;
-        Self::new(&image.bytes, image.place(symbol)?, kernel_metadata(&elf, &format!("{name}.kd"))?)
+        Self::new(
+            generation,
+            &image.bytes,
+            image.place(symbol)?,
+            kernel_metadata(&elf, &format!("{name}.kd"))?,
+        )
     }
 
-    fn new(image: &[u8], place: u64, metadata: Value) -> Result<Self, Error> {
+    fn new(generation: Generation, image: &[u8], place: u64, metadata: Value) -> Result<Self, Error> {
         let descriptor = image.get(place as usize..).and_then(|rest| rest.get(..64));
         let descriptor = descriptor.ok_or_else(|| damaged("the kernel descriptor is cut short"))?;
         let read = |offset: usize, size: usize| little_endian(&descriptor[offset..offset + size]);
         let (registers, properties) = (read(48, 4), read(56, 2));
         let switch = |bit: u32, mode: u32| mode * field(registers, bit, 1);
+        let lanes = if generation != Generation::Vega && flag(properties, 10) { 32 } else { 64 };
+        let chip = Chip { generation, lanes, author: Author::Foreign };
         let shape = WaveShape {
+            chip,
             stage: Stage::Compute,
             entry: (place.wrapping_add(read(16, 8)) / 4) as usize,
-            vgprs: 4 * (field(registers, 0, 6) + 1),
-            sgprs: 8 * (field(registers, 6, 4) + 1),
+            vgprs: 256 / lanes * (field(registers, 0, 6) + 1),
+            sgprs: if chip.is_rdna() {
+                chip.plain_scalars().into()
+            } else {
+                8 * (field(registers, 6, 4) + 1)
+            },
             mode: Mode(field(registers, 12, 8) | switch(21, Mode::DX10_CLAMP) | switch(23, Mode::IEEE)),
         };
         let scratch_bytes =
@@ -197,7 +218,7 @@ impl CodeObject {
         };
         let mut launcher = Launcher::new(&self.words, self.needs, launch)?;
         let user_registers = self.user_registers(&mut launcher, groups)?;
-        let axes = field(self.resources, 11, 2) as usize + 1;
+        let axes = field(self.resources, 11, 2).min(2) as usize + 1;
         launcher.dispatch(groups, self.workgroup_size, axes, |_, wave, place| {
             wave.preload(0, &user_registers);
             wave.preload(field(self.resources, 1, 5) as u16, &self.system_registers(place));
@@ -250,7 +271,7 @@ impl CodeObject {
         let queue = pair(memory.add_constant(bytes_of(&queue.concat())));
         let scratch = launcher.scratch_address;
         let offered: [&[u32]; 7] = [
-            &BufferDescriptor::scratch(scratch).0,
+            &launcher.scratch_descriptor(),
             &packet,
             &queue,
             &arguments,
@@ -264,9 +285,12 @@ impl CodeObject {
 
     fn system_registers(&self, place: &WavePlace) -> Vec<u32> {
         let [x, y, z] = place.group;
+        let chip = self.needs.shape.chip;
         let offered =
-            [(7, x), (8, y), (9, z), (10, place.workgroup_info()), (0, scratch_offset(place.number))];
-        offered.into_iter().filter(|&(bit, _)| flag(self.resources, bit)).map(|(_, value)| value).collect()
+            [(7, x), (8, y), (9, z), (10, place.workgroup_info(chip)), (0, scratch_offset(place.number))];
+        // RDNA3 has no scratch wave offset.
+        let offered = offered.into_iter().take(chip.pick([5, 5, 4]));
+        offered.filter(|&(bit, _)| flag(self.resources, bit)).map(|(_, value)| value).collect()
     }
 }
 

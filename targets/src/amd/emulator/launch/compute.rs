@@ -1,6 +1,7 @@
 //! Splits a dispatch into workgroups and waves.
 
-use super::super::bits::{LANES, low_mask};
+use super::super::bits::low_mask;
+use super::super::chip::Chip;
 use super::super::fault::Error;
 use super::super::wave::Wave;
 use super::{Launcher, require};
@@ -14,13 +15,13 @@ pub struct WavePlace {
 }
 
 impl WavePlace {
-    pub fn workgroup_info(&self) -> u32 {
-        self.count | self.number << 6 | u32::from(self.number == 0) << 31
+    pub fn workgroup_info(&self, chip: Chip) -> u32 {
+        self.count | self.number << chip.pick([6, 20, 20]) | u32::from(self.number == 0) << 31
     }
 }
 
 impl Launcher<'_> {
-    /// The first `axes` vector registers get the local id, and `preload` fills the scalar ones.
+    /// The vector registers get `axes` parts of the local id, and `preload` fills the scalar ones.
     pub(super) fn dispatch(
         &mut self,
         groups: [u32; 3],
@@ -32,7 +33,7 @@ impl Launcher<'_> {
         require((1..=MAX_WORKGROUP_SIZE).contains(&invocations), || {
             format!("a workgroup of {size:?} is not of 1 to {MAX_WORKGROUP_SIZE} invocations")
         })?;
-        let (invocations, wave_size) = (invocations as u32, LANES as u32);
+        let (invocations, wave_size) = (invocations as u32, self.chip().lanes);
         let count = invocations.div_ceil(wave_size);
         let [width, height, depth] = groups.map(u128::from);
         for index in 0..width * height * depth {
@@ -40,10 +41,17 @@ impl Launcher<'_> {
             let mut waves = Vec::new();
             for number in 0..count {
                 let first = number * wave_size;
-                let exec = low_mask(invocations - first);
-                let mut wave = self.new_wave(number, exec);
-                for (axis, stride) in [1, size[0], size[0] * size[1]].into_iter().enumerate().take(axes) {
-                    wave.preload_vector(axis, exec, |lane| (first + lane as u32) / stride % size[axis]);
+                let exec = low_mask(wave_size.min(invocations - first));
+                let mut wave = self.new_wave(number, Some(exec));
+                let id = |axis: usize, lane: usize| {
+                    (first + lane as u32) / [1, size[0], size[0] * size[1]][axis] % size[axis]
+                };
+                if self.chip().is_rdna3() {
+                    wave.preload_vector(0, exec, |lane| {
+                        (0..axes).map(|axis| id(axis, lane) << (10 * axis)).sum()
+                    });
+                } else {
+                    (0..axes).for_each(|axis| wave.preload_vector(axis, exec, |lane| id(axis, lane)));
                 }
                 preload(self, &mut wave, &WavePlace { group, number, count });
                 waves.push(wave);

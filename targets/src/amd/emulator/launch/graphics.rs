@@ -2,11 +2,12 @@
 
 use shoal_systems::reference::environment::{Blend, Fragments, Invocation, Spot, Varying, Vertices};
 
-use super::super::bits::{LANES, lanes, low_mask};
+use super::super::bits::{lanes, low_mask};
+use super::super::chip::Chip;
 use super::super::fault::Error;
 use super::super::wave::{Register, Wave};
 use super::tables::Tables;
-use super::{Launcher, UndefinedExports, require, scratch_offset};
+use super::{Launcher, UndefinedExports, require};
 use crate::amd::abi::{Interface, sgpr};
 
 /// Any value serves that a shader would not put in M0 by chance.
@@ -18,29 +19,37 @@ const POSITION_W_INPUT: u32 = 1 << 11;
 const INPUT_REGISTERS: [usize; 16] = [2, 2, 2, 3, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1];
 
 pub struct Draw<'a> {
+    pub chip: Chip,
     pub interface: &'a Interface,
     pub tables: &'a Tables,
     pub undefined_exports: UndefinedExports,
 }
 
 impl Draw<'_> {
+    pub(super) fn preload_sets(&self, wave: &mut Wave, first: u16) {
+        for (&address, set) in self.tables.sets.iter().zip(0..sgpr::GRAPHICS_SETS as u16) {
+            wave.preload_pair(first + 2 * set, address);
+        }
+    }
+
     /// `prepare` is given a wave, its first invocation and the lanes that have one.
     fn each_wave(
         &self,
         launcher: &mut Launcher,
         count: usize,
+        scratch_offset_register: u16,
         is_live: impl Fn(usize) -> bool,
         prepare: impl Fn(&mut Wave, usize, u64),
     ) -> Result<Vec<Invocation>, Error> {
         let mut invocations = vec![Invocation::default(); count];
-        for (invocations, first) in invocations.chunks_mut(LANES).zip((0..).step_by(LANES)) {
+        let size = self.chip.lanes as usize;
+        for (invocations, first) in invocations.chunks_mut(size).zip((0..).step_by(size)) {
             let present = low_mask(invocations.len() as u32);
             let live = lanes(present).filter(|lane| is_live(first + lane)).map(|lane| 1 << lane).sum();
-            let mut wave = launcher.new_wave(0, live);
-            launcher.preload_common(&mut wave, self.tables);
-            for (&address, set) in self.tables.sets.iter().zip(0..sgpr::GRAPHICS_SETS as u16) {
-                wave.preload_pair(sgpr::GRAPHICS_SET_ADDRESSES + 2 * set, address);
-            }
+            let mut wave = launcher.new_wave(0, Some(live));
+            launcher.preload_scratch(&mut wave, scratch_offset_register, 0);
+            wave.preload_pair(sgpr::ROOT_TABLE, self.tables.root);
+            self.preload_sets(&mut wave, sgpr::GRAPHICS_SET_ADDRESSES);
             prepare(&mut wave, first, present);
             launcher.machine.run(std::slice::from_mut(&mut wave))?;
             self.collect(&wave, live, invocations)
@@ -57,11 +66,10 @@ impl Draw<'_> {
         let prepare = |wave: &mut Wave, first: usize, present: u64| {
             wave.preload(sgpr::VERTEX_BASE_VERTEX, &[vertices.base_vertex]);
             wave.preload(sgpr::VERTEX_BASE_INSTANCE, &[vertices.base_instance]);
-            wave.preload(sgpr::VERTEX_SCRATCH_OFFSET, &[scratch_offset(0)]);
             wave.preload_vector(0, present, |lane| vertices.numbers(first + lane).0);
             wave.preload_vector(1, present, |lane| vertices.numbers(first + lane).1);
         };
-        self.each_wave(launcher, vertices.invocation_count(), |_| true, prepare)
+        self.each_wave(launcher, vertices.invocation_count(), sgpr::VERTEX_SCRATCH_OFFSET, |_| true, prepare)
     }
 
     /// EXEC starts with the covered pixels, and the helpers have their inputs too.
@@ -74,10 +82,9 @@ impl Draw<'_> {
         let prepare = |wave: &mut Wave, first: usize, present: u64| {
             wave.primitive_mask = PRIMITIVE_MASK;
             wave.preload(sgpr::FRAGMENT_PRIMITIVE_MASK, &[PRIMITIVE_MASK]);
-            wave.preload(sgpr::FRAGMENT_SCRATCH_OFFSET, &[scratch_offset(0)]);
             for (register, &(input, part)) in inputs.iter().enumerate() {
                 wave.preload_vector(register, present, |lane| {
-                    fragment_input(fragments, first + lane, input, part)
+                    fragment_input(fragments, first + lane, input, part, self.chip)
                 });
             }
             for &varying in &self.interface.varyings {
@@ -93,6 +100,7 @@ impl Draw<'_> {
         self.each_wave(
             launcher,
             4 * fragments.quads.len(),
+            sgpr::FRAGMENT_SCRATCH_OFFSET,
             |invocation| fragments.coverage(invocation) != 0,
             prepare,
         )
@@ -128,7 +136,7 @@ fn parameters(fragments: &Fragments, invocation: usize, varying: Varying, channe
     [from_first(second), from_first(third), first]
 }
 
-fn fragment_input(fragments: &Fragments, invocation: usize, input: usize, part: usize) -> u32 {
+fn fragment_input(fragments: &Fragments, invocation: usize, input: usize, part: usize, chip: Chip) -> u32 {
     const SPOTS: [Spot; 3] = [Spot::OwnSample, Spot::Center, Spot::Centroid];
     let number = match input {
         0..=2 => fragments.barycentrics(invocation, Blend::Perspective, SPOTS[input])[part],
@@ -148,7 +156,8 @@ fn fragment_input(fragments: &Fragments, invocation: usize, input: usize, part: 
         }
         13 => {
             let layer = vertex_values(fragments, invocation, Varying::Layer, 0)[0];
-            return (fragments.quad(invocation).sample & 15) << 8 | (layer & 0x7ff) << 16;
+            return (fragments.quad(invocation).sample & 15) << 8
+                | (layer & chip.pick([0x7ff, 0x1fff, 0x1fff])) << 16;
         }
         14 => return fragments.coverage(invocation),
         _ => {

@@ -1,9 +1,11 @@
 //! Sets up memory and waves as a driver and the fixed-function hardware would, and collects the effects.
 
 mod code_object;
+mod colors;
 mod compute;
 mod graphics;
 mod outputs;
+mod subgroup;
 mod tables;
 
 use shoal_components::pipeline_state::Stage;
@@ -13,7 +15,8 @@ pub use code_object::CodeObject;
 pub use outputs::UndefinedExports;
 
 use super::access::BufferDescriptor;
-use super::bits::LANES;
+use super::bits::Tracked;
+use super::chip::{Author, Chip, Generation};
 use super::fault::{Error, require};
 use super::float::Mode;
 use super::image::ImageUnit;
@@ -24,9 +27,13 @@ use crate::amd::abi::{Program, sgpr};
 use tables::Tables;
 
 const MAX_LDS_BYTES: u32 = 64 << 10;
-const MAX_SCRATCH_BYTES_PER_LANE: u32 = 8191 * 1024 / LANES as u32;
+const MAX_SCRATCH_BYTES_PER_WAVE: u32 = 8191 * 1024;
 /// Leaves a gap after the largest scratch slice, so that running past one's own shows.
 const SCRATCH_SPACING: u32 = 16 << 20;
+
+const RDNA3_COMPUTE_ROOT_TABLE: u16 = 0;
+const RDNA3_WORKGROUP_ID: u16 = 12;
+const RDNA3_WORKGROUP_INFO: u16 = 15;
 
 /// What a launch needs of a program, whoever compiled it.
 #[derive(Clone, Copy)]
@@ -46,14 +53,18 @@ struct Launcher<'a> {
 impl<'a> Launcher<'a> {
     fn new(code: &'a [u32], needs: Needs, launch: &'a Launch) -> Result<Self, Error> {
         let Needs { shape, lds_bytes, scratch_bytes } = needs;
+        let chip = shape.chip;
+        require(chip.lanes == 64 || (chip.lanes == 32 && chip.is_rdna()), || {
+            format!("{:?} has no waves of {} lanes", chip.generation, chip.lanes)
+        })?;
         require(shape.vgprs <= 256, || format!("{} vector registers are more than a wave has", shape.vgprs))?;
         require(lds_bytes <= MAX_LDS_BYTES, || {
             format!("{lds_bytes} bytes of LDS are more than a workgroup has")
         })?;
-        require(scratch_bytes <= MAX_SCRATCH_BYTES_PER_LANE, || {
+        require(scratch_bytes <= MAX_SCRATCH_BYTES_PER_WAVE / chip.lanes, || {
             format!("{scratch_bytes} bytes of scratch are more than a lane has")
         })?;
-        let mut machine = Machine::new(code, ImageUnit::new(launch), launch.step_limit);
+        let mut machine = Machine::new(code, chip, ImageUnit::new(launch, chip), launch.step_limit);
         machine.memory.map_constant(CODE_ADDRESS, bytes_of(code));
         for (bytes, number) in launch.memory.buffers.iter().zip(0..) {
             machine.memory.map_writable(BufferId(number).address(), bytes.clone());
@@ -62,20 +73,35 @@ impl<'a> Launcher<'a> {
         Ok(Self { machine, launch, needs, scratch_address })
     }
 
+    fn chip(&self) -> Chip {
+        self.needs.shape.chip
+    }
+
     /// Gives the wave fresh scratch, and the first wave of a workgroup fresh LDS.
-    fn new_wave(&mut self, number: u32, exec: u64) -> Wave {
-        let memory = &mut self.machine.memory;
+    fn new_wave(&mut self, number: u32, exec: Option<u64>) -> Wave {
+        let (chip, memory) = (self.chip(), &mut self.machine.memory);
         if number == 0 {
             memory.map_temporary(SHARED_APERTURE, self.needs.lds_bytes as usize);
         }
-        let scratch_bytes = self.needs.scratch_bytes.next_multiple_of(4) as usize * LANES;
-        memory.map_temporary(self.scratch_address + u64::from(scratch_offset(number)), scratch_bytes);
-        Wave::new(self.needs.shape, exec)
+        let scratch = self.scratch_address + u64::from(scratch_offset(number));
+        memory.map_temporary(scratch, (self.needs.scratch_bytes.next_multiple_of(4) * chip.lanes) as usize);
+        let mut wave = Wave::new(self.needs.shape, exec);
+        if chip.is_rdna3() {
+            wave.scratch_base = Tracked::known(scratch);
+        }
+        wave
     }
 
-    fn preload_common(&self, wave: &mut Wave, tables: &Tables) {
-        wave.preload(sgpr::SCRATCH_DESCRIPTOR, &BufferDescriptor::scratch(self.scratch_address).0);
-        wave.preload_pair(sgpr::ROOT_TABLE, tables.root);
+    fn scratch_descriptor(&self) -> [u32; 4] {
+        BufferDescriptor::scratch(self.scratch_address, self.chip()).words(self.chip())
+    }
+
+    /// RDNA3 needs neither the descriptor nor the offset.
+    fn preload_scratch(&self, wave: &mut Wave, offset_register: u16, wave_number: u32) {
+        if !self.chip().is_rdna3() {
+            wave.preload(sgpr::SCRATCH_DESCRIPTOR, &self.scratch_descriptor());
+            wave.preload(offset_register, &[scratch_offset(wave_number)]);
+        }
     }
 
     fn finish(mut self, invocations: Vec<Invocation>) -> Effects {
@@ -104,21 +130,36 @@ pub fn run(
 ) -> Result<Effects, Error> {
     let interface = &program.interface;
     let mode = Mode(u32::from(interface.float_mode) | Mode::DX10_CLAMP);
-    let shape =
-        WaveShape { stage: interface.stage, entry: 0, vgprs: interface.vgprs, sgprs: interface.sgprs, mode };
+    let lanes = if interface.wave_size == 0 { 64 } else { interface.wave_size };
+    let chip = Chip { generation: interface.generation, lanes, author: Author::Shoal };
+    let shape = WaveShape {
+        chip,
+        stage: interface.stage,
+        entry: 0,
+        vgprs: interface.vgprs,
+        sgprs: interface.sgprs,
+        mode,
+    };
     let needs = Needs { shape, lds_bytes: interface.lds_bytes, scratch_bytes: interface.scratch_bytes };
     let mut launcher = Launcher::new(&program.code, needs, launch)?;
-    let tables = Tables::build(interface, launch, &mut launcher.machine.memory)?;
-    let draw = graphics::Draw { interface, tables: &tables, undefined_exports };
+    let tables = Tables::build(interface, launch, chip, &mut launcher.machine.memory)?;
+    let draw = graphics::Draw { chip, interface, tables: &tables, undefined_exports };
     let invocations = match (&launch.work, interface.stage) {
         (Work::Compute(groups), Stage::Compute) => {
+            let [root, id, info] = match chip.generation {
+                Generation::Rdna3 => [RDNA3_COMPUTE_ROOT_TABLE, RDNA3_WORKGROUP_ID, RDNA3_WORKGROUP_INFO],
+                _ => [sgpr::ROOT_TABLE, sgpr::COMPUTE_WORKGROUP_ID, sgpr::COMPUTE_WORKGROUP_INFO],
+            };
             launcher.dispatch(*groups, interface.workgroup_size, 3, |launcher, wave, place| {
-                launcher.preload_common(wave, &tables);
-                wave.preload(sgpr::COMPUTE_WORKGROUP_ID, &place.group);
-                wave.preload(sgpr::COMPUTE_WORKGROUP_INFO, &[place.workgroup_info()]);
-                wave.preload(sgpr::COMPUTE_SCRATCH_OFFSET, &[scratch_offset(place.number)]);
+                launcher.preload_scratch(wave, sgpr::COMPUTE_SCRATCH_OFFSET, place.number);
+                wave.preload_pair(root, tables.root);
+                wave.preload(id, &place.group);
+                wave.preload(info, &[place.workgroup_info(chip)]);
             })?;
             Vec::new()
+        }
+        (Work::Vertex(vertices), Stage::Vertex) if chip.is_rdna() => {
+            draw.subgroups(&mut launcher, vertices)?
         }
         (Work::Vertex(vertices), Stage::Vertex) => draw.vertices(&mut launcher, vertices)?,
         (Work::Fragment(fragments), Stage::Fragment) => draw.fragments(&mut launcher, fragments)?,

@@ -6,6 +6,7 @@ use super::super::bits::{Tracked, flag, lanes};
 use super::super::export::{Exported, Target, bad_export};
 use super::super::fault::{Cause, Checked, FaultKind};
 use super::super::wave::Wave;
+use super::colors;
 use super::graphics::Draw;
 
 /// What to do when an exported component comes from something never written.
@@ -41,17 +42,20 @@ impl Draw<'_> {
             self.collect_target(target, wave.exports.positions(), exported, valid, invocations)
                 .map_err(|cause| (exported.pc, cause))?;
         }
-        let mut outputs = invocations.iter().flat_map(|invocation| &invocation.outputs);
-        match outputs.find(|&(&output, &value)| self.lacks_parameter(wave, output, value)) {
-            Some((output, _)) => {
-                Err((wave.pc - 1, bad_export(format_args!("no parameter carries {output:?}"))))
+        for (lane, invocation) in invocations.iter().enumerate() {
+            let lacking = invocation
+                .outputs
+                .iter()
+                .find(|&(&output, &value)| self.lacks_parameter(wave, lane, output, value));
+            if let Some((output, _)) = lacking {
+                return Err((wave.pc - 1, bad_export(format_args!("no parameter carries {output:?}"))));
             }
-            None => Ok(()),
         }
+        Ok(())
     }
 
     /// Whether a fragment shader could not read an output that went with the position.
-    fn lacks_parameter(&self, wave: &Wave, output: Output, value: u32) -> bool {
+    fn lacks_parameter(&self, wave: &Wave, lane: usize, output: Output, value: u32) -> bool {
         let (varying, channel) = match output {
             Output::ClipDistance(number) => (Varying::clip_distance(number), number % 4),
             Output::CullDistance(number) => (Varying::cull_distance(number), number % 4),
@@ -61,7 +65,8 @@ impl Draw<'_> {
         };
         let number = self.interface.varyings.iter().position(|&own| own == varying);
         let exported = number.and_then(|number| wave.exports.sent.get(&Target::Parameter(number as u32)));
-        exported.is_none_or(|exported| exported.channels[channel as usize].is_none())
+        let register = exported.and_then(|exported| exported.channels[channel as usize].as_ref());
+        register.is_none_or(|register| self.chip.is_rdna3() && register.get(lane).undefined != 0)
     }
 
     fn collect_target(
@@ -72,12 +77,22 @@ impl Draw<'_> {
         valid: u64,
         invocations: &mut [Invocation],
     ) -> Checked {
-        for (register, channel) in exported.channels.iter().zip(0..) {
+        let widened = match target {
+            Target::Color(number) => {
+                Some(colors::widen(exported, number, self.interface.color_formats, self.chip)?)
+            }
+            _ => None,
+        };
+        // Whole vectors go to the attribute ring, whatever of them is used.
+        let is_in_ring = self.chip.is_rdna3() && matches!(target, Target::Parameter(_));
+        for (register, channel) in widened.as_ref().unwrap_or(exported).channels.iter().zip(0..) {
             let Some(register) = register else { continue };
             for (output, (shift, mask)) in self.fields(target, channel, positions)? {
                 for lane in lanes(exported.lanes & valid) {
                     let value = register.get(lane).map(|bits| (bits >> shift) & mask);
-                    self.record(&mut invocations[lane], output, value, lane)?;
+                    if value.undefined == 0 || !is_in_ring {
+                        self.record(&mut invocations[lane], output, value, lane)?;
+                    }
                 }
             }
         }

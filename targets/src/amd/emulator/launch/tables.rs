@@ -4,6 +4,7 @@ use shoal_components::pipeline_state::DescriptorKind;
 use shoal_systems::reference::environment::{Launch, Slot, Vertices, Work};
 
 use super::super::access::{BufferDescriptor, Format};
+use super::super::chip::Chip;
 use super::super::fault::Error;
 use super::super::image::ImageUnit;
 use super::super::memory::Memory;
@@ -28,7 +29,12 @@ pub fn put_bytes(table: &mut [u8], bytes: &[u8]) {
 }
 
 impl Tables {
-    pub fn build(interface: &Interface, launch: &Launch, memory: &mut Memory) -> Result<Self, Error> {
+    pub fn build(
+        interface: &Interface,
+        launch: &Launch,
+        chip: Chip,
+        memory: &mut Memory,
+    ) -> Result<Self, Error> {
         let mut contents = vec![Vec::new(); root::MAX_SETS as usize];
         for place in &interface.bindings {
             let set = contents.get_mut(place.set as usize);
@@ -36,6 +42,7 @@ impl Tables {
                 set.ok_or_else(|| Error::Launch(format!("there is no set {}", place.set)))?,
                 place,
                 launch,
+                chip,
             )?;
         }
         let sets: Vec<u64> = contents.into_iter().map(|set| memory.add_constant(set)).collect();
@@ -50,7 +57,7 @@ impl Tables {
         put(&mut table, root::VIEW_INDEX, &[launch.view_index]);
         match &launch.work {
             Work::Compute(groups) => put(&mut table, root::WORKGROUP_COUNT, groups),
-            Work::Vertex(vertices) => write_vertex_buffers(&mut table, vertices, launch)?,
+            Work::Vertex(vertices) => write_vertex_buffers(&mut table, vertices, launch, chip)?,
             Work::Fragment(fragments) => {
                 let positions = fragments.sample_positions.map(|position| position.map(f32::to_bits));
                 put(&mut table, root::SAMPLE_POSITIONS, positions.as_flattened());
@@ -60,20 +67,25 @@ impl Tables {
     }
 }
 
-fn write_vertex_buffers(table: &mut [u8], vertices: &Vertices, launch: &Launch) -> Result<(), Error> {
+fn write_vertex_buffers(
+    table: &mut [u8],
+    vertices: &Vertices,
+    launch: &Launch,
+    chip: Chip,
+) -> Result<(), Error> {
     put(table, root::DRAW_INDEX, &[vertices.draw_index]);
     for (&binding, source) in &vertices.buffers {
         require(binding < root::MAX_VERTEX_BUFFERS && source.stride <= MAX_STRIDE, || {
             format!("vertex binding {binding} with stride {} is out of range", source.stride)
         })?;
         let records = (launch.memory.bytes(source.buffer).len() as u32).div_ceil(source.stride.max(1));
-        let descriptor = BufferDescriptor::new(source.buffer.address(), source.stride, records, Format::WORD);
-        put(table, root::VERTEX_BUFFERS + 16 * binding, &descriptor.0);
+        let descriptor = BufferDescriptor::vertices(source.buffer.address(), source.stride, records);
+        put(table, root::VERTEX_BUFFERS + 16 * binding, &descriptor.words(chip));
     }
     Ok(())
 }
 
-fn write_binding(set: &mut Vec<u8>, place: &BindingPlace, launch: &Launch) -> Result<(), Error> {
+fn write_binding(set: &mut Vec<u8>, place: &BindingPlace, launch: &Launch, chip: Chip) -> Result<(), Error> {
     let slot = |index| Slot { set: place.set, binding: place.binding, index };
     let stride = place.stride.max(descriptor_stride(place.kind));
     let end = (u64::from(place.offset) + u64::from(place.count) * u64::from(stride)).next_multiple_of(16);
@@ -90,27 +102,28 @@ fn write_binding(set: &mut Vec<u8>, place: &BindingPlace, launch: &Launch) -> Re
             place.kind,
             slot(index),
             launch,
+            chip,
         );
     }
     Ok(())
 }
 
 /// What the launch does not bind stays zero, which is the hardware's null descriptor.
-fn write_descriptor(place: &mut [u8], kind: DescriptorKind, slot: Slot, launch: &Launch) {
+fn write_descriptor(place: &mut [u8], kind: DescriptorKind, slot: Slot, launch: &Launch, chip: Chip) {
     use DescriptorKind::*;
     let binding = (slot.set, slot.binding);
     if let (Image | CombinedImageSampler | Mutable, Some(image)) = (kind, launch.images.get(&binding)) {
-        put(place, 0, &ImageUnit::image_descriptor(slot, image));
+        put(place, 0, &ImageUnit::image_descriptor(slot, image, chip));
     } else if let (Buffer | TexelBuffer | Mutable, Some(&buffer)) = (kind, launch.buffers.get(&slot)) {
         let bytes = launch.memory.bytes(buffer).len() as u32;
         let descriptor = match launch.texel_buffers.get(&binding).copied().map(Format::of_texels) {
             Some(format) => {
                 let stride = format.bytes() as u32;
-                BufferDescriptor::new(buffer.address(), stride, bytes / stride, format)
+                BufferDescriptor::texels(buffer.address(), stride, bytes / stride, format)
             }
             None => BufferDescriptor::raw(buffer.address(), bytes),
         };
-        put(place, 0, &descriptor.0);
+        put(place, 0, &descriptor.words(chip));
     }
     match kind {
         Sampler => put(place, 0, &ImageUnit::sampler_descriptor(slot)),

@@ -57,8 +57,6 @@ fn normalize(kind: &str, word: u64) -> u64 {
     }
 }
 
-const ROWS: usize = 512;
-
 /// Edge values, numbers near one, and arbitrary bits.
 fn operand(kind: &str, seed: u64) -> u64 {
     const EDGES: [f64; 8] = [0.0, -0.0, 1.0, -2.5, f64::INFINITY, f64::NAN, 1e-40, 3e38];
@@ -75,6 +73,12 @@ fn operand(kind: &str, seed: u64) -> u64 {
 }
 
 fn check(cases: &[Case]) {
+    check_on(VEGA, cases, [512, 512]);
+    RDNA.into_iter().for_each(|chip| check_on(chip, cases, [256, 48]));
+}
+
+/// `rows` are those of the vector and of the scalar unit.
+fn check_on(chip: Chip, cases: &[Case], rows: [usize; 2]) {
     let mut source = String::from("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n");
     let group = "__builtin_amdgcn_workgroup_id_x()";
     let lane = format!("64 * {group} + __builtin_amdgcn_workitem_id_x()");
@@ -89,21 +93,24 @@ fn check(cases: &[Case]) {
         }
     }
     let options = "-O2 -fno-strict-aliasing -fwrapv -cl-fp32-correctly-rounded-divide-sqrt";
-    let Some(object) = compile_opencl(&source, options) else { return };
+    let Some(object) = compile_opencl(chip, &source, options) else { return };
     for (number, &(from, to, text, host)) in cases.iter().enumerate() {
-        let operands: Vec<u64> = (0..3 * ROWS as u64).map(|seed| operand(from, seed)).collect();
+        let operands: Vec<u64> = (0..3 * rows[0] as u64).map(|seed| operand(from, seed)).collect();
         let input: Vec<u32> = operands.iter().flat_map(|&word| [word as u32, (word >> 32) as u32]).collect();
-        for (unit, size) in [("vector", 64), ("scalar", 1)] {
+        for (unit, size, rows) in [("vector", 64, rows[0]), ("scalar", 1, rows[1])] {
             let mut kernel = CodeObject::parse(&object, Some(&format!("{unit}{number}"))).unwrap();
             kernel.workgroup_size = [size, 1, 1];
-            let launch = launch_with(&[&input, &[0; 2 * ROWS]], Work::Compute([ROWS as u32 / size, 1, 1]));
-            let effects = kernel.run(&launch).unwrap_or_else(|error| panic!("{unit} {from} {text}: {error}"));
+            let launch =
+                launch_with(&[&input, &vec![0; 2 * rows]], Work::Compute([rows as u32 / size, 1, 1]));
+            let effects = kernel
+                .run(&launch)
+                .unwrap_or_else(|error| panic!("{unit} {from} {text} on {chip:?}: {error}"));
             for (row, result) in operands.chunks(3).zip(effects.memory.buffers[1].chunks(8)) {
                 let expected = host([row[0], row[1], row[2]]);
                 assert_eq!(
                     normalize(to, little_endian(result)),
                     expected,
-                    "{unit} {from} {text} of {row:x?}"
+                    "{unit} {from} {text} of {row:x?} on {chip:?}"
                 );
             }
         }
@@ -126,6 +133,9 @@ fn integers() {
         i32 => i32, "__builtin_elementwise_add_sat(a, b) ^ __builtin_elementwise_abs(c)", a.saturating_add(b) ^ c.wrapping_abs();
         u32 => u32, "__builtin_elementwise_sub_sat(a, b) + (a < c)", a.saturating_sub(b).wrapping_add((a < c).into());
         i32 => i32, "(a < -70 ? -70 : a > 900 ? 900 : a) + (b << 5 >> 20)", a.clamp(-70, 900) + (b << 5 >> 20);
+        u32 => u32, "a ^ b ^ c ^ ~(a + 0x1234567 ^ b >> 3)", a ^ b ^ c ^ !(a.wrapping_add(0x123_4567) ^ b >> 3);
+        i32 => i32, "__builtin_elementwise_min(__builtin_elementwise_max(a, b), c)", a.max(b).min(c);
+        u32 => u32, "__builtin_elementwise_max(__builtin_elementwise_min(a, b), c)", a.min(b).max(c);
         u64 => u64, "a * b - c", a.wrapping_mul(b).wrapping_sub(c);
         u64 => u64, "a / (b | 1)", a / (b | 1);
         i64 => i64, "(a >> 1) % (b | 1)", (a >> 1) % (b | 1);
@@ -162,6 +172,8 @@ fn floats() {
         f16 => f16, "a * b - c", a * b - c;
         f16 => f16, "a / b", a / b;
         f16 => f32, "a < b ? (float)a : __builtin_fmaf(a, b, c)", if a < b { a.to_f32() } else { a.to_f32().mul_add(b.to_f32(), c.to_f32()) };
+        f32 => f32, "__builtin_fmaf(a, 1.7f, __builtin_fmaf(b, c, 0.3f))", a.mul_add(1.7, b.mul_add(c, 0.3));
+        f16 => f16, "__builtin_fmaf16(a, b, c)", f16::from_f64(a.to_f64() * b.to_f64() + c.to_f64());
         f32 => f16, "(half)a", f16::from_f32(a);
         f16 => f16, "((half2)(a, b) * (half2)(c, -a) + (half2)(b, 2.0h)).y", b * -a + f16::from_f32(2.0);
     });

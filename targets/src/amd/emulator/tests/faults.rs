@@ -3,25 +3,12 @@
 use super::super::FaultKind::{self, *};
 use super::*;
 
-/// A `?` in the listing stands for the wrong or the right text.
-fn check(kind: FaultKind, cases: &[(&str, &str, &str)]) {
-    for (listing, wrong, right) in cases {
-        let outcome = |choice| run_compute(&listing.replace('?', choice), USUAL_FLOAT_MODE, &[0; 256]);
-        assert_eq!(outcome(right).err(), None, "{listing} with {right}");
-        assert_eq!(
-            outcome(wrong).err().and_then(|error| error.fault_kind()),
-            Some(kind),
-            "{listing} with {wrong}"
-        );
-    }
-}
-
 #[test]
 fn a_missing_wait() {
     let two_loads =
         "buffer_load_dword v2, v1, s[12:15], 0 offen; buffer_load_dword v3, v1, s[12:15], 0 offen";
     #[rustfmt::skip]
-    check(MissingWait, &[
+    check_faults(VEGA, MissingWait, &[
         (&format!("{two_loads}; ?; v_mov_b32 v4, v2"), "s_waitcnt vmcnt(2)", "s_waitcnt vmcnt(1)"),
         (&format!("{two_loads}; ?; v_mov_b32 v3, 0"), "s_waitcnt vmcnt(1)", "s_waitcnt vmcnt(0)"),
         (&format!("{two_loads}; ?"), "ds_read_b32 v2, v1", two_loads),
@@ -37,7 +24,7 @@ fn a_missing_wait() {
 fn a_missing_wait_state() {
     let wide_store = "buffer_load_dwordx4 v[4:7], off, s[12:15], 0; s_waitcnt vmcnt(0); buffer_store_dwordx4 v[4:7], off, s[12:15], 0";
     #[rustfmt::skip]
-    check(MissingWaitState, &[
+    check_faults(VEGA, MissingWaitState, &[
         ("v_readfirstlane_b32 s16, v0; ?; buffer_load_dword v2, off, s[12:15], s16", "s_nop 3", "s_nop 4"),
         ("v_readfirstlane_b32 s16, v0; ?; v_readlane_b32 s17, v0, s16", "s_nop 2", "s_nop 2; v_nop"),
         ("v_readfirstlane_b32 s16, v0; ?; v_writelane_b32 v2, 1, s16", "s_nop 2", "s_nop 3"),
@@ -55,7 +42,7 @@ fn a_missing_wait_state() {
 fn a_register_past_the_declared_count() {
     let indexed = "?; v_mov_b32 v3, 0; s_set_gpr_idx_off";
     #[rustfmt::skip]
-    check(RegisterOutOfRange, &[
+    check_faults(VEGA, RegisterOutOfRange, &[
         ("?", "v_mov_b32 v16, 0", "v_mov_b32 v15, 0"),
         ("?", "s_mov_b32 s40, 0", "s_mov_b32 s39, 0"),
         ("?", "ds_read_b64 v[15:16], v1", "ds_read_b64 v[14:15], v1"),
@@ -67,7 +54,7 @@ fn a_register_past_the_declared_count() {
 fn an_address_outside_every_region() {
     let scratch = "buffer_store_dword v0, off, s[0:3], s10 offset:12";
     #[rustfmt::skip]
-    check(BadAddress, &[
+    check_faults(VEGA, BadAddress, &[
         ("?", "ds_write_b32 v1, v0 offset:772", "ds_write_b32 v1, v0 offset:768"),
         ("?", "buffer_store_dword v0, off, s[0:3], s10 offset:16", scratch),
         ("?", "buffer_store_dword v0, off, s[0:3], 0", scratch),
@@ -84,7 +71,7 @@ fn stored_data_that_was_never_written() {
         s_and_b64 s[18:19], vcc, exec; s_or_b64 s[16:17], s[16:17], s[18:19]; ?; v_cndmask_b32 v2, 0, 1, s[16:17]";
     let spill = "?; buffer_load_dword v2, off, s[0:3], s10 offset:12; s_waitcnt vmcnt(0)";
     #[rustfmt::skip]
-    check(UndefinedData, &[
+    check_faults(VEGA, UndefinedData, &[
         (&stored("?; v_add_f32 v2, v3, v0"), "", "v_mov_b32 v3, 0"),
         (&stored("?; v_cndmask_b32 v2, v3, v0, vcc"), "s_mov_b64 vcc, -2", "s_mov_b64 vcc, -1"),
         (&stored("?; v_mov_b32 v3, 0; s_mov_b64 exec, -1; v_mov_b32 v2, v3"), "s_mov_b64 exec, -2", ""),
@@ -99,7 +86,8 @@ fn stored_data_that_was_never_written() {
 
 #[test]
 fn an_address_or_a_condition_that_was_never_written() {
-    check(
+    check_faults(
+        VEGA,
         UndefinedAddress,
         &[
             ("?; ds_read_b32 v2, v3", "", "v_mov_b32 v3, 0"),
@@ -107,7 +95,7 @@ fn an_address_or_a_condition_that_was_never_written() {
         ],
     );
     #[rustfmt::skip]
-    check(UndefinedControl, &[
+    check_faults(VEGA, UndefinedControl, &[
         ("?; s_cmp_eq_u32 s16, 0; s_cbranch_scc1 0", "", "s_mov_b32 s16, 0"),
         ("?; v_cmpx_eq_u32 vcc, 0, v3; ds_write_b32 v1, v0", "", "v_mov_b32 v3, 0"),
         ("?; s_cbranch_vccz 0", "s_mov_b32 vcc_lo, 0", "s_mov_b32 vcc_lo, 1"),
@@ -116,15 +104,18 @@ fn an_address_or_a_condition_that_was_never_written() {
 
 #[test]
 fn a_descriptor_of_another_kind() {
-    check(BadDescriptor, &[("?; buffer_load_dword v2, off, s[12:15], 0", "s_mov_b32 s15, -1", "")]);
+    check_faults(
+        VEGA,
+        BadDescriptor,
+        &[("?; buffer_load_dword v2, off, s[12:15], 0", "s_mov_b32 s15, -1", "")],
+    );
 }
 
 #[test]
 fn the_step_limit() {
-    check(StepLimit, &[("?", "s_branch -1", "s_branch 0")]);
+    check_faults(VEGA, StepLimit, &[("?", "s_branch -1", "s_branch 0")]);
 }
 
-/// No assembler writes these, so each is a right instruction with some bits flipped.
 #[test]
 fn encodings_that_break_the_rules() {
     let cases: [(&str, &[u32], FaultKind); 7] = [
@@ -136,18 +127,12 @@ fn encodings_that_break_the_rules() {
         ("v_add_u32_e64 v2, v0, v0", &[0, 1 << 29], IllegalInstruction),
         ("s_mov_b64 s[16:17], 0", &[0x80 << 8], IllegalInstruction),
     ];
-    for (text, flips, kind) in cases {
-        let mut program = program(Stage::Compute, &[], assemble(&format!("{text}; s_endpgm")));
-        let outcome = |program: &Program| run(program, &Launch::default(), UndefinedExports::Fault).err();
-        assert_eq!(outcome(&program), None, "{text}");
-        program.code.iter_mut().zip(flips).for_each(|(word, flip)| *word ^= flip);
-        assert_eq!(outcome(&program).and_then(|error| error.fault_kind()), Some(kind), "{text}");
-    }
+    check_flipped(VEGA, &cases);
 }
 
 #[test]
 fn a_fault_names_its_place_instruction_and_cause() {
-    let error = run_compute("ds_read_b32 v2, v1; v_mov_b32 v4, v2", USUAL_FLOAT_MODE, &[]).unwrap_err();
+    let error = run_compute(VEGA, "ds_read_b32 v2, v1; v_mov_b32 v4, v2", USUAL_FLOAT_MODE, &[]).unwrap_err();
     assert_eq!(
         error.to_string(),
         "at 0x24, v_mov_b32 [7e080302]: v2 is still in use: s_waitcnt lgkmcnt is missing"

@@ -6,7 +6,7 @@ use shoal_systems::reference::environment::*;
 use super::super::FaultKind;
 use super::*;
 
-const IMAGE: Image = Image {
+pub const IMAGE: Image = Image {
     shape: Shape::Plane,
     arrayed: true,
     format: TexelFormat { kind: Scalar::Float, channels: 4 },
@@ -20,7 +20,7 @@ const IMAGE: Image = Image {
 };
 
 /// Two quads side by side, whose first pixel is a helper. Location 0 holds the pixel's x, and twice its y.
-fn quads(image: Image) -> Launch {
+pub fn quads(image: Image) -> Launch {
     let along = |per_x, per_y| Plane { at_origin: 0.0, per_x, per_y };
     let vertices =
         [[0.0; 4], [1.0, 0.0, 0.0, 0.0], [0.0, 2.0, 0.0, 0.0]].map(|vertex| vertex.map(f32::to_bits));
@@ -34,16 +34,21 @@ fn quads(image: Image) -> Launch {
     Launch { images: [((0, 0), image)].into(), work, ..Launch::default() }
 }
 
-fn run_fragment(code: Vec<u32>, image: Image, kills: bool) -> Result<Effects, Error> {
-    let mut program = program(Stage::Fragment, &[DescriptorKind::CombinedImageSampler], code);
+pub fn fragment_program(chip: Chip, code: Vec<u32>) -> Program {
+    let mut program = program(chip, Stage::Fragment, &[DescriptorKind::CombinedImageSampler], code);
     let at_center = 2;
     program.interface = Interface {
         vgprs: 32,
         fragment_inputs: at_center,
         varyings: vec![Varying::Location(0)],
-        kills,
         ..program.interface
     };
+    program
+}
+
+fn run_fragment(chip: Chip, code: Vec<u32>, image: Image, kills: bool) -> Result<Effects, Error> {
+    let mut program = fragment_program(chip, code);
+    program.interface.kills = kills;
     run(&program, &quads(image), UndefinedExports::Fault)
 }
 
@@ -56,28 +61,35 @@ const WHOLE_QUADS: &str = "s_wqm_b64 exec, exec;";
 const EXPORT_TEXEL: &str = "s_mov_b64 exec, s[28:29]; s_waitcnt vmcnt(0); exp mrt0 v8, v9, v10, v11 done vm";
 
 fn fragment(body: &str, image: Image) -> Result<Effects, Error> {
-    run_fragment(assemble(&format!("{FRAGMENT_START} {body}; s_endpgm")), image, false)
+    run_fragment(VEGA, assemble(VEGA, &format!("{FRAGMENT_START} {body}; s_endpgm")), image, false)
 }
 
 fn fault_kind(outcome: Result<Effects, Error>) -> Option<FaultKind> {
     outcome.err().map(|error| error.fault_kind().unwrap())
 }
 
-fn outputs(effects: &Effects, invocation: usize) -> Vec<u32> {
+pub fn outputs(effects: &Effects, invocation: usize) -> Vec<u32> {
     effects.invocations[invocation].outputs.values().copied().collect()
 }
 
 /// What the second pixel asks for, with implicit derivatives.
-fn second_pixel() -> SampleRequest {
+pub fn second_pixel() -> SampleRequest {
     let derivatives = Some([[1.0, 0.0, 0.0], [0.0, 2.0, 0.0]]);
     SampleRequest { coordinates: [1.5, 1.0, 0.0], derivatives, ..SampleRequest::default() }
 }
 
 #[test]
 fn a_fragment_shader_from_llvm_samples_what_it_asks_for() {
-    let options = "-x ir -O2 -target amdgcn-amd-amdpal -mcpu=gfx900 -nogpulib -c - -o -";
-    let Some(object) = judge("clang-22", options, include_bytes!("sampling.ll")) else { return };
-    let effects = run_fragment(decoder::text_section(&object), IMAGE, true).unwrap();
+    [VEGA].into_iter().chain(RDNA).for_each(check_sampling);
+}
+
+fn check_sampling(chip: Chip) {
+    let options = format!("-x ir -O2 -target amdgcn-amd-amdpal {}", clang_options(chip));
+    let interpolate =
+        if chip.is_rdna3() { include_str!("interpolate_rdna3.ll") } else { include_str!("interpolate.ll") };
+    let source = [interpolate, include_str!("sampling.ll")].concat();
+    let Some(object) = judge("clang-22", &options, source.as_bytes()) else { return };
+    let effects = run_fragment(chip, decoder::text_section(&object), IMAGE, true).unwrap();
     let plain = SampleRequest { layer: 1, ..second_pixel() };
     let biased = SampleRequest {
         offset: [-1, 2, 0],
@@ -98,7 +110,7 @@ fn a_fragment_shader_from_llvm_samples_what_it_asks_for() {
     let discarded: Vec<_> = (0..8).filter(|&invocation| effects.invocations[invocation].discarded).collect();
     assert_eq!(discarded, [0, 5, 7]);
     assert_eq!(
-        fault_kind(run_fragment(decoder::text_section(&object), IMAGE, false)),
+        fault_kind(run_fragment(chip, decoder::text_section(&object), IMAGE, false)),
         Some(FaultKind::BadExport)
     );
 }
@@ -165,7 +177,7 @@ fn a_vertex_shader_fetches_and_exports() {
         tbuffer_load_format_xyzw v[2:5], v0, s[20:23], 0 format:[BUF_DATA_FORMAT_8_8_8_8,BUF_NUM_FORMAT_UINT] idxen;
         s_waitcnt vmcnt(0); exp pos0 v2, v3, v4, v5; exp pos1 v0, off, v1, off; exp pos2 v2, v3, off, off done;
         exp param0 off, v1, v9, off; exp param1 v2, off, off, off; exp param2 v3, off, off, off; s_endpgm";
-    let mut program = program(Stage::Vertex, &[], assemble(listing));
+    let mut program = program(VEGA, Stage::Vertex, &[], assemble(VEGA, listing));
     program.interface = Interface {
         varyings: vec![Varying::Location(7), Varying::clip_distance(0), Varying::cull_distance(0)],
         clip_distances: 1,

@@ -5,30 +5,11 @@ use super::*;
 const KEEP_DENORMALS: u8 = 0xf0;
 const FLUSH_DENORMALS: u8 = 0;
 
-/// Each listing starts with its inputs in `v4` to `v7` and leaves its result in `v2`.
-fn check(float_mode: u8, cases: &[(&str, &[u32], u32)]) {
-    for &(listing, inputs, expected) in cases {
-        let body =
-            format!("buffer_load_dwordx4 v[4:7], off, s[12:15], 0; s_waitcnt vmcnt(0); {listing} {STORE_V2}");
-        let result = run_compute(&body, float_mode, inputs).map(|words| words[0]);
-        assert_eq!(result, Ok(expected), "{listing} of {inputs:x?} gives {result:x?}");
-    }
-}
-
-fn check_lanes(listing: &str, expected: impl Fn(u32) -> u32) {
-    let result = run_compute(&format!("{listing} {STORE_V2}"), USUAL_FLOAT_MODE, &[0; 64]);
-    assert_eq!(result, Ok((0..64).map(expected).collect()), "{listing}");
-}
-
-fn bits(number: f32) -> u32 {
-    number.to_bits()
-}
-
 #[test]
 fn modifiers_and_denormals_follow_the_mode() {
     let (doubled, tiny) = ("v_add_f32_e64 v2, -|v4|, v5 mul:2", bits(f32::MIN_POSITIVE));
     #[rustfmt::skip]
-    check(USUAL_FLOAT_MODE, &[
+    check_results(VEGA, USUAL_FLOAT_MODE, &[
         (doubled, &[bits(-3.0), bits(1.0)], bits(-4.0)),
         (doubled, &[bits(0.0), bits(-0.0)], bits(0.0)),
         ("v_mul_f32 v2, 0.5, v4", &[tiny], 0),
@@ -44,12 +25,13 @@ fn modifiers_and_denormals_follow_the_mode() {
         ("v_cubetc_f32 v2, v4, v5, v6", &[bits(1.0), bits(-2.0), bits(1.5)], bits(-1.5)),
     ]);
     #[rustfmt::skip]
-    check(KEEP_DENORMALS, &[
+    check_results(VEGA, KEEP_DENORMALS, &[
         (doubled, &[bits(-3.0), bits(1.0)], bits(-2.0)),
         ("v_mul_f32 v2, 0.5, v4", &[tiny], tiny / 2),
         ("v_mad_f32 v2, v4, 0.5, 0", &[tiny], 0),
     ]);
-    check(
+    check_results(
+        VEGA,
         FLUSH_DENORMALS,
         &[("v_mul_f16_e64 v2, v4, 0.5 mul:4", &[0x800], 0xc00), ("v_cvt_f32_f16 v2, v4", &[0x200], 0)],
     );
@@ -60,10 +42,14 @@ fn results_round_once_in_the_mode() {
     let (add, narrow, one) = ("v_add_f32 v2, v4, v5", "v_cvt_f16_f32 v2, v4", bits(1.0));
     let wide_add = "v_add_f64 v[2:3], v[4:5], v[6:7]";
     let [up, down, toward_zero] = [0x5, 0xa, 0xf].map(|rounding| KEEP_DENORMALS | rounding);
-    check(up, &[(add, &[one, 1], one + 1), (narrow, &[1], 1), (wide_add, &[0, 0x3ff0_0000, 1], 1)]);
-    check(down, &[(add, &[one, 1], one), (add, &[bits(-1.0), 1 << 31 | 1], bits(-1.0) + 1)]);
+    check_results(
+        VEGA,
+        up,
+        &[(add, &[one, 1], one + 1), (narrow, &[1], 1), (wide_add, &[0, 0x3ff0_0000, 1], 1)],
+    );
+    check_results(VEGA, down, &[(add, &[one, 1], one), (add, &[bits(-1.0), 1 << 31 | 1], bits(-1.0) + 1)]);
     #[rustfmt::skip]
-    check(toward_zero, &[
+    check_results(VEGA, toward_zero, &[
         (add, &[one, 1 << 31 | 1], one - 1),
         (add, &[bits(f32::MAX); 2], bits(f32::MAX)),
         (narrow, &[bits(-1e9)], 0xfbff),
@@ -71,14 +57,18 @@ fn results_round_once_in_the_mode() {
     ]);
     // The product is a tie, which only the tiny addend breaks.
     let tie = bits(1.0 + 1.0 / 4096.0);
-    check(KEEP_DENORMALS, &[("v_fma_f32 v2, v4, v4, v5", &[tie, 1], bits(1.0 + 1.0 / 2048.0) + 1)]);
+    check_results(
+        VEGA,
+        KEEP_DENORMALS,
+        &[("v_fma_f32 v2, v4, v4, v5", &[tie, 1], bits(1.0 + 1.0 / 2048.0) + 1)],
+    );
 }
 
 #[test]
 fn parts_of_registers() {
     let preserving = "v_mov_b32 v2, v6; v_add_u32_sdwa v2, sext(v4), v5 dst_sel:BYTE_2 dst_unused:UNUSED_PRESERVE src0_sel:BYTE_1 src1_sel:WORD_1";
     #[rustfmt::skip]
-    check(USUAL_FLOAT_MODE, &[
+    check_results(VEGA, USUAL_FLOAT_MODE, &[
         ("v_mov_b32 v2, v6; v_add_u16 v2, v4, v5", &[0xffff, 3, u32::MAX], 2),
         ("v_mov_b32 v2, v6; v_mad_u16 v2, v4, v5, 1", &[5, 3, u32::MAX], 0xffff_0010),
         ("v_mov_b32 v2, v6; v_mad_legacy_u16 v2, v4, v5, 1", &[5, 3, u32::MAX], 0x10),
@@ -97,16 +87,22 @@ fn parts_of_registers() {
 #[test]
 fn lanes_exchange_values() {
     let shifted = "v_mov_b32 v2, 64; v_mov_b32_dpp v2, v0 row_shr:1";
-    check_lanes(shifted, |lane| if lane % 16 == 0 { 64 } else { lane - 1 });
-    check_lanes("v_sub_u32_dpp v2, v0, v0 quad_perm:[3,3,3,3]", |lane| 3 - lane % 4);
+    check_lanes(VEGA, shifted, |lane| if lane % 16 == 0 { 64 } else { lane - 1 });
+    check_lanes(VEGA, "v_sub_u32_dpp v2, v0, v0 quad_perm:[3,3,3,3]", |lane| 3 - lane % 4);
     let broadcast = "v_mov_b32 v2, 64; v_mov_b32_dpp v2, v0 row_bcast:15 row_mask:0xa";
-    check_lanes(broadcast, |lane| if lane & 16 == 0 { 64 } else { (lane & 48) - 1 });
+    check_lanes(VEGA, broadcast, |lane| if lane & 16 == 0 { 64 } else { (lane & 48) - 1 });
     let from_inactive = "v_mov_b32 v2, 64; s_mov_b64 exec, -3; v_mov_b32_dpp v2, v0 wave_shr:1 bound_ctrl:1; s_mov_b64 exec, -1";
-    check_lanes(from_inactive, |lane| [0, 64, 0].get(lane as usize).copied().unwrap_or_else(|| lane - 1));
-    check_lanes("ds_swizzle_b32 v2, v0 offset:swizzle(SWAP,16); s_waitcnt lgkmcnt(0)", |lane| lane ^ 16);
-    check_lanes("ds_permute_b32 v2, v1, v0 offset:4; s_waitcnt lgkmcnt(0)", |lane| (lane + 63) % 64);
-    check_lanes("v_mov_b32 v2, 64; v_swap_b32 v2, v0", |lane| lane);
-    check_lanes("s_set_gpr_idx_on 1, gpr_idx(SRC0); v_mov_b32 v2, v0; s_set_gpr_idx_off", |lane| 4 * lane);
+    check_lanes(VEGA, from_inactive, |lane| {
+        [0, 64, 0].get(lane as usize).copied().unwrap_or_else(|| lane - 1)
+    });
+    check_lanes(VEGA, "ds_swizzle_b32 v2, v0 offset:swizzle(SWAP,16); s_waitcnt lgkmcnt(0)", |lane| {
+        lane ^ 16
+    });
+    check_lanes(VEGA, "ds_permute_b32 v2, v1, v0 offset:4; s_waitcnt lgkmcnt(0)", |lane| (lane + 63) % 64);
+    check_lanes(VEGA, "v_mov_b32 v2, 64; v_swap_b32 v2, v0", |lane| lane);
+    check_lanes(VEGA, "s_set_gpr_idx_on 1, gpr_idx(SRC0); v_mov_b32 v2, v0; s_set_gpr_idx_off", |lane| {
+        4 * lane
+    });
 }
 
 #[test]
@@ -117,7 +113,7 @@ fn buffers_check_their_range_and_convert_formats() {
         )
     };
     #[rustfmt::skip]
-    check(USUAL_FLOAT_MODE, &[
+    check_results(VEGA, USUAL_FLOAT_MODE, &[
         ("v_or3_b32 v2, v5, v6, v7", &[1, 2], 2),
         ("s_buffer_load_dwordx2 s[16:17], s[12:15], 0x4; s_waitcnt lgkmcnt(0); s_sub_u32 s16, s16, s17; v_mov_b32 v2, s16", &[1, 2], 2),
         ("buffer_load_sbyte v2, off, s[12:15], 1; s_waitcnt vmcnt(0)", &[0x8000], 0xffff_ff80),
@@ -128,5 +124,5 @@ fn buffers_check_their_range_and_convert_formats() {
         (&typed("BUF_DATA_FORMAT_32_32_32,BUF_NUM_FORMAT_UINT"), &[1, 2], 0),
     ]);
     let exchange = "v_mov_b32 v2, 64; v_mov_b32 v3, 0; buffer_atomic_cmpswap v[2:3], v1, s[12:15], 0 offen";
-    assert_eq!(run_compute(exchange, USUAL_FLOAT_MODE, &[0, 5, 0]), Ok(vec![64, 5, 64]));
+    assert_eq!(run_compute(VEGA, exchange, USUAL_FLOAT_MODE, &[0, 5, 0]), Ok(vec![64, 5, 64]));
 }

@@ -4,10 +4,8 @@ define amdgpu_ps void @main(<4 x i32> inreg %scratch, ptr addrspace(4) inreg %ro
     i64 inreg %set1, i64 inreg %set2, i64 inreg %set3, i32 inreg %mask, <2 x float> %at_sample, <2 x float> %at_center) {
   %i = extractelement <2 x float> %at_center, i32 0
   %j = extractelement <2 x float> %at_center, i32 1
-  %s1 = call float @llvm.amdgcn.interp.p1(float %i, i32 0, i32 0, i32 %mask)
-  %s = call float @llvm.amdgcn.interp.p2(float %s1, float %j, i32 0, i32 0, i32 %mask)
-  %t1 = call float @llvm.amdgcn.interp.p1(float %i, i32 1, i32 0, i32 %mask)
-  %t = call float @llvm.amdgcn.interp.p2(float %t1, float %j, i32 1, i32 0, i32 %mask)
+  %s = call float @interpolate_x(float %i, float %j, i32 %mask)
+  %t = call float @interpolate_y(float %i, float %j, i32 %mask)
   %image = load <8 x i32>, ptr addrspace(4) %set
   %sampler_place = getelementptr i8, ptr addrspace(4) %set, i32 32
   %sampler = load <4 x i32>, ptr addrspace(4) %sampler_place

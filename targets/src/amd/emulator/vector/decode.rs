@@ -1,259 +1,194 @@
 //! Turns each vector ALU encoding into the one form that runs.
 
-use super::super::bits::{Flow, field, flag};
-use super::super::fault::{Checked, FaultKind, illegal, unknown_opcode};
+use super::super::bits::{field, flag};
+use super::super::chip::Chip;
+use super::super::chip::Generation::{Rdna2, Rdna3, Vega};
+use super::super::fault::{Checked, illegal, unknown_opcode};
 use super::super::instruction::{Decoded, Instruction};
-use super::super::operand::{LITERAL, Operand, Type, VCC};
-use super::lane_moves::{Dpp, LaneMove};
-use super::operations::{self, *};
-use super::{DESTINATION_SLOT, Part, Source, Sources, VectorInstruction};
+use super::super::names::spelled;
+use super::super::operand::{LITERAL, NULL, Operand, Type, VCC};
+use super::dpp::{DPP16, Dpp};
+use super::lane_moves::{Fields, LaneMove};
+use super::operations::{self, Form, Operation, Rest, Traits, VINTRP, VOP1, VOP2, VOP3P};
+use super::{
+    DESTINATION_SLOT, FIRST_VGPR, MatrixProduct, Part, Source, Sources, VectorInstruction, interpolation,
+};
 
 const SDWA: u32 = 249;
-const DPP: u32 = 250;
-const FIRST_VGPR: u32 = 256;
 
 impl Source {
     fn new(operand: Operand, kind: Type, slot: u32) -> Self {
-        Self { operand, kind, slot, part: Part::WHOLE, sign_extends: false, absolute: false, negates: false }
+        let (sign_extends, absolute, negates) = (false, false, false);
+        Self { operand, kind, slot, part: Part::WHOLE, sign_extends, absolute, negates, quad_lane: None }
     }
+}
+
+pub(super) fn find(number: u32, chip: Chip) -> Checked<Operation> {
+    operations::find(number, chip).ok_or_else(|| match number {
+        VINTRP.. => unknown_opcode("interpolation", number - VINTRP),
+        VOP3P.. => unknown_opcode("VOP3P", number - VOP3P),
+        VOP1.. => unknown_opcode("VOP1", number - VOP1),
+        VOP2.. => unknown_opcode("VOP2", number - VOP2),
+        _ => unknown_opcode("VOPC or VOP3", number),
+    })
+}
+
+/// The sources of an encoding that names two.
+pub(super) fn short_codes(operation: &Operation, first: u32, second: u32) -> [u32; 3] {
+    match operation.form {
+        Form::ConstantFactor => [first, LITERAL, second],
+        Form::ConstantAddend => [first, second, LITERAL],
+        _ => [first, second, VCC.into()],
+    }
+}
+
+pub(super) fn long_codes(word: u64) -> [u32; 3] {
+    [32, 41, 50].map(|first| field(word, first, 9))
 }
 
 impl VectorInstruction {
     /// `codes` are the nine-bit codes of the sources.
-    fn new(opcode: u32, destination: u32, codes: [u32; 3], literal: Option<u32>) -> Checked<Self> {
-        let operation = operations::find(opcode).ok_or_else(|| unknown_opcode("VALU (VOP3)", opcode))?;
+    pub(super) fn new(
+        operation: Operation,
+        destination: u32,
+        codes: [u32; 3],
+        literal: Option<u32>,
+        chip: Chip,
+    ) -> Checked<Self> {
         let mut sources = Sources::new();
         for (index, &kind) in operation.sources.iter().enumerate() {
-            let (code, slot) = match (opcode, index) {
-                (MAC_F32 | MAC_F16, 2) => (FIRST_VGPR + destination, DESTINATION_SLOT),
-                (_, 3) => (VCC.into(), 0),
+            let (code, slot) = match index {
+                2 if operation.has(Traits::ACCUMULATES) => (FIRST_VGPR + destination, DESTINATION_SLOT),
+                3 => (VCC.into(), 0),
                 _ => (codes[index], index as u32),
             };
-            sources.push(Source::new(Operand::decode(code, kind, literal)?, kind, slot));
+            sources.push(Source::new(Operand::decode(code, kind, literal, chip)?, kind, slot));
         }
+        let rest =
+            if chip.is_rdna() && operation.result.bits() == 16 { Rest::Preserve } else { operation.rest };
         Ok(Self {
             operation,
             sources,
             high_sources: None,
             destination: destination as u16,
-            part: if operation.rest == Rest::Zero { Part::WHOLE } else { Part::half(false) },
-            rest: operation.rest,
+            part: if rest == Rest::Zero { Part::WHOLE } else { Part::half(false) },
+            rest,
             scalar_destination: VCC,
             clamps: false,
             output_modifier: 0,
             dpp: None,
+            export_wait: None,
         })
     }
 
-    fn decoded(self, words: usize) -> Checked<Decoded> {
+    pub(super) fn has_literal(&self) -> bool {
+        self.sources.iter().any(|source| matches!(source.operand, Operand::Literal(_)))
+    }
+
+    /// Completes and checks the instruction.
+    pub(super) fn finished(mut self, chip: Chip) -> Checked<Self> {
+        self.pair_sources(chip);
+        if chip.is_rdna() && self.operation.has(Traits::WRITES_EXEC) {
+            self.scalar_destination = NULL;
+        }
+        self.validate(chip).map_err(|cause| {
+            let name = spelled(&self.operation.full_name(), chip.generation);
+            cause.kind.because(format_args!("{name} {}", cause.detail))
+        })?;
+        Ok(self)
+    }
+
+    /// `words` are those before any literal or DPP word.
+    pub(super) fn decoded(self, words: usize, chip: Chip) -> Checked<Decoded> {
+        let words = words + usize::from(self.has_literal() || self.dpp.is_some());
         let name = self.operation.full_name();
-        self.validate().map_err(|cause| cause.kind.because(format_args!("{name} {}", cause.detail)))?;
-        Ok(Decoded::new(&name, words, Instruction::Vector(Box::new(self))))
+        Ok(Decoded::new(&name, words, Instruction::Vector(Box::new(self.finished(chip)?))))
     }
 
-    fn validate(&self) -> Checked {
-        let mut on_bus = self.sources.iter().map(|source| source.operand).filter(|at| at.uses_constant_bus());
-        let first = on_bus.next();
-        if on_bus.any(|operand| Some(operand) != first) {
-            return Err(FaultKind::ConstantBus.because("reads more than one scalar register or literal"));
+    /// VOP3 and VOP3P, whose third word is a literal on RDNA, or DPP on RDNA3.
+    fn long(operation: Operation, word: u64, third: u32, chip: Chip) -> Checked<Self> {
+        let (destination, mut codes) = (field(word, 0, 8), long_codes(word));
+        let dpp = if chip.is_rdna3() { Dpp::decode(codes[0], third, chip)? } else { None };
+        if dpp.is_some() {
+            codes[0] = FIRST_VGPR + (third & 0xff);
         }
-        for source in self.sources.iter().chain(self.high_sources.iter().flatten()) {
-            if (source.absolute || source.negates) && !source.kind.is_float() && source.kind != Type::B32 {
-                return Err(illegal("has a float modifier on an integer source"));
-            }
-            if source.kind == Type::Mask && matches!(source.operand, Operand::Vector(_)) {
-                return Err(illegal("needs a scalar lane mask"));
-            }
-        }
-        let result = self.operation.result;
-        let packs_floats = self.operation.opcode == PACK_TOWARD_ZERO;
-        if self.output_modifier != 0 && !result.is_float() && !packs_floats {
-            return Err(illegal("has an output modifier on an integer result"));
-        }
-        if self.clamps && matches!(self.operation.function, Function::Integer(_, Flow::Bitwise)) {
-            return if result.is_float() { Ok(()) } else { Err(illegal("cannot clamp")) };
-        }
-        Ok(())
-    }
-
-    fn refuse_extension(&self) -> Checked {
-        let is_wide = |kind: &Type| kind.is_wide() && *kind != Type::Mask;
-        let has_constant = matches!(self.operation.opcode, MADMK_F32 | MADAK_F32 | MADMK_F16 | MADAK_F16);
-        if has_constant || is_wide(&self.operation.result) || self.operation.sources.iter().any(is_wide) {
-            return Err(illegal(format_args!("{} has no SDWA or DPP form", self.operation.full_name())));
-        }
-        Ok(())
-    }
-
-    fn apply_sdwa(&mut self, word: u64) -> Checked {
-        let part = |first: u32| match field(word, first, 3) {
-            byte @ 0..=3 => Ok(Part { shift: 8 * byte, width: 8 }),
-            half @ (4 | 5) => Ok(Part::half(half == 5)),
-            6 => Ok(Part::WHOLE),
-            _ => Err(illegal("the SDWA select is reserved")),
-        };
-        if matches!(self.operation.opcode, MAC_F32 | MAC_F16) {
-            return Err(illegal("v_mac has no SDWA form"));
-        }
-        for (source, first) in self.sources.iter_mut().zip([48, 56]) {
-            source.part = part(first)?;
-            [source.sign_extends, source.negates, source.absolute] =
-                [3, 4, 5].map(|bit| flag(word, first + bit));
-        }
-        if self.operation.result == Type::Mask {
-            self.scalar_destination = if flag(word, 47) { field(word, 40, 7) as u16 } else { VCC };
-            return Ok(());
-        }
-        self.part = part(40)?;
-        let rest = [Rest::Zero, Rest::SignExtend, Rest::Preserve].get(field(word, 43, 2) as usize);
-        self.rest = *rest.ok_or_else(|| illegal("the SDWA dst_unused is reserved"))?;
-        self.clamps = flag(word, 45);
-        self.output_modifier = field(word, 46, 2);
-        Ok(())
-    }
-
-    fn apply_dpp(&mut self, word: u64) -> Checked {
-        for (source, first) in self.sources.iter_mut().zip([52, 54]) {
-            (source.negates, source.absolute) = (flag(word, first), flag(word, first + 1));
-        }
-        self.dpp = Some(Dpp::decode(word)?);
-        Ok(())
-    }
-
-    fn apply_vop3(&mut self, word: u64) -> Checked {
-        let is_compare = self.operation.result == Type::Mask;
-        let has_second_result = self.operation.has_scalar_result() && !is_compare;
-        self.scalar_destination = field(word, if is_compare { 0 } else { 8 }, 7) as u16;
-        self.clamps = flag(word, 15);
-        self.output_modifier = field(word, 59, 2);
-        for (source, index) in self.sources.iter_mut().zip(0..3) {
-            source.negates = flag(word, 61 + index);
-            source.absolute = !has_second_result && flag(word, 8 + index);
-        }
-        if has_second_result || field(word, 11, 4) == 0 {
-            return Ok(());
-        }
-        if self.operation.opcode < VOP3 {
-            return Err(illegal("only instructions without a short form take op_sel"));
-        }
-        for (source, index) in self.sources.iter_mut().zip(0..3) {
-            if flag(word, 11 + index) && source.kind.bits() == 16 {
-                source.part = Part::half(true);
-            }
-        }
-        if flag(word, 14) && self.operation.result.bits() == 16 {
-            (self.part, self.rest) = (Part::half(true), Rest::Preserve);
-        }
-        Ok(())
-    }
-
-    fn apply_vop3p(&mut self, word: u64) -> Checked {
-        const SELECT_HIGH: [u32; 3] = [59, 60, 14];
-        self.clamps = flag(word, 15);
-        let mut high_sources = self.sources.clone();
-        let is_mix = MAD_MIX.contains(&self.operation.opcode);
-        for ((source, high), index) in self.sources.iter_mut().zip(&mut high_sources).zip(0..3) {
-            let (low_part, selects_high) =
-                (Part::half(flag(word, 11 + index)), flag(word, SELECT_HIGH[index as usize]));
-            source.negates = flag(word, 61 + index);
-            source.absolute = is_mix && flag(word, 8 + index);
-            (high.part, high.negates) = (Part::half(selects_high), flag(word, 8 + index));
-            if !is_mix || selects_high {
-                source.part = low_part;
-            }
-            if is_mix && selects_high {
-                source.kind = Type::F16;
-                source.operand = Operand::decode(field(word, 32 + 9 * index, 9), Type::F16, None)?;
-            }
-        }
-        self.high_sources = (!is_mix).then_some(high_sources);
-        if self.operation.opcode == MAD_MIX.end - 1 {
-            self.part = Part::half(true);
-        }
-        Ok(())
-    }
-
-    /// `source` is the register of the barycentric coordinate, or the parameter that `v_interp_mov` takes.
-    fn interpolation(
-        opcode: u32,
-        destination: u32,
-        attribute: u32,
-        channel: u32,
-        source: u32,
-    ) -> Checked<Self> {
-        let parameter = |which: u32| Operand::Parameter(((attribute * 4 + channel) * 3 + which) as u16);
-        let codes = [0, FIRST_VGPR + source, FIRST_VGPR + destination];
-        let mut instruction = Self::new(VINTRP + opcode, destination, codes, None)?;
-        let sources = &mut instruction.sources;
-        match opcode {
-            0 => (sources[0].operand, sources[2].operand) = (parameter(0), parameter(2)),
-            1 => sources[0].operand = parameter(1),
-            _ if source < 3 => sources[0].operand = parameter(source),
-            _ => return Err(illegal("v_interp_mov_f32 takes p10, p20 or p0")),
-        }
-        Ok(instruction)
+        let literal = (chip.is_rdna() && dpp.is_none()).then_some(third);
+        Ok(Self { dpp, ..Self::new(operation, destination, codes, literal, chip)? })
     }
 }
 
 /// VOP1, VOP2 and VOPC.
-pub fn decode_short(word: u64) -> Checked<Decoded> {
-    let opcode = match field(word, 25, 6) {
+pub fn decode_short(word: u64, chip: Chip) -> Checked<Decoded> {
+    let number = match field(word, 25, 6) {
         0x3f => VOP1 + field(word, 9, 8),
         0x3e => field(word, 17, 8),
         opcode => VOP2 + opcode,
     };
     let (first, second, destination) =
         (field(word, 0, 9), FIRST_VGPR + field(word, 9, 8), field(word, 17, 8));
-    if field(word, 25, 6) == 0x3f && opcode >= VOP3 {
-        return Err(unknown_opcode("VOP1", opcode - VOP1));
-    }
-    if let Some(decoded) = LaneMove::decode(opcode, destination, [first, 0], 1) {
+    let extra = (word >> 32) as u32;
+    if let Some(decoded) = LaneMove::decode(number, Fields::short(destination, first, extra), chip) {
         return decoded;
     }
+    let operation = find(number, chip)?;
     let extended = FIRST_VGPR + field(word, 32, 8);
-    let scalar_if = |bit: u32, code: u32| if flag(word, bit) { code - FIRST_VGPR } else { code };
-    let codes = match (first, opcode) {
-        (SDWA, _) => [scalar_if(55, extended), scalar_if(63, second), VCC.into()],
-        (DPP, _) => [extended, second, VCC.into()],
-        (_, MADMK_F32 | MADMK_F16) => [first, LITERAL, second],
-        (_, MADAK_F32 | MADAK_F16) => [first, second, LITERAL],
-        _ => [first, second, VCC.into()],
-    };
-    let is_extended = matches!(first, SDWA | DPP);
-    let literal = (!is_extended).then_some((word >> 32) as u32);
-    let mut instruction = VectorInstruction::new(opcode, destination, codes, literal)?;
-    if is_extended {
-        instruction.refuse_extension()?;
-        if first == SDWA { instruction.apply_sdwa(word) } else { instruction.apply_dpp(word) }?;
+    if first == SDWA && !chip.is_rdna3() {
+        let scalar_if = |bit: u32, code: u32| if flag(word, bit) { code - FIRST_VGPR } else { code };
+        let codes = [scalar_if(55, extended), scalar_if(63, second), VCC.into()];
+        let mut instruction = VectorInstruction::new(operation, destination, codes, None, chip)?;
+        instruction.check_extension()?;
+        instruction.apply_sdwa(word, chip)?;
+        return instruction.decoded(2, chip);
     }
-    instruction.decoded(1 + usize::from(is_extended || codes.contains(&LITERAL)))
+    let dpp = Dpp::decode(first, extra, chip)?;
+    let codes = short_codes(&operation, if dpp.is_some() { extended } else { first }, second);
+    let mut instruction = VectorInstruction::new(operation, destination, codes, Some(extra), chip)?;
+    instruction.dpp = dpp;
+    if first == DPP16 {
+        instruction.apply_dpp16_signs(word);
+    }
+    if chip.is_rdna3() {
+        instruction.apply_register_halves();
+    }
+    instruction.decoded(1, chip)
 }
 
-pub fn decode_vop3(word: u64) -> Checked<Decoded> {
-    let (opcode, destination) = (field(word, 16, 10), field(word, 0, 8));
-    let codes = [32, 41, 50].map(|first| field(word, first, 9));
-    if let Some(decoded) = LaneMove::decode(opcode, destination, [codes[0], codes[1]], 2) {
+pub fn decode_vop3(word: u64, third: u32, chip: Chip) -> Checked<Decoded> {
+    let number = match (field(word, 16, 10), chip.generation) {
+        (opcode @ 0x100..0x140, _) => VOP2 + opcode - 0x100,
+        (opcode @ 0x140..0x1c0, Vega) => VOP1 + opcode - 0x140,
+        (opcode @ 0x180..0x200, Rdna2 | Rdna3) => VOP1 + opcode - 0x180,
+        (opcode @ 0x270..0x273, Vega) => VINTRP + opcode - 0x270,
+        (opcode @ 0x200..0x203, Rdna2) => VINTRP + opcode - 0x200,
+        (0x380.., Vega) => return decode_vop3p(word, third, chip),
+        (opcode, _) => opcode,
+    };
+    if let Some(decoded) = LaneMove::decode(number, Fields::long(word, third), chip) {
         return decoded;
     }
-    let mut instruction = match opcode.wrapping_sub(VINTRP) {
-        short @ 0..3 => VectorInstruction::interpolation(
-            short,
-            destination,
-            codes[0] & 63,
-            (codes[0] >> 6) & 3,
-            codes[1] & 255,
-        )?,
-        _ if matches!(opcode, MADMK_F32 | MADAK_F32 | MADMK_F16 | MADAK_F16) => {
-            return Err(unknown_opcode("VOP3", opcode));
-        }
-        _ => VectorInstruction::new(opcode, destination, codes, None)?,
+    let operation = find(number, chip)?;
+    if operation.has_constant() || operation.has(Traits::ONLY_SHORT) {
+        return Err(illegal(format_args!("{} has no VOP3 form", operation.name)));
+    }
+    let mut instruction = match number {
+        VINTRP.. => interpolation::from_vop3(number - VINTRP, word, chip)?,
+        _ => VectorInstruction::long(operation, word, third, chip)?,
     };
-    if opcode >= VOP3P { instruction.apply_vop3p(word) } else { instruction.apply_vop3(word) }?;
-    instruction.decoded(2)
+    instruction.apply_vop3(word, number, chip)?;
+    instruction.decoded(2, chip)
 }
 
-pub fn decode_interpolation(word: u64) -> Checked<Decoded> {
-    let [source, channel, attribute] = [field(word, 0, 8), field(word, 8, 2), field(word, 10, 6)];
-    VectorInstruction::interpolation(field(word, 16, 2), field(word, 18, 8), attribute, channel, source)?
-        .decoded(1)
+pub fn decode_vop3p(word: u64, third: u32, chip: Chip) -> Checked<Decoded> {
+    let opcode = field(word, 16, 7);
+    if chip.is_rdna3() && opcode >= MatrixProduct::FIRST_OPCODE {
+        return MatrixProduct::decode(word, chip);
+    }
+    let mut instruction = VectorInstruction::long(find(VOP3P + opcode, chip)?, word, third, chip)?;
+    if instruction.dpp.is_some()
+        && !matches!(instruction.operation.form, Form::Mixed | Form::MixedHigh | Form::HalfDot)
+    {
+        return Err(illegal(format_args!("{} has no DPP form", instruction.operation.name)));
+    }
+    instruction.apply_vop3p(word, chip)?;
+    instruction.decoded(2, chip)
 }

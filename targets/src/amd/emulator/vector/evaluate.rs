@@ -5,9 +5,9 @@ use std::cmp::Ordering;
 use super::super::bits::{Flow, IntegerFunction, Tracked, flag, lanes, low_mask};
 use super::super::float::{self, Mode, Real, Rounding};
 use super::super::operand::Type;
-use super::VectorInstruction;
 use super::execute::Column;
-use super::operations::{Function, PACK_TOWARD_ZERO};
+use super::operations::{Function, Traits};
+use super::{MAX_SOURCES, VectorInstruction};
 
 /// How a number becomes the bits of a result.
 #[derive(Clone, Copy)]
@@ -69,7 +69,7 @@ impl VectorInstruction {
         &self,
         mode: Mode,
         active: u64,
-        sources: &[Column; 4],
+        sources: &[Column; MAX_SOURCES],
         result: &mut Column,
     ) -> Tracked {
         let mask = self.compute(mode, active, sources, &mut result.values);
@@ -91,15 +91,21 @@ impl VectorInstruction {
             Function::Integer(function, flow) => flow.undefined(function, sources),
             Function::Carrying(function) => Flow::Upward.undefined(function, sources),
             Function::WideMultiplyAdd => Flow::Upward.undefined(WIDE_MULTIPLY_ADD, sources),
-            _ if self.operation.opcode == PACK_TOWARD_ZERO => {
+            _ if self.operation.has(Traits::PACKS_FLOATS) => {
                 0xffff * (u64::from(sources[0].undefined != 0) | u64::from(sources[1].undefined != 0) << 16)
             }
             _ => u64::MAX,
         }
     }
 
-    fn compute(&self, mode: Mode, active: u64, sources: &[Column; 4], results: &mut [u64; 64]) -> u64 {
-        let [a, b, c, carry] = sources.each_ref().map(|source| &source.values);
+    fn compute(
+        &self,
+        mode: Mode,
+        active: u64,
+        sources: &[Column; MAX_SOURCES],
+        results: &mut [u64; 64],
+    ) -> u64 {
+        let [a, b, c, d, e] = sources.each_ref().map(|source| &source.values);
         let kinds = [0, 1, 2].map(|index| self.sources.get(index).map(|source| source.kind));
         let number = |bits: u64, index: usize| kinds[index].map_or(0.0, |kind| float::widen(bits, kind));
         let numbers = |lane: usize| (number(a[lane], 0), number(b[lane], 1), number(c[lane], 2));
@@ -137,6 +143,18 @@ impl VectorInstruction {
                     (output.convert(Real::exact(sum)), false)
                 })
             }
+            Function::MixedFma => {
+                let single = self.output(Type::F32, mode);
+                each_lane(active, results, |lane| {
+                    let (a, b, c) = numbers(lane);
+                    let sum = float::widen(single.round(Real::sum(a * b, c)), Type::F32);
+                    (output.convert(Real::exact(sum)), false)
+                })
+            }
+            Function::HalfDot => each_lane(active, results, |lane| {
+                let (a, b, c) = numbers(lane);
+                (output.convert(Real::sum(a * b + number(d[lane], 0) * number(e[lane], 1), c)), false)
+            }),
             Function::WideMultiplyAdd => {
                 each_lane(active, results, |lane| self.wide_multiply_add(integers(lane)))
             }
@@ -147,7 +165,7 @@ impl VectorInstruction {
             }),
             Function::DivisionFma => each_lane(active, results, |lane| {
                 let (a, b, quotient) = numbers(lane);
-                let power = float::division_power(kind) * carry[lane] as i32;
+                let power = float::division_power(kind) * d[lane] as i32;
                 let power = if quotient.abs() >= 1.0 { power } else { -power };
                 (output.convert(Real::fused(a, b, quotient).scaled(power)), false)
             }),

@@ -1,12 +1,15 @@
 //! Reads a vector ALU instruction's sources and writes its results.
 
 use super::super::bits::{LANES, Tracked, flag, lanes, low_mask, sign_extend};
-use super::super::fault::{Checked, FaultKind, illegal};
+use super::super::chip::Chip;
+use super::super::fault::{Checked, FaultKind};
 use super::super::float::{self, Mode};
+use super::super::footprint::{Footprint, Unit, VectorKind, scalar_set};
 use super::super::operand::{EXEC, M0, Operand, Type, VCC};
+use super::super::scoreboard::Counts;
 use super::super::wave::Wave;
-use super::operations::{Function, Rest};
-use super::{DESTINATION_SLOT, Part, Source, Sources, VectorInstruction};
+use super::operations::{Function, Rest, Traits};
+use super::{DESTINATION_SLOT, MAX_SOURCES, Part, Source, Sources, VectorInstruction};
 
 /// A value for each lane.
 pub struct Column {
@@ -53,9 +56,18 @@ impl Column {
 
 #[derive(Default)]
 pub struct Workspace {
-    sources: [Column; 4],
-    result: Column,
+    sources: [Column; MAX_SOURCES],
+    pub(super) result: Column,
     high_result: Column,
+    /// Waits here while the second half of a dual instruction reads its sources.
+    pub(super) first_result: Column,
+}
+
+/// What an instruction has computed, beside its column of results.
+#[derive(Clone, Copy)]
+pub(super) struct Outcome {
+    active: u64,
+    mask: Tracked,
 }
 
 pub fn indexed(wave: &Wave, register: u16, slot: u32) -> Checked<u16> {
@@ -68,12 +80,49 @@ pub fn indexed(wave: &Wave, register: u16, slot: u32) -> Checked<u16> {
 }
 
 impl VectorInstruction {
+    pub fn footprint(&self, chip: Chip) -> Footprint {
+        let is_transcendental = self.operation.has(Traits::TRANSCENDENTAL);
+        let kind = if is_transcendental { VectorKind::Transcendental } else { VectorKind::Plain };
+        let mut footprint = Footprint::of(Unit::Vector(kind));
+        self.add_to_footprint(&mut footprint, chip);
+        footprint
+    }
+
+    pub(super) fn add_to_footprint(&self, footprint: &mut Footprint, chip: Chip) {
+        let mask = |first| scalar_set(first, chip.has_wide_masks());
+        for source in &self.sources {
+            footprint.read(source.operand, source.kind.is_wide_on(chip));
+            if let (Operand::Scalar(first), Type::Mask) = (source.operand, source.kind) {
+                footprint.mask_reads |= mask(first);
+            }
+        }
+        if self.operation.result != Type::Mask {
+            let last = self.destination + u16::from(self.operation.result.is_wide());
+            footprint.vector_writes.extend(self.destination..=last);
+        }
+        if self.operation.has_scalar_result() {
+            let writes_exec = self.operation.has(Traits::WRITES_EXEC);
+            footprint.scalar_writes |= mask(if writes_exec { EXEC } else { self.scalar_destination });
+        }
+    }
+
     pub fn execute(&self, wave: &mut Wave, workspace: &mut Workspace) -> Checked {
-        self.check_wait_states(wave)?;
+        if let Some(exports) = self.export_wait {
+            wave.scoreboard.wait(Counts { exports, ..Counts::ANY });
+        }
+        if !wave.chip.is_rdna() {
+            self.check_wait_states(wave)?;
+        }
+        let outcome = self.prepare(wave, workspace)?;
+        self.commit(wave, outcome, &workspace.result)
+    }
+
+    #[inline]
+    pub(super) fn prepare(&self, wave: &Wave, workspace: &mut Workspace) -> Checked<Outcome> {
         let exec = wave.exec();
         let possible = exec.value | exec.undefined;
         let active = self.dpp.as_ref().map_or(possible, |dpp| dpp.written_lanes(possible));
-        let Workspace { sources, result, high_result } = workspace;
+        let Workspace { sources, result, high_result, .. } = workspace;
         self.fetch_all(&self.sources, wave, active, sources)?;
         let mut mask = self.evaluate(wave.mode, active, sources, result);
         if let Some(high_sources) = &self.high_sources {
@@ -87,15 +136,26 @@ impl VectorInstruction {
         for lane in lanes(exec.undefined & active) {
             result.set(lane, Tracked { undefined: u64::MAX, ..result.get(lane) });
         }
+        mask.undefined |= exec.undefined;
+        Ok(Outcome { active, mask })
+    }
+
+    #[inline]
+    pub(super) fn commit(
+        &self,
+        wave: &mut Wave,
+        Outcome { active, mask }: Outcome,
+        result: &Column,
+    ) -> Checked {
         if self.operation.result != Type::Mask {
             self.write(wave, active, result)?;
         }
-        mask.undefined |= exec.undefined;
+        let wide = wave.chip.has_wide_masks();
         if self.operation.has_scalar_result() {
-            wave.valu_write_scalar(self.scalar_destination, true, mask)?;
+            wave.valu_write_scalar(self.scalar_destination, wide, mask)?;
         }
-        if self.operation.writes_exec() {
-            wave.valu_write_scalar(EXEC, true, mask)?;
+        if self.operation.has(Traits::WRITES_EXEC) {
+            wave.valu_write_scalar(EXEC, wide, mask)?;
         }
         Ok(())
     }
@@ -120,47 +180,48 @@ impl VectorInstruction {
         })
     }
 
-    fn fetch_all(&self, sources: &Sources, wave: &Wave, active: u64, columns: &mut [Column; 4]) -> Checked {
+    fn fetch_all(
+        &self,
+        sources: &Sources,
+        wave: &Wave,
+        active: u64,
+        columns: &mut [Column; MAX_SOURCES],
+    ) -> Checked {
         for (index, column) in columns.iter_mut().enumerate() {
             column.tainted = 0;
             let Some(source) = sources.get(index) else { continue };
-            self.fetch(source, index == 0, wave, active, column)?;
+            self.fetch(source, wave, active, column)?;
             self.modify(source, wave.mode, column);
         }
         Ok(())
     }
 
-    fn fetch(
-        &self,
-        source: &Source,
-        is_first: bool,
-        wave: &Wave,
-        active: u64,
-        column: &mut Column,
-    ) -> Checked {
+    fn fetch(&self, source: &Source, wave: &Wave, active: u64, column: &mut Column) -> Checked {
         let (low, high) = match source.operand {
             Operand::Vector(register) => {
                 let register = indexed(wave, register, source.slot)?;
                 let high = source.kind.is_wide().then(|| wave.read_vector(register + 1)).transpose()?;
                 (wave.read_vector(register)?, high)
             }
-            Operand::Parameter(place) => {
-                if wave.read_scalar(M0, false)? != Tracked::known(wave.primitive_mask.into()) {
-                    return Err(illegal("m0 does not hold the primitive mask"));
-                }
-                let parameter = wave.parameters.get(usize::from(place));
-                (parameter.ok_or_else(|| illegal("the interface declares no such attribute"))?, None)
-            }
+            Operand::Parameter(place) => (wave.read_parameter(place)?, None),
             uniform => {
-                broadcast(wave.read_uniform(uniform, source.kind.is_wide())?, source.kind, active, column);
+                broadcast(
+                    wave.read_uniform(uniform, source.kind.is_wide_on(wave.chip))?,
+                    source.kind,
+                    active,
+                    column,
+                );
                 return Ok(());
             }
         };
-        match (high, &self.dpp) {
-            (Some(high), _) => {
+        match (high, &self.dpp, source.quad_lane) {
+            (Some(high), ..) => {
                 lanes(active).for_each(|lane| column.set(lane, Tracked::pair(low.get(lane), high.get(lane))));
             }
-            (_, Some(dpp)) if is_first => {
+            (.., Some(origin)) => {
+                lanes(active).for_each(|lane| column.set(lane, low.get(lane & !3 | usize::from(origin))));
+            }
+            (_, Some(dpp), _) if source.slot == 0 => {
                 let read = |lane| dpp.origin(lane, wave.exec().value).map(|origin| low.get(origin));
                 lanes(active).for_each(|lane| column.set(lane, read(lane).unwrap_or_default()));
             }
@@ -201,7 +262,7 @@ impl VectorInstruction {
 
     /// The 16-bit values of a mixed multiply-add follow the mode.
     pub(super) fn always_flushes(&self, kind: Type) -> bool {
-        self.operation.always_flushes && kind == self.operation.sources[0]
+        self.operation.has(Traits::FLUSHES) && kind == self.operation.sources[0]
     }
 
     fn write(&self, wave: &mut Wave, active: u64, result: &Column) -> Checked {

@@ -1,24 +1,39 @@
-//! The vector ALU: VOP1, VOP2, VOPC, VOP3, VOP3P and VINTRP, with SDWA and DPP.
+//! The vector ALU: VOP1, VOP2, VOPC, VOP3, VOP3P, VOPD and interpolation, with SDWA and DPP.
 
+mod arithmetic;
 mod decode;
+mod dpp;
+mod dual;
 mod evaluate;
 mod execute;
+mod interpolation;
 mod lane_moves;
+mod matrix;
+mod modifiers;
 mod operations;
+mod table;
+mod validate;
 
 use arrayvec::ArrayVec;
 
-pub use decode::{decode_interpolation, decode_short, decode_vop3};
+pub use decode::{decode_short, decode_vop3, decode_vop3p};
+pub use dual::Dual;
 pub use execute::Workspace;
+pub use interpolation::{ParameterLoad, decode_vinterp, decode_vintrp};
 pub use lane_moves::LaneMove;
+pub use matrix::MatrixProduct;
 
 use super::operand::{Operand, Type};
-use lane_moves::Dpp;
+use dpp::Dpp;
 use operations::{Operation, Rest};
+
+/// The operand code of `v0`.
+const FIRST_VGPR: u32 = 256;
+const MAX_SOURCES: usize = 5;
 
 /// Some bits of a register.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Part {
+pub struct Part {
     shift: u32,
     width: u32,
 }
@@ -43,9 +58,11 @@ struct Source {
     sign_extends: bool,
     absolute: bool,
     negates: bool,
+    /// Each lane reads this lane of its quad.
+    quad_lane: Option<u8>,
 }
 
-type Sources = ArrayVec<Source, 4>;
+type Sources = ArrayVec<Source, MAX_SOURCES>;
 
 pub struct VectorInstruction {
     operation: Operation,
@@ -55,8 +72,11 @@ pub struct VectorInstruction {
     destination: u16,
     part: Part,
     rest: Rest,
+    /// Null where only EXEC is written.
     scalar_destination: u16,
     clamps: bool,
     output_modifier: u32,
     dpp: Option<Dpp>,
+    /// RDNA3's interpolation first waits until expcnt is so low.
+    export_wait: Option<u32>,
 }
