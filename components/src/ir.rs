@@ -363,6 +363,12 @@ impl<V: View> Ir<'_, V> {
         self.types.as_pointer(self.ty(value)).map(|(_, pointee)| pointee)
     }
 
+    /// Whether pointers of a class can be chosen at run time, although they are no addresses.
+    pub fn may_vary(&self, class: StorageClass) -> bool {
+        self.shader.modes.contains(Modes::VARIABLE_POINTERS)
+            && matches!(class, StorageClass::StorageBuffer | StorageClass::Workgroup)
+    }
+
     /// Whether a value points to memory that only its own invocation sees.
     pub fn is_local(&self, pointer: ValueId) -> bool {
         matches!(self.storage_class(pointer), Some(StorageClass::Function | StorageClass::Private))

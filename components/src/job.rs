@@ -51,6 +51,8 @@ pub enum Emit {
     Object,
     Assembly,
     Ir,
+    /// A linked code object, which ROCm loads.
+    Loadable,
 }
 
 /// What a target that keeps the module may change in it.

@@ -14,6 +14,7 @@ mod handles;
 mod ir;
 pub mod job;
 mod layout;
+pub mod matrix;
 mod opcodes;
 pub mod pipeline_state;
 pub mod registers;

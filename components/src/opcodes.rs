@@ -471,6 +471,21 @@ opcodes! {
     GroupLogicalOr "group_logical_or" [core GroupNonUniformLogicalOr] 3 or more, GROUP;
     GroupLogicalXor "group_logical_xor" [core GroupNonUniformLogicalXor] 3 or more, GROUP;
 
+    /// A pointer to any type, in the same memory as the first operand and a signed number of bytes on.
+    Displace "displace" [own] 2, PURE;
+    /// Whether a pointer leads into a variable.
+    PointsInto "points_into" [own] 2, PURE;
+    /// A pointer that is known to lead into a variable, as one that starts from it.
+    Rebase "rebase" [own] 2, PURE;
+    /// The 64-bit address in an acceleration structure's descriptor.
+    SceneAddress "scene_address" [own] 1, PURE;
+    /// Tests a ray against one node in the target's layout: the node's 64-bit pointer, the ray's extent, and its
+    /// origin, direction and the direction's reciprocals.
+    IntersectNode "intersect_node" [own] 5, PLAIN;
+    /// A subgroup's product of two matrices of 16 by 16, plus a third. The operands are the lane's elements of
+    /// each, and the result is an array of its elements of the sum. See [`matrix`](crate::matrix).
+    MatrixProduct "matrix_product" [own] 33 or more, GROUP;
+
     /// Machine phase. Copies the second operand to the first, which is as wide. Coalescing removes it where it can.
     Move "move" [own] 2, PURE;
     /// Machine phase. Starts the life of the operand that it writes, with any content.

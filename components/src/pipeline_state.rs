@@ -115,6 +115,50 @@ pub enum SpecValue {
     Text(String),
 }
 
+/// How each component that a fragment shader reads comes to it. A component's number is four times its location,
+/// plus its place there.
+pub type Link = BTreeMap<u32, Passage>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Passage {
+    Constant(u32),
+    /// As the component of this number.
+    Moved(u32),
+}
+
+pub const MAX_ATTACHMENTS: usize = 8;
+
+/// What a colour attachment needs of a fragment shader.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Attachment {
+    /// A bit for each channel that is written or that blending reads.
+    pub channels: u8,
+    pub packing: Packing,
+}
+
+impl Attachment {
+    pub fn needs(self, channel: u32) -> bool {
+        self.channels >> channel & 1 != 0
+    }
+}
+
+/// The narrowest form of a colour that loses nothing that its attachment can hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Packing {
+    /// These four have 32 bits in a channel.
+    #[default]
+    Whole,
+    Red,
+    RedGreen,
+    RedAlpha,
+    /// These have 16 bits in each of four.
+    Half,
+    UnsignedNormalized,
+    SignedNormalized,
+    Unsigned,
+    Signed,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PipelineState {
     /// Sorted by set, then binding. Without one, the layout comes from reflection.
@@ -132,5 +176,9 @@ pub struct PipelineState {
     pub sample_shading: bool,
     /// No stage of a fragment shader's pipeline hands it a primitive id.
     pub lacks_primitive_id: bool,
+    /// Without one, every output and input keeps its location.
+    pub link: Option<Link>,
+    /// By location. Without them, a fragment shader exports every colour whole.
+    pub attachments: Option<[Attachment; MAX_ATTACHMENTS]>,
     pub refusal: Option<Refusal>,
 }

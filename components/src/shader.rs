@@ -54,7 +54,7 @@ bitflags! {
 }
 
 bitflags! {
-    /// How a shader's invocations are arranged.
+    /// How a shader's invocations are arranged, and what they may do.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Modes: u8 {
         /// Each four lanes of a compute shader have 2 by 2 neighbouring local ids.
@@ -63,15 +63,18 @@ bitflags! {
         const MAXIMAL_RECONVERGENCE = 1 << 1;
         /// A fragment shader runs once for each sample.
         const SAMPLE_SHADING = 1 << 2;
+        /// Pointers to buffers and to shared memory may be chosen at run time.
+        const VARIABLE_POINTERS = 1 << 3;
     }
 }
 
 impl Modes {
     /// As the text form spells them.
-    pub const NAMES: [(Self, &str); 3] = [
+    pub const NAMES: [(Self, &str); 4] = [
         (Self::DERIVATIVE_QUADS, "derivative_quads"),
         (Self::MAXIMAL_RECONVERGENCE, "maximal_reconvergence"),
         (Self::SAMPLE_SHADING, "sample_shading"),
+        (Self::VARIABLE_POINTERS, "variable_pointers"),
     ];
 }
 

@@ -3,7 +3,7 @@
 use bevy_ecs::resource::Resource;
 
 use crate::registers::Registers;
-use crate::{InstId, Modifiers, Op, OpInfo, ReadIr, Stage};
+use crate::{InstId, Modifiers, Op, OpInfo, ReadIr, Stage, TypeId, Types};
 
 #[derive(Resource, Clone, Debug)]
 pub struct TargetDescription {
@@ -27,6 +27,10 @@ pub struct TargetDescription {
     pub saturate: bool,
     /// The dot products of four packed bytes that are one instruction.
     pub byte_dots: &'static [Op],
+    /// Cooperative matrices are read as each lane's elements.
+    pub has_matrices: bool,
+    /// What a ray query is, where the target walks acceleration structures itself.
+    pub ray_query: Option<fn(&mut Types) -> TypeId>,
     /// The powers of two that a float result can be scaled by. Scaling flushes denormals and turns
     /// -0 into +0.
     pub result_factors: &'static [i8],
@@ -62,6 +66,8 @@ impl TargetDescription {
         integer_modifiers: Modifiers::empty(),
         saturate: false,
         byte_dots: &[],
+        has_matrices: false,
+        ray_query: None,
         result_factors: &[],
         indexed_array_words: 0,
         select_cost_limit: 16,

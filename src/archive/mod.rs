@@ -1,5 +1,6 @@
 //! Fossilize archives: the container, the modules and pipelines in it, and references between files.
 
+mod attachments;
 mod audit;
 mod container;
 mod index;

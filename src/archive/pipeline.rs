@@ -6,11 +6,18 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use shoal_components::pipeline_state::{DescriptorKind, SpecValue, Stage, VertexAttribute};
 
+use super::attachments::Blending;
 use super::module::{decode_base64, split_payload};
 use super::{ArchiveError, Hash, Tag};
 
 const INPUT_RATE_INSTANCE: u32 = 1;
 const DYNAMIC_STATE_VERTEX_INPUT: u32 = 1_000_352_000;
+const DYNAMIC_STATE_ALPHA_TO_COVERAGE: u32 = 1_000_455_007;
+/// Whether to blend, how, and the write mask.
+const DYNAMIC_STATES_OF_BLENDING: std::ops::RangeInclusive<u32> = 1_000_455_010..=1_000_455_012;
+const DYNAMIC_RENDERING: u64 = 1_000_044_002;
+const PIPELINE_FLAGS: u64 = 1_000_470_005;
+const LIBRARY_FLAG: u64 = 0x800;
 
 #[derive(Deserialize)]
 struct Document<T> {
@@ -75,7 +82,10 @@ pub struct PipelineLayout {
 pub struct Pipeline {
     pub layout: Hash,
     pub render_pass: Hash,
+    pub subpass: usize,
+    flags: u64,
     multisample_state: Multisample,
+    color_blend_state: Option<ColorBlend>,
     stage: Option<ShaderStage>,
     stages: Vec<ShaderStage>,
     vertex_input_state: Option<VertexInput>,
@@ -86,6 +96,10 @@ pub struct Pipeline {
 impl Pipeline {
     pub fn take_stages(&mut self) -> impl Iterator<Item = ShaderStage> {
         self.stage.take().into_iter().chain(self.stages.drain(..))
+    }
+
+    pub fn stage_count(&self) -> usize {
+        self.stages.len()
     }
 
     /// Whether a stage comes between the vertex and the fragment shader, or stands in for the former.
@@ -104,7 +118,34 @@ impl Pipeline {
         self.multisample_state.sample_shading_enable != 0
     }
 
-    /// It counts only without a render pass.
+    pub fn is_library(&self) -> bool {
+        let later = self.p_next.iter().filter(|own| own.s_type == PIPELINE_FLAGS).map(|own| own.flags);
+        later.chain([self.flags]).any(|flags| flags & LIBRARY_FLAG != 0)
+    }
+
+    /// Whether it says what becomes of colours.
+    pub fn has_color_output(&self) -> bool {
+        self.color_blend_state.is_some()
+    }
+
+    /// `None` if it is set at draw time.
+    pub fn blending(&self) -> Option<&[Blending]> {
+        let is_dynamic =
+            self.dynamic_state.dynamic_state.iter().any(|own| DYNAMIC_STATES_OF_BLENDING.contains(own));
+        self.color_blend_state.as_ref().filter(|_| !is_dynamic).map(|state| &state.attachments[..])
+    }
+
+    pub fn may_cover_by_alpha(&self) -> bool {
+        self.multisample_state.alpha_to_coverage_enable != 0
+            || self.dynamic_state.dynamic_state.contains(&DYNAMIC_STATE_ALPHA_TO_COVERAGE)
+    }
+
+    /// These and the view mask count only without a render pass.
+    pub fn color_formats(&self) -> Option<Vec<u32>> {
+        let rendering = self.p_next.iter().find(|own| own.s_type == DYNAMIC_RENDERING)?;
+        Some(rendering.color_attachment_formats.clone())
+    }
+
     pub fn has_view_mask(&self) -> bool {
         self.p_next.iter().any(|extension| extension.view_mask != 0)
     }
@@ -136,11 +177,23 @@ impl Pipeline {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct RenderPass {
+    attachments: Vec<AttachmentDescription>,
     subpasses: Vec<Subpass>,
     p_next: Vec<Extension>,
 }
 
 impl RenderPass {
+    /// By subpass and location. An unused attachment has format 0.
+    pub fn color_formats(&self) -> Vec<Vec<u32>> {
+        let format = |own: &AttachmentReference| {
+            usize::try_from(own.attachment)
+                .ok()
+                .and_then(|number| self.attachments.get(number))
+                .map_or(0, |own| own.format)
+        };
+        self.subpasses.iter().map(|subpass| subpass.color_attachments.iter().map(format).collect()).collect()
+    }
+
     /// Either every subpass has a view mask, or none has.
     pub fn has_view_masks(&self) -> bool {
         let older = self.p_next.iter().flat_map(|extension| extension.view_masks.iter().copied());
@@ -152,18 +205,39 @@ impl RenderPass {
 #[serde(default, rename_all = "camelCase")]
 struct Subpass {
     view_mask: u32,
+    color_attachments: Vec<AttachmentReference>,
+}
+
+#[derive(Deserialize)]
+struct AttachmentReference {
+    attachment: i64,
+}
+
+#[derive(Deserialize)]
+struct AttachmentDescription {
+    format: u32,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ColorBlend {
+    attachments: Vec<Blending>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Multisample {
     sample_shading_enable: u32,
+    alpha_to_coverage_enable: u32,
 }
 
-/// The honoured members of all extension structures, whose names do not clash.
+/// The honoured members of all extension structures.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Extension {
+    s_type: u64,
+    flags: u64,
+    color_attachment_formats: Vec<u32>,
     libraries: Vec<Hash>,
     view_mask: u32,
     view_masks: Vec<u32>,

@@ -3,10 +3,15 @@
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read};
 
+use std::sync::Arc;
+
 use ahash::AHashMap;
 use serde::de::{DeserializeOwned, IgnoredAny};
-use shoal_components::pipeline_state::{LayoutBinding, PipelineState, Refusal, Stage, VertexAttribute};
+use shoal_components::pipeline_state::{
+    Attachment, LayoutBinding, Link, MAX_ATTACHMENTS, PipelineState, Refusal, Stage, VertexAttribute,
+};
 
+use super::attachments::attachments;
 use super::audit::{Findings, Scope};
 use super::module::{self, Module};
 use super::payload::PayloadReader;
@@ -42,6 +47,9 @@ struct SharedState {
     divisors: BTreeMap<u32, u32>,
     sample_shading: bool,
     lacks_primitive_id: bool,
+    attachments: Option<[Attachment; MAX_ATTACHMENTS]>,
+    /// It is whole, and nothing follows its vertex shader.
+    ends_at_vertices: bool,
 }
 
 impl SharedState {
@@ -55,6 +63,9 @@ impl SharedState {
             divisors: divisors.unwrap_or_default(),
             sample_shading: pipelines().any(Pipeline::has_sample_shading),
             lacks_primitive_id: !pipelines().any(Pipeline::has_primitive_stage),
+            attachments: None,
+            ends_at_vertices: !parts[0].pipeline.is_library()
+                && pipelines().map(Pipeline::stage_count).sum::<usize>() == 1,
         }
     }
 
@@ -63,9 +74,11 @@ impl SharedState {
         let mut state = PipelineState::default();
         match stage {
             Stage::Vertex => {
+                state.link = self.ends_at_vertices.then(Link::new);
                 (state.vertex_attributes, state.divisors) = (self.attributes.clone(), self.divisors.clone())
             }
             Stage::Fragment => {
+                state.attachments = self.attachments;
                 (state.sample_shading, state.lacks_primitive_id) =
                     (self.sample_shading, self.lacks_primitive_id)
             }
@@ -85,6 +98,8 @@ struct Layout {
 #[derive(Clone)]
 struct Target {
     is_multiview: bool,
+    /// By subpass.
+    color_formats: Arc<[Vec<u32>]>,
     refusal: Option<Refusal>,
 }
 
@@ -144,7 +159,7 @@ impl<'a> Reader<'a> {
     pub fn pipeline_stages(&mut self, id: EntryId) -> Result<Vec<StageResult>, ArchiveError> {
         let tag = self.archives.entry(id).tag;
         let mut parts = self.pipeline_parts(id)?;
-        let shared = SharedState::of(&parts);
+        let shared = SharedState { attachments: self.attachments(&parts), ..SharedState::of(&parts) };
         let (linked_layout, mut stages) = (parts[0].pipeline.layout, Vec::new());
         for number in 0..parts.len() {
             let descriptions: Vec<ShaderStage> = parts[number].pipeline.take_stages().collect();
@@ -171,6 +186,18 @@ impl<'a> Reader<'a> {
             }
         }
         Ok(stages)
+    }
+
+    /// `None` where another library will say, or where the render pass is missing, which each stage reports.
+    fn attachments(&mut self, parts: &[Part]) -> Option<[Attachment; MAX_ATTACHMENTS]> {
+        let part = parts.iter().find(|part| part.pipeline.has_color_output())?;
+        let subpass = if part.pipeline.render_pass.is_null() { 0 } else { part.pipeline.subpass };
+        let covers_by_alpha = parts.iter().any(|part| part.pipeline.may_cover_by_alpha());
+        Some(attachments(
+            self.target(part).ok()?.color_formats.get(subpass)?,
+            part.pipeline.blending(),
+            covers_by_alpha,
+        ))
     }
 
     fn pipeline_parts(&mut self, id: EntryId) -> Result<Vec<Part>, ArchiveError> {
@@ -222,7 +249,7 @@ impl<'a> Reader<'a> {
             let Layout { bindings, refusal } = self.layout(layout_archive, layout)?;
             (state.layout, state.refusal) = (Some(bindings), state.refusal.or(refusal));
         }
-        let Target { is_multiview, refusal } = self.target(part)?;
+        let Target { is_multiview, refusal, .. } = self.target(part)?;
         (state.is_multiview, state.refusal) =
             (is_multiview && stage == Stage::Vertex, state.refusal.or(refusal));
         Ok(PipelineStage { module, entry_point: description.name, state })
@@ -230,15 +257,20 @@ impl<'a> Reader<'a> {
 
     fn target(&mut self, part: &Part) -> Result<Target, ArchiveError> {
         if part.pipeline.render_pass.is_null() {
-            return Ok(Target { is_multiview: part.pipeline.has_view_mask(), refusal: None });
+            let color_formats = part.pipeline.color_formats().into_iter().collect();
+            return Ok(Target { is_multiview: part.pipeline.has_view_mask(), color_formats, refusal: None });
         }
         let id = self.archives.resolve(part.archive, Tag::RENDER_PASS, part.pipeline.render_pass)?;
         if let Some(target) = self.targets.get(&id) {
             return Ok(target.clone());
         }
         let (pass, refusal) = self.audit_reference::<RenderPass>(id, &rules::RENDER_PASS)?;
-        let target = Target { is_multiview: pass.has_view_masks(), refusal };
-        self.make_room(1);
+        let target = Target {
+            is_multiview: pass.has_view_masks(),
+            color_formats: pass.color_formats().into(),
+            refusal,
+        };
+        self.make_room(1 + target.color_formats.iter().map(Vec::len).sum::<usize>());
         self.targets.insert(id, target.clone());
         Ok(target)
     }

@@ -102,8 +102,8 @@ const RASTERIZATION: Rule = judged(
 );
 
 const MULTISAMPLE: Rule = Members {
-    honoured: &["sampleShadingEnable"],
-    inert: &["rasterizationSamples", "minSampleShading", "sampleMask", "alphaToCoverageEnable"],
+    honoured: &["sampleShadingEnable", "alphaToCoverageEnable"],
+    inert: &["rasterizationSamples", "minSampleShading", "sampleMask"],
     judged: &[RESERVED, ("alphaToOneEnable", Off("alpha to one"))],
 };
 
@@ -117,11 +117,12 @@ const DEPTH_STENCIL: Rule = judged(
 const BLEND_OPERATION: Rule = Values("the blend operation", &[0..=4]);
 
 #[rustfmt::skip]
-const BLEND_ATTACHMENT: Rule = judged(
-    &["blendEnable", "colorWriteMask", "srcColorBlendFactor", "dstColorBlendFactor", "srcAlphaBlendFactor",
-      "dstAlphaBlendFactor"],
-    &[("colorBlendOp", BLEND_OPERATION), ("alphaBlendOp", BLEND_OPERATION)],
-);
+const BLEND_ATTACHMENT: Rule = Members {
+    honoured: &["blendEnable", "colorWriteMask", "srcColorBlendFactor", "dstColorBlendFactor",
+                "srcAlphaBlendFactor", "dstAlphaBlendFactor"],
+    inert: &[],
+    judged: &[("colorBlendOp", BLEND_OPERATION), ("alphaBlendOp", BLEND_OPERATION)],
+};
 
 const BLEND: Rule = judged(
     &["logicOpEnable", "logicOp", "blendConstants"],
@@ -130,8 +131,8 @@ const BLEND: Rule = judged(
 
 #[rustfmt::skip]
 pub const PIPELINE: Rule = Members {
-    honoured: &["layout", "renderPass"],
-    inert: &["subpass", "basePipelineHandle", "basePipelineIndex",
+    honoured: &["layout", "renderPass", "subpass"],
+    inert: &[ "basePipelineHandle", "basePipelineIndex",
              // No machine target has a ray tracing stage.
              "groups", "libraryInfo", "libraryInterface", "maxPipelineRayRecursionDepth"],
     judged: &[
@@ -180,18 +181,19 @@ pub const SAMPLER: Rule = judged(
 
 #[rustfmt::skip]
 const SUBPASS: Rule = Members {
-    honoured: &["viewMask"],
-    inert: &["pipelineBindPoint", "inputAttachments", "colorAttachments", "resolveAttachments",
+    honoured: &["viewMask", "colorAttachments"],
+    inert: &["pipelineBindPoint", "inputAttachments", "resolveAttachments",
              "depthStencilAttachment", "preserveAttachments"],
     // Legacy dithering.
     judged: &[("flags", Flags("subpass", 0x80))],
 };
 
-pub const RENDER_PASS: Rule = judged(
-    &["attachments", "dependencies", "correlatedViewMasks"],
+pub const RENDER_PASS: Rule = Members {
+    honoured: &["attachments"],
+    inert: &["dependencies", "correlatedViewMasks"],
     // Per-layer density.
-    &[("flags", Flags("render pass", 0x4)), ("subpasses", SUBPASS)],
-);
+    judged: &[("flags", Flags("render pass", 0x4)), ("subpasses", SUBPASS)],
+};
 
 const BUFFER_ROBUSTNESS: Rule = Values("the buffer robustness", &[0..=3]);
 
@@ -200,7 +202,7 @@ const BUFFER_ROBUSTNESS: Rule = Values("the buffer robustness", &[0..=3]);
 pub const EXTENSIONS: &[(u64, &str, Rule)] = &[
     (1_000_028_002, "the rasterisation stream", judged(&[], &[RESERVED, ("rasterizationStream", Off("vertex streams"))])),
     (1_000_044_002, "dynamic rendering",
-        honoured(&["viewMask"], &["colorAttachmentFormats", "depthAttachmentFormat", "stencilAttachmentFormat"])),
+        honoured(&["viewMask", "colorAttachmentFormats"], &[ "depthAttachmentFormat", "stencilAttachmentFormat"])),
     (1_000_053_000, "multiview", honoured(&["viewMasks"], &["viewOffsets", "correlationMasks"])),
     // Every access through a descriptor is checked against its range.
     (1_000_068_000, "robustness", judged(&[], &[

@@ -45,7 +45,7 @@ pub struct Checker {
 
 impl Checker {
     pub fn new(target: Target, options: &Options, seed: u64) -> Self {
-        let reading = Options { floats: options.floats, ..Options::default() };
+        let reading = Options { floats: options.floats, wave_size: options.wave_size, ..Options::default() };
         let (reader, compiler) = (Worker::new(Target::IR, &reading), Worker::new(target, options));
         Self { target, options: options.clone(), seed, reader, compiler, dumps: String::new() }
     }

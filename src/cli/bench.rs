@@ -84,7 +84,7 @@ impl BenchArgs {
         } else {
             Plan::of_modules(inputs)
         };
-        let selection = self.code.selection();
+        let selection = self.code.selection(self.target, &self.code.options(self.target, Emit::Object)?);
         let (mut reader, mut jobs, mut some_unreadable) =
             (TaskReader::new(&plan, &selection), Vec::new(), false);
         for unit in 0..plan.weights.len() {

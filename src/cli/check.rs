@@ -102,7 +102,7 @@ struct Results {
 
 pub fn run(arguments: &CheckArgs, global: &GlobalArgs) -> Result<Verdict> {
     let options = arguments.code.options(arguments.target, Emit::Object)?;
-    let (threads, selection) = (global.threads(), arguments.code.selection());
+    let (threads, selection) = (global.threads(), arguments.code.selection(arguments.target, &options));
     let plan = Plan::of_pipelines(arguments.input.discover(&mut Claims::new(), None, &threads)?, &threads)?;
     let session = Session { arguments, plan: &plan, known: Mutex::default() };
     let mut results = Results { seed: arguments.seed, ..Results::default() };

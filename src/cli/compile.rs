@@ -12,7 +12,7 @@ use super::ledger::{Extent, Ledger, Report, Reporter};
 use super::options::{CodeArgs, GlobalArgs, InputArgs, RecordArgs, one_of};
 use crate::engine::trace::Recorder;
 use crate::engine::{Consumer, Engine, Origin, interrupt};
-use crate::error::{IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::input::content::TEXT_IR_EXTENSION;
 use crate::input::{Label, Naming, OutputNames, Plan, Shard};
 use crate::output::{self, OutputFile, Text};
@@ -55,6 +55,8 @@ enum Format {
     Asm,
     /// Shoal's text IR
     Ir,
+    /// A compute shader as a linked code object, for ROCm to load
+    Hsaco,
 }
 
 pub fn run(arguments: &CompileArgs, global: &GlobalArgs) -> Result<Verdict> {
@@ -63,6 +65,8 @@ pub fn run(arguments: &CompileArgs, global: &GlobalArgs) -> Result<Verdict> {
         Format::Obj => (Emit::Object, target.profile().extension),
         Format::Asm => (Emit::Assembly, "s"),
         Format::Ir => (Emit::Ir, TEXT_IR_EXTENSION),
+        Format::Hsaco if target.profile().has_loadable_objects => (Emit::Loadable, "hsaco"),
+        Format::Hsaco => return Err(Error::usage("--emit hsaco needs one of AMD's chips as --target")),
     };
     let options = arguments.code.options(target, emit)?;
     let interface_extension = target.profile().interface_extension.filter(|_| emit == Emit::Object);
@@ -93,9 +97,9 @@ pub fn run(arguments: &CompileArgs, global: &GlobalArgs) -> Result<Verdict> {
 
     interrupt::defer();
     let trace = arguments.trace.as_deref().map(OutputFile::create_named).transpose()?;
-    let mut ledger = Ledger::new(start, arguments.record.stats.as_deref(), &claims, global)?;
+    let mut ledger = Ledger::new(start, target, arguments.record.stats.as_deref(), &claims, global)?;
     let writer = CodeWriter { destination, extension, interface_extension, reporter: ledger.reporter() };
-    let selection = arguments.code.selection();
+    let selection = arguments.code.selection(target, &options);
     let engine =
         Engine { plan: &plan, selection: &selection, target, options: &options, store: store.as_ref() };
     drop(planning);

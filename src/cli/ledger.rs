@@ -8,6 +8,7 @@ use std::time::Instant;
 use ahash::AHashMap;
 use shoal_components::job::Outcome;
 use shoal_components::{Failure, Stage};
+use shoal_targets::Target;
 
 use super::Verdict;
 use super::options::GlobalArgs;
@@ -43,6 +44,7 @@ struct Remarks {
 #[derive(Clone, Copy)]
 pub struct Reporter {
     wants_lines: bool,
+    target: &'static str,
 }
 
 impl Reporter {
@@ -55,7 +57,8 @@ impl Reporter {
                 outcome.failure.as_ref().map_or_else(|| product.warnings.join("; "), Failure::to_string);
             let file = file.map(Path::to_string_lossy).unwrap_or_default();
             let (name, stage, statistics) = (&label.name, stage.map_or("", Stage::name), product.statistics);
-            Row { name, stage, status, message: &message, file: &file, statistics }.line()
+            Row { name, stage, status, message: &message, file: &file, statistics, target: self.target }
+                .line()
         };
         let line = if self.wants_lines { line() } else { Vec::new() };
         let has_remarks = status != Status::Ok || !product.warnings.is_empty() || !product.dumps.is_empty();
@@ -87,6 +90,7 @@ pub enum Extent {
 
 pub struct Ledger {
     start: Instant,
+    target: Target,
     statistics: Option<OutputFile>,
     /// Standard output carries a file, so what would go there goes to standard error.
     output_is_taken: bool,
@@ -102,6 +106,7 @@ pub struct Ledger {
 impl Ledger {
     pub fn new(
         start: Instant,
+        target: Target,
         statistics: Option<&Path>,
         claims: &Claims,
         global: &GlobalArgs,
@@ -112,6 +117,7 @@ impl Ledger {
         }
         Ok(Self {
             start,
+            target,
             statistics,
             output_is_taken: claims.has_printer(),
             diagnostics_limit: if global.verbose > 0 { usize::MAX } else { DIAGNOSTICS_SHOWN },
@@ -125,7 +131,7 @@ impl Ledger {
     }
 
     pub fn reporter(&self) -> Reporter {
-        Reporter { wants_lines: self.statistics.is_some() }
+        Reporter { wants_lines: self.statistics.is_some(), target: self.target.name() }
     }
 
     pub fn record(&mut self, report: Report) -> Result<()> {

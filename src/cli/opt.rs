@@ -118,7 +118,7 @@ pub fn run(arguments: &OptArgs, spellings: &Spellings, global: &GlobalArgs) -> R
     }
 
     interrupt::defer();
-    let mut ledger = Ledger::new(start, arguments.record.stats.as_deref(), &claims, global)?;
+    let mut ledger = Ledger::new(start, Target::SPIRV, arguments.record.stats.as_deref(), &claims, global)?;
     let writer = ModuleWriter { plan: &plan, destination, placements, reporter: ledger.reporter() };
     let selection = Selection {
         whole_modules: true,

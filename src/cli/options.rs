@@ -86,6 +86,9 @@ pub struct CodeArgs {
     /// Use waves of this many lanes, unless a pipeline requires another size
     #[arg(long = "wave", value_name = "LANES")]
     wave_size: Option<u32>,
+    /// Compile each stage of a pipeline alone: keep every varying in place, and export colours whole
+    #[arg(long)]
+    no_link: bool,
     /// Take only the entry points of this name
     #[arg(long, value_name = "NAME")]
     pub entry: Option<String>,
@@ -96,9 +99,10 @@ pub struct CodeArgs {
 }
 
 impl CodeArgs {
-    pub fn selection(&self) -> Selection {
+    pub fn selection(&self, target: Target, options: &Options) -> Selection {
+        let linking = (target.profile().links_stages && !self.no_link).then(|| (target, options.clone()));
         let (entry_point, specialization) = (self.entry.clone(), Overrides::new(&self.spec.constants));
-        Selection { entry_point, specialization, ..Selection::default() }
+        Selection { entry_point, specialization, linking, ..Selection::default() }
     }
 
     pub fn options(&self, target: Target, emit: Emit) -> Result<Options> {
@@ -127,6 +131,7 @@ impl CodeArgs {
             .chain(self.spec.constants.iter().map(constant))
             .chain(skip_passes.iter().map(|pass| ("--skip-pass", pass.clone())))
             .flat_map(|(flag, value)| [flag.into(), value])
+            .chain(self.no_link.then(|| "--no-link".into()))
             .chain(strict_float.then(|| "--strict-float".into()))
             .chain(fast_math.then(|| "--fast-math".into()))
             .collect()

@@ -3,15 +3,21 @@
 use std::sync::Arc;
 
 use ahash::AHashMap;
-use shoal_components::job::{EntryPoint, Job, Source};
+use shoal_components::job::{EntryPoint, Job, Options, Source};
 use shoal_components::pipeline_state::PipelineState;
 use shoal_components::{Failure, FailureKind, Stage};
+
+use shoal_targets::Target;
+use shoal_targets::link::{Survey, Surveyor, connect};
 
 use super::output_names::label;
 use super::{InputFile, Overrides, Part, Plan, Problem, Unit};
 use crate::archive::{EntryId, PipelineStage, Reader};
 use crate::output::console;
 use crate::store::digest::Digest;
+
+/// The surveys start afresh when there are this many.
+const KEPT_SURVEYS: usize = 4096;
 
 /// What the command line asks of every module.
 #[derive(Debug, Default)]
@@ -23,6 +29,8 @@ pub struct Selection {
     pub version_limit: Option<(u32, &'static str)>,
     /// These override a pipeline's or a manifest's.
     pub specialization: Overrides,
+    /// What a pipeline's stages are linked for, if they are.
+    pub linking: Option<(Target, Options)>,
 }
 
 /// One row of the statistics to be.
@@ -45,15 +53,17 @@ pub struct Label {
 }
 
 /// A job whose module may be yet to be read: a duplicate never needs it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Shader {
     code: Code,
     code_digest: Digest,
     entry: Option<EntryPoint>,
     state: Arc<PipelineState>,
+    /// The other stage that it is to be linked with.
+    partner: Option<Box<Shader>>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum Code {
     Read(Source),
     Archived(EntryId),
@@ -62,7 +72,9 @@ enum Code {
 impl Shader {
     /// Stands for the job, and for whatever `context` stands for.
     pub fn digest(&self, context: &Digest) -> Digest {
-        Digest::of(&(context, &self.code_digest, &self.entry, &self.state))
+        let partner =
+            self.partner.as_ref().map(|partner| (&partner.code_digest, &partner.entry, &partner.state));
+        Digest::of(&(context, &self.code_digest, &self.entry, &self.state, partner))
     }
 }
 
@@ -72,11 +84,20 @@ pub struct TaskReader<'a> {
     archives: Reader<'a>,
     /// Many pipelines in a row may take their entry points from one module.
     last_module: Option<(EntryId, Source)>,
+    surveyor: Option<Surveyor>,
+    surveys: AHashMap<Digest, Option<Survey>>,
 }
 
 impl<'a> TaskReader<'a> {
     pub fn new(plan: &'a Plan, selection: &'a Selection) -> Self {
-        Self { plan, selection, archives: Reader::new(&plan.inputs.archives), last_module: None }
+        Self {
+            plan,
+            selection,
+            archives: Reader::new(&plan.inputs.archives),
+            last_module: None,
+            surveyor: None,
+            surveys: AHashMap::default(),
+        }
     }
 
     /// The tasks of the plan's unit number `unit`. A pipeline without stages has none.
@@ -101,12 +122,34 @@ impl<'a> TaskReader<'a> {
         self.module_tasks(label, source)
     }
 
-    pub fn job(&mut self, shader: Shader) -> Result<Job, Problem> {
+    pub fn job(&mut self, mut shader: Shader) -> Result<Job, Problem> {
+        if let Some(partner) = shader.partner.take()
+            && let (Some(own), Some(other)) = (self.survey(&shader)?, self.survey(&partner)?)
+        {
+            let is_vertex = shader.entry.as_ref().is_some_and(|entry| entry.stage == Stage::Vertex);
+            let link = if is_vertex { connect(&own, &other) } else { connect(&other, &own) };
+            Arc::make_mut(&mut shader.state).link = Some(link);
+        }
         let source = match shader.code {
             Code::Read(source) => source,
             Code::Archived(module) => self.named_module(module)?,
         };
         Ok(Job { source, entry: shader.entry, state: shader.state })
+    }
+
+    fn survey(&mut self, shader: &Shader) -> Result<Option<Survey>, Problem> {
+        let (key, selection) = (shader.digest(&shader.code_digest), self.selection);
+        if let Some((target, options)) =
+            selection.linking.as_ref().filter(|_| !self.surveys.contains_key(&key))
+        {
+            if self.surveys.len() == KEPT_SURVEYS {
+                self.surveys.clear();
+            }
+            let job = self.job(shader.clone())?;
+            let surveyor = self.surveyor.get_or_insert_with(|| Surveyor::new(*target, options));
+            self.surveys.insert(key, surveyor.survey(&job));
+        }
+        Ok(self.surveys.get(&key).cloned().flatten())
     }
 
     fn archived_module_tasks(&mut self, mut label: Label, id: EntryId) -> Vec<Task> {
@@ -140,7 +183,10 @@ impl<'a> TaskReader<'a> {
         let code_digest = Digest::of_source(&source);
         let task = |label, entry| {
             let code = Code::Read(source.clone());
-            Task { label, shader: Ok(Shader { code, code_digest, entry, state: state.clone() }) }
+            Task {
+                label,
+                shader: Ok(Shader { code, code_digest, entry, state: state.clone(), partner: None }),
+            }
         };
         if entries.is_empty() {
             return vec![task(label, None)];
@@ -216,12 +262,31 @@ impl<'a> TaskReader<'a> {
                 resolved.map_err(Problem::from).and_then(|resolved| self.stage_shader(&label, resolved));
             Task { label, shader }
         };
-        stages.into_iter().map(&mut task).collect()
+        let mut tasks: Vec<Task> = stages.into_iter().map(&mut task).collect();
+        let has = |stage| tasks.iter().any(|task| task.label.stage == Some(stage));
+        if self.selection.linking.is_some()
+            && has(Stage::Vertex)
+            && has(Stage::Fragment)
+            && let [Task { shader: Ok(first), .. }, Task { shader: Ok(second), .. }] = &mut tasks[..]
+        {
+            (first.partner, second.partner) = (Some(second.clone().into()), Some(first.clone().into()));
+        }
+        for Task { label, shader } in &mut tasks {
+            if let Ok(Shader { entry: Some(entry), .. }) = shader
+                && let Err(problem) = self.wanted_entry_point(label, std::slice::from_ref(entry))
+            {
+                *shader = Err(problem);
+            }
+        }
+        tasks
     }
 
     fn stage_shader(&mut self, label: &Label, resolved: PipelineStage) -> Result<Shader, Problem> {
         let entry = EntryPoint { name: resolved.entry_point, stage: label.stage.unwrap_or_default() };
-        self.wanted_entry_point(label, std::slice::from_ref(&entry))?;
+        let mut state = resolved.state;
+        if self.selection.linking.is_none() {
+            (state.link, state.attachments) = (None, None);
+        }
         let known_digest = self.plan.module_digest(resolved.module);
         let (code, code_digest) = match known_digest.get() {
             Some(&digest) => (Code::Archived(resolved.module), digest),
@@ -236,7 +301,8 @@ impl<'a> TaskReader<'a> {
             code,
             code_digest,
             entry: Some(entry),
-            state: self.overridden(label.unit, resolved.state),
+            state: self.overridden(label.unit, state),
+            partner: None,
         })
     }
 

@@ -9,6 +9,9 @@ use crate::api::metrics::{METRICS, values};
 
 pub const TEXT_COLUMNS: [&str; 5] = ["name", "stage", "status", "message", "file"];
 
+/// It follows the numbers.
+pub const TARGET_COLUMN: &str = "target";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Status {
     Ok,
@@ -57,10 +60,11 @@ pub struct Row<'a> {
     pub message: &'a str,
     pub file: &'a str,
     pub statistics: Statistics,
+    pub target: &'a str,
 }
 
 pub fn header_line() -> Vec<u8> {
-    csv_line(TEXT_COLUMNS.into_iter().chain(METRICS.map(|(name, _)| name)))
+    csv_line(TEXT_COLUMNS.into_iter().chain(METRICS.map(|(name, _)| name)).chain([TARGET_COLUMN]))
 }
 
 impl Row<'_> {
@@ -72,7 +76,7 @@ impl Row<'_> {
         let number = |value: u32| if self.status == Status::Ok { value.to_string() } else { String::new() };
         let numbers = values(self.statistics).map(number);
         let texts = [&name, self.stage, self.status.name(), &message, &file];
-        csv_line(texts.into_iter().chain(numbers.iter().map(String::as_str)))
+        csv_line(texts.into_iter().chain(numbers.iter().map(String::as_str)).chain([self.target]))
     }
 }
 

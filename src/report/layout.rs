@@ -47,7 +47,18 @@ fn runs<const N: usize>(runs: [(&str, &Run); N]) -> Section {
     };
     let columns =
         [("", Word), ("file", Quoted), ("shaders", Number), ("status", Word), ("names are below", Quoted)];
-    Section::new("Statistics").with_rows(columns, runs.map(describe), ALL)
+    let mut section = Section::new("Statistics").with_rows(columns, runs.map(describe), ALL);
+    if let [(_, before), (_, after)] = runs[..]
+        && before.target != after.target
+        && !before.target.is_empty()
+        && !after.target.is_empty()
+    {
+        section.lines.push(format!(
+            "The files are for different targets: {} before, {} after.",
+            before.target, after.target
+        ));
+    }
+    section
 }
 
 pub fn summary(summary: &Summary, medium: Medium, top: usize) -> Vec<Section> {

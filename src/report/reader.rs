@@ -1,12 +1,14 @@
 //! Reads Shoal's statistics and those of `fossilize-replay`, also after a spreadsheet has saved them again.
 
+use std::collections::BTreeSet;
+
 use csv::StringRecord;
 use unicode_normalization::UnicodeNormalization;
 
 use super::metric::{is_count, key, rank};
 use super::numbers::Notation;
 use super::table::{Column, Shader, Table, shared_starts};
-use crate::output::statistics::{Status, TEXT_COLUMNS};
+use crate::output::statistics::{Status, TARGET_COLUMN, TEXT_COLUMNS};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 /// How many rows of titles may come before the header.
@@ -140,7 +142,7 @@ impl Header {
     /// Hashes are names, even where they have only digits.
     fn may_hold_numbers(&self, index: usize) -> bool {
         let key = self.keys[index].as_str();
-        let is_text = TEXT_COLUMNS.contains(&key) || FOSSILIZE_COLUMNS.contains(&key);
+        let is_text = TEXT_COLUMNS.contains(&key) || key == TARGET_COLUMN || FOSSILIZE_COLUMNS.contains(&key);
         !key.is_empty() && !is_text && !key.split('_').any(|word| word == "hash")
     }
 }
@@ -273,5 +275,8 @@ pub fn parse(file: String, bytes: &[u8]) -> Parsed<Table> {
         return Err("not a statistics file: it has no column of numbers".into());
     }
     let (lists_failures, root_length) = (header.place("status").is_some(), shared_starts(&shaders, b"/")[0]);
-    Ok(Table { file, shaders, columns, lists_failures, root_length, warnings })
+    let targets =
+        rows.iter().filter_map(|row| header.cell(row, TARGET_COLUMN)).filter(|name| !name.is_empty());
+    let target = Vec::from_iter(BTreeSet::from_iter(targets.map(str::to_lowercase))).join(" and ");
+    Ok(Table { file, target, shaders, columns, lists_failures, root_length, warnings })
 }

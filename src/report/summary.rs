@@ -12,6 +12,8 @@ use crate::output::statistics::Status;
 #[derive(Serialize)]
 pub struct Run<'a> {
     pub file: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub target: &'a str,
     /// Left out of the names.
     pub root: &'a str,
     pub shaders: usize,
@@ -22,7 +24,13 @@ impl<'a> Run<'a> {
     pub fn of(table: &'a Table) -> Self {
         let count = |status| table.shaders.iter().filter(|shader| shader.status == status).count();
         let statuses = Status::ALL.into_iter().map(|status| (status.name(), count(status))).collect();
-        Self { file: &table.file, root: table.root(), shaders: table.shaders.len(), statuses }
+        Self {
+            file: &table.file,
+            target: &table.target,
+            root: table.root(),
+            shaders: table.shaders.len(),
+            statuses,
+        }
     }
 }
 

@@ -51,6 +51,8 @@ pub struct Column {
 pub struct Table {
     /// As the user named it.
     pub file: String,
+    /// Empty if the file does not say.
+    pub target: String,
     pub shaders: Vec<Shader>,
     pub columns: Vec<Column>,
     /// Without a status column, a shader that fails has no row.

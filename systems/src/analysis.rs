@@ -1,4 +1,4 @@
-//! Which construct each block lies in.
+//! Questions that several passes ask.
 
 use std::ops::IndexMut;
 
@@ -33,4 +33,21 @@ pub fn enclosing_headers<'b>(
     let mut enclosing = ir.function_table(function, bump, BlockId::NONE);
     find_enclosing_headers(ir, function, &mut enclosing);
     enclosing
+}
+
+/// The opcode of an instruction of `SPV_KHR_ray_query`, or of its fetch of positions.
+pub fn ray_query_opcode(ir: &Ir<impl View>, inst: InstId) -> Option<spirv::Op> {
+    use spirv::Op::{
+        RayQueryGetIntersectionTriangleVertexPositionsKHR as Positions, RayQueryGetIntersectionTypeKHR,
+        RayQueryGetIntersectionWorldToObjectKHR, RayQueryGetRayTMinKHR, RayQueryInitializeKHR,
+    };
+    let runs = [
+        (RayQueryInitializeKHR, RayQueryGetIntersectionTypeKHR),
+        (RayQueryGetRayTMinKHR, RayQueryGetIntersectionWorldToObjectKHR),
+        (Positions, Positions),
+    ];
+    let number = ir.immediate(inst);
+    let is_one = ir.op(inst).is_in(class::UNMODELLED)
+        && runs.iter().any(|&(first, last)| (first as u32..=last as u32).contains(&number));
+    spirv::Op::from_u32(number).filter(|_| is_one)
 }

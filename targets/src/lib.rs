@@ -4,6 +4,7 @@ pub mod amd;
 mod emulation;
 mod fields;
 pub mod intel;
+pub mod link;
 mod selection;
 pub mod spirv;
 mod worker;
@@ -74,6 +75,9 @@ pub struct Profile {
     pub chip: &'static str,
     /// How many lanes a wave may have. There are none where a driver decides that.
     pub wave_sizes: &'static [u32],
+    /// It obeys a pipeline's link and attachments.
+    pub links_stages: bool,
+    pub has_loadable_objects: bool,
     /// Of the file that takes [`Product::bytes`].
     pub extension: &'static str,
     /// Of the file beside it that takes [`Product::interface`], if the object cannot hold that.

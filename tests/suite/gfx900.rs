@@ -43,11 +43,12 @@ fn code_of(object: &[u8]) -> Vec<u8> {
     object::File::parse(object).unwrap().section_by_name(".text").unwrap().data().unwrap().to_vec()
 }
 
-fn llvm_gives_the_same_bytes(folder: &Folder, inputs: &str) {
+pub fn llvm_gives_the_same_bytes(folder: &Folder, inputs: &str) {
     let objects = folder.statistics(&format!("compile {inputs} -o objects"), 0);
     let texts = folder.statistics(&format!("compile {inputs} -o texts --emit asm"), 0);
     for (ours, text) in objects.iter().zip(&texts) {
-        let arguments = format!("-triple=amdgcn -mcpu=gfx900 -filetype=obj -o llvm.o {}", text["file"]);
+        let chip = format!("-mcpu={} -mattr=+wavefrontsize{}", ours["target"], ours["simd_width"]);
+        let arguments = format!("-triple=amdgcn {chip} -filetype=obj -o llvm.o {}", text["file"]);
         let Some(_) = run_judge(folder, "llvm-mc-22", &arguments) else { return };
         assert!(code_of(&folder.read("llvm.o")) == code_of(&folder.read(&ours["file"])), "{}", ours["name"]);
     }
@@ -67,6 +68,10 @@ fn llvm_assembles_our_text_to_our_bytes() {
     }
     llvm_gives_the_same_bytes(&folder, "in");
     llvm_gives_the_same_bytes(&folder, "in --max-regs 24");
+    for chip in ["gfx1030", "gfx1100"] {
+        llvm_gives_the_same_bytes(&folder, &format!("in --target {chip}"));
+        llvm_gives_the_same_bytes(&folder, &format!("in --target {chip} --wave 32 --max-regs 24"));
+    }
 }
 
 #[test]
@@ -87,7 +92,13 @@ fn llvm_reads_and_links_a_code_object() {
 
 #[test]
 fn graphics_shaders_match_their_source() {
-    for arguments in ["", "--max-regs 24"] {
+    for arguments in [
+        "",
+        "--max-regs 24",
+        "--target gfx1033",
+        "--target gfx1100",
+        "--target gfx1100 --wave 32 --max-regs 24",
+    ] {
         let printed = Folder::new()
             .shoal(&format!("check --verify {} {arguments}", repository_path("tests/graphics").display()), 0);
         printed.reports(" matched, 0 mismatched, 0 not run");

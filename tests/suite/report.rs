@@ -242,3 +242,15 @@ fn the_page_never_replaces_an_input() {
     folder.shoal("report old.csv new.csv --html ./new.csv", 2).complains("would overwrite");
     assert_eq!(folder.read("new.csv"), NEW.as_bytes());
 }
+
+#[test]
+fn files_for_different_targets_are_said_to_be() {
+    let folder = Folder::with_examples();
+    folder.shoal("compile in --stats vega.csv", 0);
+    folder.shoal("compile in --target gfx1033 --stats deck.csv", 0);
+    let sentence = "different targets: gfx900 before, gfx1033 after";
+    folder.shoal("report vega.csv deck.csv", 0).reports(sentence);
+    folder.shoal("report vega.csv deck.csv --markdown", 0).reports(sentence);
+    assert_eq!(report(&folder, "vega.csv deck.csv", 0)["after"]["target"], "gfx1033");
+    assert!(!folder.shoal("report deck.csv deck.csv", 0).stdout.contains("different targets"));
+}

@@ -1,4 +1,4 @@
-//! How a stage meets the hardware around it: each test states Vulkan's answer, for the interpreter and for gfx900.
+//! How a stage meets the hardware around it: each test states Vulkan's answer, for the interpreter and for AMD's chips.
 
 use shoal_components::job::Job;
 use shoal_components::pipeline_state::{PipelineState, VertexAttribute};
@@ -8,9 +8,11 @@ use shoal_systems::reference::environment::{
     Fragments, Image, Launch, Output, Primitive, Quad, Shape, Slot, TexelFormat, Varying, VertexBuffer,
     Vertices, Work, procedural_sample,
 };
+use shoal_targets::Target;
 use shoal_targets::amd::object;
 
-const ROUTES: [Route; 2] = [Route::IR, Route::GFX900];
+const ROUTES: [Route; 4] =
+    [Route::IR, Route::GFX900, Route::to(Target::GFX1030, None), Route::to(Target::GFX1100, None)];
 const FIRST: Output = Output::Location { location: 0, component: 0 };
 
 /// Its body ends by defining the word `%result`, which goes to location 0.

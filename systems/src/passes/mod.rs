@@ -1,6 +1,7 @@
 //! The passes that every target shares. Each is a system, which a target lists in its pipeline.
 
 mod cleanup;
+pub mod constructs;
 mod contract;
 mod cost;
 mod dead_code;
@@ -14,6 +15,7 @@ mod scalarize;
 mod select_conversion;
 mod ssa;
 mod unroll;
+mod variable_pointers;
 
 pub use cleanup::cleanup;
 pub use contract::contract;
@@ -27,3 +29,4 @@ pub use scalarize::scalarize;
 pub use select_conversion::select_conversion;
 pub use ssa::{indexed_ssa, ssa};
 pub use unroll::unroll;
+pub use variable_pointers::variable_pointers;

@@ -59,7 +59,11 @@ impl Checked<'_, '_> {
                     && members.last().is_some_and(is_open)
                     && self.literal(1) == Some(members.len() as u32 - 1)
             }
-            Op::PointerToInteger => is_integer_scalar(result) && is_address(self.ty(0)),
+            Op::PointerToInteger => {
+                let is_compared =
+                    types.as_pointer(self.ty(0)).is_some_and(|(class, _)| self.ir.may_vary(class));
+                is_integer_scalar(result) && (is_address(self.ty(0)) || is_compared)
+            }
             Op::IntegerToPointer => is_address(result) && is_integer_scalar(self.ty(0)),
             Op::ControlBarrier => gives_nothing && self.is_scope(0) && self.is_ordering(1),
             Op::MemoryBarrier => gives_nothing && self.is_ordering(0),

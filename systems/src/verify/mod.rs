@@ -12,6 +12,7 @@ mod declarations;
 mod images;
 mod interface;
 mod links;
+mod lowered;
 mod memory;
 mod phase;
 mod signatures;

@@ -147,7 +147,8 @@ impl Checked<'_, '_> {
             op if op <= Op::FwidthCoarse => self.geometry(),
             op if op <= Op::InterpolateAtOffset => self.interpolation(),
             op if op <= Op::TexelsResident => self.image(),
-            _ => self.subgroup(),
+            op if op <= Op::GroupLogicalXor => self.subgroup(),
+            _ => self.lowered(),
         }
     }
 

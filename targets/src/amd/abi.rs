@@ -1,4 +1,4 @@
-//! What a compiled shader expects of whoever launches it. `docs/gfx900.md` describes it in full.
+//! What a compiled shader expects of whoever launches it. `docs/amd.md` describes it in full.
 
 use shoal_components::pipeline_state::{DescriptorKind, Stage, VertexAttribute};
 pub use shoal_systems::reference::environment::Varying;
@@ -12,6 +12,8 @@ pub mod root {
     pub const WORKGROUP_COUNT: u32 = 512;
     pub const DRAW_INDEX: u32 = 524;
     pub const VIEW_INDEX: u32 = 528;
+    /// 1 for points, 2 for lines and 3 for triangles.
+    pub const PRIMITIVE_VERTICES: u32 = 532;
     /// Sixteen pairs of floats, each from 0 to 1.
     pub const SAMPLE_POSITIONS: u32 = 544;
     pub const VERTEX_BUFFERS: u32 = 672;
@@ -33,6 +35,8 @@ pub mod sgpr {
     pub const VERTEX_SCRATCH_OFFSET: u16 = 16;
     pub const FRAGMENT_PRIMITIVE_MASK: u16 = 14;
     pub const FRAGMENT_SCRATCH_OFFSET: u16 = 15;
+    /// On RDNA. It has two bits for each quad, and the scratch offset comes behind it.
+    pub const FRAGMENT_PROVOKING_VERTICES: u16 = 15;
 
     /// The last of a stage's scalar registers.
     pub fn scratch_offset(stage: super::Stage) -> u16 {
@@ -88,6 +92,11 @@ impl Arguments {
                 counts: [24, 9],
                 ..vega
             },
+            (_, Stage::Fragment) => Self {
+                ring: [sgpr::SCRATCH_DESCRIPTOR, offset + 1],
+                counts: [u32::from(offset) + 2, 3],
+                ..vega
+            },
             // gfx1100 starts waves of 32 wrongly unless it fills 16 registers.
             (Generation::Rdna3, Stage::Compute) => {
                 Self { root_table: 0, workgroup: 12, counts: [16, 1], ..vega }
@@ -135,10 +144,12 @@ pub enum Generation {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Interface {
     pub generation: Generation,
-    /// 32 or 64. Zero means 64.
+
     pub wave_size: u32,
     pub stage: Stage,
     pub vgprs: u32,
+    /// Those that follow the others, and that the halves of a wave share.
+    pub shared_vgprs: u32,
     /// Without VCC.
     pub sgprs: u32,
     /// Per lane.
@@ -151,6 +162,9 @@ pub struct Interface {
     pub vertex_attributes: Vec<VertexAttribute>,
     /// By parameter number: a vertex shader's `paramN` exports, or a fragment shader's `attrN`.
     pub varyings: Vec<Varying>,
+    /// A bit for each of a fragment shader's parameters that is flat, and for each that it reads by vertex.
+    pub flat_varyings: u32,
+    pub per_vertex_varyings: u32,
     pub clip_distances: u32,
     pub cull_distances: u32,
     /// `SPI_PS_INPUT_ENA` and `SPI_PS_INPUT_ADDR`.

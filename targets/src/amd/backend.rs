@@ -12,11 +12,19 @@ use shoal_systems::reference::environment::{Effects, Launch};
 use super::abi::Program;
 use super::chips::Chip;
 use super::emulator::{self, CodeObject, UndefinedExports};
+use crate::link::Linked;
 use crate::{Backend, Emulated, EmulatorError, Executable, Profile, Subgroups};
 
 impl Backend for Chip {
     fn profile(&self) -> Profile {
-        Profile { chip: self.product, wave_sizes: self.wave_sizes, extension: "o", interface_extension: None }
+        Profile {
+            chip: self.product,
+            wave_sizes: self.wave_sizes,
+            links_stages: true,
+            has_loadable_objects: true,
+            extension: "o",
+            interface_extension: None,
+        }
     }
 
     fn description(&self, options: &Options) -> TargetDescription {
@@ -42,17 +50,11 @@ impl Backend for Chip {
                 Code::Foreign(kernel.map_err(|error| Failure::invalid(error.to_string()))?)
             }
         };
-        let wave_size = match &code {
-            Code::Own(program) => program.interface.wave_size,
-            Code::Foreign(_) => self.wave_sizes[0],
-        } as usize;
-        Ok(Executable::Machine(Box::new(Loaded { code, wave_size })))
+        Ok(Executable::Machine(match job.state.link.clone() {
+            Some(link) => Box::new(Linked { code, link }),
+            None => Box::new(code),
+        }))
     }
-}
-
-struct Loaded {
-    code: Code,
-    wave_size: usize,
 }
 
 enum Code {
@@ -61,15 +63,19 @@ enum Code {
     Foreign(CodeObject),
 }
 
-impl Emulated for Loaded {
+impl Emulated for Code {
     fn run(&self, launch: &Launch) -> Result<Effects, EmulatorError> {
-        match &self.code {
+        match self {
             Code::Own(program) => emulator::run(program, launch, UndefinedExports::Omit),
             Code::Foreign(kernel) => kernel.run(launch),
         }
     }
 
     fn subgroups(&self) -> Subgroups {
-        Subgroups { size: Some(self.wave_size), strict_barriers: false }
+        let size = match self {
+            Code::Own(program) => program.interface.wave_size,
+            Code::Foreign(kernel) => kernel.wave_size(),
+        };
+        Subgroups { size: Some(size as usize), strict_barriers: false }
     }
 }

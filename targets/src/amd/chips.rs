@@ -31,6 +31,10 @@ pub struct Chip {
     /// How many scalars and literals one vector instruction can read.
     pub constant_bus: usize,
     pub byte_dots: &'static [Op],
+    pub has_rays: bool,
+    pub has_matrices: bool,
+    /// The vector registers that the halves of a wave of 64 can share, where nothing else crosses between them.
+    pub shared_registers: u32,
     /// The largest offset in a global access.
     pub global_offset: u32,
     /// The last word of a descriptor for plain 32-bit data.
@@ -80,6 +84,9 @@ pub const GFX900: Chip = Chip {
     barriers: 16,
     constant_bus: 1,
     byte_dots: &[],
+    has_rays: false,
+    has_matrices: false,
+    shared_registers: 0,
     global_offset: 4095,
     raw_buffer: 0x2_7fac,
     scattered_addresses: 1,
@@ -112,6 +119,9 @@ pub const GFX1030: Chip = Chip {
     barriers: 32,
     constant_bus: 2,
     byte_dots: &[Op::SDot, Op::UDot],
+    has_rays: true,
+    has_matrices: false,
+    shared_registers: 8,
     global_offset: 2047,
     raw_buffer: 0x3101_6fac,
     scattered_addresses: 13,
@@ -131,6 +141,8 @@ pub const GFX1100: Chip = Chip {
     vector_file: 768,
     vector_step: 12,
     byte_dots: &[Op::SDot, Op::UDot, Op::SUDot],
+    has_matrices: true,
+    shared_registers: 0,
     global_offset: 4095,
     raw_buffer: 0x3001_6fac,
     scattered_addresses: 5,
@@ -177,7 +189,8 @@ impl Wave {
 
     pub fn per_simd(self, interface: &Interface) -> u32 {
         let by_scalars = self.chip.scalar_file / (interface.sgprs + VCC_REGISTERS).next_multiple_of(16);
-        self.in_whole_workgroups(interface, self.by_vector_registers(interface.vgprs).min(by_scalars))
+        let by_vectors = self.by_vector_registers(interface.vgprs + interface.shared_vgprs / 2);
+        self.in_whole_workgroups(interface, by_vectors.min(by_scalars))
     }
 
     /// How many vector registers a shader can use before they limit its waves.

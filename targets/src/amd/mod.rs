@@ -11,6 +11,7 @@ pub mod emulator;
 mod isa;
 pub mod object;
 mod passes;
+mod rays;
 mod select;
 mod stages;
 
@@ -21,7 +22,7 @@ use shoal_components::{Modifiers, Stage};
 use shoal_systems::machine::{allocate, indirect_expansion, spill_typing};
 use shoal_systems::passes::{
     cleanup, contract, dead_code, divergence, expand_division, fold, indexed_ssa, inline, linearize,
-    scalarize, select_conversion, ssa, unroll,
+    scalarize, select_conversion, ssa, unroll, variable_pointers,
 };
 use shoal_systems::pipeline::Pipeline;
 
@@ -32,7 +33,7 @@ use self::passes::{
 };
 
 pub fn description(chip: &Chip, options: &Options) -> TargetDescription {
-    let registers = options.max_registers.unwrap_or(VECTOR_REGISTERS).min(VECTOR_REGISTERS);
+    let registers = options.max_registers.unwrap_or(u32::MAX).min(VECTOR_REGISTERS - chip.shared_registers);
     TargetDescription {
         name: chip.name,
         stages: &[Stage::Vertex, Stage::Fragment, Stage::Compute],
@@ -45,6 +46,8 @@ pub fn description(chip: &Chip, options: &Options) -> TargetDescription {
         unroll_limit: 800,
         hinted_unroll_limit: 16_384,
         byte_dots: chip.byte_dots,
+        has_matrices: chip.has_matrices,
+        ray_query: chip.has_rays.then_some(rays::query_type),
         wave_size: chip.wave_sizes[0],
         registers: Registers {
             files: &operands::FILES,
@@ -66,6 +69,9 @@ pub fn description(chip: &Chip, options: &Options) -> TargetDescription {
 pub fn pipeline(chip: &Chip, options: &Options) -> Pipeline {
     let mut pipeline = crate::spirv::reading_pipeline::<(RegisterUse, Linkage)>(options);
     pipeline.required("inline", inline);
+    if chip.has_rays {
+        pipeline.required("ray-queries", rays::expand_ray_queries);
+    }
     pipeline.optional("ssa", ssa);
     pipeline.optional("fold", fold);
     pipeline.optional("cleanup", cleanup);
@@ -79,7 +85,9 @@ pub fn pipeline(chip: &Chip, options: &Options) -> Pipeline {
     pipeline.optional("indexed-ssa", indexed_ssa);
     pipeline.optional("dead-code", dead_code);
 
+    pipeline.required("variable-pointers", variable_pointers);
     pipeline.required("scalarize", scalarize);
+    pipeline.required("link", crate::link::link);
     pipeline.optional("fold", fold);
     pipeline.required("expand-division", expand_division);
     pipeline.optional("cleanup", cleanup);

@@ -15,6 +15,8 @@ pub struct Intel(Profile);
 pub const GEN9: Intel = Intel(Profile {
     chip: "Intel Skylake to Comet Lake",
     wave_sizes: &[8, 16, 32],
+    links_stages: false,
+    has_loadable_objects: false,
     extension: "bin",
     interface_extension: Some(interface_file::EXTENSION),
 });

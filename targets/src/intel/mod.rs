@@ -21,7 +21,7 @@ use shoal_components::{Modifiers, Stage};
 use shoal_systems::machine::{allocate, indirect_expansion, spill_typing};
 use shoal_systems::passes::{
     cleanup, contract, dead_code, divergence, expand_division, fold, indexed_ssa, inline, linearize,
-    scalarize, select_conversion, ssa, unroll,
+    scalarize, select_conversion, ssa, unroll, variable_pointers,
 };
 use shoal_systems::pipeline::Pipeline;
 
@@ -79,6 +79,7 @@ pub fn pipeline(options: &Options) -> Pipeline {
     pipeline.optional("indexed-ssa", indexed_ssa);
     pipeline.optional("dead-code", dead_code);
 
+    pipeline.required("variable-pointers", variable_pointers);
     pipeline.required("scalarize", scalarize);
     pipeline.optional("fold", fold);
     pipeline.required("expand-division", expand_division);

@@ -2,6 +2,7 @@
 
 pub mod images;
 pub mod places;
+pub mod ports;
 pub mod subgroups;
 pub mod walk;
 

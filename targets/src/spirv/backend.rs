@@ -4,6 +4,7 @@ use shoal_components::Failure;
 use shoal_components::job::{Job, Options, Product};
 use shoal_components::target::TargetDescription;
 use shoal_systems::pipeline::Pipeline;
+use shoal_systems::reference::environment::SUBGROUP_SIZE;
 
 use super::{DESCRIPTION, pipeline, reading_pipeline, source_from_bytes};
 use crate::{Backend, Executable, Profile};
@@ -17,6 +18,8 @@ pub struct Portable {
 const MODULE: Profile = Profile {
     chip: "any with a Vulkan driver",
     wave_sizes: &[],
+    links_stages: false,
+    has_loadable_objects: false,
     extension: "spv",
     interface_extension: None,
 };
@@ -25,7 +28,11 @@ pub const WRITER: Portable = Portable { profile: MODULE, description: DESCRIPTIO
 
 pub const READER: Portable = Portable {
     profile: Profile { chip: "the interpreter, on unoptimised IR", ..MODULE },
-    description: TargetDescription::PLAIN,
+    description: TargetDescription {
+        has_matrices: true,
+        wave_size: SUBGROUP_SIZE as u32,
+        ..TargetDescription::PLAIN
+    },
     pipeline: reading_pipeline::<()>,
 };
 

@@ -21,7 +21,8 @@ fn outline(rows: &[Row]) -> Vec<String> {
 #[test]
 fn each_stage_is_compiled_with_its_pipelines_constants() {
     let folder = folder_with_example_archive();
-    folder.shoal("compile example.foz -o out --stats s.csv", 0).reports("7 ok (1 duplicate)");
+    folder.shoal("compile example.foz --no-link", 0).reports("7 ok (1 duplicate)");
+    folder.shoal("compile example.foz -o out --stats s.csv", 0);
     let rows = folder.rows("s.csv");
     assert_eq!(
         column(&rows, "stage"),
@@ -72,7 +73,7 @@ fn a_linked_pipeline_takes_its_stages_and_vertex_input_from_its_libraries() {
         module(2, &example("lighting.frag")),
     ];
     folder.write("linked.foz", archive(&entries));
-    let rows = folder.statistics("compile linked.foz -o out", 0);
+    let rows = folder.statistics("compile linked.foz -o out --no-link", 0);
     assert_eq!(
         outline(&rows),
         ["a.vertex ok", "a.fragment ok", "c.vertex ok", "d.fragment ok", "e.vertex ok"]

@@ -5,6 +5,7 @@ mod compile;
 mod files;
 mod flags;
 mod fossil;
+mod linking;
 mod opt;
 #[cfg(target_os = "linux")]
 mod overwriting;

@@ -8,7 +8,8 @@ use bumpalo::collections::Vec;
 use shoal_components::*;
 
 use super::call_graph::{CallGraph, Role};
-use crate::passes::edit::{clone_inst, jump, link_local, pass_on_non_uniform};
+use crate::passes::constructs::leave_loop_header;
+use crate::passes::edit::{clone_inst, link_local, pass_on_non_uniform};
 
 pub struct Splicer<'b> {
     /// How many more calls of each inlined function there will be.
@@ -202,15 +203,4 @@ fn splice_straight(ir: &mut FlowIr, call: InstId, body: Body) -> InstId {
         ir.link(ir.block_of(call), call, inst);
     }
     ir.links[call].previous
-}
-
-/// Moves all but the phis out of a loop header, which cannot head a callee's construct as well.
-fn leave_loop_header(ir: &mut FlowIr, header: BlockId) -> BlockId {
-    let first = ir.insts(header).find(|&inst| ir.op(inst) != Op::Phi).expect("a block ends in a terminator");
-    let rest = ir.split_block(first);
-    jump(ir, header, rest);
-    if ir.structure[header].continue_target == header {
-        ir.structure[header].continue_target = rest;
-    }
-    rest
 }

@@ -210,6 +210,7 @@ impl<'b> Scalarizer<'_, '_, 'b> {
         Err(Failure::unsupported(match self.ir.types.get(ty) {
             Type::Plain => return Ok(plain(ty)),
             Type::Pointer { class: StorageClass::PhysicalStorageBuffer, .. } => return Ok(TypeId::U64),
+            Type::Pointer { class, .. } if self.ir.may_vary(class) => return Ok(TypeId::U64),
             Type::Pointer { .. } => "variable pointers".into(),
             Type::Opaque { opcode, .. } => format!("the type {}", opcode_name(opcode.into())),
             _ => "an image or sampler that is chosen at run time or kept in memory".into(),

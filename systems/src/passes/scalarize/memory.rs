@@ -7,18 +7,18 @@ const MAX_INTERFACE_CHOICES: usize = 256;
 
 #[derive(Clone, Copy)]
 pub(super) struct Place<'b> {
-    /// A variable, or a 64-bit address.
-    root: ValueId,
-    class: StorageClass,
-    descriptor: ValueId,
+    /// A variable, a 64-bit address, or `NONE` where the variable is chosen at run time.
+    pub root: ValueId,
+    pub class: StorageClass,
+    pub descriptor: ValueId,
     /// Levels of the descriptor array that no index has entered yet.
-    descriptor_levels: u32,
-    dynamic: ValueId,
-    constant: u32,
-    laid: Laid,
-    flags: Flags,
+    pub descriptor_levels: u32,
+    pub dynamic: ValueId,
+    pub constant: u32,
+    pub laid: Laid,
+    pub flags: Flags,
     /// Inputs and outputs live in registers, so a dynamic index lists each offset with its condition.
-    choices: &'b [(ValueId, u32)],
+    pub choices: &'b [(ValueId, u32)],
 }
 
 /// Whether a load is read-only is known only once every store has been seen.
@@ -83,7 +83,7 @@ impl<'b> Scalarizer<'_, '_, 'b> {
         Ok(Form::Pointer(self.bump.alloc(place)))
     }
 
-    fn place_at(&mut self, root: ValueId, pointee: TypeId) -> Place<'b> {
+    pub(super) fn place_at(&mut self, root: ValueId, pointee: TypeId) -> Place<'b> {
         let zero = self.ir.word(0);
         Place {
             root,
@@ -98,11 +98,14 @@ impl<'b> Scalarizer<'_, '_, 'b> {
         }
     }
 
-    fn place(&mut self, pointer: ValueId) -> Result<Place<'b>, Failure> {
+    pub(super) fn place(&mut self, pointer: ValueId) -> Result<Place<'b>, Failure> {
         match (self.form(pointer)?, self.ir.types.as_pointer(self.ir.ty(pointer))) {
             (Form::Pointer(place), _) => Ok(*place),
             (Form::One(address), Some((StorageClass::PhysicalStorageBuffer, pointee))) => {
                 Ok(self.place_at(address, pointee))
+            }
+            (Form::One(number), Some((class, pointee))) if self.ir.may_vary(class) => {
+                Ok(self.numbered_place(number, class, pointee))
             }
             _ => Err(Failure::unsupported("variable pointers")),
         }
@@ -111,7 +114,7 @@ impl<'b> Scalarizer<'_, '_, 'b> {
     /// A pointer as a 64-bit number.
     pub(super) fn address(&mut self, place: &Place) -> Result<ValueId, Failure> {
         if place.class != StorageClass::PhysicalStorageBuffer {
-            return Err(Failure::unsupported("variable pointers"));
+            return self.number_of(place);
         }
         let offset = self.ir.constant(TypeId::U64, place.constant.into());
         Ok(self.apply(Op::IAdd, &[place.root, offset]))
@@ -124,6 +127,9 @@ impl<'b> Scalarizer<'_, '_, 'b> {
             return Ok(Form::One(self.resize(Op::UConvert, address, width)));
         }
         let mut place = self.place(self.ir.argument(inst, 0))?;
+        if place.root.is_none() && !matches!(op, Op::AccessChain | Op::PointerAccessChain) {
+            return Err(Failure::unsupported("variable pointers"));
+        }
         place.flags |= self.ir.flags(inst) & (Flags::VOLATILE | Flags::COHERENT | Flags::NON_UNIFORM);
         Ok(match op {
             Op::AccessChain | Op::PointerAccessChain => self.access_chain(inst, place)?,
@@ -193,11 +199,11 @@ impl<'b> Scalarizer<'_, '_, 'b> {
         }
     }
 
-    fn sum(&mut self, left: ValueId, right: ValueId) -> ValueId {
+    pub(super) fn sum(&mut self, left: ValueId, right: ValueId) -> ValueId {
         if self.ir.as_constant(left) == Some(0) { right } else { self.apply(Op::IAdd, &[left, right]) }
     }
 
-    fn advance(&mut self, place: &mut Place, index: ValueId, stride: u32) {
+    pub(super) fn advance(&mut self, place: &mut Place, index: ValueId, stride: u32) {
         let signed = self.ir.as_constant(index).map(|bits| sign_extend(bits, self.ir.ty(index).bits()));
         let bytes = signed.map(|index| index.wrapping_mul(stride.into()));
         if place.class != StorageClass::PhysicalStorageBuffer {

@@ -10,6 +10,7 @@ mod integers;
 mod lanes;
 mod memory;
 mod packing;
+mod pointers;
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
@@ -50,6 +51,8 @@ struct Scalarizer<'s, 'a, 'b> {
     phis: Vec<'b, (InstId, Form<'b>)>,
     wide_types: Option<Vec<'b, TypeId>>,
     accesses: memory::Accesses<'b>,
+    /// The variables that a pointer has been made a number of.
+    numbered: Vec<'b, ValueId>,
     listed_leaves: u32,
 }
 
@@ -74,7 +77,8 @@ fn opcode_name(opcode: u32) -> String {
 impl<'s, 'a, 'b> Scalarizer<'s, 'a, 'b> {
     fn new(ir: &'s mut FlowIr<'a>, bump: &'b Bump) -> Self {
         let (forms, accesses) = (ir.table(bump, Form::Unknown), memory::Accesses::new(bump));
-        Self { ir, bump, forms, phis: Vec::new_in(bump), wide_types: None, accesses, listed_leaves: 0 }
+        let (phis, numbered) = (Vec::new_in(bump), Vec::new_in(bump));
+        Self { ir, bump, forms, phis, wide_types: None, accesses, numbered, listed_leaves: 0 }
     }
 
     fn run(mut self) -> Result<(), Failure> {
@@ -124,6 +128,9 @@ impl<'s, 'a, 'b> Scalarizer<'s, 'a, 'b> {
             _ if op.is_in(class::CONTROL) => return self.keep(inst),
             Op::ControlBarrier | Op::MemoryBarrier | Op::TexelsResident => return self.keep(inst),
             Op::Elect | Op::VoteAll | Op::VoteAny | Op::Ballot => return self.keep(inst),
+            Op::SceneAddress | Op::IntersectNode => return self.keep(inst),
+            Op::MatrixProduct => return self.matrix_product(inst, ty),
+            _ if op.is_in(class::LOWERED_POINTER) => self.pointer_operation(inst, op, ty)?,
             Op::Copy | Op::CopyLogical => self.form(self.ir.argument(inst, 0))?,
             Op::Load if self.names_handle(inst) && !self.ir.is_handle(ty) => {
                 return Err(Failure::unsupported("a uniform outside a block that is no image or sampler"));
@@ -194,6 +201,13 @@ impl<'s, 'a, 'b> Scalarizer<'s, 'a, 'b> {
         } else {
             Form::One(result)
         };
+        Ok(())
+    }
+
+    fn matrix_product(&mut self, inst: InstId, ty: TypeId) -> Result<(), Failure> {
+        self.keep(inst)?;
+        let (result, array) = (self.ir.result(inst), self.plain_array(ty));
+        (self.ir.typed[result].0, self.forms[result]) = (array, Form::Wide(result));
         Ok(())
     }
 

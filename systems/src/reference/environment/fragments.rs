@@ -55,6 +55,8 @@ pub struct Primitive {
     /// The clip-space w: the reciprocal of `FragCoord.w`.
     pub clip_w: Plane,
     pub front_facing: bool,
+    /// Whether its fragments are two pixels wide, and two high.
+    pub is_coarse: [bool; 2],
 }
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -6,6 +6,7 @@
 mod fragments;
 mod images;
 mod memory;
+mod scenes;
 pub mod seeded;
 mod vertices;
 
@@ -14,6 +15,7 @@ use std::collections::BTreeMap;
 pub use fragments::*;
 pub use images::*;
 pub use memory::*;
+pub use scenes::{Instance, Outline, Piece, Scene, Transform};
 pub use vertices::*;
 
 pub const SUBGROUP_SIZE: usize = 64;
@@ -45,6 +47,8 @@ pub struct Launch {
     /// By set and binding: every element of an array has the same shape, and its own texels.
     /// A sampler is nothing but its slot, so it needs no entry.
     pub images: BTreeMap<(u32, u32), Image>,
+    /// An acceleration structure that is not here is null, and every ray misses it.
+    pub scenes: BTreeMap<Slot, Scene>,
     /// Bytes past the end read as zero.
     pub push_constants: Vec<u8>,
     pub view_index: u32,
@@ -99,6 +103,8 @@ pub enum Output {
     ViewportIndex,
     ClipDistance(u32),
     CullDistance(u32),
+    /// Whether a primitive asks for fragments of more than one pixel: across, or else down.
+    Coarse(u32),
     Depth,
     Stencil,
     SampleMask,

@@ -70,7 +70,9 @@ impl Machine<'_, '_> {
                     Op::PointerToInteger => {
                         Cell { layout: 0, ..machine.single(inst, 0, lane) }.resized(TypeId::U64, ty)
                     }
-                    Op::IntegerToPointer => machine.single(inst, 0, lane),
+                    Op::IntegerToPointer | Op::Rebase => machine.single(inst, 0, lane),
+                    Op::Displace => machine.displace(inst, lane),
+                    Op::PointsInto => machine.points_into(inst, lane),
                     _ => machine.access_chain(inst, lane)?,
                 });
                 Ok(())
@@ -248,13 +250,37 @@ impl Machine<'_, '_> {
                 pointer = pointer.doubted(outside_doubt(pointer.doubt));
             }
         }
+        Ok(Cell { layout: self.layout_number(laid), ..self.moved(base, pointer, distance) })
+    }
+
+    fn moved(&self, base: ValueId, pointer: Cell, distance: i128) -> Cell {
         let offset = u32::try_from(i128::from(pointer.bits as u32) + distance).map_or(OUTSIDE, u64::from);
-        pointer.bits = if is_physical {
-            pointer.bits.wrapping_add(distance as u64)
-        } else {
-            pointer.bits & !OUTSIDE | offset
+        let bits = match self.is_physical(self.ir.ty(base)) {
+            true => pointer.bits.wrapping_add(distance as u64),
+            false => pointer.bits & !OUTSIDE | offset,
         };
-        Ok(Cell { layout: self.layout_number(laid), ..pointer })
+        Cell { bits, ..pointer }
+    }
+
+    fn displace(&self, inst: InstId, lane: usize) -> Cell {
+        let (base, bytes) = (self.ir.argument(inst, 0), self.single(inst, 1, lane));
+        let distance = sign_extend(bytes.bits, self.operand_type(inst, 1).bits());
+        let pointer =
+            self.moved(base, self.single(inst, 0, lane).doubted(bytes.bit_doubt()), distance.into());
+        let is_beyond =
+            !self.is_physical(self.ir.ty(base)) && i128::from(pointer.bits as u32) > FARTHEST_OFFSET;
+        Cell { layout: 0, ..if is_beyond { pointer.doubted(outside_doubt(pointer.doubt)) } else { pointer } }
+    }
+
+    fn points_into(&self, inst: InstId, lane: usize) -> Cell {
+        let [pointer, variable] = [0, 1].map(|position| self.place(self.ir.argument(inst, position), lane));
+        let is_inside = match (pointer.region, variable.region) {
+            (Some(Region::Descriptor { slot, .. }), Some(Region::Descriptor { slot: first, .. })) => {
+                Slot { index: 0, ..slot } == first
+            }
+            (own, other) => own == other,
+        };
+        Cell::truth(is_inside).doubted(pointer.doubt)
     }
 
     fn layout_number(&mut self, laid: Laid) -> u16 {

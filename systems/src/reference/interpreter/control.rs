@@ -8,6 +8,7 @@ use shoal_components::*;
 use super::Stop;
 use super::cell::Cell;
 use super::machine::{Machine, Mask, lanes_of};
+use crate::analysis::ray_query_opcode;
 
 /// One call of a function.
 pub(super) struct Frame {
@@ -104,6 +105,14 @@ impl Machine<'_, '_> {
         }
         match op {
             Op::Nop | Op::Debug | Op::Parameter | Op::Phi | Op::MemoryBarrier => Ok(()),
+            Op::Opaque | Op::OpaquePure if let Some(opcode) = ray_query_opcode(self.ir, inst) => {
+                self.each_lane(inst, mask, |machine, lane, out| machine.ray_query(inst, opcode, lane, out))
+            }
+            Op::MatrixProduct => self.matrix_product(inst, mask),
+            _ if op.is_in(class::LOWERED_POINTER) => self.access(inst, mask),
+            Op::SceneAddress | Op::IntersectNode => {
+                Err(Stop::unsupported("a target's acceleration structures"))
+            }
             _ if op.is_in(class::UNMODELLED) => Err(Stop::unsupported(opaque_name(self.ir.immediate(inst)))),
             Op::Variable => self.initialise(inst, mask),
             Op::Call => self.enter(self.ir.operand(inst, 0).function(), inst, mask),

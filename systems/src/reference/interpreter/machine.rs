@@ -15,6 +15,7 @@ use super::interface::{self, Leaf};
 use super::observation::Outputs;
 use super::program::{Program, Region};
 use super::races::{History, Moment};
+use super::ray_queries::Query;
 use super::storage::Storage;
 use super::{Cost, Purpose, Stop};
 use crate::reference::environment::{Latitude, Launch, SUBGROUP_SIZE, TexelPlace, Work};
@@ -50,6 +51,8 @@ pub(super) struct Subgroup {
     pub strayed: Vec<Doubt>,
     pub last_barrier: u32,
     pub private: Storage,
+    /// By lane, and by the place of the variable.
+    pub queries: AHashMap<(usize, Region, u64), Query>,
     /// Where each value's cells start, lane after lane.
     starts: Vec<u32>,
     cells: Vec<Cell>,

@@ -16,9 +16,12 @@ mod images;
 pub mod interface;
 mod lanes;
 mod machine;
+mod matrices;
 mod observation;
 mod program;
 mod races;
+mod ray_queries;
+mod rays;
 mod stages;
 mod storage;
 

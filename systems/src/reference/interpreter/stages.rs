@@ -1,5 +1,6 @@
 //! Fills a subgroup's input variables before it runs, and reads its outputs afterwards.
 
+use shoal_components::pipeline_state::Packing;
 use shoal_components::*;
 use spirv::BuiltIn;
 
@@ -83,8 +84,7 @@ impl Machine<'_, '_> {
             (BuiltIn::SubgroupLeMask, _) => word_of(below | own),
             (BuiltIn::SubgroupLtMask, _) => word_of(below),
             (BuiltIn::ViewIndex, _) => self.launch.view_index,
-            // The launch has one device, and shades each pixel on its own.
-            (BuiltIn::DeviceIndex | BuiltIn::ShadingRateKHR, _) => 0,
+            (BuiltIn::DeviceIndex, _) => 0,
             _ => return None,
         })
     }
@@ -155,6 +155,9 @@ impl Machine<'_, '_> {
                     BuiltIn::FragCoord => float(*coordinates.get(index)?),
                     BuiltIn::FrontFacing => Cell::truth(primitive.front_facing),
                     BuiltIn::HelperInvocation => Cell::truth(fragments.coverage(invocation) == 0),
+                    BuiltIn::ShadingRateKHR => {
+                        Cell::word(4 * u32::from(primitive.is_coarse[0]) + u32::from(primitive.is_coarse[1]))
+                    }
                     BuiltIn::SampleId => Cell::word(quad.sample),
                     BuiltIn::SamplePosition => {
                         float(*fragments.sample_positions[quad.sample as usize % 16].get(index)?)
@@ -167,7 +170,9 @@ impl Machine<'_, '_> {
                     BuiltIn::BaryCoordKHR | BuiltIn::BaryCoordNoPerspKHR => {
                         let blend =
                             if builtin == BuiltIn::BaryCoordKHR { Blend::Perspective } else { Blend::Linear };
-                        let [i, j] = fragments.barycentrics(invocation, blend, spot).map(Estimate::single);
+                        // The hardware may hand over any two of the three.
+                        let weight = |weight| Estimate::single(weight).widened(8.0 * f64::from(f32::EPSILON));
+                        let [i, j] = fragments.barycentrics(invocation, blend, spot).map(weight);
                         [Estimate::single(1.0) - i - j, i, j].get(index)?.cell()
                     }
                     _ => return None,
@@ -240,6 +245,7 @@ impl Machine<'_, '_> {
                     add_output(&mut outputs, port, cell);
                 }
             }
+            outputs.cells.retain_mut(|(output, cell, is_float)| hand_on(self.ir, *output, cell, *is_float));
             if self.ir.job.state.is_multiview && outputs.cells.iter().all(|own| own.0 != Output::Layer) {
                 outputs.cells.push((Output::Layer, Cell::word(self.launch.view_index), false));
             }
@@ -276,6 +282,12 @@ fn add_output(outputs: &mut Outputs, port: &Port, cell: Cell) {
         Role::BuiltIn(BuiltIn::FragDepth, _) => Output::Depth,
         Role::BuiltIn(BuiltIn::FragStencilRefEXT, _) => Output::Stencil,
         Role::BuiltIn(BuiltIn::SampleMask, 0) => Output::SampleMask,
+        Role::BuiltIn(BuiltIn::PrimitiveShadingRateKHR, _) => {
+            let coarse = |(axis, bits): (u32, u64)| {
+                (Output::Coarse(axis), Cell::truth(cell.bits & bits != 0).doubted(cell.bit_doubt()), false)
+            };
+            return outputs.cells.extend([(0, 12), (1, 3)].map(coarse));
+        }
         Role::BuiltIn(..) => return,
     };
     let mut cell = cell.resized(ty, TypeId::scalar(ty.kind(), 32));
@@ -284,4 +296,33 @@ fn add_output(outputs: &mut Outputs, port: &Port, cell: Cell) {
         cell = cell.doubted(Doubt::Range);
     }
     outputs.cells.push((output, cell, ty.is_float()));
+}
+
+/// Whether anything takes an output. A colour becomes what its attachment can tell apart.
+fn hand_on(ir: &ReadIr, output: Output, cell: &mut Cell, is_float: bool) -> bool {
+    let Output::Location { location, component } = output else { return true };
+    let state = &ir.job.state;
+    let Some(attachments) = &state.attachments else {
+        let number = location.saturating_mul(4).saturating_add(component);
+        return ir.shader.stage != Stage::Vertex
+            || state.link.as_ref().is_none_or(|link| link.contains_key(&number));
+    };
+    let attachment = attachments.get(location as usize).copied().unwrap_or_default();
+    let (number, error) = (cell.float(TypeId::F32), f64::from(cell.error));
+    let normalized = |least: f64| {
+        let clamped = Cell { bits: float_bits(number.clamp(least, 1.0), 32), ..*cell };
+        clamped.with_error(error.min(2.0) + 1.0 / 32_767.0)
+    };
+    *cell = match attachment.packing {
+        Packing::Whole | Packing::Red | Packing::RedGreen | Packing::RedAlpha => *cell,
+        Packing::Half if is_float && number.abs() + error <= 65_504.0 => {
+            cell.with_error(error + ulp(number, 16))
+        }
+        Packing::UnsignedNormalized if is_float && !number.is_nan() => normalized(0.0),
+        Packing::SignedNormalized if is_float && !number.is_nan() => normalized(-1.0),
+        Packing::Unsigned if !is_float && u16::try_from(cell.bits).is_ok() => *cell,
+        Packing::Signed if !is_float && i16::try_from(cell.bits as i32).is_ok() => *cell,
+        _ => cell.doubted(Doubt::Range),
+    };
+    attachment.needs(component)
 }

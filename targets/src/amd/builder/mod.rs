@@ -21,6 +21,7 @@ pub struct Builder<'b, 'a> {
     pub arguments: Arguments,
     pub reconvergence: ColumnRef<'b, BlockId, Reconvergence>,
     pub usage: RegisterUse,
+    pub shares_registers: bool,
     pub block: BlockId,
     /// The boolean that SCC holds.
     pub scc: ValueId,
@@ -114,6 +115,7 @@ impl<'b, 'a> Builder<'b, 'a> {
             wave: Wave::of(ir),
             arguments: Arguments::of(Wave::of(ir).chip.generation, ir.shader.stage),
             usage: RegisterUse::default(),
+            shares_registers: false,
             block: BlockId::NONE,
             scc: ValueId::NONE,
             located: ir.table(bump, Located::default()),
@@ -192,7 +194,24 @@ impl<'b, 'a> Builder<'b, 'a> {
         if row(op).facts.contains(Facts::WRITES_SCC) {
             self.scc = ValueId::NONE;
         }
-        self.ir.emit_inst(op, immediate, None, operands)
+        let inst = self.ir.emit_inst(op, immediate, None, operands);
+        if row(op).format == Format::Vopc || row(op).facts.contains(Facts::CARRIES) {
+            self.keep_mask_apart(inst);
+        }
+        inst
+    }
+
+    /// RDNA runs 64 lanes as two halves, and the first would write its mask over a scalar that the second reads.
+    fn keep_mask_apart(&mut self, inst: InstId) {
+        let is_scalar = |own: &Operand| {
+            own.is_read() && own.as_value().is_some_and(|value| self.ir.ty(value).register_class() != VECTOR)
+        };
+        let facts = row(self.ir.op(inst)).facts;
+        let mut numbers = self.ir.operands(inst).iter().rev().skip(facts.contains(Facts::TAKES_MASK).into());
+        if self.wave.is_since(Generation::Rdna2) && self.wave.lanes == 64 && numbers.any(is_scalar) {
+            let position = usize::from(facts.contains(Facts::CARRIES));
+            self.ir.operands_mut(inst)[position].modifiers |= Modifiers::EARLY;
+        }
     }
 
     #[inline]

@@ -16,6 +16,7 @@ pub enum Argument {
     VertexBuffer(u32),
     DividedIndex(u32),
     Slope(u32),
+    TriangleTurns,
 }
 
 #[derive(Default)]

@@ -66,6 +66,7 @@ pub struct WaveShape {
     /// In words.
     pub entry: usize,
     pub vgprs: u32,
+    pub shared_vgprs: u32,
     pub sgprs: u32,
     pub mode: Mode,
 }
@@ -90,11 +91,12 @@ pub struct Wave {
     clause: Clause,
     hazards: Option<Hazards>,
     sgprs: u16,
+    first_shared: u32,
 }
 
 impl Wave {
     pub fn new(shape: WaveShape, exec: Option<u64>) -> Self {
-        let vgprs = shape.vgprs.min(256) as usize;
+        let vgprs = shape.vgprs.saturating_add(shape.shared_vgprs).min(256) as usize;
         let chip = shape.chip;
         let mut wave = Self {
             chip,
@@ -110,6 +112,7 @@ impl Wave {
             exports: Exports::new(shape.stage),
             scoreboard: Scoreboard::new(chip, vgprs),
             clause: Clause::default(),
+            first_shared: shape.vgprs,
             hazards: chip.is_rdna3().then(|| Hazards::new(chip, vgprs)),
             sgprs: shape.sgprs.min(chip.plain_scalars().into()) as u16,
         };
@@ -259,6 +262,19 @@ impl Wave {
         scoreboard.check_gap(stored, 1, "a wide store of its destination")?;
         scoreboard.vectors[usize::from(register)].valu_wrote = scoreboard.now;
         Ok(&mut self.vectors[usize::from(register)])
+    }
+
+    /// A shared register has 32 lanes, which both halves of the wave see.
+    pub fn share(&mut self, register: u16, written: u64) -> Checked {
+        if u32::from(register) < self.first_shared {
+            return Ok(());
+        }
+        if written & written >> 32 != 0 {
+            return Err(illegal("both halves write one lane of a shared register"));
+        }
+        let register = &mut self.vectors[usize::from(register)];
+        lanes(written).for_each(|lane| register.set(lane ^ 32, register.get(lane)));
+        Ok(())
     }
 
     pub fn valu_write_scalar(&mut self, first: u16, wide: bool, value: Tracked) -> Checked {

@@ -195,6 +195,7 @@ impl Encoder<'_> {
                     .put(24..32, 0xccu32)
                     .put(16..23, opcode)
                     .flag(14, true)
+                    .flag(15, flags.contains(Flags::SATURATE))
                     .put(59..61, 3u32)
                     .put(61..64, immediate);
                 self.bits.put(0..8, vector(operands[0]));
@@ -221,9 +222,13 @@ impl Encoder<'_> {
                 self.sources(&operands[1..])
             }
             Format::Vintrp => {
-                let from = if op == v_interp_mov_f32 { 2 } else { vector(operands[1]) };
+                let from = if op == v_interp_mov_f32 {
+                    ((immediate >> field::VERTEX_SHIFT) + 2) % 3
+                } else {
+                    vector(operands[1])
+                };
                 self.bits.put(26..32, if is_vega { 0x35u32 } else { 0x32 }).put(18..26, vector(operands[0]));
-                self.bits.put(16..18, opcode).put(8..16, immediate).put(0..8, from);
+                self.bits.put(16..18, opcode).put(8..16, immediate & 0xff).put(0..8, from);
                 1
             }
             _ => match vector_form(generation, self.operation, operands) {

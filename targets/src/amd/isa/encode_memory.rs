@@ -82,7 +82,11 @@ impl Encoder<'_> {
                 bits.flag(unorm, has(field::IMAGE_UNORM))
                     .flag(glc, has(field::IMAGE_GLC))
                     .flag(tfe, has(field::IMAGE_TFE));
-                bits.put(26..32, 0x3cu32).put(18..25 + u32::from(generation == Rdna3), opcode);
+                bits.put(26..32, 0x3cu32).flag(15, at(2).width == 4);
+                match generation {
+                    Rdna2 => bits.put(18..25, opcode % 128).put(0..1, opcode / 128),
+                    _ => bits.put(18..26, opcode),
+                };
                 bits.put(8..12, immediate >> field::IMAGE_DMASK_SHIFT & 15).put(32..40, vector(at(1)));
                 bits.put(40..48, vector(at(0))).put_steps(48..53, third, 4).put_steps(
                     sampler..sampler + 5,
@@ -112,9 +116,10 @@ impl Encoder<'_> {
                 bits.put(48..55, if at(3) == OFF { no_base } else { fourth }).put(56..64, vector(at(0)))
             }
             _ => {
-                for (channel, &operand) in (0..4).zip(operands) {
-                    bits.flag(channel, operand != OFF)
-                        .put(32 + 8 * channel..40 + 8 * channel, vector(operand));
+                for channel in 0..4 {
+                    let holder = if has(field::EXPORT_COMPRESSED) { channel / 2 } else { channel };
+                    bits.flag(channel, at(holder as usize) != OFF)
+                        .put(32 + 8 * channel..40 + 8 * channel, vector(at(channel as usize)));
                 }
                 bits.put(26..32, if generation == Vega { 0x31u32 } else { 0x3e }).put(0..13, immediate)
             }

@@ -99,6 +99,8 @@ pub mod field {
     /// With `DPP`: inactive lanes are read too.
     pub const DPP_INACTIVE: u32 = 1 << 17;
     pub const PARAMETER_WAIT_SHIFT: u32 = 8;
+    /// For `v_interp_mov_f32`: the vertex whose value it takes.
+    pub const VERTEX_SHIFT: u32 = 8;
     /// The selectors of the two sources are in bits 0-2 and 4-6.
     pub const SDWA: u32 = 1 << 22;
     pub const SDWA_DWORD: u32 = 6;
@@ -119,6 +121,8 @@ pub mod field {
     pub const EXPORT_PRIMITIVE: u32 = 20;
     pub const EXPORT_DUAL_SOURCE: u32 = 21;
     pub const EXPORT_TARGET_SHIFT: u32 = 4;
+    /// Before RDNA3: two registers hold the four channels.
+    pub const EXPORT_COMPRESSED: u32 = 1 << 10;
     pub const EXPORT_DONE: u32 = 1 << 11;
     pub const EXPORT_VALID_MASK: u32 = 1 << 12;
 }

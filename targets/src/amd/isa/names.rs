@@ -14,7 +14,7 @@ const SINCE_RDNA2: [(&str, &str); 6] = [
     ("v_subb_co", "v_sub_co_ci"),
     ("_legacy", ""),
 ];
-const SINCE_RDNA3: [(&str, &str); 27] = [
+const SINCE_RDNA3: [(&str, &str); 28] = [
     ("dwordx16", "b512"),
     ("dwordx8", "b256"),
     ("dwordx4", "b128"),
@@ -41,6 +41,7 @@ const SINCE_RDNA3: [(&str, &str); 27] = [
     ("ffbl_b32", "ctz_i32_b32"),
     ("ffbh_i32", "cls_i32"),
     ("pkrtz", "pk_rtz"),
+    ("pknorm", "pk_norm"),
     ("_inreg", ""),
 ];
 

@@ -137,7 +137,8 @@ instructions! {
         v_and_or_b32 = 513 881 599, v_or3_b32 = 514 882 600, v_xor3_b32 = _ 376 576, v_permlanex16_b32 = _ 888 604,
         v_mul_lo_u32 = 645 361 812, v_mul_hi_u32 = 646 362 813, v_mul_hi_i32 = 647 364 814, v_ldexp_f32 = 648 866 796,
         v_bcnt_u32_b32 = 651 868 798, v_mbcnt_lo_u32_b32 = 652 869 799, v_mbcnt_hi_u32_b32 = 653 870 800,
-        v_bfm_b32 = 659 867 797, v_cvt_pkrtz_f16_f32 = 662 303 303 }
+        v_bfm_b32 = 659 867 797, v_cvt_pkrtz_f16_f32 = 662 303 303, v_cvt_pknorm_i16_f32 = 660 872 801,
+        v_cvt_pknorm_u16_f32 = 661 873 802, v_cvt_pk_u16_u32 = 663 874 803, v_cvt_pk_i16_i32 = 664 875 804 }
     Vop3 [HALF HALF_RESULT] { v_fma_legacy_f16 = 494 843 584 }
     Vop3 [ONE_LANE] { v_readlane_b32 = 649 864 864, v_writelane_b32 = 650 865 865 }
     Vop3 [WIDE] { v_fma_f64 = 460 332 532, v_div_fixup_f64 = 479 352 552, v_add_f64 = 640 356 807,
@@ -147,7 +148,8 @@ instructions! {
         v_div_fmas_f64 = 483 368 568,
     }
     Vop3 [WIDE CARRIES] { v_div_scale_f64 = 481 366 765, v_mad_u64_u32 = 488 374 766 }
-    Vop3p [] { v_dot4_i32_i8 = _ 22 _, v_dot4_u32_u8 = _ 23 23, v_dot4_i32_iu8 = _ _ 22 }
+    Vop3p [] { v_dot4_i32_i8 = _ 22 _, v_dot4_u32_u8 = _ 23 23, v_dot4_i32_iu8 = _ _ 22,
+        v_wmma_f32_16x16x16_f16 = _ _ 64, v_wmma_f16_16x16x16_f16 = _ _ 66, v_wmma_i32_16x16x16_iu8 = _ _ 68 }
     Vintrp [] { v_interp_p1_f32 = 0 0 _, v_interp_p2_f32 = 1 1 _, v_interp_mov_f32 = 2 2 _ }
     Vinterp [] { v_interp_p10_f32 = _ _ 0, v_interp_p2_f32_inreg = _ _ 1 }
     Dual [] { v_dual = _ _ 0 }
@@ -196,7 +198,8 @@ instructions! {
     Mubuf [EFFECT] { buffer_wbinvl1_vol = 63 _ _, buffer_gl0_inv = _ 113 43, buffer_gl1_inv = _ 114 44 }
     Mtbuf [] TYPED_LOADS { tbuffer_load_format_x = 0 0 0, tbuffer_load_format_xy = 1 1 1,
         tbuffer_load_format_xyz = 2 2 2, tbuffer_load_format_xyzw = 3 3 3 }
-    Mimg [] { image_load = 0 0 0, image_load_mip = 1 1 1, image_get_resinfo = 14 14 23, image_get_lod = 96 96 56 }
+    Mimg [] { image_load = 0 0 0, image_load_mip = 1 1 1, image_get_resinfo = 14 14 23, image_get_lod = 96 96 56,
+        image_bvh64_intersect_ray = _ 231 26 }
     Mimg [EFFECT] { image_store = 8 8 6, image_store_mip = 9 9 7 }
     Mimg [EFFECT] IMAGE_ATOMICS { image_atomic_swap = 16 15 10, image_atomic_cmpswap = 17 16 11,
         image_atomic_add = 18 17 12, image_atomic_sub = 19 18 13, image_atomic_smin = 20 20 14,

@@ -167,11 +167,10 @@ pub fn instruction(
         ),
         Format::Vop3p => {
             list(operands, text)?;
-            if immediate == 0 {
-                Ok(())
-            } else {
-                write!(text, " neg_lo:[{},{},0]", immediate & 1, immediate >> 1)
+            if immediate != 0 {
+                write!(text, " neg_lo:[{},{},0]", immediate & 1, immediate >> 1)?;
             }
+            flags(operation.flags.bits(), &[(Flags::SATURATE.bits(), "clamp")], text)
         }
         Format::Vinterp => list(operands, text).and_then(|()| write!(text, " wait_exp:{immediate}")),
         Format::Parameter => write!(
@@ -214,9 +213,9 @@ pub fn instruction(
             write!(text, "_e32 {}, ", Shown(operands[0]))?;
             match operands.get(1) {
                 Some(&barycentric) => write!(text, "{}", Shown(barycentric))?,
-                None => text.push_str("p0"),
+                None => text.push_str(["p0", "p10", "p20"][(immediate >> field::VERTEX_SHIFT) as usize % 3]),
             }
-            write!(text, ", {}", attribute(immediate))
+            write!(text, ", {}", attribute(immediate & 0xff))
         }
         Format::Ds if matches!(op, ds_read2_b32 | ds_read2_b64 | ds_write2_b32) => {
             list(present(), text)?;
@@ -253,6 +252,9 @@ pub fn instruction(
             more.iter().try_for_each(|&address| write!(text, ", {}", Shown(address)))?;
             text.push_str(if more.is_empty() { "," } else { "]," });
             list(operands[2..].iter().take(2).filter(|&&descriptor| descriptor != OFF), text)?;
+            if op == image_bvh64_intersect_ray {
+                return Ok(());
+            }
             write!(text, " dmask:{:#x}", immediate >> field::IMAGE_DMASK_SHIFT & 15)?;
             if chip.generation >= Generation::Rdna2 {
                 let dims = ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"];
@@ -290,8 +292,17 @@ pub fn instruction(
                 target @ ..32 => write!(text, " pos{}", target - 12),
                 target => write!(text, " param{}", target - 32),
             }?;
-            list(operands, text)?;
-            flags(immediate, &[(field::EXPORT_DONE, "done"), (field::EXPORT_VALID_MASK, "vm")], text)
+            let step = if immediate & field::EXPORT_COMPRESSED == 0 { 1 } else { 2 };
+            list((0..operands.len()).map(|channel| &operands[channel / step]), text)?;
+            flags(
+                immediate,
+                &[
+                    (field::EXPORT_DONE, "done"),
+                    (field::EXPORT_COMPRESSED, "compr"),
+                    (field::EXPORT_VALID_MASK, "vm"),
+                ],
+                text,
+            )
         }
     }
 }

@@ -20,6 +20,7 @@ pub fn kernel_descriptor(interface: &Interface) -> [u8; 64] {
     let vector_blocks = interface.vgprs.div_ceil(256 / interface.wave_size) - 1;
     let mut words = [0; 16];
     words[..3].copy_from_slice(&[interface.lds_bytes, interface.scratch_bytes, root::BYTES]);
+    words[11] = interface.shared_vgprs / 8;
     words[12] = vector_blocks
         | u32::from(interface.float_mode) << 12
         | DX10_CLAMP

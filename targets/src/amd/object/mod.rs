@@ -2,13 +2,16 @@
 //! with the shader's [`Interface`](super::abi::Interface).
 
 mod hsa;
+mod linked;
 mod note;
 
 use object::read::elf::{ElfFile64, FileHeader as _, SectionHeader as _};
-use object::write::elf::{FileHeader, Rel, SectionHeader, Sym, Writer};
+use object::write::StringId;
+use object::write::elf::{FileHeader, Rel, SectionHeader, SectionIndex, Sym, Writer};
 use object::{Endianness, Object, ObjectSection, elf};
 use shoal_components::{Failure, Stage};
 
+pub use self::linked::write_linked;
 use super::abi::Program;
 use super::chips::Chip;
 use super::isa::print::SYMBOL;
@@ -34,16 +37,60 @@ fn push_note(notes: &mut Vec<u8>, owner: &str, kind: u32, content: &[u8]) {
     notes.resize(notes.len().next_multiple_of(4), 0);
 }
 
+fn notes(chip: &Chip, program: &Program) -> Vec<u8> {
+    let mut notes = Vec::with_capacity(768);
+    if program.interface.stage == Stage::Compute {
+        push_note(&mut notes, "AMDGPU", NT_AMDGPU_METADATA, &hsa::metadata(chip, &program.interface));
+    }
+    push_note(&mut notes, NOTE_OWNER, note::VERSION, &note::write(&program.interface));
+    notes
+}
+
+fn file_header(chip: &Chip, program: &Program, e_type: u16) -> FileHeader {
+    let is_kernel = program.interface.stage == Stage::Compute;
+    let (os_abi, abi_version) =
+        if is_kernel { (ELFOSABI_AMDGPU_HSA, HSA_CODE_OBJECT_V5) } else { (elf::ELFOSABI_NONE, 0) };
+    let e_flags = chip.elf_machine | if is_kernel && chip.has_xnack { XNACK_OFF } else { 0 };
+    FileHeader { os_abi, abi_version, e_type, e_machine: elf::EM_AMDGPU, e_entry: 0, e_flags }
+}
+
+fn section_header(
+    &(_, sh_type, flags, alignment, content): &Section,
+    name: StringId,
+    offset: usize,
+    address: u64,
+) -> SectionHeader {
+    SectionHeader {
+        name: Some(name),
+        sh_type,
+        sh_flags: flags.into(),
+        sh_addr: address,
+        sh_offset: offset as u64,
+        sh_size: content.len() as u64,
+        sh_link: 0,
+        sh_info: 0,
+        sh_addralign: alignment as u64,
+        sh_entsize: 0,
+    }
+}
+
+fn symbol(name: StringId, kind: u8, section: SectionIndex, address: u64, size: u32) -> Sym {
+    Sym {
+        name: Some(name),
+        section: Some(section),
+        st_info: elf::STB_GLOBAL << 4 | kind,
+        st_other: elf::STV_PROTECTED,
+        st_shndx: 0,
+        st_value: address,
+        st_size: size.into(),
+    }
+}
+
 /// `code_bytes` leaves out the constant data at the end of the code.
 pub fn write(chip: &Chip, program: &Program, code_bytes: u32) -> Vec<u8> {
     let is_kernel = program.interface.stage == Stage::Compute;
     let text: Vec<u8> = program.code.iter().flat_map(|word| word.to_le_bytes()).collect();
-    let mut notes = Vec::with_capacity(768);
-    if is_kernel {
-        push_note(&mut notes, "AMDGPU", NT_AMDGPU_METADATA, &hsa::metadata(chip, &program.interface));
-    }
-    push_note(&mut notes, NOTE_OWNER, note::VERSION, &note::write(&program.interface));
-    let descriptor = hsa::kernel_descriptor(&program.interface);
+    let (notes, descriptor) = (notes(chip, program), hsa::kernel_descriptor(&program.interface));
     let sections: [Section; 3] = [
         (b".text", elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR, 256, &text),
         (b".note", elf::SHT_NOTE, elf::SHF_ALLOC, 4, &notes),
@@ -76,15 +123,7 @@ pub fn write(chip: &Chip, program: &Program, code_bytes: u32) -> Vec<u8> {
         .iter()
         .map(|&(name, kind, section, size)| {
             writer.reserve_symbol_index(Some(places[section].1));
-            Sym {
-                name: Some(writer.add_string(name.as_bytes())),
-                section: Some(places[section].1),
-                st_info: elf::STB_GLOBAL << 4 | kind,
-                st_other: elf::STV_PROTECTED,
-                st_shndx: 0,
-                st_value: 0,
-                st_size: size.into(),
-            }
+            symbol(writer.add_string(name.as_bytes()), kind, places[section].1, 0, size)
         })
         .collect();
     let symbol_table = writer.reserve_symtab_section_index();
@@ -95,18 +134,7 @@ pub fn write(chip: &Chip, program: &Program, code_bytes: u32) -> Vec<u8> {
     writer.reserve_shstrtab();
     writer.reserve_section_headers();
 
-    let (os_abi, abi_version) =
-        if is_kernel { (ELFOSABI_AMDGPU_HSA, HSA_CODE_OBJECT_V5) } else { (elf::ELFOSABI_NONE, 0) };
-    let e_flags = chip.elf_machine | if is_kernel && chip.has_xnack { XNACK_OFF } else { 0 };
-    let header = FileHeader {
-        os_abi,
-        abi_version,
-        e_type: elf::ET_REL,
-        e_machine: elf::EM_AMDGPU,
-        e_entry: 0,
-        e_flags,
-    };
-    writer.write_file_header(&header).expect("a vector can grow");
+    writer.write_file_header(&file_header(chip, program, elf::ET_REL)).expect("a vector can grow");
     for section in sections {
         writer.write_align(section.3);
         writer.write(section.4);
@@ -124,19 +152,8 @@ pub fn write(chip: &Chip, program: &Program, code_bytes: u32) -> Vec<u8> {
     writer.write_strtab();
     writer.write_shstrtab();
     writer.write_null_section_header();
-    for (&(_, sh_type, flags, alignment, content), &(name, _, offset)) in sections.iter().zip(&places) {
-        writer.write_section_header(&SectionHeader {
-            name: Some(name),
-            sh_type,
-            sh_flags: flags.into(),
-            sh_addr: 0,
-            sh_offset: offset as u64,
-            sh_size: content.len() as u64,
-            sh_link: 0,
-            sh_info: 0,
-            sh_addralign: alignment as u64,
-            sh_entsize: 0,
-        });
+    for (section, &(name, _, offset)) in sections.iter().zip(&places) {
+        writer.write_section_header(&section_header(section, name, offset, 0));
     }
     if let Some((name, _, offset)) = relocations {
         writer.write_relocation_section_header(name, places[2].1, symbol_table, offset, 1, true);

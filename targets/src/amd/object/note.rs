@@ -5,7 +5,7 @@ use shoal_components::pipeline_state::{DescriptorKind, VertexAttribute};
 
 use crate::amd::abi::{BindingPlace, Generation, Interface, Varying};
 
-/// The note's type. Version 1 is of Vega, and lacks the first three words.
+/// The note's type. Version 1 is of Vega, and lacks the first six words.
 pub const VERSION: u32 = 2;
 
 const GENERATIONS: [Generation; 3] = [Generation::Vega, Generation::Rdna2, Generation::Rdna3];
@@ -37,6 +37,7 @@ pub fn write(interface: &Interface) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(256);
     let mut put = |words: &[u32]| words.iter().for_each(|word| bytes.extend(word.to_le_bytes()));
     put(&[position(&GENERATIONS, interface.generation), interface.wave_size, interface.color_formats]);
+    put(&[interface.shared_vgprs, interface.flat_varyings, interface.per_vertex_varyings]);
     put(&[
         position(&STAGES, interface.stage),
         interface.vgprs,
@@ -98,7 +99,8 @@ impl Words<'_> {
 
 pub fn read(version: u32, bytes: &[u8]) -> Option<Interface> {
     let mut words = Words(bytes);
-    let [generation, wave_size, color_formats] = if version == 1 { [0, 64, 0] } else { words.take()? };
+    let [generation, wave_size, color_formats, shared_vgprs, flat_varyings, per_vertex_varyings] =
+        if version == 1 { [0, 64, 0, 0, 0, 0] } else { words.take()? };
     let [stage, vgprs, sgprs, scratch_bytes, lds_bytes, float_mode] = words.take()?;
     let workgroup_size = words.take()?;
     let [clip_distances, cull_distances, fragment_inputs, kills] = words.take()?;
@@ -106,6 +108,9 @@ pub fn read(version: u32, bytes: &[u8]) -> Option<Interface> {
         generation: *GENERATIONS.get(generation as usize)?,
         wave_size: [32, 64].into_iter().find(|&size| size == wave_size)?,
         color_formats,
+        shared_vgprs,
+        flat_varyings,
+        per_vertex_varyings,
         stage: *STAGES.get(stage as usize)?,
         vgprs,
         sgprs,
@@ -125,4 +130,32 @@ pub fn read(version: u32, bytes: &[u8]) -> Option<Interface> {
         })?,
         varyings: words.list(|[kind, number]| varyings(number).get(kind as usize).copied())?,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn version_1_is_read_whole() {
+        let fixed = [1, 12, 20, 64, 0, 0xc0, 0, 0, 0, 0, 0, 0x302, 1];
+        let lists = [1, 0, 3, 1, 2, 48, 48, 0, 2, 0, 5, 4, 0];
+        let bytes: Vec<u8> = fixed.iter().chain(&lists).flat_map(|word: &u32| word.to_le_bytes()).collect();
+        let kind = DescriptorKind::CombinedImageSampler;
+        let expected = Interface {
+            wave_size: 64,
+            stage: Stage::Fragment,
+            vgprs: 12,
+            sgprs: 20,
+            scratch_bytes: 64,
+            float_mode: 0xc0,
+            fragment_inputs: 0x302,
+            kills: true,
+            bindings: vec![BindingPlace { set: 0, binding: 3, kind, count: 2, offset: 48, stride: 48 }],
+            varyings: vec![Varying::Location(5), Varying::PointCoord],
+            ..Interface::default()
+        };
+        assert_eq!(read(1, &bytes).as_ref(), Some(&expected));
+        assert_eq!(read(VERSION, &write(&expected)), Some(expected));
+    }
 }

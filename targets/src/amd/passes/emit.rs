@@ -19,7 +19,9 @@ use crate::amd::object;
 
 pub fn emit(mut code: ReadCode, mut linkage: PerShader<Linkage>, mut usage: PerShader<RegisterUse>) {
     code.each_shader(|ir, bump| {
-        let Linkage { mut interface, constant_data } = std::mem::take(linkage.of(ir));
+        let vgprs = linkage.of(ir).count_vector_registers(ir, usage.of(ir));
+        let Linkage { interface, constant_data } = std::mem::take(linkage.of(ir));
+        let mut interface = Interface { vgprs, ..interface };
         let Encoded { mut words, places, branches, far } = Encoded::of(ir, bump)?;
         assert!(far.is_empty(), "every branch has been relaxed");
         let statistics = &mut ir.product.statistics;
@@ -30,12 +32,21 @@ pub fn emit(mut code: ReadCode, mut linkage: PerShader<Linkage>, mut usage: PerS
         words.resize(words.len().next_multiple_of(line.max(1)) + 3 * line, print::CODE_END);
         count_registers(ir, usage.of(ir), &mut interface);
         let program = Program { interface, code: words };
-        ir.product.bytes = if ir.options.emit == Emit::Assembly {
-            let mut text = String::new();
-            print::print(ir, &program, &constant_data, &mut text).expect("a string takes any text");
-            text.into_bytes()
-        } else {
-            object::write(Wave::of(ir).chip, &program, ir.product.statistics.code_bytes)
+        let (chip, code_bytes) = (Wave::of(ir).chip, ir.product.statistics.code_bytes);
+        ir.product.bytes = match ir.options.emit {
+            Emit::Assembly => {
+                let mut text = String::new();
+                print::print(ir, &program, &constant_data, &mut text).expect("a string takes any text");
+                text.into_bytes()
+            }
+            Emit::Loadable if ir.shader.stage != Stage::Compute => {
+                return Err(Failure::unsupported(format!(
+                    "a {} shader as a ROCm code object",
+                    ir.shader.stage
+                )));
+            }
+            Emit::Loadable => object::write_linked(chip, &program, code_bytes),
+            _ => object::write(chip, &program, code_bytes),
         };
         Ok(())
     });
@@ -83,7 +94,7 @@ impl<'b> Encoded<'b> {
 
 fn count_registers(ir: &mut ReadIr, usage: &RegisterUse, interface: &mut Interface) {
     let (wave, vectors) = (Wave::of(ir), usage.files[VECTOR_FILE]);
-    interface.vgprs = (vectors.allocated + usage.reserved(ir, VECTOR_FILE)).max(interface.vgprs);
+
     interface.sgprs = usage.files[SCALAR_FILE]
         .allocated
         .max(Arguments::of(interface.generation, interface.stage).counts[0]);

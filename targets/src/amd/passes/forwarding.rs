@@ -14,6 +14,8 @@ use crate::amd::isa::*;
 pub const VECTOR_RESULTS: u32 = 0xf000;
 const MEMORY_SOURCES: u32 = 0x1c;
 const SCALAR_RESULTS: u32 = 1;
+const VECTOR_VCC_RESULTS: u32 = 2;
+const VECTOR_MASK_RESULTS: u32 = 0xe00;
 const NO_PARAMETER_WAIT: u32 = 15;
 
 pub fn guard_forwarding(mut code: EditCode) {
@@ -25,7 +27,7 @@ pub fn guard_forwarding(mut code: EditCode) {
         let mut blocks = ir.walk_blocks(ir.shader.entry);
         while let Some(block) = blocks.next(ir) {
             // Both hazards among vector instructions need a transcendental, a change of EXEC or a join close by.
-            let (mut insts, mut calm) = (ir.walk(block), 0);
+            let (mut insts, mut calm, mut overwritten) = (ir.walk(block), 0, Overwritten::default());
             while let Some(inst) = insts.next(ir) {
                 let Row { format, facts, .. } = *row(ir.op(inst));
                 if format.is_vector_alu() {
@@ -41,12 +43,13 @@ pub fn guard_forwarding(mut code: EditCode) {
                 } else if writes_exec(ir, inst) {
                     calm = 0;
                 }
-                if is_wide && format <= Format::Sopk && overwrites_mask(ir, inst, masks, &mut paths) {
-                    ir.insert_before(inst);
-                    ir.cursor.before = ir.links[inst].next;
-                    ir.emit_inst(s_waitcnt_depctr, 0xffff & !SCALAR_RESULTS, None, &[]);
+                if is_wide {
+                    overwritten.guard_reads(ir, inst);
+                    overwritten.note_writes(ir, inst, masks, &mut paths);
                 }
             }
+            ir.insert_at_end(block);
+            overwritten.settle(ir);
         }
         Ok(())
     });
@@ -147,18 +150,61 @@ fn scalar_bits(operand: Operand) -> u128 {
     }
 }
 
-/// Whether a scalar instruction writes what the last vector instruction with a scalar source took as its lane mask.
-fn overwrites_mask(ir: &EditIr, inst: InstId, masks: u128, paths: &mut Paths) -> bool {
-    let written = ir.operands(inst).first().map_or(0, |&first| scalar_bits(first)) & masks;
-    let mut is_mask = false;
-    let is_whole = written == 0
-        || paths.walk_back(ir, inst, 0, |earlier, _| {
+/// The scalar registers that an arithmetic instruction reads, and those that it writes.
+fn scalars(ir: &EditIr, inst: InstId) -> [u128; 2] {
+    let format = row(ir.op(inst)).format;
+    let operands = if format <= Format::Sopc || format.is_vector_alu() { ir.operands(inst) } else { &[] };
+    [Operand::is_read, Operand::is_written]
+        .map(|does| operands.iter().filter(|&&own| does(own)).fold(0, |all, &own| all | scalar_bits(own)))
+}
+
+/// Former lane masks whose new content no instruction may read yet, and the counters that cover them.
+#[derive(Default)]
+struct Overwritten {
+    registers: u128,
+    counters: u32,
+}
+
+impl Overwritten {
+    /// Waits at the cursor.
+    fn settle(&mut self, ir: &mut EditIr) {
+        if std::mem::take(&mut self.registers) != 0 {
+            ir.emit_inst(s_waitcnt_depctr, 0xffff & !std::mem::take(&mut self.counters), None, &[]);
+        }
+    }
+
+    fn guard_reads(&mut self, ir: &mut EditIr, inst: InstId) {
+        let leaves = row(ir.op(inst)).facts.contains(Facts::BRANCH);
+        if ir.op(inst) == s_endpgm {
+            *self = Self::default();
+        } else if self.registers != 0 && (leaves || scalars(ir, inst)[0] & self.registers != 0) {
+            ir.insert_before(inst);
+            self.settle(ir);
+        }
+    }
+
+    /// A vector instruction with a scalar source ends the danger from earlier lane masks.
+    fn note_writes(&mut self, ir: &EditIr, inst: InstId, masks: u128, paths: &mut Paths) {
+        let ([read, written], is_vector) = (scalars(ir, inst), is_vector_alu(ir, inst));
+        if written & masks == 0 || is_vector && read != 0 {
+            return;
+        }
+        let mut is_mask = false;
+        let is_whole = paths.walk_back(ir, inst, 0, |earlier, _| {
             is_mask |= mask_read(ir, earlier).is_some_and(|mask| scalar_bits(mask) & written != 0);
-            let reads_scalar =
-                || ir.operands(earlier).iter().any(|&read| read.is_read() && scalar_bits(read) != 0);
-            (!is_mask && !(is_vector_alu(ir, earlier) && reads_scalar())).then_some(0)
+            let [read, rewritten] = scalars(ir, earlier);
+            let is_safe = is_vector_alu(ir, earlier) && read != 0 || written & !rewritten == 0;
+            (!is_mask && !is_safe).then_some(0)
         });
-    is_mask || !is_whole
+        if is_mask || !is_whole {
+            self.registers |= written;
+            self.counters |= match is_vector {
+                true if written & scalar_bits(VCC) != 0 => VECTOR_VCC_RESULTS,
+                true => VECTOR_MASK_RESULTS,
+                false => SCALAR_RESULTS,
+            };
+        }
+    }
 }
 
 /// A parameter's load does not wait for earlier users of its destination.

@@ -35,7 +35,7 @@ fn clause_kind(ir: &EditIr, inst: InstId) -> Option<(Format, bool)> {
     let samples =
         || format == Format::Mimg && ir.operands(inst).get(3).is_some_and(|&sampler| sampler != OFF);
     let is_load = (format == Format::Smem || format.is_vector_memory()) && !facts.contains(Facts::EFFECT);
-    (is_load && ir.op(inst) != image_get_resinfo)
+    (is_load && !matches!(ir.op(inst), image_get_resinfo | image_bvh64_intersect_ray))
         .then(|| (if format == Format::Mtbuf { Format::Mubuf } else { format }, samples()))
 }
 

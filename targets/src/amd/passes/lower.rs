@@ -8,17 +8,28 @@ use shoal_components::storage::{PerShader, Reads};
 use shoal_components::view::EditFlow;
 use shoal_components::*;
 
+use super::Linkage;
 use crate::amd::abi::Arguments;
 use crate::amd::chips::*;
 use crate::amd::isa::opcodes::*;
 use crate::amd::isa::operands::*;
 use crate::amd::isa::*;
 
-pub fn lower(mut code: EditFlow, placements: Reads<Placement>, mut usage: PerShader<RegisterUse>) {
+pub fn lower(
+    mut code: EditFlow,
+    placements: Reads<Placement>,
+    mut usage: PerShader<RegisterUse>,
+    mut linkage: PerShader<Linkage>,
+) {
     code.each_shader(|ir, _| {
-        let (placements, vectors) = (placements.of(ir), usage.of(ir).files[VECTOR_FILE]);
+        let (placements, usage) = (placements.of(ir), usage.of(ir));
+        let vectors = usage.files[VECTOR_FILE];
         let mut lowering = Lowering {
             wave: Wave::of(ir),
+            first_shared: linkage
+                .of(ir)
+                .count_vector_registers(ir, usage)
+                .next_multiple_of(Wave::of(ir).chip.shared_registers.max(1)),
             ir,
             placements,
             vectors,
@@ -56,6 +67,7 @@ struct Lowering<'s, 'a> {
     placements: ColumnRef<'s, ValueId, Placement>,
     wave: Wave,
     vectors: FileUse,
+    first_shared: u32,
     skip_target: BlockId,
     /// The branches that await their loop's start. A retry loop may have a loop over descriptors inside.
     open_loops: ArrayVec<InstId, 2>,
@@ -88,6 +100,7 @@ impl Lowering<'_, '_> {
                 self.put(v_interp_p1_f32, immediate, &[result.written(), i]);
                 self.put(v_interp_p2_f32, immediate, &[modified(result), j]);
             }
+            (swap_halves, &[own]) => self.swap_halves(own),
             (skip_end, _) => self.skip_target = split(self.ir, inst),
             (skip_start, _) => self.put(Op(immediate as u16), 0, &[self.skip_target.into()]),
             (scratch_array_base, &[base]) if self.wave.is_since(Generation::Rdna3) => {
@@ -164,6 +177,18 @@ impl Lowering<'_, '_> {
             // Where the two overlap, each register is read before it is overwritten.
             let offset = if to.payload > from.payload { width - step * (turn + 1) } else { step * turn };
             self.put(op, 0, &[to.part(offset, step), from.part(offset, step)]);
+        }
+    }
+
+    /// Needs every lane active. A row mask picks the half that moves.
+    fn swap_halves(&mut self, own: Operand) {
+        let own = own.with_modifiers(Modifiers::empty());
+        let [first, second] = [0, 1].map(|number| register(FIRST_VECTOR + self.first_shared + number, 1));
+        let [low, high] = [0xc, 0x3].map(|idle_rows| field::DPP | idle_rows << 12 | 0xe4);
+        for (half, to, from) in
+            [(low, first, own), (high, second, own), (high, own, first), (low, own, second)]
+        {
+            self.put(v_mov_b32, half, &[modified(to), from]);
         }
     }
 

@@ -4,6 +4,8 @@ use crate::amd::select::*;
 use arrayvec::ArrayVec;
 use shoal_components::pipeline_state::{DescriptorKind, LayoutBinding};
 
+use crate::selection::images::{Descriptor, Wanted};
+
 /// How many descriptors an unsized array has, in a layout by reflection.
 const UNSIZED_ARRAY: u32 = 1024;
 
@@ -40,6 +42,28 @@ impl Bindings {
             places.push(BindingPlace { set, binding, kind, count, offset, stride });
         }
         Ok(Self(places))
+    }
+
+    /// The descriptor behind an image, a sampler or an acceleration structure, and its variable's attributes.
+    pub fn trace_handle(
+        &self,
+        b: &mut Builder,
+        value: ValueId,
+        wanted: Wanted,
+    ) -> Selected<(Resource, Attributes)> {
+        let Descriptor { variable, indices } = Descriptor::trace(b.ir, value, wanted)?;
+        let (mut index, mut uniformity) = (literal(0), Uniformity::default());
+        for (own, length) in indices {
+            let inner = zero_extended(b, own).operand;
+            let inner = if inner.width == 2 { b.split(inner)[0] } else { inner };
+            index = if index == literal(0) {
+                inner
+            } else {
+                widening_multiply_add(b, index, literal(length), [inner, literal(0)])[0]
+            };
+            uniformity.divergent |= b.is_divergent(own);
+        }
+        Ok((self.handle(b, variable, index, uniformity)?, b.ir.variable_decorations(variable).attributes))
     }
 
     pub fn handle(

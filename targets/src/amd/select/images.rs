@@ -4,7 +4,7 @@ use crate::amd::select::*;
 use arrayvec::ArrayVec;
 use spirv::Dim;
 
-use crate::selection::images::{Descriptor, OptionalOperands, Wanted};
+use crate::selection::images::{OptionalOperands, Wanted};
 
 pub type Address = ArrayVec<Operand, 16>;
 
@@ -79,31 +79,6 @@ impl<'b> Images<'_> {
         })
     }
 
-    /// The descriptor behind an image or a sampler, and its variable's attributes.
-    fn trace_handle(
-        &mut self,
-        b: &mut Builder<'b, '_>,
-        value: ValueId,
-        wanted: Wanted,
-    ) -> Selected<(Resource, Attributes)> {
-        let Descriptor { variable, indices } = Descriptor::trace(b.ir, value, wanted)?;
-        let (mut index, mut uniformity) = (literal(0), Uniformity::default());
-        for (own, length) in indices {
-            let inner = zero_extended(b, own).operand;
-            let inner = if inner.width == 2 { b.split(inner)[0] } else { inner };
-            index = if index == literal(0) {
-                inner
-            } else {
-                widening_multiply_add(b, index, literal(length), [inner, literal(0)])[0]
-            };
-            uniformity.divergent |= b.is_divergent(own);
-        }
-        Ok((
-            self.bindings.handle(b, variable, index, uniformity)?,
-            b.ir.variable_decorations(variable).attributes,
-        ))
-    }
-
     fn plain_request(
         &mut self,
         b: &mut Builder<'b, '_>,
@@ -113,7 +88,7 @@ impl<'b> Images<'_> {
     ) -> Selected<Request<'b>> {
         let ty = ty.filter(|ty| !ty.sampled_type.is_numeric() || ty.sampled_type.bits() == 32);
         let ty = ty.ok_or_else(|| Failure::unsupported("images whose components are not 32 bits wide"))?;
-        let (image, attributes) = self.trace_handle(b, image, Wanted::Image)?;
+        let (image, attributes) = self.bindings.trace_handle(b, image, Wanted::Image)?;
         let coherent = if attributes.intersects(Attributes::COHERENT | Attributes::VOLATILE) {
             field::IMAGE_GLC
         } else {
@@ -151,7 +126,7 @@ impl<'b> Images<'_> {
             operands.get(1).map(|operand| operand.value()),
         )?;
         if matches!(b.ir.types.get(image_type), Type::SampledImage(_)) && request.ty.dim != Dim::DimBuffer {
-            request.sampler = Some(self.trace_handle(b, image, Wanted::Sampler)?.0);
+            request.sampler = Some(self.bindings.trace_handle(b, image, Wanted::Sampler)?.0);
         }
         if op.is_in(class::SPARSE) {
             request.flags |= field::IMAGE_TFE;

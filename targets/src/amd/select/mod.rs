@@ -16,8 +16,10 @@ pub mod floats;
 pub mod grouping;
 pub mod images;
 pub mod integers;
+pub mod matrices;
 pub mod memory;
 pub mod pairs;
+pub mod rays;
 pub mod reductions;
 pub mod sampling;
 pub mod subgroup;
@@ -31,16 +33,20 @@ pub use shoal_components::*;
 
 pub use self::{
     arrays::*, atomics::*, conditions::*, control::*, conversions::*, descriptors::*, floats::*, grouping::*,
-    images::*, integers::*, memory::*, pairs::*, reductions::*, sampling::*, subgroup::*,
+    images::*, integers::*, matrices::*, memory::*, pairs::*, rays::*, reductions::*, sampling::*,
+    subgroup::*,
 };
 pub use super::abi::{self, *};
 pub use super::builder::*;
 pub use super::chips::*;
 pub use super::isa::{opcodes::*, operands::*, *};
 pub use super::passes::Linkage;
-pub use super::stages::{attributes::*, inputs::*, launch::*, outputs::*, pixel::*, ports::*, primitives::*};
+pub use super::stages::{
+    attributes::*, colors::*, inputs::*, launch::*, outputs::*, pixel::*, primitives::*,
+};
 pub use crate::selection::Selected;
 pub use crate::selection::places::Space;
+pub use crate::selection::ports::*;
 pub use crate::selection::walk::*;
 
 pub fn select(
@@ -171,6 +177,11 @@ impl Selector<'_, '_> {
                 Images { bindings: &memory.bindings, pixel }.image(b, inst, op)?
             }
             _ if op.is_in(class::SUBGROUP) => subgroup(b, inst, op, ty)?,
+            Op::SceneAddress if b.wave.chip.has_rays => {
+                Located::at(scene_address(b, &memory.bindings, inst)?)
+            }
+            Op::IntersectNode if b.wave.chip.has_rays => intersect_node(b, inst)?,
+            Op::MatrixProduct if b.wave.chip.has_matrices => Located::at(matrix_product(b, inst)),
             _ => return Err(b.unsupported(inst)),
         };
         b.note_helper_use(op);
@@ -183,7 +194,7 @@ impl Selector<'_, '_> {
     fn end_program(&mut self) -> Selected {
         match self.b.ir.shader.stage {
             Stage::Vertex => self.outputs.export_vertex(&mut self.b, &mut self.linkage.interface)?,
-            Stage::Fragment => self.outputs.export_fragment(&mut self.b)?,
+            Stage::Fragment => self.outputs.export_fragment(&mut self.b, &mut self.linkage.interface)?,
             _ => {}
         }
         self.b.put(s_endpgm, 0, &[]);
@@ -194,6 +205,7 @@ impl Selector<'_, '_> {
     fn finish(self) -> RegisterUse {
         let Self { mut b, linkage, .. } = self;
         b.end_prologue();
+        linkage.interface.shared_vgprs = if b.shares_registers { b.wave.chip.shared_registers } else { 0 };
         self.memory.finish(&mut b, linkage);
         self.vertex.finish(&mut b, &mut linkage.interface);
         match b.ir.shader.stage {

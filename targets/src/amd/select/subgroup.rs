@@ -220,6 +220,7 @@ fn permute_lanes(b: &mut Builder, data: Operand, lane: Operand, reach: u32) -> O
     if b.wave.is_since(Generation::Rdna3) {
         b.put(v_permlane64_b32, 0, &[across.written(), across]);
     } else {
+        b.shares_registers = true;
         b.put(swap_halves, 0, &[modified(across)]);
     }
     b.put(ds_bpermute_b32, 0, &[across.written(), addresses, across]);

@@ -9,8 +9,11 @@ pub fn load_input<'b>(
     pixel: &mut Pixel,
     inst: InstId,
 ) -> Selected<Located<'b>> {
-    let leaf = find_leaf(b, inst)?;
+    let leaf = find_leaf(b.ir, inst)?;
     match (leaf.port, b.ir.shader.stage) {
+        (Port::BuiltIn(BuiltIn::BaryCoordKHR | BuiltIn::BaryCoordNoPerspKHR, ..), Stage::Fragment) => {
+            pixel.interpolated(b, &leaf, None).map(Located::at)
+        }
         (Port::BuiltIn(builtin, element, _), _) if leaf.port.varying().is_none() => {
             load_builtin(b, pixel, builtin, element)
         }
@@ -93,6 +96,7 @@ fn load_builtin<'b>(
             compare_floats(b, Op::FGt, face, float(0.0))
         }
         (HelperInvocation, Stage::Fragment) => b.helper_lanes(),
+        (ShadingRateKHR, Stage::Fragment) if b.wave.is_since(Generation::Rdna2) => pixel.shading_rate(b),
         (SampleId, Stage::Fragment) => pixel.sample_number(b),
         (SamplePosition, Stage::Fragment) => {
             let sample = pixel.sample_number(b);

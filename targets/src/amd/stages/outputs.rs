@@ -3,7 +3,7 @@
 use crate::amd::select::*;
 use spirv::BuiltIn;
 
-const DEPTH_TARGET: u32 = 8;
+pub const DEPTH_TARGET: u32 = 8;
 const NULL_TARGET: u32 = 9;
 const FIRST_POSITION_TARGET: u32 = 12;
 const FIRST_PARAMETER_TARGET: u32 = 32;
@@ -21,9 +21,9 @@ pub struct Output {
 pub struct Outputs<'b>(pub Vec<'b, Output>);
 
 /// By target, four components each.
-type Exports<'b> = Vec<'b, (u32, [Operand; 4])>;
+pub type Exports<'b> = Vec<'b, (u32, [Operand; 4])>;
 
-fn set(exports: &mut Exports, target: u32, component: u32, value: Operand) {
+pub fn set(exports: &mut Exports, target: u32, component: u32, value: Operand) {
     let position = exports.iter().position(|export| export.0 == target).unwrap_or_else(|| {
         exports.push((target, [OFF; 4]));
         exports.len() - 1
@@ -34,7 +34,7 @@ fn set(exports: &mut Exports, target: u32, component: u32, value: Operand) {
 impl<'b> Outputs<'b> {
     fn output(&mut self, b: &mut Builder<'b, '_>, access: InstId) -> Selected<usize> {
         const MAX_COMPONENTS: usize = 256;
-        let leaf = find_leaf(b, access)?;
+        let leaf = find_leaf(b.ir, access)?;
         if let Some(position) = self.0.iter().position(|known| known.port == leaf.port) {
             return match words(self.0[position].ty) == words(leaf.ty) {
                 true => Ok(position),
@@ -119,7 +119,7 @@ impl<'b> Outputs<'b> {
         }
         for &(port, value) in &values {
             // No fragment shader can read a position export, so what it may need goes out again.
-            if let Some((varying, component)) = port.varying() {
+            if let Some((varying, component)) = port.linked(b.ir).and_then(Port::varying) {
                 set(
                     &mut parameters,
                     FIRST_PARAMETER_TARGET + parameter(&mut interface.varyings, varying)?,
@@ -130,6 +130,9 @@ impl<'b> Outputs<'b> {
             match port {
                 Port::BuiltIn(BuiltIn::Position, component, _) => set(&mut positions, 0, component, value),
                 Port::BuiltIn(BuiltIn::PointSize, ..) => set(&mut positions, 1, 0, value),
+                Port::BuiltIn(BuiltIn::PrimitiveShadingRateKHR, ..) if b.wave.is_since(Generation::Rdna2) => {
+                    set(&mut positions, 1, 1, shading_rate(b, value))
+                }
                 Port::BuiltIn(BuiltIn::Layer, ..) => layer = value,
                 Port::BuiltIn(BuiltIn::ViewportIndex, ..) => viewport = value,
                 Port::BuiltIn(builtin @ (BuiltIn::ClipDistance | BuiltIn::CullDistance), element, _) => {
@@ -170,11 +173,15 @@ impl<'b> Outputs<'b> {
         if b.wave.is_since(Generation::Rdna2) {
             b.put(fence, 1, &[]);
         }
-        export(b, &mut positions, last_position, field::EXPORT_DONE);
+        export(
+            b,
+            &mut positions,
+            |position, _| if position == last_position { field::EXPORT_DONE } else { 0 },
+        );
         Ok(())
     }
 
-    pub fn export_fragment(&mut self, b: &mut Builder<'b, '_>) -> Selected {
+    pub fn export_fragment(&mut self, b: &mut Builder<'b, '_>, interface: &mut Interface) -> Selected {
         let mut exports = Vec::new_in(b.bump);
         for (port, value) in self.final_values(b) {
             match port {
@@ -194,6 +201,7 @@ impl<'b> Outputs<'b> {
             }
         }
         let is_rdna3 = b.wave.is_since(Generation::Rdna3);
+        let compressed = fit_attachments(b, &mut exports, interface);
         if exports.is_empty() {
             exports.push((if is_rdna3 { 0 } else { NULL_TARGET }, [OFF; 4]));
         }
@@ -202,44 +210,38 @@ impl<'b> Outputs<'b> {
         {
             interleave_sources(b, &mut exports);
         }
-        let last = exports.len() - 1;
-        export(
-            b,
-            &mut exports,
-            last,
-            field::EXPORT_DONE | if is_rdna3 { 0 } else { field::EXPORT_VALID_MASK },
-        );
+        let (last, done) =
+            (exports.len() - 1, field::EXPORT_DONE | if is_rdna3 { 0 } else { field::EXPORT_VALID_MASK });
+        export(b, &mut exports, |position, target| {
+            let is_compressed = !is_rdna3 && compressed >> target & 1 != 0;
+            (if position == last { done } else { 0 })
+                | if is_compressed { field::EXPORT_COMPRESSED } else { 0 }
+        });
         Ok(())
     }
 }
 
-/// RDNA3 takes both blend sources of an even pixel in the first export of its pair of lanes, and the odd one's in the second.
-fn interleave_sources(b: &mut Builder, exports: &mut Exports) {
-    let sources = [0, 1]
-        .map(|target| exports.iter().find(|export| export.0 == target).map_or([OFF; 4], |export| export.1));
-    exports.retain(|export| export.0 > 1);
-    let sources = sources.map(|source| {
-        source.map(|component| b.vector(if component == OFF { literal(0) } else { component }))
+/// The number of the parameter that carries a varying.
+pub fn parameter<T: PartialEq>(varyings: &mut std::vec::Vec<T>, varying: T) -> Selected<u32> {
+    let number = varyings.iter().position(|known| *known == varying).unwrap_or_else(|| {
+        varyings.push(varying);
+        varyings.len() - 1
     });
-    let (is_odd, pixels) =
-        (b.join(&[literal(0xaaaa_aaaa); 2][..b.wave.mask_width() as usize]), b.own_copy(MASK, EXEC));
-    b.salu_to(EXEC, s_wqm_b64, &[EXEC]);
-    for channel in 0..4 {
-        let [first, second] = sources.map(|source| source[channel]);
-        let [other_first, other_second] =
-            [first, second].map(|own| permute(b, own, quad_permutation([1, 0, 3, 2])));
-        for (target, value) in (field::EXPORT_DUAL_SOURCE..)
-            .zip([choose(b, is_odd, other_second, first), choose(b, is_odd, second, other_first)])
-        {
-            b.pin(value);
-            set(exports, target, channel as u32, value);
-        }
-    }
-    b.salu_to(EXEC, s_mov_b64, &[pixels]);
+    if number >= 32 { Err(Failure::unsupported("more than 32 varyings")) } else { Ok(number as u32) }
 }
 
-/// The export at position `last` gets `flags`.
-fn export(b: &mut Builder, exports: &mut Exports, last: usize, flags: u32) {
+/// No fragment is larger than two pixels by two. RDNA3 swaps the axes.
+fn shading_rate(b: &mut Builder, rate: Operand) -> Operand {
+    let shifts = if b.wave.is_since(Generation::Rdna3) { [4, 2] } else { [2, 4] };
+    [12, 3].into_iter().zip(shifts).fold(literal(0), |all, (bits, shift)| {
+        let asked = b.either(s_and_b32, v_and_b32, rate, literal(bits));
+        let is_coarse = b.either(s_min_u32, v_min_u32, asked, literal(1));
+        shift_in(b, is_coarse, shift, all)
+    })
+}
+
+/// `flags` is given each export's position and target.
+fn export(b: &mut Builder, exports: &mut Exports, flags: impl Fn(usize, u32) -> u32) {
     // All copies go first, since one that overwrote an export's source would have to wait for it.
     for component in
         exports.iter_mut().flat_map(|export| &mut export.1).filter(|component| **component != OFF)
@@ -248,10 +250,6 @@ fn export(b: &mut Builder, exports: &mut Exports, last: usize, flags: u32) {
     }
     b.drop_helpers();
     for (position, (target, components)) in exports.iter().enumerate() {
-        b.put(
-            exp,
-            target << field::EXPORT_TARGET_SHIFT | if position == last { flags } else { 0 },
-            components,
-        );
+        b.put(exp, target << field::EXPORT_TARGET_SHIFT | flags(position, *target), components);
     }
 }

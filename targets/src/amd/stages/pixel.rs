@@ -1,5 +1,7 @@
 //! A fragment shader's arguments, and interpolation.
 
+use spirv::BuiltIn;
+
 use crate::amd::select::*;
 
 /// The bits of `SPI_PS_INPUT_ENA` that Shoal uses.
@@ -20,7 +22,7 @@ pub mod pixel_input {
 pub struct Pixel {
     /// The bits of [`pixel_input`].
     enabled: u32,
-    varyings: std::vec::Vec<Varying>,
+    varyings: std::vec::Vec<(Varying, Delivery)>,
     sets_m0: bool,
     /// The restores of M0, which go if nothing interpolates.
     restores: std::vec::Vec<InstId>,
@@ -60,8 +62,12 @@ impl Pixel {
         }
         let registers = |bits: u32| bits.count_ones() + (bits & ((1 << POSITION) - 1)).count_ones();
         b.renumber_vector_arguments(|bit| registers(*enabled & ((1 << bit) - 1)));
-        (interface.vgprs, interface.fragment_inputs, interface.varyings) =
-            (registers(*enabled), *enabled, self.varyings);
+        (interface.vgprs, interface.fragment_inputs) = (registers(*enabled), *enabled);
+        for (number, (varying, delivery)) in self.varyings.into_iter().enumerate() {
+            interface.varyings.push(varying);
+            interface.flat_varyings |= u32::from(delivery == Delivery::Flat) << number;
+            interface.per_vertex_varyings |= u32::from(delivery == Delivery::PerVertex) << number;
+        }
     }
 
     pub fn sample_number(&mut self, b: &mut Builder) -> Operand {
@@ -80,6 +86,17 @@ impl Pixel {
         b.valu(v_and_b32, &[own, coverage])
     }
 
+    /// The register has two bits for each axis, which are 1 for two pixels.
+    pub fn shading_rate(&mut self, b: &mut Builder) -> Operand {
+        let ancillary = self.pixel_argument(b, pixel_input::ANCILLARY);
+        let [across, down] = [(2, 4), (4, 1)].map(|(shift, flag)| {
+            let rate = field(b, ancillary, shift, 2, Sign::Unsigned).operand;
+            let is_coarse = compare_words(b, Op::IEq, rate, literal(1));
+            choose(b, is_coarse, literal(flag), literal(0))
+        });
+        b.valu(v_or_b32, &[across, down])
+    }
+
     pub fn layer<'b>(&mut self, b: &mut Builder<'b, '_>) -> Located<'b> {
         let ancillary = self.pixel_argument(b, pixel_input::ANCILLARY);
         field(b, ancillary, 16, 13, Sign::Unsigned)
@@ -93,13 +110,18 @@ impl Pixel {
     }
 
     fn barycentrics(&mut self, b: &mut Builder, leaf: &Leaf, spot: u32) -> [Operand; 2] {
-        let kind = if leaf.attributes.contains(Attributes::NO_PERSPECTIVE) {
-            pixel_input::LINEAR
-        } else {
-            pixel_input::PERSPECTIVE
-        };
+        let kind = if is_linear(leaf) { pixel_input::LINEAR } else { pixel_input::PERSPECTIVE };
         let pair = self.pixel_argument(b, kind + spot);
         b.split(pair)
+    }
+
+    fn own_barycentrics(&mut self, b: &mut Builder, leaf: &Leaf) -> [Operand; 2] {
+        let spot = match leaf.attributes {
+            own if own.contains(Attributes::SAMPLE) || b.ir.job.state.sample_shading => pixel_input::SAMPLE,
+            own if own.contains(Attributes::CENTROID) => pixel_input::CENTROID,
+            _ => pixel_input::CENTER,
+        };
+        self.barycentrics(b, leaf, spot)
     }
 
     pub fn interpolated(
@@ -108,38 +130,36 @@ impl Pixel {
         leaf: &Leaf,
         barycentrics: Option<[Operand; 2]>,
     ) -> Selected<Operand> {
-        let found = leaf
-            .port
-            .varying()
-            .filter(|_| !leaf.attributes.contains(Attributes::PER_VERTEX) && !leaf.ty.is_bool());
-        let (varying, component) =
-            found.ok_or_else(|| Failure::unsupported("per-vertex or boolean fragment inputs"))?;
+        if let Port::BuiltIn(BuiltIn::BaryCoordKHR | BuiltIn::BaryCoordNoPerspKHR, vertex, _) = leaf.port {
+            let pair = barycentrics.unwrap_or_else(|| self.own_barycentrics(b, leaf));
+            return weight_of_vertex(b, pair, vertex);
+        }
+        let found = leaf.port.linked(b.ir).and_then(Port::varying).filter(|_| !leaf.ty.is_bool());
+        let (varying, component) = found.ok_or_else(|| Failure::unsupported("boolean fragment inputs"))?;
+        if leaf.delivery() == Delivery::PerVertex && (!b.wave.is_since(Generation::Rdna2) || leaf.vertex > 2)
+        {
+            return Err(Failure::unsupported("per-vertex fragment inputs"));
+        }
         if varying == Varying::PrimitiveId && b.ir.job.state.lacks_primitive_id {
             return Err(Failure::unsupported(
                 "the built-in PrimitiveId without a geometry or tessellation stage",
             ));
         }
-        let place = parameter(&mut self.varyings, varying)? << 2 | component;
+        let place = parameter(&mut self.varyings, (varying, leaf.delivery()))? << 2 | component;
         self.require_primitive_mask(b);
         let result = b.fresh(VECTOR, words(leaf.ty));
-        if leaf.attributes.contains(Attributes::FLAT) || !leaf.ty.is_float() || leaf.ty.bits() == 64 {
-            (0..words(leaf.ty)).for_each(|half| flat_parameter(b, result.part(half, 1), place | half));
+        if leaf.delivery() == Delivery::Interpolated {
+            let pair = barycentrics.unwrap_or_else(|| self.own_barycentrics(b, leaf));
+            smooth_parameter(b, result, place, pair);
         } else {
-            let spot = match leaf.attributes {
-                own if own.contains(Attributes::SAMPLE) || b.ir.job.state.sample_shading => {
-                    pixel_input::SAMPLE
-                }
-                own if own.contains(Attributes::CENTROID) => pixel_input::CENTROID,
-                _ => pixel_input::CENTER,
-            };
-            let [i, j] = barycentrics.unwrap_or_else(|| self.barycentrics(b, leaf, spot));
-            smooth_parameter(b, result, place, [i, j]);
+            (0..words(leaf.ty))
+                .for_each(|half| flat_parameter(b, result.part(half, 1), place | half, leaf.vertex));
         }
         Ok(if leaf.ty == TypeId::F16 { b.valu(v_cvt_f16_f32, &[result]) } else { result })
     }
 
     pub fn interpolate_at(&mut self, b: &mut Builder, inst: InstId) -> Selected<Operand> {
-        let leaf = find_leaf(b, inst)?;
+        let leaf = find_leaf(b.ir, inst)?;
         let offset = match b.ir.operands(inst).len() {
             _ if b.ir.shader.stage != Stage::Fragment => {
                 return Err(Failure::invalid("interpolation outside a fragment shader"));
@@ -168,15 +188,45 @@ impl Pixel {
 
     /// Made in the prologue, since interpolation is defined even where a branch has split the quad.
     fn barycentric_slope(&mut self, b: &mut Builder, leaf: &Leaf, coordinate: usize, axis: usize) -> Operand {
-        let is_linear = leaf.attributes.contains(Attributes::NO_PERSPECTIVE);
         b.derived_argument(
-            Argument::Slope(u32::from(is_linear) << 2 | (coordinate << 1 | axis) as u32),
+            Argument::Slope(u32::from(is_linear(leaf)) << 2 | (coordinate << 1 | axis) as u32),
             |b| {
                 let center = self.barycentrics(b, leaf, pixel_input::CENTER)[coordinate];
                 quad_difference(b, v_sub_f32, center, [0; 4], [1 + axis as u32; 4])
             },
         )
     }
+}
+
+fn is_linear(leaf: &Leaf) -> bool {
+    leaf.attributes.contains(Attributes::NO_PERSPECTIVE)
+        || matches!(leaf.port, Port::BuiltIn(BuiltIn::BaryCoordNoPerspKHR, ..))
+}
+
+/// The hardware may have turned a triangle, and tells for each quad where its first vertex went.
+fn weight_of_vertex(b: &mut Builder, [i, j]: [Operand; 2], vertex: u32) -> Selected<Operand> {
+    if !b.wave.is_since(Generation::Rdna2) || vertex > 2 {
+        return Err(Failure::unsupported("barycentric coordinates"));
+    }
+    let turns = b.derived_argument(Argument::TriangleTurns, |b| {
+        let (all, lane) = (b.scalar_argument(sgpr::FRAGMENT_PROVOKING_VERTICES, 1), lane_number(b));
+        let quad = b.valu(v_lshrrev_b32, &[literal(2), lane]);
+        let shift = b.valu(v_lshlrev_b32, &[literal(1), quad]);
+        b.valu(v_bfe_u32, &[all, shift, literal(2)])
+    });
+    let (along, corners) = (b.valu(v_add_f32, &[i, j]), b.root_words(root::PRIMITIVE_VERTICES, 1));
+    let weights = [b.valu(v_sub_f32, &[float(1.0), along]), i, j];
+    let vertex = vertex as usize;
+    let others = [
+        (turns, 1, weights[(vertex + 1) % 3]),
+        (turns, 2, weights[(vertex + 2) % 3]),
+        (corners, 2, [weights[0], along, float(0.0)][vertex]),
+        (corners, 1, float(if vertex == 0 { 1.0 } else { 0.0 })),
+    ];
+    Ok(others.into_iter().fold(weights[vertex], |weight, (number, case, other)| {
+        let is_case = compare_words(b, Op::IEq, number, literal(case));
+        choose(b, is_case, other, weight)
+    }))
 }
 
 /// RDNA3 loads a parameter's three values into each quad, inactive lanes too. Where those lanes may hold other
@@ -191,12 +241,16 @@ fn load_parameter(b: &mut Builder, place: u32) -> Operand {
     values
 }
 
-fn flat_parameter(b: &mut Builder, result: Operand, place: u32) {
+fn flat_parameter(b: &mut Builder, result: Operand, place: u32, vertex: u32) {
     if b.wave.is_since(Generation::Rdna3) {
         let values = load_parameter(b, place);
-        b.put(v_mov_b32, field::DPP | field::DPP_BOUND | field::DPP_INACTIVE, &[result.written(), values]);
+        b.put(
+            v_mov_b32,
+            field::DPP | field::DPP_BOUND | field::DPP_INACTIVE | quad_permutation([vertex; 4]),
+            &[result.written(), values],
+        );
     } else {
-        b.put(v_interp_mov_f32, place, &[result.written()]);
+        b.put(v_interp_mov_f32, place | vertex << field::VERTEX_SHIFT, &[result.written()]);
     }
 }
 

@@ -28,7 +28,17 @@ fn mask_flags(mask: u32, volatile: u32, non_private: u32) -> Flags {
 impl<'r> Reader<'r, '_> {
     pub(super) fn read_variable(&mut self, raw: Raw<'r>) -> Result<(), Failure> {
         let ([ty, id, class], initializer) = raw.split()?;
-        let (ty, class) = (self.ty(ty)?, storage_class(class)?);
+        self.add_variable(raw, self.ty(ty)?, id, storage_class(class)?, initializer)
+    }
+
+    pub(super) fn add_variable(
+        &mut self,
+        raw: Raw,
+        ty: TypeId,
+        id: u32,
+        class: StorageClass,
+        initializer: &[u32],
+    ) -> Result<(), Failure> {
         let pointer = self.ir.types.as_pointer(ty).filter(|&(own, _)| own == class);
         let (_, pointee) = pointer
             .ok_or_else(|| Failure::invalid("a variable's type is no pointer to its storage class"))?;

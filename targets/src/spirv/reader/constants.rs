@@ -36,8 +36,14 @@ impl<'r> Reader<'r, '_> {
             Spv::SpecConstantTrue | Spv::SpecConstantFalse | Spv::SpecConstant => {
                 Some(self.read_specialized(raw, ty, id)?)
             }
-            Spv::ConstantComposite | Spv::SpecConstantComposite => self.read_composite(ty, rest)?,
-            Spv::ConstantCompositeReplicateEXT | Spv::SpecConstantCompositeReplicateEXT => {
+            Spv::ConstantComposite | Spv::SpecConstantComposite if !self.matrices.contains_key(&ty) => {
+                self.read_composite(ty, rest)?
+            }
+            // A cooperative matrix has one constituent for all its elements.
+            Spv::ConstantComposite
+            | Spv::SpecConstantComposite
+            | Spv::ConstantCompositeReplicateEXT
+            | Spv::SpecConstantCompositeReplicateEXT => {
                 let count = self.ir.types.part_count(ty).filter(|&count| count <= MAX_REPLICATED_PARTS);
                 let parts =
                     self.bump.alloc_slice_fill_copy(count.unwrap_or(0) as usize, raw.exactly::<3>()?[2]);

@@ -62,6 +62,9 @@ impl<'r> Reader<'r, '_> {
                 if self.has_opaque_types && op != Op::Copy {
                     self.hide_if_opaque(inst, raw);
                 }
+                if !self.matrices.is_empty() {
+                    self.spread_over_elements(inst)?;
+                }
                 // Folding it would give a constant or a phi of a type that may have neither.
                 if matches!(op, Op::UConvert | Op::SConvert | Op::FConvert)
                     && !self.ir.is_data(self.ir.result_type(inst))
@@ -120,7 +123,7 @@ impl<'r> Reader<'r, '_> {
 
     /// What every float width that an instruction touches allows.
     #[inline(always)]
-    fn permissions_for(&self, ty: TypeId, operands: Run) -> Flags {
+    pub(super) fn permissions_for(&self, ty: TypeId, operands: Run) -> Flags {
         let [half, single, double] = self.permissions;
         if half == single && single == double {
             return single;
@@ -172,6 +175,15 @@ impl<'r> Reader<'r, '_> {
         let ([_, id, base], indices) = raw.split()?;
         let operands = self.value_run(&raw.words[2..])?;
         let inst = self.add_typed(form.op, u32::from(raw.is(Spv::InBoundsAccessChain)), raw, operands)?;
+        self.inherit_through_chain(inst, id, base, indices);
+        if self.has_opaque_types && form.op == Op::AccessChain {
+            self.hide_if_opaque(inst, raw);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn inherit_through_chain(&mut self, inst: InstId, id: u32, base: u32, indices: &[u32]) {
         let of_indices = indices.iter().fold(Flags::empty(), |all, &index| all | self.access(index));
         let mut flags = self.access(id) | self.access(base) | of_indices & Flags::NON_UNIFORM;
         if !self.any_access_flags.is_empty() {
@@ -179,10 +191,6 @@ impl<'r> Reader<'r, '_> {
         }
         self.ir.operation[inst].flags |= flags & Flags::NON_UNIFORM;
         self.set_access(id, flags);
-        if self.has_opaque_types && form.op == Op::AccessChain {
-            self.hide_if_opaque(inst, raw);
-        }
-        Ok(())
     }
 
     fn inherit_access(&mut self, inst: InstId, raw: Raw, form: &Form) {
@@ -269,7 +277,20 @@ impl<'r> Reader<'r, '_> {
             Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR => self.read_extended(raw),
             Spv::SelectionMerge | Spv::LoopMerge => self.read_merge(raw),
             Spv::Undef => self.read_undef(raw),
-            Spv::CopyMemory if !self.preamble.declares(spirv::Capability::UntypedPointersKHR) => {
+            Spv::UntypedAccessChainKHR | Spv::UntypedInBoundsAccessChainKHR if !self.reads_whole_module => {
+                self.read_untyped_chain(raw, Op::AccessChain)
+            }
+            Spv::UntypedPtrAccessChainKHR | Spv::UntypedInBoundsPtrAccessChainKHR
+                if !self.reads_whole_module =>
+            {
+                self.read_untyped_chain(raw, Op::PointerAccessChain)
+            }
+            Spv::UntypedArrayLengthKHR if !self.reads_whole_module => self.read_untyped_length(raw),
+            _ if !self.matrices.is_empty() && self.read_matrix_instruction(raw, form.opcode)? => Ok(()),
+            Spv::CopyMemory
+                if !self.reads_whole_module
+                    || !self.preamble.declares(spirv::Capability::UntypedPointersKHR) =>
+            {
                 self.read_copy_memory(raw)
             }
             Spv::UntypedVariableKHR => Err(self.unknown("an untyped variable in a function".into())),
@@ -310,8 +331,8 @@ impl<'r> Reader<'r, '_> {
 
     fn read_copy_memory(&mut self, raw: Raw<'r>) -> Result<(), Failure> {
         let ([target, source], masks) = raw.split()?;
-        let pointer = self.ir.types.as_pointer(self.ir.ty(self.value(source)?));
-        let (_, ty) = pointer.ok_or_else(|| self.is_not(source, "a pointer"))?;
+        let typed = if self.is_untyped(self.value(source)?) { target } else { source };
+        let ty = self.ir.pointee(self.value(typed)?).ok_or_else(|| self.is_not(typed, "a pointer"))?;
         let (of_target, of_source) = self.split_memory_operands(masks);
         let memory_access = [LogicalOperand { kind: Kind::MemoryAccess, quantifier: Quantifier::ZeroOrOne }];
 

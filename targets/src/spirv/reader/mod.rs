@@ -11,14 +11,17 @@ mod ids;
 mod instructions;
 mod invariance;
 mod library;
+mod matrices;
 mod modes;
 mod operands;
+mod pointers;
 mod state;
 mod twins;
 mod types;
 mod unchanged;
 mod unlegalised;
 
+use ahash::AHashMap;
 use bevy_ecs::system::Local;
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
@@ -26,17 +29,18 @@ use shoal_components::job::Source;
 use shoal_components::view::EditFlow;
 use shoal_components::*;
 use shoal_systems::verify;
-use spirv::{Capability, Op as Spv};
+use spirv::{Capability, CooperativeMatrixUse, Op as Spv};
 
 use self::ids::{Forward, Id, Meaning};
 use self::library::{LastModule, Scope};
+use self::pointers::Untyped;
 use super::grammar::{Form, GRAMMAR, Grammar};
 use super::preamble::Preamble;
 use super::words::{Entry, Raw, Text, at_word};
 
 /// No machine target has these. The first two also change what the rest of a module means.
-const UNMODELLED_CAPABILITIES: [Capability; 4] =
-    [Capability::Kernel, Capability::GraphARM, Capability::UntypedPointersKHR, Capability::DescriptorHeapEXT];
+const UNMODELLED_CAPABILITIES: [Capability; 3] =
+    [Capability::Kernel, Capability::GraphARM, Capability::DescriptorHeapEXT];
 
 pub fn read(mut code: EditFlow, mut last_module: Local<LastModule>) {
     code.each_shader(|ir, bump| {
@@ -88,6 +92,10 @@ struct Reader<'r, 'a> {
     any_access_flags: Flags,
     /// By interned type: the same, for the members inside it.
     inner_access_flags: Vec<'r, Flags>,
+    /// The cooperative matrix types that have become arrays.
+    matrices: AHashMap<TypeId, CooperativeMatrixUse>,
+    lane_number: ValueId,
+    untyped: Untyped,
     reads_whole_module: bool,
     has_opaque_types: bool,
     has_invariant: bool,
@@ -127,6 +135,9 @@ impl<'r, 'a> Reader<'r, 'a> {
             permissions: [Flags::PERMISSIONS; 3],
             any_access_flags: Flags::empty(),
             inner_access_flags: Vec::new_in(bump),
+            matrices: AHashMap::default(),
+            lane_number: ValueId::NONE,
+            untyped: Untyped::default(),
             reads_whole_module: ir.target.keeps_all_entry_points,
             has_opaque_types: false,
             has_invariant: false,
@@ -137,7 +148,7 @@ impl<'r, 'a> Reader<'r, 'a> {
     }
 
     fn read_all(&mut self) -> Result<(), Failure> {
-        let refused = &UNMODELLED_CAPABILITIES[..if self.reads_whole_module { 2 } else { 4 }];
+        let refused = &UNMODELLED_CAPABILITIES[..if self.reads_whole_module { 2 } else { 3 }];
         if let Some(capability) = refused.iter().find(|&&own| self.preamble.declares(own)) {
             return Err(self.unknown(format!("the {capability:?} capability")));
         }
@@ -168,6 +179,7 @@ impl<'r, 'a> Reader<'r, 'a> {
         self.admit_decorations()?;
         self.keep_id_annotations()?;
         self.resolve_forwards()?;
+        self.respell_pointers()?;
         if self.has_invariant {
             invariance::protect(self.ir, self.bump);
         }
@@ -205,6 +217,7 @@ impl<'r, 'a> Reader<'r, 'a> {
     fn read_global(&mut self, raw: Raw<'r>, form: &Form) -> Result<(), Failure> {
         match form.opcode {
             Spv::Variable => self.read_variable(raw),
+            Spv::UntypedVariableKHR if !self.reads_whole_module => self.read_untyped_variable(raw),
             Spv::Undef => self.read_undef(raw),
             Spv::Line | Spv::NoLine | Spv::Nop => Ok(()),
             Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR => self.read_extended(raw),

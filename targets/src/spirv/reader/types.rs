@@ -40,6 +40,9 @@ impl<'r> Reader<'r, '_> {
             Spv::TypeArray | Spv::TypeRuntimeArray => Some(self.array_type(raw)?),
             Spv::TypeStruct => Some(self.struct_type(id, rest)?),
             Spv::TypePointer => Some(self.pointer_type(raw)?),
+            Spv::TypeUntypedPointerKHR if !self.reads_whole_module => Some(self.untyped_pointer_type(raw)?),
+            Spv::TypeCooperativeMatrixKHR if self.ir.target.has_matrices => self.matrix_type(raw)?,
+            Spv::TypeRayQueryKHR => self.ir.target.ray_query.map(|state| state(self.ir.types)),
             Spv::TypeForwardPointer => return self.declare_forward_pointer(raw),
             Spv::TypeFunction => {
                 let ([_, returned], parameters) = raw.split()?;

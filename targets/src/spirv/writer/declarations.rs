@@ -219,7 +219,10 @@ impl Writer<'_, '_> {
         {
             self.decorations.put(Spv::Decorate, &[id, Decoration::ArrayStride as u32, stride], &[]);
         }
-        self.copy_decorations(source, id, |decoration| decoration != Decoration::ArrayStride as u32);
+        let is_opaque = matches!(self.ir.types.get(ty), Type::Opaque { .. });
+        self.copy_decorations(source, id, |decoration| {
+            is_opaque || decoration != Decoration::ArrayStride as u32
+        });
     }
 
     fn length_id(&mut self, length: u32) -> u32 {

@@ -3,6 +3,7 @@
 mod numbers;
 mod resources;
 mod roles;
+mod scenes;
 mod stages;
 
 use shoal_components::{ReadIr, Stage};

@@ -6,6 +6,7 @@ use spirv::{Dim, ImageFormat};
 
 use super::numbers::Numbers;
 use super::roles::{Role, roles};
+use super::scenes::scene;
 use crate::reference::environment::*;
 use crate::reference::interpreter::interface::{Global, globals, visit_leaves};
 
@@ -92,19 +93,20 @@ impl Provider<'_, '_> {
                 let image = self.image(image);
                 self.launch.images.entry(binding).or_insert(image);
             }
+            (StorageClass::UniformConstant, None)
+                if matches!(self.types.get(global.ty), Type::Opaque { .. }) =>
+            {
+                for slot in slots(global) {
+                    self.launch.scenes.insert(slot, scene(self.numbers));
+                }
+            }
             _ => {}
         }
     }
 
     /// Of variables that share a binding, the first decides its contents.
     fn bind(&mut self, global: &Global, mut contents: impl FnMut(&mut Self) -> Vec<u8>) {
-        let count = match global.descriptors {
-            None => 1,
-            Some(Length::Fixed(count)) => count.min(MAX_BOUND_ELEMENTS),
-            Some(_) => MAX_BOUND_ELEMENTS,
-        };
-        let (set, binding) = global.binding();
-        for slot in (0..count).map(|index| Slot { set, binding, index }) {
+        for slot in slots(global) {
             let has_room =
                 self.launch.memory.buffers.len() < MAX_BUFFERS * if slot.index == 0 { 4 } else { 1 };
             if has_room && !self.launch.buffers.contains_key(&slot) {
@@ -172,6 +174,16 @@ impl Provider<'_, '_> {
             content: procedural_fetch,
         }
     }
+}
+
+fn slots(global: &Global) -> impl Iterator<Item = Slot> + use<> {
+    let count = match global.descriptors {
+        None => 1,
+        Some(Length::Fixed(count)) => count.min(MAX_BOUND_ELEMENTS),
+        Some(_) => MAX_BOUND_ELEMENTS,
+    };
+    let (set, binding) = global.binding();
+    (0..count).map(move |index| Slot { set, binding, index })
 }
 
 fn texel_format(image: ImageType) -> TexelFormat {

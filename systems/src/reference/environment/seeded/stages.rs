@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use shoal_components::pipeline_state::VertexAttribute;
+use shoal_components::pipeline_state::{Passage, VertexAttribute};
 use shoal_components::*;
 
 use super::Recipe;
@@ -99,6 +99,13 @@ pub(super) fn fragments(ir: &ReadIr, recipe: &Recipe, view_index: u32, numbers: 
         primitives: (0..primitive_count).map(|_| primitive(&inputs, view_index, numbers)).collect(),
         quads: Vec::new(),
     };
+    for (&component, &passage) in ir.job.state.link.iter().flatten() {
+        let Passage::Constant(bits) = passage else { continue };
+        for primitive in &mut fragments.primitives {
+            let vertices = primitive.varyings.entry(Varying::Location(component / 4)).or_default();
+            vertices.iter_mut().for_each(|vertex| vertex[component as usize % 4] = bits);
+        }
+    }
     for number in 0..primitive_count * quads_each {
         // A row of its own keeps each quad from writing where another does.
         let corner = [2 * numbers.below(SCREEN_SIDE / 2), 2 * (number as u32 * 13 % (SCREEN_SIDE / 2))];
@@ -137,6 +144,7 @@ fn primitive(inputs: &[Port], view_index: u32, numbers: &mut Numbers) -> Primiti
         let number = if is_view { view_index * numbers.below(2) } else { numbers.below(4) };
         varyings.insert(varying, [[number, 0, 0, 0]; 3]);
     }
+    let reads_rate = inputs.iter().any(|port| port.role == Role::BuiltIn(spirv::BuiltIn::ShadingRateKHR, 0));
     // From the origin to the far corner of the screen, a plane rises by less than `along_x + along_y`.
     let mut plane = |at_origin: f32, along_x: f64, along_y: f64| {
         let mut slope = |rise: f64| (numbers.between(0.5, 1.0) * rise / f64::from(SCREEN_SIDE)) as f32;
@@ -149,5 +157,6 @@ fn primitive(inputs: &[Port], view_index: u32, numbers: &mut Numbers) -> Primiti
         depth: plane(0.1, 0.4, 0.4),
         clip_w: plane(0.5, 1.0, 1.0),
         front_facing: numbers.below(2) == 0,
+        is_coarse: [(); 2].map(|()| reads_rate && numbers.below(2) == 0),
     }
 }

@@ -151,6 +151,10 @@ pub struct CodeObject {
 }
 
 impl CodeObject {
+    pub fn wave_size(&self) -> u32 {
+        self.needs.shape.chip.lanes
+    }
+
     /// The name may be left out if there is one kernel.
     pub fn parse(bytes: &[u8], name: Option<&str>) -> Result<Self, Error> {
         let elf = Elf::parse(bytes).map_err(damaged)?;
@@ -191,6 +195,7 @@ impl CodeObject {
             stage: Stage::Compute,
             entry: (place.wrapping_add(read(16, 8)) / 4) as usize,
             vgprs: 256 / lanes * (field(registers, 0, 6) + 1),
+            shared_vgprs: if chip.is_rdna() { 8 * field(read(44, 4), 0, 4) } else { 0 },
             sgprs: if chip.is_rdna() {
                 chip.plain_scalars().into()
             } else {

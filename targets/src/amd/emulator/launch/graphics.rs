@@ -2,7 +2,7 @@
 
 use shoal_systems::reference::environment::{Blend, Fragments, Invocation, Spot, Varying, Vertices};
 
-use super::super::bits::{lanes, low_mask};
+use super::super::bits::{flag, lanes, low_mask};
 use super::super::chip::Chip;
 use super::super::fault::Error;
 use super::super::wave::{Register, Wave};
@@ -82,16 +82,21 @@ impl Draw<'_> {
         let prepare = |wave: &mut Wave, first: usize, present: u64| {
             wave.primitive_mask = PRIMITIVE_MASK;
             wave.preload(sgpr::FRAGMENT_PRIMITIVE_MASK, &[PRIMITIVE_MASK]);
+            if self.chip.is_rdna() {
+                let turns =
+                    lanes(present).step_by(4).map(|lane| self.turns(fragments, first + lane) << (lane / 2));
+                wave.preload(sgpr::FRAGMENT_PROVOKING_VERTICES, &[turns.sum::<usize>() as u32]);
+            }
             for (register, &(input, part)) in inputs.iter().enumerate() {
                 wave.preload_vector(register, present, |lane| {
-                    fragment_input(fragments, first + lane, input, part, self.chip)
+                    self.fragment_input(fragments, first + lane, input, part)
                 });
             }
-            for &varying in &self.interface.varyings {
+            for number in 0..self.interface.varyings.len() {
                 for place in 0..12 {
                     let mut register = Register::NEVER_WRITTEN;
                     register.fill(present, |lane| {
-                        parameters(fragments, first + lane, varying, place / 3)[place % 3]
+                        self.parameters(fragments, first + lane, number, place / 3)[place % 3]
                     });
                     wave.parameters.push(register);
                 }
@@ -100,7 +105,7 @@ impl Draw<'_> {
         self.each_wave(
             launcher,
             4 * fragments.quads.len(),
-            sgpr::FRAGMENT_SCRATCH_OFFSET,
+            sgpr::FRAGMENT_SCRATCH_OFFSET + u16::from(self.chip.is_rdna()),
             |invocation| fragments.coverage(invocation) != 0,
             prepare,
         )
@@ -129,41 +134,72 @@ fn vertex_values(fragments: &Fragments, invocation: usize, varying: Varying, cha
     vertices.map_or([0; 3], |vertices| vertices.map(|components| components[channel]))
 }
 
-/// P10, P20 and P0.
-fn parameters(fragments: &Fragments, invocation: usize, varying: Varying, channel: usize) -> [u32; 3] {
-    let [first, second, third] = vertex_values(fragments, invocation, varying, channel);
-    let from_first = |bits: u32| (f32::from_bits(bits) - f32::from_bits(first)).to_bits();
-    [from_first(second), from_first(third), first]
-}
+impl Draw<'_> {
+    /// P10, P20 and P0.
+    fn parameters(
+        &self,
+        fragments: &Fragments,
+        invocation: usize,
+        number: usize,
+        channel: usize,
+    ) -> [u32; 3] {
+        let [first, second, third] =
+            vertex_values(fragments, invocation, self.interface.varyings[number], channel);
+        let from_first = |bits: u32| (f32::from_bits(bits) - f32::from_bits(first)).to_bits();
+        match [self.interface.flat_varyings, self.interface.per_vertex_varyings]
+            .map(|mask| flag(mask.into(), number as u32))
+        {
+            [true, _] => [0, 0, first],
+            [_, true] => [second, third, first],
+            _ => [from_first(second), from_first(third), first],
+        }
+    }
 
-fn fragment_input(fragments: &Fragments, invocation: usize, input: usize, part: usize, chip: Chip) -> u32 {
-    const SPOTS: [Spot; 3] = [Spot::OwnSample, Spot::Center, Spot::Centroid];
-    let number = match input {
-        0..=2 => fragments.barycentrics(invocation, Blend::Perspective, SPOTS[input])[part],
-        4..=6 => fragments.barycentrics(invocation, Blend::Linear, SPOTS[input - 4])[part],
-        3 => {
-            let [i, j] = fragments.barycentrics(invocation, Blend::Perspective, Spot::Center);
-            [i, j, 1.0][part] / fragments.coordinates(invocation)[3]
-        }
-        7 => 0.0,
-        8..=11 => fragments.coordinates(invocation)[input - 8],
-        12 => {
-            if fragments.primitive(invocation).front_facing {
-                1.0
-            } else {
-                -1.0
+    /// Which of the hardware's vertices is a triangle's first. Turning would round interpolation otherwise than
+    /// the interpreter does, so only a shader that reads vertices sees it.
+    fn turns(&self, fragments: &Fragments, invocation: usize) -> usize {
+        let Interface { flat_varyings, per_vertex_varyings, ref varyings, .. } = *self.interface;
+        let is_turned = per_vertex_varyings != 0
+            && (flat_varyings | per_vertex_varyings).count_ones() as usize == varyings.len();
+        if is_turned { fragments.quad(invocation).primitive % 3 } else { 0 }
+    }
+
+    fn fragment_input(&self, fragments: &Fragments, invocation: usize, input: usize, part: usize) -> u32 {
+        let weight = |blend, spot| {
+            let [i, j] = fragments.barycentrics(invocation, blend, spot);
+            [1.0 - i - j, i, j][(4 + part - self.turns(fragments, invocation)) % 3]
+        };
+        const SPOTS: [Spot; 3] = [Spot::OwnSample, Spot::Center, Spot::Centroid];
+        let number = match input {
+            0..=2 => weight(Blend::Perspective, SPOTS[input]),
+            4..=6 => weight(Blend::Linear, SPOTS[input - 4]),
+            3 => {
+                let [i, j] = fragments.barycentrics(invocation, Blend::Perspective, Spot::Center);
+                [i, j, 1.0][part] / fragments.coordinates(invocation)[3]
             }
-        }
-        13 => {
-            let layer = vertex_values(fragments, invocation, Varying::Layer, 0)[0];
-            return (fragments.quad(invocation).sample & 15) << 8
-                | (layer & chip.pick([0x7ff, 0x1fff, 0x1fff])) << 16;
-        }
-        14 => return fragments.coverage(invocation),
-        _ => {
-            let [x, y] = fragments.pixel(invocation);
-            return x & 0xffff | y << 16;
-        }
-    };
-    number.to_bits()
+            7 => 0.0,
+            8..=11 => fragments.coordinates(invocation)[input - 8],
+            12 => {
+                if fragments.primitive(invocation).front_facing {
+                    1.0
+                } else {
+                    -1.0
+                }
+            }
+            13 => {
+                let layer = vertex_values(fragments, invocation, Varying::Layer, 0)[0];
+                let [across, down] = fragments.primitive(invocation).is_coarse.map(u32::from);
+                return across << 2
+                    | down << 4
+                    | (fragments.quad(invocation).sample & 15) << 8
+                    | (layer & self.chip.pick([0x7ff, 0x1fff, 0x1fff])) << 16;
+            }
+            14 => return fragments.coverage(invocation),
+            _ => {
+                let [x, y] = fragments.pixel(invocation);
+                return x & 0xffff | y << 16;
+            }
+        };
+        number.to_bits()
+    }
 }

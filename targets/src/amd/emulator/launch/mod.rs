@@ -5,6 +5,7 @@ mod colors;
 mod compute;
 mod graphics;
 mod outputs;
+mod scenes;
 mod subgroup;
 mod tables;
 
@@ -58,6 +59,11 @@ impl<'a> Launcher<'a> {
             format!("{:?} has no waves of {} lanes", chip.generation, chip.lanes)
         })?;
         require(shape.vgprs <= 256, || format!("{} vector registers are more than a wave has", shape.vgprs))?;
+        let can_share = chip.has_wide_masks()
+            && chip.is_rdna()
+            && shape.vgprs.is_multiple_of(8)
+            && shape.shared_vgprs <= 256 - shape.vgprs;
+        require(shape.shared_vgprs == 0 || can_share, || "this wave can have no shared registers".into())?;
         require(lds_bytes <= MAX_LDS_BYTES, || {
             format!("{lds_bytes} bytes of LDS are more than a workgroup has")
         })?;
@@ -130,13 +136,14 @@ pub fn run(
 ) -> Result<Effects, Error> {
     let interface = &program.interface;
     let mode = Mode(u32::from(interface.float_mode) | Mode::DX10_CLAMP);
-    let lanes = if interface.wave_size == 0 { 64 } else { interface.wave_size };
+    let lanes = interface.wave_size;
     let chip = Chip { generation: interface.generation, lanes, author: Author::Shoal };
     let shape = WaveShape {
         chip,
         stage: interface.stage,
         entry: 0,
         vgprs: interface.vgprs,
+        shared_vgprs: interface.shared_vgprs,
         sgprs: interface.sgprs,
         mode,
     };

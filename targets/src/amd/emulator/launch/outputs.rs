@@ -133,6 +133,10 @@ impl Draw<'_> {
                 self.distance(4 * (number - first_distances) + channel)
             }
             (Target::Position(_), 0) => Some(Output::PointSize),
+            (Target::Position(_), 1) if self.chip.is_rdna() => {
+                let [across, down] = if self.chip.is_rdna3() { [4, 2] } else { [2, 4] };
+                return Ok(vec![(Output::Coarse(0), (across, 3)), (Output::Coarse(1), (down, 3))]);
+            }
             (Target::Position(_), 2) => {
                 return Ok(vec![(Output::Layer, (0, 0xffff)), (Output::ViewportIndex, (16, 0xffff))]);
             }

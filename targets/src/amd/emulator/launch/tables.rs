@@ -8,7 +8,7 @@ use super::super::chip::Chip;
 use super::super::fault::Error;
 use super::super::image::ImageUnit;
 use super::super::memory::Memory;
-use super::{bytes_of, require};
+use super::{bytes_of, require, scenes};
 use crate::amd::abi::{BindingPlace, COMBINED_SAMPLER_OFFSET, Interface, descriptor_stride, root};
 
 const MAX_SET_BYTES: u64 = 64 << 20;
@@ -44,6 +44,14 @@ impl Tables {
                 launch,
                 chip,
             )?;
+            if matches!(place.kind, DescriptorKind::AccelerationStructure | DescriptorKind::Mutable) {
+                let slot = |index| Slot { set: place.set, binding: place.binding, index };
+                for (slot, scene) in launch.scenes.range(slot(0)..slot(place.count)) {
+                    let (address, offset) =
+                        (scenes::build(scene, memory), place.offset + slot.index * place.stride);
+                    put(&mut contents[place.set as usize], offset, &[address as u32, (address >> 32) as u32]);
+                }
+            }
         }
         let sets: Vec<u64> = contents.into_iter().map(|set| memory.add_constant(set)).collect();
         let mut table = vec![0; root::BYTES as usize];
@@ -60,6 +68,7 @@ impl Tables {
             Work::Vertex(vertices) => write_vertex_buffers(&mut table, vertices, launch, chip)?,
             Work::Fragment(fragments) => {
                 let positions = fragments.sample_positions.map(|position| position.map(f32::to_bits));
+                put(&mut table, root::PRIMITIVE_VERTICES, &[3]);
                 put(&mut table, root::SAMPLE_POSITIONS, positions.as_flattened());
             }
         }

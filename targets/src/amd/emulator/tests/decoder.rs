@@ -119,13 +119,6 @@ fn every_opcode_has_the_name_that_llvm_gives_it() {
     for chip in GENERATIONS {
         let (names, listing) = accepted_opcodes(chip);
         let options = format!("-triple=amdgcn -mcpu={} -disassemble", processor(chip));
-        if true {
-            std::fs::write(
-                format!("/work/scratch/emu-tmp/names-{}", processor(chip)),
-                names.iter().zip(listing.lines()).map(|(a, b)| format!("{a}\t{b}\n")).collect::<String>(),
-            )
-            .unwrap();
-        } //TEMP
         let Some(text) = judge("llvm-mc-22", &options, listing.as_bytes()) else { return };
         let text =
             String::from_utf8(text).unwrap().replace("_e32", "").replace("_e64", "").replace("_dual", "");
@@ -137,9 +130,7 @@ fn every_opcode_has_the_name_that_llvm_gives_it() {
         };
         let theirs: Vec<_> = text.lines().map(mnemonics).collect();
         assert!(names.len() > 1000);
-        if true {
-            continue;
-        } //TEMP
+
         assert_eq!(names.iter().zip(&theirs).find(|(ours, theirs)| ours != theirs), None, "{chip:?}");
         assert_eq!(names.len(), theirs.len());
     }

@@ -10,7 +10,6 @@ mod kernels;
 mod rdna_faults;
 mod rdna_graphics;
 mod rdna_instructions;
-mod sweep;
 
 use shoal_components::pipeline_state::{DescriptorKind, Stage};
 use shoal_systems::reference::environment::{BufferId, Effects, Launch, Slot, Work, scramble};
@@ -68,7 +67,7 @@ fn encodings(chip: Chip) -> impl Iterator<Item = (&'static str, Vec<u32>)> {
 fn assemble(chip: Chip, listing: &str) -> Vec<u32> {
     let encode = |line: &str| match encodings(chip).find(|(text, _)| *text == line) {
         Some((_, words)) => words,
-        None => sweep::learn(chip, line),
+        None => panic!("the encodings of {chip:?} lack `{line}`"),
     };
     listing.split(';').map(str::trim).filter(|line| !line.is_empty()).flat_map(encode).collect()
 }

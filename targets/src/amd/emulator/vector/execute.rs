@@ -149,6 +149,7 @@ impl VectorInstruction {
     ) -> Checked {
         if self.operation.result != Type::Mask {
             self.write(wave, active, result)?;
+            wave.share(self.destination, active)?;
         }
         let wide = wave.chip.has_wide_masks();
         if self.operation.has_scalar_result() {

@@ -1,9 +1,11 @@
 //! Which location or built-in a byte of an input or output variable belongs to.
 
-use crate::amd::select::*;
+use shoal_components::pipeline_state::Passage;
+use shoal_components::*;
+use shoal_systems::reference::environment::Varying;
 use spirv::BuiltIn;
 
-use crate::selection::places;
+use super::{Selected, places};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Port {
@@ -14,6 +16,19 @@ pub enum Port {
 }
 
 impl Port {
+    /// As a [`Link`](shoal_components::pipeline_state::Link) counts components.
+    pub fn number(self) -> Option<u32> {
+        let Self::Location { location, component, .. } = self else { return None };
+        Some(location.saturating_mul(4).saturating_add(component))
+    }
+
+    /// Where it travels between linked stages, if it does.
+    pub fn linked(self, ir: &Ir<impl View>) -> Option<Self> {
+        let (Some(link), Some(number)) = (&ir.job.state.link, self.number()) else { return Some(self) };
+        let &Passage::Moved(number) = link.get(&number)? else { return None };
+        Some(Self::Location { location: number / 4, component: number % 4, blend_source: 0 })
+    }
+
     /// The parameter that carries it to a fragment shader, and its component there.
     pub fn varying(self) -> Option<(Varying, u32)> {
         Some(match self {
@@ -35,8 +50,30 @@ impl Port {
 pub struct Leaf {
     pub port: Port,
     pub attributes: Attributes,
+    /// Of a per-vertex input.
+    pub vertex: u32,
     /// As declared, so with its sign.
     pub ty: TypeId,
+}
+
+/// What the hardware hands a fragment shader of a parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Delivery {
+    Interpolated,
+    Flat,
+    PerVertex,
+}
+
+impl Leaf {
+    pub fn delivery(&self) -> Delivery {
+        match self.attributes {
+            own if own.contains(Attributes::PER_VERTEX) => Delivery::PerVertex,
+            own if own.contains(Attributes::FLAT) || !self.ty.is_float() || self.ty.bits() == 64 => {
+                Delivery::Flat
+            }
+            _ => Delivery::Interpolated,
+        }
+    }
 }
 
 /// Locations are few, so this saturates long before it has walked far.
@@ -52,7 +89,7 @@ fn locations(types: &Types, ty: TypeId) -> u32 {
             Type::Struct { .. } => stack.extend(types.members(ty).iter().map(|member| (member.ty, copies))),
             _ => {
                 total = total.saturating_add(
-                    copies.saturating_mul(ty.columns() * (ty.lanes() * words(ty)).div_ceil(4)),
+                    copies.saturating_mul(ty.columns() * (ty.lanes() * ty.bits().div_ceil(32)).div_ceil(4)),
                 )
             }
         }
@@ -71,13 +108,19 @@ fn member_at(types: &Types, whole: TypeId, offset: u32) -> Selected<Option<usize
     Ok(first)
 }
 
-pub fn find_leaf(b: &Builder, access: InstId) -> Selected<Leaf> {
-    let (types, variable) = (&*b.ir.types, places::variable(b.ir, access)?);
-    let mut found = *b.ir.variable_decorations(variable);
+pub fn find_leaf(ir: &Ir<impl View>, access: InstId) -> Selected<Leaf> {
+    let (types, variable) = (&*ir.types, places::variable(ir, access)?);
+    let mut found = *ir.variable_decorations(variable);
     let mut laid =
-        Laid::new(types.as_pointer(b.ir.result_type(variable)).map_or(TypeId::VOID, |pointer| pointer.1));
+        Laid::new(types.as_pointer(ir.result_type(variable)).map_or(TypeId::VOID, |pointer| pointer.1));
     let (mut offset, mut location, mut element, mut length) =
-        (b.ir.immediate(access), found.location.unwrap_or(0), 0, 1);
+        (ir.immediate(access), found.location.unwrap_or(0), 0, 1);
+    let mut vertex = 0;
+    if found.attributes.contains(Attributes::PER_VERTEX)
+        && let Some((each, stride @ 1..)) = types.laid_element(laid)
+    {
+        (laid, vertex, offset) = (each, offset / stride, offset % stride);
+    }
     while !laid.ty.is_scalar() {
         let index = match types.laid_element(laid) {
             Some((_, stride)) => offset.checked_div(stride).map(|index| index as usize),
@@ -99,7 +142,7 @@ pub fn find_leaf(b: &Builder, access: InstId) -> Selected<Leaf> {
         } else if found.builtin.is_some() {
             (element, length) = (index as u32, types.part_count(laid.ty).unwrap_or(1));
         } else if laid.ty.is_vector() {
-            found.component = found.component.saturating_add(index as u32 * words(laid.ty));
+            found.component = found.component.saturating_add(index as u32 * laid.ty.bits().div_ceil(32));
         } else {
             location = location.saturating_add(locations(types, part.ty).saturating_mul(index as u32));
         }
@@ -113,14 +156,5 @@ pub fn find_leaf(b: &Builder, access: InstId) -> Selected<Leaf> {
             blend_source: found.index,
         },
     };
-    Ok(Leaf { port, attributes: found.attributes, ty: laid.ty })
-}
-
-/// The number of the parameter that carries a varying.
-pub fn parameter(varyings: &mut std::vec::Vec<Varying>, varying: Varying) -> Selected<u32> {
-    let number = varyings.iter().position(|&known| known == varying).unwrap_or_else(|| {
-        varyings.push(varying);
-        varyings.len() - 1
-    });
-    if number >= 32 { Err(Failure::unsupported("more than 32 varyings")) } else { Ok(number as u32) }
+    Ok(Leaf { port, attributes: found.attributes, vertex, ty: laid.ty })
 }
