@@ -3,7 +3,11 @@
 //! A pass cannot spawn while it holds columns, so it takes spare rows. When a shader has none
 //! left, the pass unwinds, and the worker starts that shader again with more.
 
-use crate::*;
+use crate::{
+    Block, BlockId, Body, Definition, Dominance, Edits, Flags, Flow, FlowIr, Function, FunctionId, InstId,
+    Ir, Kind, Links, Op, Operand, Operation, Origin, Run, Signature, SourceId, Structure, TypeId, Typed,
+    Uses, ValueId,
+};
 
 /// Where [`Ir::emit`] puts instructions, and what they inherit.
 #[derive(Clone, Copy, Debug, Default)]

@@ -3,7 +3,7 @@
 use ahash::AHashMap;
 use half::f16;
 
-use crate::*;
+use crate::{Definition, Edits, Ir, Op, Operation, TypeId, ValueId, View};
 
 #[derive(Debug, Default)]
 pub(crate) struct Constants {

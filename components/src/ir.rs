@@ -6,7 +6,12 @@ use crate::constants::Constants;
 use crate::job::{FloatRules, Job, Options, Product, Source};
 use crate::target::TargetDescription;
 use crate::view::Access;
-use crate::*;
+use crate::{
+    Analyses, Block, BlockId, Body, Column, Contents, Cursor, Decorations, Definition, Dominance, Edits,
+    Failure, Flags, Flow, FlowIr, Function, FunctionId, Handle, InstId, Kind, Links, Modes, Op, OpInfo,
+    Operand, OperandId, Operation, Origin, ReadIr, Rows, Shader, Signature, SourceId, StorageClass,
+    Structure, Type, TypeId, Typed, Types, Uses, ValueId, View, Windows, class,
+};
 
 /// What a shader interns. It lives outside the pools, and is reused from batch to batch.
 #[derive(Debug, Default)]

@@ -27,14 +27,25 @@ pub mod view;
 
 pub use builder::Cursor;
 pub use constants::{float_bits, float_from_bits, sign_extend};
-pub use entities::*;
+pub use entities::{
+    Analyses, Block, Body, Constraint, Definition, Dominance, Flags, Flow, Function, Links, Modifiers,
+    Operand, OperandKind, Operation, Origin, Placement, Reconvergence, Region, Signature, SourceId,
+    SpillSlot, Structure, Typed, Uniformity, Uses,
+};
 pub use function_table::FunctionTable;
-pub use handles::*;
-pub use ir::*;
+pub use handles::{
+    BlockId, Column, ColumnRef, FunctionId, Handle, InstId, Kind, OperandId, Rows, Run, SlotId, ValueId,
+};
+pub use ir::{BlockWalk, InstWalk, Interned, Ir};
 pub use job::{Failure, FailureKind};
-pub use layout::*;
-pub use opcodes::*;
+pub use layout::{Laid, component_bytes};
+pub use opcodes::{COMMON_OPCODES, Op, OpInfo, Spelling, Traits};
 pub use pipeline_state::Stage;
-pub use shader::*;
-pub use types::*;
+pub use shader::{
+    Denormals, FloatMode, Input, Modes, Output, Passes, Phase, Shader, Status, Window, Windows,
+};
+pub use types::{
+    Attributes, Contents, Decorations, Extent, ImageType, Length, Member, Scalar, StorageClass, Type, TypeId,
+    TypeRow, Types,
+};
 pub use view::{EditIr, Edits, FlowIr, ReadIr, View};

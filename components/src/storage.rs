@@ -9,7 +9,11 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
 use bumpalo::Bump;
 
-use crate::*;
+use crate::{
+    Block, BlockId, Body, Column, ColumnRef, Definition, Dominance, Flow, Function, Handle, Interned, Ir,
+    Kind, Links, Operand, Operation, Origin, Placement, Reconvergence, Signature, SlotId, SourceId,
+    SpillSlot, Structure, Typed, Uniformity, Uses, ValueId, View, Window, Windows,
+};
 
 /// A component that only some passes touch, and the handle that indexes it.
 pub trait Attached: Component<Mutability = Mutable> {

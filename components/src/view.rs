@@ -65,7 +65,11 @@ use crate::guard::run_guarded;
 use crate::job::Options;
 use crate::storage::{InternedTables, Scratch, columns, window};
 use crate::target::TargetDescription;
-use crate::*;
+use crate::{
+    Block, Body, Cursor, Definition, Dominance, Failure, Flow, Function, Input, Interned, Ir, Links, Operand,
+    Operation, Origin, Output, Passes, Phase, Shader, Signature, SourceId, Status, Structure, Typed, Uses,
+    Windows,
+};
 
 /// How a view holds some of the columns.
 pub trait Access: 'static {

@@ -3,7 +3,7 @@
 use std::ops::IndexMut;
 
 use bumpalo::Bump;
-use shoal_components::*;
+use shoal_components::{BlockId, FunctionId, FunctionTable, InstId, Ir, View, class};
 
 /// For each block, the header of the innermost construct around it, or `NONE`. A header lies outside
 /// its own construct. Needs [`Analyses::ORDER`].

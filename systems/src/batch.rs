@@ -11,7 +11,9 @@ use shoal_components::job::{Job, Options, Outcome};
 use shoal_components::storage::{InternedTables, Scratch, spawn_rows};
 use shoal_components::target::TargetDescription;
 use shoal_components::view::ReadCode;
-use shoal_components::*;
+use shoal_components::{
+    Failure, Input, Interned, Kind, Output, ReadIr, Shader, Status, Window, Windows, guard,
+};
 
 use crate::pipeline::{OpenSpan, PassInfo, Pipeline, Scheduled};
 

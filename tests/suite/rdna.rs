@@ -96,8 +96,8 @@ fn scene() -> Scene {
 #[test]
 fn a_ray_query_finds_the_nearest_hit_that_its_flags_and_its_shader_allow() {
     // The instance, y, the ray's flags and its mask; then the committed primitive and its distance.
-    let rays: [(u32, f32, u32, u32, Option<(u32, f32)>); 12] = [
-        (0, 1.0, 0, 0xff, Some((3, 4.0))),
+    let rays = [
+        (0u32, 1f32, 0u32, 0xff, Some((3, 4f32))),
         (1, 1.0, 0x1, 0xff, Some((2, 2.0))),
         (1, 1.0, 0, 0xfd, None),
         (1, 1.0, 0x80, 0x02, Some((4, 6.0))),

@@ -1,9 +1,9 @@
 //! The dominator tree. Structured control flow is reducible, so one sweep in block order finds it.
 
-use crate::*;
 use bumpalo::Bump;
 
 use super::require_order;
+use crate::{Analyses, BlockId, Dominance, FlowIr, FunctionId};
 
 pub fn require_dominance(ir: &mut FlowIr, function: FunctionId, bump: &Bump) {
     require_order(ir, function, bump);

@@ -4,9 +4,12 @@
 //! together between its header and its merge block, and a loop's continue construct comes last in it.
 //! Blocks that neither an edge nor a merge declaration leads to are removed, with their phi inputs.
 
-use crate::*;
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
+
+use crate::{
+    Analyses, Block, BlockId, Flow, FlowIr, Function, FunctionId, FunctionTable, Kind, Op, Run, Structure,
+};
 
 const UNSEEN: u32 = 1 << 31;
 

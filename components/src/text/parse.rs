@@ -7,8 +7,14 @@ use ahash::AHashMap;
 use super::machine::{entry, immediate_name, register, restore_analyses};
 use super::parse_types::{decoration, unknown_attribute};
 use super::scanner::Scanner;
-use super::*;
-use crate::*;
+use super::{
+    DEFAULT_SPIRV_VERSION, ENTRY_NAME, FORMAT_VERSION, MAGIC, MachineState, PERMISSION_SETS,
+    default_permissions, lines,
+};
+use crate::{
+    BlockId, COMMON_OPCODES, Decorations, Definition, Denormals, Failure, Flags, FlowIr, FunctionId, InstId,
+    Modes, Op, Operand, Operation, Origin, Phase, Run, Stage, StorageClass, TypeId, Typed, ValueId, job,
+};
 
 /// A failure names its line. Machine code is refused, since nothing verifies it.
 pub fn parse(ir: &mut FlowIr, text: &str) -> Result<(), Failure> {

@@ -4,7 +4,9 @@ use super::MODIFIER_WORDS;
 use super::machine::{entry, register};
 use super::parse::Parser;
 use super::scanner::{Scanner, integer_bits};
-use crate::*;
+use crate::{
+    Failure, Modifiers, Op, Operand, OperandKind, Scalar, Traits, TypeId, Typed, ValueId, class, float_bits,
+};
 
 impl Parser<'_, '_, '_> {
     pub(super) fn operand(&mut self, op: Op) -> Result<Operand, Failure> {

@@ -2,7 +2,9 @@
 
 use super::parse::Parser;
 use super::scanner::Scanner;
-use crate::*;
+use crate::{
+    Attributes, Decorations, Failure, ImageType, Length, Member, Scalar, StorageClass, Type, TypeId, ValueId,
+};
 
 /// How deep the spelling of one type may nest.
 const MAX_NESTING: u32 = 32;

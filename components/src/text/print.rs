@@ -4,8 +4,14 @@ use std::fmt::Write;
 
 use super::machine::immediate_name;
 use super::print_types::{Spellings, decorations, flag_attributes};
-use super::*;
-use crate::*;
+use super::{
+    DEFAULT_SPIRV_VERSION, ENTRY_NAME, FORMAT_VERSION, MAGIC, MODIFIER_WORDS, MachineState, PERMISSION_SETS,
+    default_permissions,
+};
+use crate::{
+    BlockId, Definition, Denormals, Flags, FunctionId, Handle, InstId, Kind, Modes, Op, Operand, OperandKind,
+    Operation, Phase, ReadIr, Scalar, Structure, TypeId, ValueId, float_from_bits, sign_extend,
+};
 
 pub fn print(ir: &ReadIr) -> String {
     print_with_state(ir, &MachineState::default())

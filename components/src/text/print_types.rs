@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::*;
+use crate::{Decorations, ImageType, Length, Member, Scalar, Type, TypeId, Types, ValueId};
 
 /// A type with a longer spelling gets a name.
 const LONGEST_INLINE_TYPE: usize = 48;

@@ -1,7 +1,9 @@
 //! Evaluation on the IR's own constants.
 
 use arrayvec::ArrayVec;
-use shoal_components::*;
+use shoal_components::{
+    Definition, Edits, Ir, Op, Operand, Operation, Traits, TypeId, ValueId, View, class, float_from_bits,
+};
 
 use super::{Components, Number, Vector, modified, scalar, vector};
 

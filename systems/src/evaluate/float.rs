@@ -2,7 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
-use shoal_components::*;
+use shoal_components::{Op, Operation, TypeId, class};
 use spirv::FPRoundingMode as Rounding;
 
 use super::{FloatModes, Number, Precision, sign_bit};

@@ -1,6 +1,6 @@
 //! Scalar operations on integers, booleans and bare bits. The caller cuts the result to its width.
 
-use shoal_components::*;
+use shoal_components::{Op, Operation, TypeId, sign_extend};
 
 use super::{Number, sign_bit};
 

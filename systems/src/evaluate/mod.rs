@@ -12,7 +12,7 @@ mod tests;
 mod vector;
 
 use arrayvec::ArrayVec;
-use shoal_components::*;
+use shoal_components::{Denormals, Flags, FloatMode, Modifiers, Operation, Traits, TypeId, sign_extend};
 
 pub use constant::constant;
 pub(crate) use precision::Precision;

@@ -1,7 +1,7 @@
 //! Float arithmetic of any width and mode. Numbers travel as `f64`, which holds every narrower one.
 
 use half::f16;
-use shoal_components::*;
+use shoal_components::{Denormals, TypeId, float_from_bits};
 use spirv::FPRoundingMode as Rounding;
 
 use super::FloatModes;

@@ -1,7 +1,7 @@
 //! Operations on whole vectors and matrices.
 
 use arrayvec::ArrayVec;
-use shoal_components::*;
+use shoal_components::{Op, Operation, Traits, TypeId, class, float_from_bits, sign_extend};
 
 use super::float::{maximum, minimum};
 use super::{Components, FloatModes, Number, Precision, Vector, in_every_mode, scalar, sign_bit, varies};

@@ -2,7 +2,7 @@
 //!
 //! Each moves the rest of its block, so a pass that builds many goes through a block backwards.
 
-use shoal_components::*;
+use shoal_components::{BlockId, Cursor, FlowIr, InstId, Op, Structure, ValueId};
 
 use super::edit::{jump, terminate};
 

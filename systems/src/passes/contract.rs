@@ -7,7 +7,10 @@
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::view::EditCode;
-use shoal_components::*;
+use shoal_components::{
+    Column, Definition, Denormals, EditIr, Flags, FunctionId, InstId, Modifiers, Op, Operand, Phase, Traits,
+    TypeId, ValueId, float_from_bits,
+};
 
 use crate::evaluate::{Number, modified};
 

@@ -1,6 +1,6 @@
 //! A rough price of an instruction, in simple scalar instructions, for passes that copy or speculate code.
 
-use shoal_components::*;
+use shoal_components::{InstId, Ir, Op, Traits, View, class};
 
 /// What takes no work beyond naming registers costs nothing.
 #[inline]

@@ -10,7 +10,10 @@
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::view::EditFlow;
-use shoal_components::*;
+use shoal_components::{
+    BlockId, Column, Flags, FlowIr, FunctionId, InstId, Kind, Op, Operation, Passes, StorageClass, Structure,
+    Traits, Uses, ValueId,
+};
 
 use super::edit::chain_base;
 use crate::analysis::find_enclosing_headers;

@@ -8,7 +8,10 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::storage::Writes;
 use shoal_components::view::ReadCode;
-use shoal_components::*;
+use shoal_components::{
+    BlockId, Column, Failure, Flags, InstId, Kind, Op, ReadIr, Reconvergence, StorageClass, Traits,
+    Uniformity, ValueId, class,
+};
 use spirv::BuiltIn;
 
 const NEVER: u32 = u32::MAX;

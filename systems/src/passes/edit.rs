@@ -1,6 +1,9 @@
 //! Small edits of control flow that several passes make.
 
-use shoal_components::*;
+use shoal_components::{
+    BlockId, Body, Cursor, Edits, Flags, FlowIr, FunctionId, InstId, Ir, Op, Operand, Operation, Run,
+    StorageClass, Structure, TypeId, ValueId, View,
+};
 
 /// Ends a block that has no terminator.
 pub fn terminate(ir: &mut FlowIr, block: BlockId, op: Op, operands: &[Operand]) {

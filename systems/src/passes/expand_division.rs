@@ -4,7 +4,7 @@
 //! numbering, so that divisions by one divisor share their reciprocal. Preserves the control flow.
 
 use shoal_components::view::EditCode;
-use shoal_components::*;
+use shoal_components::{EditIr, Flags, Op, TypeId, ValueId, class};
 
 pub fn expand_division(mut code: EditCode) {
     code.each_shader(|ir, _| {

@@ -6,11 +6,11 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
+use shoal_components::analysis::require_order;
 use shoal_components::view::EditFlow;
-use shoal_components::*;
+use shoal_components::{BlockId, FlowIr, FunctionId, InstId, Op, Stage, Structure, TypeId, ValueId, class};
 
 use super::edit::{add_phi, has_phis, jump, terminate};
-use shoal_components::analysis::require_order;
 
 pub fn linearize(mut code: EditFlow) {
     code.each_shader(|ir, bump| {

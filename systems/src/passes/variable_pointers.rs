@@ -4,7 +4,7 @@
 
 use bumpalo::collections::Vec;
 use shoal_components::view::EditFlow;
-use shoal_components::*;
+use shoal_components::{Failure, Flags, FlowIr, InstId, Modes, Op, Phase, TypeId, ValueId, class};
 
 use super::constructs::{choose, open_before};
 use super::edit::{add_phi, clone_inst};

@@ -1,7 +1,10 @@
 //! The analyses that a pass leaves marked as valid agree with fresh ones.
 
 use bumpalo::Bump;
-use shoal_components::*;
+use shoal_components::{
+    Analyses, Block, BlockId, Column, Dominance, Flow, FlowIr, Function, Handle, Kind, Operand, Signature,
+    Windows,
+};
 
 use super::{Place, Verdict};
 

@@ -2,7 +2,10 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::*;
+use shoal_components::{
+    Column, FlowIr, Function, FunctionId, Handle, ImageType, InstId, Kind, Length, Op, Stage, Type, TypeId,
+    Types,
+};
 
 use super::{Place, Verdict};
 

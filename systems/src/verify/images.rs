@@ -1,6 +1,6 @@
 //! The signatures of image instructions, with their optional operands.
 
-use shoal_components::*;
+use shoal_components::{ImageType, Op, Phase, Stage, StorageClass, Type, TypeId, class};
 use spirv::{Dim, ImageOperands};
 
 use super::signatures::{Checked, is_float, is_float_scalar, is_integer, is_integer_scalar};

@@ -1,7 +1,10 @@
 //! Handles are in range, lists run both ways, and no two instructions share a row.
 
 use bumpalo::Bump;
-use shoal_components::*;
+use shoal_components::{
+    BlockId, COMMON_OPCODES, Column, FlowIr, Handle, InstId, Kind, Op, OperandId, OperandKind, Signature,
+    Structure,
+};
 
 use super::{Place, Verdict};
 

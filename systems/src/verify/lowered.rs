@@ -1,6 +1,6 @@
 //! The signatures of what untyped and variable pointers, ray queries and cooperative matrices are made of.
 
-use shoal_components::*;
+use shoal_components::{Length, Op, Type, TypeId, matrix};
 
 use super::signatures::{Checked, is_integer_scalar};
 

@@ -1,6 +1,6 @@
 //! The signatures of variables, accesses, atomics and barriers.
 
-use shoal_components::*;
+use shoal_components::{InstId, Length, Member, Op, Phase, Scalar, Stage, StorageClass, Type, TypeId, class};
 use spirv::MemoryAccess;
 
 use super::signatures::{Checked, is_float, is_float_scalar, is_integer_scalar};

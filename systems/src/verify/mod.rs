@@ -20,9 +20,8 @@ mod structure;
 mod values;
 
 use bumpalo::Bump;
-use shoal_components::*;
-
 use shoal_components::analysis::{require_dominance, require_order};
+use shoal_components::{BlockId, Failure, FlowIr, FunctionId, InstId, Phase, text};
 
 /// Checks what a reader has built, so that no pass meets a damaged shader. It leaves block order and
 /// dominance valid, and an undef wherever unreachable code read a value from further on.

@@ -1,6 +1,8 @@
 //! Which opcodes, modifiers and types each phase allows.
 
-use shoal_components::*;
+use shoal_components::{
+    Flags, FlowIr, InstId, Modifiers, Op, Operation, Phase, Scalar, Traits, TypeId, class,
+};
 
 use super::{Place, Verdict, interface};
 

@@ -1,6 +1,9 @@
 //! The number, kinds and types of each common opcode's operands, and the type of its result.
 
-use shoal_components::*;
+use shoal_components::{
+    FlowIr, Function, FunctionId, InstId, Length, Op, Operand, OperandKind, Phase, Scalar, StorageClass,
+    Type, TypeId, ValueId, class, text,
+};
 
 use super::declarations::UnsizedTypes;
 use super::{Place, Verdict};

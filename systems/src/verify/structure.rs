@@ -2,7 +2,7 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::*;
+use shoal_components::{BlockId, Column, Flow, FlowIr, FunctionId, Op, Operand, Structure, Traits};
 
 use super::{Place, Verdict};
 

@@ -2,7 +2,10 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::*;
+use shoal_components::{
+    BlockId, Column, Definition, Dominance, FlowIr, FunctionId, InstId, Kind, Op, OperandId, Traits, ValueId,
+    class,
+};
 
 use super::declarations::UnsizedTypes;
 use super::{Place, Verdict, phase, signatures};

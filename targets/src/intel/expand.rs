@@ -4,7 +4,7 @@
 //! rounding. Preserves the control flow.
 
 use shoal_components::view::EditCode;
-use shoal_components::*;
+use shoal_components::{EditIr, Flags, InstId, Kind, Op, Scalar, TypeId, ValueId, class};
 
 pub fn expand_floats(mut code: EditCode) {
     code.each_shader(|ir, _| {

@@ -5,7 +5,9 @@
 
 use bevy_ecs::component::Component;
 use shoal_components::registers::{RegisterClass, RegisterFile, Spills};
-use shoal_components::*;
+use shoal_components::{
+    EditIr, Flags, Op, OpInfo, Operand, OperandKind, Operation, Region, Spelling, Traits,
+};
 
 use super::abi::Interface;
 use super::isa::{Argument, Condition, Element, Envelope, File, Instruction, OPCODES, Opcode, Predicate};

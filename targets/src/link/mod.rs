@@ -10,13 +10,14 @@ use std::collections::BTreeMap;
 
 use shoal_components::job::{Job, Options};
 use shoal_components::pipeline_state::{Link, Passage};
-use shoal_components::*;
+use shoal_components::{Op, ReadIr, Stage};
 
-pub(crate) use self::launch::Linked;
-pub(crate) use self::pass::link;
 use crate::selection::places::Space;
 use crate::selection::ports::{Delivery, find_leaf};
 use crate::{Target, Worker};
+
+pub(crate) use self::launch::Linked;
+pub(crate) use self::pass::link;
 
 /// What one stage reads or writes, by component.
 #[derive(Clone, Default)]

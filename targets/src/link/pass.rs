@@ -5,7 +5,7 @@
 use bumpalo::collections::Vec;
 use shoal_components::pipeline_state::{Passage, PipelineState};
 use shoal_components::view::EditCode;
-use shoal_components::*;
+use shoal_components::{Op, Stage};
 
 use crate::selection::places::Space;
 use crate::selection::ports::{Leaf, Port, find_leaf};

@@ -1,7 +1,7 @@
 //! The descriptor behind an image or a sampler, and what an image instruction's optional operands say.
 
 use arrayvec::ArrayVec;
-use shoal_components::*;
+use shoal_components::{Failure, Flags, InstId, Ir, Op, Type, TypeId, ValueId, View};
 use spirv::ImageOperands;
 
 /// The most levels of a descriptor array.

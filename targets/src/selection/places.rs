@@ -2,7 +2,7 @@
 
 use ahash::AHashMap;
 use bumpalo::Bump;
-use shoal_components::*;
+use shoal_components::{Failure, Flags, InstId, Ir, Laid, Op, StorageClass, TypeId, ValueId, View};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Space {

@@ -1,7 +1,7 @@
 //! Which location or built-in a byte of an input or output variable belongs to.
 
 use shoal_components::pipeline_state::Passage;
-use shoal_components::*;
+use shoal_components::{Attributes, Failure, InstId, Ir, Laid, Member, Type, TypeId, Types, View};
 use shoal_systems::reference::environment::Varying;
 use spirv::BuiltIn;
 

@@ -8,7 +8,7 @@
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::view::EditCode;
-use shoal_components::*;
+use shoal_components::{EditIr, InstId, Kind, Op, OperandId, OperandKind, StorageClass, Type, TypeId, Types};
 
 pub fn dead_members(mut code: EditCode) {
     code.each_shader(|ir, bump| {

@@ -3,7 +3,7 @@
 //! Preserves the analyses of a function that has none.
 
 use shoal_components::view::EditFlow;
-use shoal_components::*;
+use shoal_components::{FlowIr, InstId, Op, Operation, Structure};
 
 pub fn restore_branches(mut code: EditFlow) {
     code.each_shader(|ir, _| {

@@ -5,7 +5,7 @@ use arrayvec::ArrayVec;
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::registers::{MAX_FILES, RegisterUse};
-use shoal_components::*;
+use shoal_components::{Column, Constraint, EditIr, Operand, Placement, ValueId};
 
 use super::coalesce::{Bundles, alignment};
 use super::file_of;

@@ -4,7 +4,7 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::*;
+use shoal_components::{BlockId, EditIr};
 
 use super::liveness::NONE;
 

@@ -4,7 +4,9 @@
 //! makes its cell valid, and makes stale every other valid cell in the same place, unless that
 //! provably holds the same bits. No path may lead to a read of a stale cell.
 
-use shoal_components::*;
+use shoal_components::{
+    BlockId, EditIr, Failure, Handle, InstId, Modifiers, Op, Placement, SpillSlot, TypeId,
+};
 
 use super::is_per_lane;
 

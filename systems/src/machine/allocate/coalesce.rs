@@ -2,7 +2,7 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::*;
+use shoal_components::{Column, Constraint, EditIr, Operand, Placement, TypeId, ValueId};
 
 use super::file_of;
 use super::liveness::{Liveness, NONE, Segment, Transfer};

@@ -6,10 +6,9 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::*;
+use shoal_components::{BlockId, Column, EditIr, Kind, Modifiers, Op, Operand, ValueId};
 
-use super::boundaries::Paths;
-use super::boundaries::{Boundaries, Crossing};
+use super::boundaries::{Boundaries, Crossing, Paths};
 use super::is_per_lane;
 
 pub(super) const NONE: u32 = u32::MAX;

@@ -19,11 +19,11 @@ use bumpalo::Bump;
 use shoal_components::registers::{MAX_FILES, RegisterUse};
 use shoal_components::storage::{PerShader, Reads, Writes};
 use shoal_components::view::EditCode;
-use shoal_components::*;
+use shoal_components::{EditIr, Failure, Placement, Reconvergence, SpillSlot, ValueId};
 
-use coalesce::Bundles;
-use liveness::Liveness;
-use spill::Spiller;
+use self::coalesce::Bundles;
+use self::liveness::Liveness;
+use self::spill::Spiller;
 
 #[inline]
 fn file_of(ir: &EditIr, value: ValueId) -> usize {

@@ -10,7 +10,10 @@ use std::collections::binary_heap::{BinaryHeap, PeekMut};
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::registers::{RegisterUse, Spills};
-use shoal_components::*;
+use shoal_components::{
+    Column, Constraint, Definition, EditIr, InstId, Kind, Op, Operand, OperandKind, Placement, SlotId,
+    SpillSlot, TypeId, ValueId,
+};
 
 use super::excess::Excess;
 use super::file_of;

@@ -6,7 +6,7 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::*;
+use shoal_components::{BlockId, ColumnRef, EditIr, Reconvergence};
 
 use super::coalesce::Bundles;
 use super::liveness::{Liveness, Segment};

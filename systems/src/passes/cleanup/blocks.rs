@@ -1,11 +1,11 @@
 //! Merges each block with a successor that nothing else reaches, and leads branches past empty arms.
 
 use bumpalo::Bump;
-use shoal_components::*;
+use shoal_components::{BlockId, FlowIr, FunctionId, FunctionTable, InstId, Op, Structure};
 
 use super::Progress;
 use crate::analysis::enclosing_headers;
-use crate::passes::edit::*;
+use crate::passes::edit::has_phis;
 
 struct Joiner<'b> {
     is_merge: FunctionTable<'b, BlockId, bool>,

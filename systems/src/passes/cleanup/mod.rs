@@ -11,11 +11,11 @@ mod prune;
 mod regions;
 
 use bumpalo::Bump;
+use shoal_components::analysis::require_order;
 use shoal_components::view::EditFlow;
-use shoal_components::*;
+use shoal_components::{Analyses, BlockId, FlowIr, FunctionId, InstId, Op, Passes};
 
 pub(super) use regions::continues_early;
-use shoal_components::analysis::require_order;
 
 /// Real shaders settle in two or three. The bound keeps the pass linear.
 const MAX_ROUNDS: usize = 8;

@@ -2,11 +2,11 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::*;
+use shoal_components::{BlockId, Flow, FlowIr, FunctionId, FunctionTable, Op, Operand, Structure};
 
 use super::{Progress, only_target};
 use crate::analysis::enclosing_headers;
-use crate::passes::edit::*;
+use crate::passes::edit::{common, declare_one_trip_loop, empty_block, terminate};
 
 struct Pruner<'b, 'p> {
     function: FunctionId,

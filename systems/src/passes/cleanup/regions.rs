@@ -8,11 +8,11 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::*;
+use shoal_components::{BlockId, FlowIr, FunctionId, FunctionTable, Op, Operand, Structure, ValueId};
 
 use super::{Progress, lies_between, only_target};
 use crate::analysis::enclosing_headers;
-use crate::passes::edit::*;
+use crate::passes::edit::{add_phi, has_phis, jump};
 
 /// SPIR-V limits nesting to 1,023 levels, so there a loop or switch with more jumps than this stays.
 const MAX_MODULE_LEVELS: usize = 64;

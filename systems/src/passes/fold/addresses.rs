@@ -1,7 +1,9 @@
 //! Access chains, pointers to descriptors, and constant terms of offsets and indices.
 
 use arrayvec::ArrayVec;
-use shoal_components::*;
+use shoal_components::{
+    Definition, EditIr, Flags, InstId, Op, Operand, Operation, StorageClass, TypeId, ValueId,
+};
 
 use super::{Folded, Folder};
 

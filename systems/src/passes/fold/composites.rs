@@ -1,7 +1,7 @@
 //! Parts of structs, arrays, matrices and vectors.
 
 use arrayvec::ArrayVec;
-use shoal_components::*;
+use shoal_components::{EditIr, InstId, Op, Operand, ValueId};
 
 use super::{Folded, Folder};
 use crate::passes::edit::common;

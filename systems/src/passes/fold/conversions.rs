@@ -1,7 +1,7 @@
 //! Chains of casts and conversions, and integers that are joined and parted.
 
 use arrayvec::ArrayVec;
-use shoal_components::*;
+use shoal_components::{InstId, Op, Operand, Operation, Scalar, ValueId};
 
 use super::{Folded, Folder};
 use crate::evaluate;

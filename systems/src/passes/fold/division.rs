@@ -1,6 +1,6 @@
 //! Division by a constant, as the multiplications of Granlund and Montgomery. For machine targets only.
 
-use shoal_components::*;
+use shoal_components::{InstId, Op, Phase, TypeId, ValueId, sign_extend};
 
 use super::facts::uniform_constant;
 use super::{Folded, Folder};

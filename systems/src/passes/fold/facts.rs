@@ -3,7 +3,9 @@
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::job::FloatRules;
-use shoal_components::*;
+use shoal_components::{
+    Definition, EditIr, Handle, InstId, Kind, Op, Phase, Stage, Traits, TypeId, ValueId, class,
+};
 use spirv::BuiltIn;
 
 use super::Folder;

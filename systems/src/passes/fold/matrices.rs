@@ -1,7 +1,7 @@
 //! Products of matrices and vectors.
 
 use shoal_components::job::FloatRules;
-use shoal_components::*;
+use shoal_components::{Flags, InstId, Op, Operand, ValueId};
 
 use super::{Folded, Folder};
 

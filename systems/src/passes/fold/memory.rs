@@ -6,7 +6,10 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::*;
+use shoal_components::{
+    Attributes, BlockId, Column, EditIr, Flags, InstId, Op, Operand, StorageClass, ValueId, class,
+    component_bytes,
+};
 
 use super::Folder;
 

@@ -27,17 +27,19 @@ use std::cell::Cell;
 use arrayvec::ArrayVec;
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-
 use shoal_components::view::EditCode;
-use shoal_components::*;
+use shoal_components::{
+    Definition, EditIr, Flags, FunctionId, InstId, Modifiers, Op, Operand, Passes, Phase, Traits, TypeId,
+    ValueId,
+};
 
 use self::facts::Facts;
 use self::memory::Memory;
 use self::numbering::Numbering;
 use self::rules::Shape;
+use super::edit::pass_on_non_uniform;
+use super::select_conversion::invert::partner;
 use crate::evaluate;
-use crate::passes::edit::pass_on_non_uniform;
-use crate::passes::select_conversion::invert::partner;
 
 /// How often one instruction is rewritten, and how deeply new ones are, before it is left as it is.
 const MOST_REWRITES: u32 = 12;

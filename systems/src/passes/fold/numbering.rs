@@ -1,7 +1,7 @@
 //! Value numbering: finds an earlier instruction that computes the same and dominates this one.
 
 use bumpalo::Bump;
-use shoal_components::*;
+use shoal_components::{EditIr, Flags, InstId, Kind, Operation, Traits};
 
 use super::{Folder, commutes};
 

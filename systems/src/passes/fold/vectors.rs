@@ -1,7 +1,7 @@
 //! Vectors that are only put together: each lane is traced to its source, and the vector is rebuilt in one step.
 
 use arrayvec::ArrayVec;
-use shoal_components::*;
+use shoal_components::{InstId, Op, Operand, Phase, TypeId, ValueId};
 
 use super::composites::{constructed_lane, shuffled_lane};
 use super::{Folded, Folder};

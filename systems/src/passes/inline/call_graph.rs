@@ -2,7 +2,7 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::*;
+use shoal_components::{Column, Failure, Flow, FlowIr, FunctionId, InstId, Kind, Op, OperandKind, Run};
 
 use super::returns::can_merge_returns;
 

@@ -11,11 +11,11 @@ mod splice;
 
 use bumpalo::Bump;
 use shoal_components::view::EditFlow;
-use shoal_components::*;
+use shoal_components::{BlockId, Failure, FlowIr, Kind, Op};
 
-use call_graph::{CallGraph, Role};
-use returns::merge_returns;
-use splice::Splicer;
+use self::call_graph::{CallGraph, Role};
+use self::returns::merge_returns;
+use self::splice::Splicer;
 
 pub fn inline(mut code: EditFlow) {
     code.each_shader(inline_calls);

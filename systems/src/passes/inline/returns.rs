@@ -5,11 +5,11 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::*;
+use shoal_components::analysis::require_order;
+use shoal_components::{BlockId, Flags, FlowIr, Function, FunctionId, Op, Operand, TypeId, ValueId};
 
 use super::dominance::{can_repair_dominance, repair_dominance};
-use crate::passes::edit::*;
-use shoal_components::analysis::require_order;
+use crate::passes::edit::{add_phi, declare_one_trip_loop, first_statement, jump, terminate};
 
 /// An edge that is on its way to the function's exit.
 #[derive(Clone, Copy)]

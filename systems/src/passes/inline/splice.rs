@@ -5,7 +5,10 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::*;
+use shoal_components::{
+    BlockId, Column, Flags, FlowIr, Function, FunctionId, InstId, Kind, Op, OperandId, OperandKind,
+    Structure, Type, ValueId,
+};
 
 use super::call_graph::{CallGraph, Role};
 use crate::passes::constructs::leave_loop_header;

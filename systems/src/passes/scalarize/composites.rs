@@ -1,6 +1,11 @@
 //! Composites as flat lists of leaves, and arrays that stay one wide value.
 
-use super::*;
+use bumpalo::collections::Vec;
+use shoal_components::{
+    Attributes, Definition, Failure, InstId, Laid, Member, Op, Operand, StorageClass, Type, TypeId, ValueId,
+};
+
+use super::{Form, Leaves, Scalarizer, opcode_name, plain};
 
 fn past_the_end() -> Failure {
     Failure::invalid("an index past the end of a composite")

@@ -2,7 +2,9 @@
 
 use std::f64::consts::{FRAC_PI_2, LN_2, LOG2_E, PI, TAU};
 
-use super::*;
+use shoal_components::{Flags, Op, TypeId, ValueId, class, float_from_bits};
+
+use super::Scalarizer;
 
 /// Hastings' odd polynomial for the arctangent on [0, 1], highest power first. Relative error 2.3e-5.
 const ARCTANGENT: [f64; 6] = [-0.0117212, 0.05265332, -0.11643287, 0.19354346, -0.33262347, 0.99997726];

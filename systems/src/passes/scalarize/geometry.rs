@@ -1,8 +1,10 @@
 //! Operations that mix the components of vectors and matrices. A matrix's leaves go column by column.
 
 use arrayvec::ArrayVec;
+use bumpalo::collections::Vec;
+use shoal_components::{Failure, Flags, InstId, Op, TypeId, ValueId, class};
 
-use super::*;
+use super::{Leaves, Scalarizer, plain};
 
 impl<'b> Scalarizer<'_, '_, 'b> {
     pub(super) fn whole_vectors(&mut self, inst: InstId, op: Op, ty: TypeId) -> Result<Leaves<'b>, Failure> {

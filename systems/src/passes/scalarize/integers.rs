@@ -1,6 +1,8 @@
 //! Compound integer operations, and bit operations at widths other than 32.
 
-use super::*;
+use shoal_components::{Failure, InstId, Op, Operand, TypeId, ValueId, class};
+
+use super::{Leaves, Scalarizer};
 
 impl<'b> Scalarizer<'_, '_, 'b> {
     pub(super) fn integer_formula(&mut self, op: Op, ty: TypeId, arguments: &[ValueId]) -> ValueId {

@@ -1,6 +1,8 @@
 //! Operations that apply to each component alike, and image instructions.
 
-use super::*;
+use shoal_components::{Failure, Flags, InstId, Op, TypeId, ValueId, class};
+
+use super::{Form, Leaves, Scalarizer, plain};
 
 impl<'b> Scalarizer<'_, '_, 'b> {
     /// Whether the scalar phase has this scalar instruction as it is.

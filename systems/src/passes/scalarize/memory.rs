@@ -1,6 +1,13 @@
 //! Pointers become places: a variable or an address, a descriptor index and a byte offset.
 
-use super::*;
+use bumpalo::Bump;
+use bumpalo::collections::Vec;
+use shoal_components::{
+    Attributes, Failure, Flags, FlowIr, InstId, Laid, Op, Operand, StorageClass, Type, TypeId, ValueId,
+    sign_extend,
+};
+
+use super::{Form, Leaves, Scalarizer, plain};
 
 /// The most elements that a dynamic index into an input or output may choose from.
 const MAX_INTERFACE_CHOICES: usize = 256;

@@ -15,7 +15,9 @@ mod pointers;
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::view::EditFlow;
-use shoal_components::*;
+use shoal_components::{
+    BlockId, Column, Failure, FlowIr, InstId, Op, Passes, Phase, Scalar, Traits, Type, TypeId, ValueId, class,
+};
 
 /// The most scalars that one value may consist of.
 const MAX_LEAVES: u32 = 1 << 16;

@@ -1,6 +1,8 @@
 //! Bit casts between shapes, and the pack and unpack functions.
 
-use super::*;
+use shoal_components::{Op, TypeId, ValueId};
+
+use super::{Leaves, Scalarizer, unsigned};
 
 impl<'b> Scalarizer<'_, '_, 'b> {
     fn reinterpret(&mut self, value: ValueId, ty: TypeId) -> ValueId {

@@ -3,8 +3,10 @@
 //! Such a pointer is a 64-bit number: its offset, then the index of its descriptor, and at the top a tag for its
 //! variable. No tag is 0, which is the null pointer's.
 
+use shoal_components::{Failure, InstId, Laid, Op, StorageClass, TypeId, ValueId};
+
 use super::memory::Place;
-use super::*;
+use super::{Form, Scalarizer};
 
 const INDEX_BITS: u32 = 24;
 

@@ -1,6 +1,6 @@
 //! Inverts a branch whose then-arm is empty, so that it needs no else.
 
-use shoal_components::*;
+use shoal_components::{FlowIr, FunctionId, InstId, Op, TypeId, ValueId};
 
 use super::is_if;
 use crate::passes::edit::clone_inst;

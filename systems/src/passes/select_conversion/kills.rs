@@ -1,6 +1,6 @@
 //! Moves a kill at the top of an arm ahead of its branch, as a conditional kill.
 
-use shoal_components::*;
+use shoal_components::{BlockId, Flags, FlowIr, InstId, Op, Stage, Traits};
 
 use super::invert::negation;
 

@@ -11,7 +11,10 @@ mod kills;
 
 use bumpalo::Bump;
 use shoal_components::view::EditFlow;
-use shoal_components::*;
+use shoal_components::{
+    BlockId, Flags, FlowIr, InstId, Op, Operand, Passes, Phase, StorageClass, Structure, Traits, TypeId,
+    ValueId,
+};
 
 use super::cleanup::{Readers, finish_edits};
 use super::cost::cost;

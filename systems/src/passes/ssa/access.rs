@@ -2,7 +2,7 @@
 //! is out of range reads undef and writes nothing.
 
 use arrayvec::ArrayVec;
-use shoal_components::*;
+use shoal_components::{EditIr, Op, Operand, TypeId, ValueId};
 
 type Operands = ArrayVec<Operand, 20>;
 

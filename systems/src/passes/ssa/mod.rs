@@ -17,11 +17,11 @@ mod wide;
 
 use bumpalo::Bump;
 use shoal_components::view::EditCode;
-use shoal_components::*;
+use shoal_components::{Attributes, EditIr, InstId, Member, Op, Operand, Passes};
 
-use globals::Globals;
-use phis::Phis;
-use variables::Variables;
+use self::globals::Globals;
+use self::phis::Phis;
+use self::variables::Variables;
 
 /// Leaves dynamically indexed arrays in memory, since unrolling may yet make their indices constant.
 pub fn ssa(mut code: EditCode) {

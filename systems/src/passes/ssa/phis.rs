@@ -5,7 +5,7 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::*;
+use shoal_components::{BlockId, EditIr, FunctionId, FunctionTable, Op, ValueId};
 
 use super::variables::{Fate, Home, Node, Variables};
 use crate::passes::edit::add_phi;

@@ -1,7 +1,9 @@
 //! Walks the dominator tree, and replaces each load by what the last store left.
 
 use bumpalo::collections::Vec;
-use shoal_components::*;
+use shoal_components::{
+    BlockId, EditIr, Flags, FunctionId, FunctionTable, InstId, Op, Operand, StorageClass, TypeId, ValueId,
+};
 
 use super::access::{build, extract, insert, part_of};
 use super::phis::{Holding, Phis};

@@ -3,7 +3,9 @@
 use arrayvec::ArrayVec;
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::*;
+use shoal_components::{
+    EditIr, Flags, FunctionId, FunctionTable, InstId, Op, Operand, Run, Traits, Type, TypeId, ValueId,
+};
 
 use super::globals::{Globals, Namer};
 use super::wide;

@@ -3,7 +3,7 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::*;
+use shoal_components::{Definition, EditIr, Length, Op, Operand, Scalar, Type, TypeId, ValueId};
 
 use super::access::{build, part_of};
 

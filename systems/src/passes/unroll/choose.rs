@@ -2,7 +2,8 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::*;
+use shoal_components::analysis::require_dominance;
+use shoal_components::{BlockId, FlowIr, FunctionId, FunctionTable, InstId, Kind, Op, Traits, ValueId};
 use spirv::LoopControl;
 
 use super::trips::{Slice, TripCount, each_exit_test};
@@ -10,7 +11,6 @@ use crate::analysis::enclosing_headers;
 use crate::passes::cleanup::continues_early;
 use crate::passes::cost::cost;
 use crate::passes::edit::chain_base;
-use shoal_components::analysis::require_dominance;
 
 /// The most trips of a loop that nothing speaks for but its size.
 const MAX_PLAIN_TRIPS: u32 = 32;

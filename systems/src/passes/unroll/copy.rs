@@ -2,12 +2,14 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::*;
+use shoal_components::{
+    BlockId, FlowIr, FunctionId, FunctionTable, InstId, Op, Operand, Structure, Traits, ValueId,
+};
 
 use super::choose::{Plan, loop_blocks};
 use crate::evaluate;
 use crate::passes::cleanup::only_target;
-use crate::passes::edit::*;
+use crate::passes::edit::{add_phi, clone_inst, declare_one_trip_loop, empty_block, jump, terminate};
 
 /// What has become of one of the loop's blocks in the trip that is being copied.
 #[derive(Clone, Copy, Default)]

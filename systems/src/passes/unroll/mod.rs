@@ -13,7 +13,7 @@ mod trips;
 
 use bumpalo::Bump;
 use shoal_components::view::EditFlow;
-use shoal_components::*;
+use shoal_components::{FlowIr, Passes};
 
 use super::cleanup::{Readers, finish_edits};
 

@@ -1,9 +1,10 @@
 //! Counts a loop's trips by running the few instructions that its exit depends on.
 
 use arrayvec::ArrayVec;
-use shoal_components::*;
+use shoal_components::{BlockId, FlowIr, InstId, Op, Operand, Traits, ValueId};
 
-use crate::evaluate::{self, Number};
+use crate::evaluate;
+use crate::evaluate::Number;
 
 /// The most values that an exit may depend on.
 const MAX_TERMS: usize = 24;

@@ -12,11 +12,14 @@ mod vertices;
 
 use std::collections::BTreeMap;
 
-pub use fragments::*;
-pub use images::*;
-pub use memory::*;
+pub use fragments::{Blend, Fragments, Plane, Primitive, Quad, Spot, Varying};
+pub use images::{
+    INTEGER_TEXEL_STEPS, Image, SampleKind, SampleRequest, Shape, TEXEL_SLOPE, TexelFormat, TexelPlace,
+    WrittenTexels, encode_channel, procedural_fetch, procedural_sample, scramble,
+};
+pub use memory::{BufferId, FIRST_BUFFER_ADDRESS, Memory, read_scalar, write_scalar};
 pub use scenes::{Instance, Outline, Piece, Scene, Transform};
-pub use vertices::*;
+pub use vertices::{AttributeFormat, Encoding, VertexBuffer, Vertices};
 
 pub const SUBGROUP_SIZE: usize = 64;
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use shoal_components::*;
+use shoal_components::{InstId, Laid, Op, StorageClass, Type, TypeId, ValueId, sign_extend};
 
 use super::Stop;
 use super::cell::{Cell, Doubt};

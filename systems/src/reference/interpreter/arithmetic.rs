@@ -1,13 +1,17 @@
 //! Pure operations on numbers. Their bits come from [`evaluate`]; this adds their errors and doubts.
 
 use arrayvec::ArrayVec;
-use shoal_components::*;
+use shoal_components::{
+    Denormals, Flags, InstId, Op, Operand, Operation, Traits, TypeId, class, float_bits, sign_extend,
+};
 
-use super::bounds::{self, Estimates};
+use super::bounds;
+use super::bounds::Estimates;
 use super::cell::{Cell, Doubt, gravest, gravest_in_bits};
 use super::estimate::{Estimate, distance, epsilon, least_normal, ulp};
 use super::machine::Machine;
-use crate::evaluate::{self, Components, FloatModes, Number, Vector};
+use crate::evaluate;
+use crate::evaluate::{Components, FloatModes, Number, Vector};
 use crate::reference::environment::Latitude;
 
 /// One component of an operand, with its modifiers applied.

@@ -1,6 +1,6 @@
 //! Atomic operations. They run in lane order, which no result under scrutiny may depend on.
 
-use shoal_components::*;
+use shoal_components::{InstId, Op, Operation, TypeId};
 
 use super::Stop;
 use super::arithmetic::{Argument, Arithmetic, select};

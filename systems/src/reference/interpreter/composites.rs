@@ -1,6 +1,6 @@
 //! Pure operations, of which those that only move cells about are done here.
 
-use shoal_components::*;
+use shoal_components::{InstId, Op, Operand, Traits, TypeId};
 
 use super::arithmetic::select;
 use super::cell::{Cell, Doubt};

@@ -3,7 +3,7 @@
 //! Of the blocks that lanes wait at, the first in structured order runs next. So lanes meet again at
 //! each merge block and continue target.
 
-use shoal_components::*;
+use shoal_components::{BlockId, Flags, FunctionId, Handle, InstId, Op, Traits, ValueId, class};
 
 use super::Stop;
 use super::cell::Cell;

@@ -1,6 +1,6 @@
 //! Image instructions, turned into the environment's requests.
 
-use shoal_components::*;
+use shoal_components::{ImageType, InstId, Op, Operand, Scalar, Traits, TypeId, class, sign_extend};
 use spirv::{Dim, ImageOperands};
 
 use super::Stop;
@@ -11,7 +11,10 @@ use super::interface::Leaf;
 use super::machine::{Machine, Mask};
 use super::program::Region;
 use super::races::{Access, Conflict};
-use crate::reference::environment::*;
+use crate::reference::environment::{
+    Image, SampleKind, SampleRequest, Slot, TEXEL_SLOPE, TexelFormat, TexelPlace, Work, WrittenTexels,
+    encode_channel,
+};
 
 /// Where in the bits of a handle a region is named.
 enum Half {

@@ -1,6 +1,9 @@
 //! What a shader reads from and writes to the world outside it.
 
-use shoal_components::*;
+use shoal_components::{
+    Attributes, Decorations, InstId, Laid, Length, Op, ReadIr, StorageClass, Type, TypeId, Types, ValueId,
+    component_bytes,
+};
 use spirv::BuiltIn;
 
 use crate::reference::environment::{Launch, Slot};

@@ -1,6 +1,6 @@
 //! Derivatives, and subgroup and quad operations.
 
-use shoal_components::*;
+use shoal_components::{InstId, Modes, Op, class, float_bits};
 use spirv::GroupOperation;
 
 use super::Stop;

@@ -5,19 +5,19 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use ahash::AHashMap;
-use shoal_components::*;
+use shoal_components::{Handle, InstId, Kind, Laid, ReadIr, Stage, StorageClass, Traits, TypeId, ValueId};
 
 use super::arithmetic::Arithmetic;
 use super::cell::{Cell, Doubt};
 use super::control::Frame;
 use super::hazards::Hazard;
-use super::interface::{self, Leaf};
+use super::interface::Leaf;
 use super::observation::Outputs;
 use super::program::{Program, Region};
 use super::races::{History, Moment};
 use super::ray_queries::Query;
 use super::storage::Storage;
-use super::{Cost, Purpose, Stop};
+use super::{Cost, Purpose, Stop, interface};
 use crate::reference::environment::{Latitude, Launch, SUBGROUP_SIZE, TexelPlace, Work};
 
 const MAX_WORKGROUP_INVOCATIONS: u64 = 1024;

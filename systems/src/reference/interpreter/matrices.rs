@@ -1,6 +1,6 @@
 //! The product of cooperative matrices.
 
-use shoal_components::*;
+use shoal_components::{InstId, TypeId, matrix, sign_extend};
 
 use super::Stop;
 use super::cell::{Cell, Doubt};

@@ -2,14 +2,16 @@
 
 use std::fmt;
 
-use shoal_components::*;
+use shoal_components::{Scalar, float_from_bits};
 
 use super::cell::{Cell, Doubt};
 use super::estimate::distance;
 use super::hazards::Hazard;
 use super::machine::Machine;
 use super::storage::Mark;
-use crate::reference::environment::{Output, *};
+use crate::reference::environment::{
+    BufferId, Effects, Invocation, Output, Slot, TexelPlace, read_scalar, write_scalar,
+};
 
 /// Error bounds are first-order, and a rewrite may round in other places, so twice the bound is allowed.
 const SLACK: f64 = 2.0;

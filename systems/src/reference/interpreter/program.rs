@@ -1,10 +1,12 @@
 //! What is worked out once for a shader: its constants, and where its variables lie.
 
-use shoal_components::*;
+use shoal_components::{
+    Definition, Handle, InstId, Kind, Laid, Length, Op, Phase, ReadIr, Run, StorageClass, ValueId, class,
+};
 
-use super::Stop;
 use super::cell::Cell;
-use super::interface::{self, Global, MAX_LEAVES, Port, visit_leaves};
+use super::interface::{Global, MAX_LEAVES, Port, visit_leaves};
+use super::{Stop, interface};
 use crate::reference::environment::{BufferId, Slot, TexelPlace};
 
 /// The most bytes of variables that an invocation, or a workgroup, may have.

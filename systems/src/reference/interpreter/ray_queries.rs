@@ -1,7 +1,7 @@
 //! The instructions of a ray query. Candidates come nearest first; where another order could show, the query
 //! is in doubt.
 
-use shoal_components::*;
+use shoal_components::{InstId, TypeId};
 use spirv::{Op as Spv, RayFlags};
 
 use super::Stop;
@@ -130,7 +130,7 @@ impl Machine<'_, '_> {
             return Ok(());
         }
         let second =
-            (self.ir.operands(inst).len() > 1).then(|| self.single(inst, 1, lane)).unwrap_or_default();
+            if self.ir.operands(inst).len() > 1 { self.single(inst, 1, lane) } else { Default::default() };
         let query = self
             .subgroup
             .queries

@@ -1,7 +1,7 @@
 //! Fills a subgroup's input variables before it runs, and reads its outputs afterwards.
 
 use shoal_components::pipeline_state::Packing;
-use shoal_components::*;
+use shoal_components::{Attributes, InstId, Modes, Op, ReadIr, Stage, TypeId, float_bits};
 use spirv::BuiltIn;
 
 use super::Stop;
@@ -10,7 +10,10 @@ use super::estimate::{Estimate, ulp};
 use super::interface::{Port, Role};
 use super::machine::{Machine, Mask};
 use super::observation::Outputs;
-use crate::reference::environment::{Output, *};
+use crate::reference::environment::{
+    AttributeFormat, Blend, Encoding, Fragments, Output, SUBGROUP_SIZE, Spot, Varying, Vertices, Work,
+    read_scalar,
+};
 
 impl Machine<'_, '_> {
     pub(super) fn provide_inputs(&mut self) -> Result<(), Stop> {

@@ -1,6 +1,11 @@
 //! Which lanes are real pixels, and which only help with derivatives.
 
-use crate::amd::select::*;
+use shoal_components::{Failure, InstId, Modes, Op, Operand, Traits, class};
+
+use super::Builder;
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{EXEC, MASK, NO_LANES, OFF};
+use crate::selection::Selected;
 
 #[derive(Default)]
 pub struct Helpers {

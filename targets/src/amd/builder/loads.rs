@@ -1,6 +1,10 @@
 //! Scalar loads of read-only words, which serve again while they are in scope.
 
-use crate::amd::select::*;
+use shoal_components::{BlockId, Flags, Operand};
+
+use super::Builder;
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{OFF, SCALAR};
 
 /// Loaded descriptors serve again while they hold no more scalar registers than this.
 const KEPT_REGISTERS: u32 = 44;

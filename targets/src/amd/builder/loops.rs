@@ -1,6 +1,12 @@
 //! Loops within a block, for lanes that have to take turns.
 
-use crate::amd::select::*;
+use bumpalo::collections::Vec;
+use shoal_components::{Constraint, InstId, Kind, Operand, ValueId};
+
+use super::{Builder, bare};
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{EXEC, MASK, OFF, VECTOR};
+use crate::selection::Selected;
 
 impl<'b> Builder<'b, '_> {
     /// A loop within the block, whose `body` takes the lanes that are done out of EXEC.

@@ -8,11 +8,27 @@ mod prologue;
 mod values;
 
 use arrayvec::ArrayVec;
+use bumpalo::Bump;
+use bumpalo::collections::Vec;
+use shoal_components::registers::RegisterUse;
+use shoal_components::{
+    BlockId, Column, ColumnRef, Constraint, Definition, Flags, FlowIr, InstId, Modifiers, Op, Operand,
+    OperandKind, Placement, Reconvergence, TypeId, Uniformity, ValueId,
+};
+
+use super::abi::Arguments;
+use super::chips::{Generation, Wave};
+use super::isa::opcodes::*;
+use super::isa::operands::{
+    EXEC, FIRST_FLOAT_CONSTANT, FLOAT_CONSTANTS, MASK, OFF, SCALAR, VCC, VECTOR, VECTOR_FILE, as_literal,
+    is_inline_constant, is_vector_register, literal, shortened, whole_wave,
+};
+use super::isa::{Facts, Format, Row};
+use crate::selection::walk::HoldsIr;
 
 pub use self::loads::MAX_SCALAR_OFFSET;
 pub use self::prologue::Argument;
 pub use self::values::{Located, words};
-use crate::amd::select::*;
 
 pub struct Builder<'b, 'a> {
     pub ir: &'b mut FlowIr<'a>,

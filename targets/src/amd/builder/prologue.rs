@@ -1,6 +1,10 @@
 //! The start of a program, where all lanes are active: its arguments, and what is made of them once.
 
-use crate::amd::select::*;
+use shoal_components::{InstId, Op, Operand, ValueId};
+
+use super::Builder;
+use crate::amd::isa::operands::{OFF, SCALAR, VECTOR};
+use crate::amd::stages::attributes::Rate;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Argument {

@@ -1,6 +1,12 @@
 //! Where each value of the scalar phase is.
 
-use crate::amd::select::*;
+use shoal_components::{Definition, Failure, InstId, Op, Operand, TypeId, Uniformity, ValueId};
+
+use super::Builder;
+use crate::amd::isa::operands::{ALL_LANES, NO_LANES, OFF, SCALAR, inline_constant, literal, register};
+use crate::amd::select::arrays::constant_composite;
+use crate::amd::select::control::keep_past_loop;
+use crate::selection::places::Space;
 
 /// Where an IR value is.
 #[derive(Clone, Copy)]

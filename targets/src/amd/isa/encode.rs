@@ -1,12 +1,11 @@
 //! Instructions as words, in the manual's formats. A field that does not fit leaves no encoding.
 
-use shoal_components::*;
+use shoal_components::{Flags, Modifiers, Op, Operand, OperandKind, Operation};
 
-use crate::amd::chips::*;
-use crate::amd::isa::opcodes::*;
-use crate::amd::isa::operands::*;
-use crate::amd::isa::*;
-
+use super::opcodes::*;
+use super::operands::{FIRST_VECTOR, M0, OFF, VCC, as_literal, is_same_register, is_vector_register};
+use super::{Facts, Format, Row, dual_halves, field, wait_counts};
+use crate::amd::chips::{Chip, Generation};
 use crate::fields::Fields;
 
 const LITERAL: u32 = 255;
@@ -332,6 +331,8 @@ fn output_modifier(operation: Operation) -> u32 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::amd::chips::GFX900;
+    use crate::amd::isa::operands::register;
 
     #[test]
     fn a_field_that_does_not_fit_is_refused() {

@@ -1,17 +1,20 @@
 //! Final code as text that LLVM's assembler turns into the same bytes.
 
-use std::fmt::{self, Write};
+use std::fmt;
+use std::fmt::Write;
 
-use shoal_components::*;
+use shoal_components::{Flags, Handle, Kind, Modifiers, Operand, OperandKind, Operation, ReadIr};
 
 use super::encode::{FIRST_LONG, VectorForm, split_operands, vector_form};
 use super::encode_memory::is_plain_load;
 use super::names::mnemonic;
+use super::opcodes::*;
+use super::operands::{
+    FIRST_FLOAT_CONSTANT, FIRST_VECTOR, FIRST_WHOLE_WAVE, FLOAT_CONSTANTS, OFF, is_inline_constant,
+};
+use super::{Facts, Format, Row, dual_halves, field, is_layered, wait_counts};
 use crate::amd::abi::Program;
-use crate::amd::chips::*;
-use crate::amd::isa::opcodes::*;
-use crate::amd::isa::operands::*;
-use crate::amd::isa::*;
+use crate::amd::chips::{Chip, Generation, Wave};
 
 /// The name of the code's symbol.
 pub const SYMBOL: &str = "main";

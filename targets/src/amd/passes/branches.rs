@@ -1,11 +1,11 @@
 //! Removes branches that cost more than they save, and masks that nothing runs under. Needs lowered code.
 
 use shoal_components::view::EditCode;
-use shoal_components::*;
+use shoal_components::{BlockId, EditIr, InstId, Op};
 
 use crate::amd::isa::opcodes::*;
 use crate::amd::isa::operands::{EXEC, is_same_register};
-use crate::amd::isa::*;
+use crate::amd::isa::{Facts, Format, Row};
 
 /// Running this many instructions with no lane active is no slower than jumping over them.
 const WORTH_SKIPPING: usize = 8;

@@ -2,14 +2,14 @@
 
 use arrayvec::ArrayVec;
 use shoal_components::view::EditCode;
-use shoal_components::*;
+use shoal_components::{EditIr, InstId, Operand};
 
 use crate::amd::builder::Bus;
-use crate::amd::chips::*;
+use crate::amd::chips::Generation;
 use crate::amd::isa::encode::{VectorForm, second_source, vector_form};
 use crate::amd::isa::opcodes::*;
-use crate::amd::isa::operands::*;
-use crate::amd::isa::*;
+use crate::amd::isa::operands::{is_inline_constant, is_vector_register, overlap};
+use crate::amd::isa::{DUAL_OPCODES, Format};
 
 /// How many vector instructions a partner may move up past.
 const WINDOW: usize = 8;

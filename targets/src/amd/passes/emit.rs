@@ -6,15 +6,15 @@ use shoal_components::job::Emit;
 use shoal_components::registers::RegisterUse;
 use shoal_components::storage::PerShader;
 use shoal_components::view::ReadCode;
-use shoal_components::*;
+use shoal_components::{Failure, InstId, Kind, ReadIr, Stage, text};
 
 use super::Linkage;
 use crate::amd::abi::{Arguments, Interface, Program};
-use crate::amd::chips::*;
+use crate::amd::chips::{VCC_REGISTERS, Wave};
 use crate::amd::isa::encode::encode;
 use crate::amd::isa::opcodes::*;
-use crate::amd::isa::operands::*;
-use crate::amd::isa::*;
+use crate::amd::isa::operands::{SCALAR_FILE, VECTOR_FILE};
+use crate::amd::isa::{Facts, print};
 use crate::amd::object;
 
 pub fn emit(mut code: ReadCode, mut linkage: PerShader<Linkage>, mut usage: PerShader<RegisterUse>) {

@@ -3,12 +3,12 @@
 //! Needs final code. Shoal writes EXEC only from the scalar unit, so the hazard of `v_cmpx` cannot arise.
 
 use shoal_components::view::EditCode;
-use shoal_components::*;
+use shoal_components::{EditIr, InstId, Operand, OperandKind};
 
 use super::paths::Paths;
 use crate::amd::isa::opcodes::*;
-use crate::amd::isa::operands::*;
-use crate::amd::isa::*;
+use crate::amd::isa::operands::{EXEC, M0, VCC, is_vector_register, overlap};
+use crate::amd::isa::{Facts, Format, Row, field};
 
 /// The counters of `s_waitcnt_depctr`. A wait for one clears its bits.
 pub const VECTOR_RESULTS: u32 = 0xf000;

@@ -3,13 +3,13 @@
 
 use bumpalo::collections::Vec;
 use shoal_components::view::EditCode;
-use shoal_components::*;
+use shoal_components::{EditIr, InstId, Operand, Operation};
 
 use super::paths::Paths;
-use crate::amd::chips::*;
+use crate::amd::chips::{Hazards, WaitStates, Wave};
 use crate::amd::isa::opcodes::*;
-use crate::amd::isa::operands::*;
-use crate::amd::isa::*;
+use crate::amd::isa::operands::{M0, VCC, is_vector_register, overlap};
+use crate::amd::isa::{Facts, Format, Row, field};
 
 pub fn insert_wait_states(mut code: EditCode) {
     code.each_shader(|ir, bump| {

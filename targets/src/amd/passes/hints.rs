@@ -3,13 +3,13 @@
 
 use arrayvec::ArrayVec;
 use shoal_components::view::EditCode;
-use shoal_components::*;
+use shoal_components::{BlockId, EditIr, InstId};
 
 use super::forwarding::{VECTOR_RESULTS, feeds, waits_for};
-use crate::amd::chips::*;
+use crate::amd::chips::{Generation, Wave};
 use crate::amd::isa::opcodes::*;
-use crate::amd::isa::operands::*;
-use crate::amd::isa::*;
+use crate::amd::isa::operands::OFF;
+use crate::amd::isa::{Facts, Format, Row};
 
 const LONGEST_CLAUSE: u32 = 32;
 /// `s_delay_alu` can name a second instruction this far behind the first.

@@ -1,13 +1,13 @@
 //! An indexed read or write is one move: in a bracket on Vega, and relative to M0 on RDNA. Its operands are the destination, the source,
 //! a scalar index that is in range, and M0.
 
-use shoal_components::*;
+use shoal_components::{ColumnRef, EditIr, InstId, Op, Placement, ValueId};
 use shoal_systems::machine::indirect_expansion::IndirectCode;
 
 use super::Linkage;
-use crate::amd::chips::*;
+use crate::amd::chips::{Generation, Wave};
+use crate::amd::isa::field;
 use crate::amd::isa::opcodes::*;
-use crate::amd::isa::*;
 
 impl IndirectCode for Linkage {
     /// The bracket's first instruction lists every register that it touches, so that its waits go ahead of it.

@@ -6,14 +6,19 @@ use arrayvec::ArrayVec;
 use shoal_components::registers::{FileUse, RegisterUse};
 use shoal_components::storage::{PerShader, Reads};
 use shoal_components::view::EditFlow;
-use shoal_components::*;
+use shoal_components::{
+    BlockId, ColumnRef, Flags, FlowIr, InstId, Modifiers, Op, Operand, OperandKind, Placement, ValueId,
+};
 
 use super::Linkage;
 use crate::amd::abi::Arguments;
-use crate::amd::chips::*;
+use crate::amd::chips::{Generation, Wave};
 use crate::amd::isa::opcodes::*;
-use crate::amd::isa::operands::*;
-use crate::amd::isa::*;
+use crate::amd::isa::operands::{
+    FIRST_VECTOR, FIRST_WHOLE_WAVE, VECTOR, VECTOR_FILE, as_literal, is_inline_constant, is_same_register,
+    is_vector_register, literal, modified, register, shortened, word,
+};
+use crate::amd::isa::{Format, field};
 
 pub fn lower(
     mut code: EditFlow,

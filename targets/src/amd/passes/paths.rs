@@ -2,10 +2,10 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::*;
+use shoal_components::{BlockId, EditIr, InstId};
 
+use crate::amd::isa::Facts;
 use crate::amd::isa::opcodes::*;
-use crate::amd::isa::*;
 
 /// A walk gives up after this many instructions, so that none is quadratic.
 const MOST_STEPS: usize = 256;

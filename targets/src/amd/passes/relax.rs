@@ -5,14 +5,14 @@
 
 use shoal_components::storage::PerShader;
 use shoal_components::view::EditFlow;
-use shoal_components::*;
+use shoal_components::{FlowIr, InstId, Kind, Modifiers};
 
 use super::Linkage;
 use super::emit::Encoded;
-use crate::amd::chips::*;
+use crate::amd::chips::{Generation, Wave};
+use crate::amd::isa::Format;
 use crate::amd::isa::opcodes::*;
-use crate::amd::isa::operands::*;
-use crate::amd::isa::*;
+use crate::amd::isa::operands::{literal, word};
 
 /// This many instructions are within a branch's reach, however long they are.
 const ALWAYS_NEAR: usize = i16::MAX as usize / 5;

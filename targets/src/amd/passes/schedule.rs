@@ -10,12 +10,15 @@ use bumpalo::collections::Vec;
 use shoal_components::registers::RegisterUse;
 use shoal_components::storage::{PerShader, Reads};
 use shoal_components::view::EditCode;
-use shoal_components::*;
+use shoal_components::{
+    BlockId, Column, ColumnRef, Constraint, EditIr, Flags, InstId, Kind, Op, Operand, OperandKind, Placement,
+    ValueId,
+};
 
-use crate::amd::chips::*;
+use crate::amd::chips::{Generation, Wave};
 use crate::amd::isa::opcodes::*;
-use crate::amd::isa::operands::{self, EXEC, M0, MASK, VECTOR_FILE, is_inline_constant, is_same_register};
-use crate::amd::isa::*;
+use crate::amd::isa::operands::{EXEC, M0, MASK, VECTOR_FILE, is_inline_constant, is_same_register};
+use crate::amd::isa::{Facts, Format, Row, operands};
 
 const SCALAR: usize = 0;
 const VECTOR: usize = 1;

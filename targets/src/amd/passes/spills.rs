@@ -2,15 +2,17 @@
 //! Every value is written in whole dwords, so halves, pairs, tuples and masks all move alike.
 
 use shoal_components::registers::RegisterUse;
-use shoal_components::*;
+use shoal_components::{ColumnRef, EditIr, Placement, ValueId};
 use shoal_systems::machine::spill_typing::{SpillCode, Transfer};
 
 use super::Linkage;
 use crate::amd::abi::Arguments;
-use crate::amd::chips::*;
+use crate::amd::chips::{Generation, Wave};
+use crate::amd::isa::field;
 use crate::amd::isa::opcodes::*;
-use crate::amd::isa::operands::*;
-use crate::amd::isa::*;
+use crate::amd::isa::operands::{
+    DIRECT_SLOTS, OFF, SCALAR_FILE, VECTOR_FILE, modified, register, whole_wave, word,
+};
 
 impl SpillCode for Linkage {
     fn transfer(

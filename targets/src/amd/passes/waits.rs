@@ -4,12 +4,12 @@
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::view::EditCode;
-use shoal_components::*;
+use shoal_components::{BlockId, Column, EditIr, InstId, Op, Operand, OperandKind};
 
-use crate::amd::chips::*;
+use crate::amd::chips::{Generation, Wave};
 use crate::amd::isa::opcodes::*;
-use crate::amd::isa::operands::*;
-use crate::amd::isa::*;
+use crate::amd::isa::operands::{EXEC, is_vector_register};
+use crate::amd::isa::{Facts, Format, wait_counts, wait_immediate};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Queue {

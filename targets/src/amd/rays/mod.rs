@@ -7,13 +7,14 @@ mod walk;
 
 use bumpalo::collections::Vec;
 use shoal_components::view::EditFlow;
-use shoal_components::*;
+use shoal_components::{Failure, Flags, FlowIr, InstId, Op, Operation, Passes, Type, TypeId, ValueId, class};
 use shoal_systems::analysis::ray_query_opcode;
 use shoal_systems::passes::constructs::open_before;
 use spirv::Op as Spv;
 
-pub use self::state::query_type;
 use self::state::{Field, Hit, HitField, Query, VECTOR, instance, leaf};
+
+pub use self::state::query_type;
 
 pub fn expand_ray_queries(mut code: EditFlow) {
     code.each_shader(|ir, bump| {

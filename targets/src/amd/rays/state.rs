@@ -1,6 +1,6 @@
 //! What a ray query keeps, and where the words of a node are.
 
-use shoal_components::*;
+use shoal_components::{Attributes, FlowIr, Member, Op, StorageClass, TypeId, Types, ValueId, class};
 
 pub const VECTOR: TypeId = TypeId::F32.with_lanes(3);
 /// Each level of boxes leaves three siblings waiting, and a structure has 32 levels at most.

@@ -1,6 +1,6 @@
 //! The walk over both levels of an acceleration structure, nearest box first.
 
-use shoal_components::*;
+use shoal_components::{FlowIr, Op, Operand, TypeId, ValueId};
 use shoal_systems::passes::constructs::{choose, repeat, when};
 use spirv::RayFlags;
 

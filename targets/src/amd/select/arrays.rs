@@ -1,6 +1,15 @@
 //! Vectors, which are only lists of their components, and arrays that live in a tuple of registers.
 
-use crate::amd::select::*;
+use bumpalo::collections::Vec;
+use shoal_components::{Failure, InstId, Length, Op, Operand, Type, TypeId, ValueId};
+
+use super::conditions::{choose, compare_words};
+use super::control::for_each_distinct;
+use crate::amd::builder::{Builder, Located, words};
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{M0, VECTOR, literal, modified, shortened};
+use crate::amd::stages::pixel::Pixel;
+use crate::selection::Selected;
 
 /// Up to this many elements, a compare and a select for each beat a loop over the distinct indices.
 const SELECT_CHAIN_ELEMENTS: u32 = 12;

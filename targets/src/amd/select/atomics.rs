@@ -1,8 +1,16 @@
 //! Atomics and barriers.
 
-use crate::amd::select::*;
 use arrayvec::ArrayVec;
+use shoal_components::{Failure, InstId, Op, Operand, Stage, TypeId};
 
+use super::conditions::compare_words;
+use super::memory::{Action, Memory, offset_by};
+use crate::amd::builder::{Builder, bare, words};
+use crate::amd::chips::Generation;
+use crate::amd::isa::Format;
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{EXEC, NO_LANES, OFF, VECTOR, literal};
+use crate::selection::Selected;
 use crate::selection::places::Space;
 
 /// From the lists for one and for two words. Those of shared memory have an order of their own.

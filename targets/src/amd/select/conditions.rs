@@ -1,6 +1,13 @@
 //! Compares, boolean logic and selects.
 
-use crate::amd::select::*;
+use shoal_components::{InstId, Op, Operand, OperandKind, TypeId, ValueId, class, float_bits};
+
+use super::integers::{Sign, extended};
+use crate::amd::builder::{Builder, Encodings, Located, absolute, folded, negated};
+use crate::amd::chips::Generation;
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{ALL_LANES, EXEC, MASK, NO_LANES, VECTOR, is_inline_constant, literal};
+use crate::selection::Selected;
 
 /// For 16, 32 and 64 bits.
 fn float_compares(test: Op) -> [Op; 3] {

@@ -3,8 +3,16 @@
 //! Lanes that branch ahead are taken out of EXEC and wait in their target's mask. Where all the
 //! lanes of a region come back together, its start saves EXEC instead, and leaving costs nothing more.
 
-use crate::amd::select::*;
 use arrayvec::ArrayVec;
+use shoal_components::{BlockId, Column, InstId, Op, Operand, Reconvergence, Stage, TypeId, ValueId};
+
+use super::arrays::array_registers;
+use super::conditions::{compare_words, set_scc, without_negations};
+use crate::amd::builder::{Builder, Located, words};
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{ALL_LANES, EXEC, MASK, NO_LANES, OFF, SCALAR, VECTOR};
+use crate::selection::Selected;
+use crate::selection::walk::{Handover, OldCode};
 
 #[derive(Clone, Copy)]
 struct Junction {

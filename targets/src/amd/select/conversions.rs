@@ -1,7 +1,17 @@
 //! Conversions between types, and narrow numbers packed into registers.
 
-use crate::amd::select::*;
 use arrayvec::ArrayVec;
+use shoal_components::{Failure, InstId, Modifiers, Op, Operand, TypeId, ValueId};
+
+use super::conditions::{choose, compare_floats, compare_words};
+use super::integers::{Sign, extended, field, sign_extended, zero_extended};
+use super::pairs::sign_word;
+use crate::amd::builder::{Builder, Located, absolute, negated};
+use crate::amd::chips::Generation;
+use crate::amd::isa::field;
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{VECTOR, as_literal, float, literal};
+use crate::selection::Selected;
 
 const ROUND_TO_ZERO: u32 = spirv::FPRoundingMode::RTZ as u32 + 1;
 const ROUND_TO_EVEN: u32 = spirv::FPRoundingMode::RTE as u32 + 1;

@@ -1,6 +1,9 @@
 //! Selection is eager, and patterns look past what it has emitted. This removes what they left unread.
 
-use super::*;
+use shoal_components::{Flags, FlowIr, Op, Operand};
+
+use crate::amd::isa::Facts;
+use crate::amd::isa::opcodes::*;
 
 pub(super) fn remove_dead_code(ir: &mut FlowIr) {
     let mut blocks = ir.walk_blocks_back(ir.shader.entry);

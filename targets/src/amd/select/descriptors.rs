@@ -1,9 +1,20 @@
 //! The layout of descriptor sets, and loading descriptors from them.
 
-use crate::amd::select::*;
 use arrayvec::ArrayVec;
+use bumpalo::collections::Vec;
 use shoal_components::pipeline_state::{DescriptorKind, LayoutBinding};
+use shoal_components::{
+    Attributes, Failure, InstId, Op, Operand, Stage, StorageClass, Type, Uniformity, ValueId,
+};
 
+use super::control::for_each_distinct;
+use super::integers::zero_extended;
+use super::pairs::widening_multiply_add;
+use crate::amd::abi::{BindingPlace, descriptor_stride, root, sgpr};
+use crate::amd::builder::{Builder, MAX_SCALAR_OFFSET};
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{OFF, as_literal, literal};
+use crate::selection::Selected;
 use crate::selection::images::{Descriptor, Wanted};
 
 /// How many descriptors an unsized array has, in a layout by reflection.

@@ -1,6 +1,15 @@
 //! Float arithmetic and derivatives.
 
-use crate::amd::select::*;
+use shoal_components::{Denormals, Flags, InstId, Modifiers, Op, Operand, OperandKind, TypeId};
+
+use super::conditions::{choose_pair, test_lanes};
+use super::integers::{Sign, field};
+use crate::amd::builder::{Builder, Located, Scaling, bare, folded, negated};
+use crate::amd::chips::Generation;
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{OFF, VECTOR, inline_constant, literal, register};
+use crate::amd::isa::{Facts, Format, field};
+use crate::selection::Selected;
 
 /// The `v_cmp_class` bits of both zeros and positive infinity.
 const ZERO_OR_INFINITE: u32 = 0x260;

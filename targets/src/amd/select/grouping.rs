@@ -1,6 +1,9 @@
 //! Finds the loads of a block that one instruction can make.
 
-use crate::amd::select::*;
+use bumpalo::collections::Vec;
+use shoal_components::{Column, Flags, InstId, Op, Operation, Traits, ValueId};
+
+use crate::amd::builder::Builder;
 use crate::selection::places::Space;
 
 /// How far apart, in instructions, loads may be and still merge. The result holds registers that long.

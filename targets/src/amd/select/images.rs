@@ -1,9 +1,23 @@
 //! Image handles and operands, and the instructions that need no sampler.
 
-use crate::amd::select::*;
 use arrayvec::ArrayVec;
+use shoal_components::{
+    Attributes, Failure, Flags, ImageType, InstId, Op, Operand, Stage, Type, ValueId, class,
+};
 use spirv::Dim;
 
+use super::atomics::{atomic_row, float_atomic, invalidate_caches};
+use super::conditions::compare_words;
+use super::descriptors::{Bindings, Resource, descriptor, with_uniform};
+use super::integers::{Sign, field};
+use super::sampling::sample;
+use crate::amd::builder::{Builder, Located, bare};
+use crate::amd::chips::Generation;
+use crate::amd::isa::field;
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{OFF, VECTOR, literal, modified, word};
+use crate::amd::stages::pixel::{Pixel, pixel_input};
+use crate::selection::Selected;
 use crate::selection::images::{OptionalOperands, Wanted};
 
 pub type Address = ArrayVec<Operand, 16>;

@@ -1,6 +1,13 @@
 //! Integer arithmetic of up to 32 bits, with an upper bound for each result.
 
-use crate::amd::select::*;
+use shoal_components::{InstId, Op, Operand, TypeId, ValueId, sign_extend};
+
+use super::conditions::{choose, compare_words};
+use crate::amd::builder::{Builder, Located};
+use crate::amd::chips::Generation;
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{as_literal, literal};
+use crate::selection::Selected;
 
 const MOST_24_BITS: u32 = 0xff_ffff;
 

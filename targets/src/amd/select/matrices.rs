@@ -1,9 +1,14 @@
 //! The product of cooperative matrices.
 
 use arrayvec::ArrayVec;
+use bumpalo::collections::Vec;
 use shoal_components::matrix::{SATURATES, SIDE};
+use shoal_components::{InstId, Operand, TypeId};
 
-use crate::amd::select::*;
+use super::conversions::pack;
+use crate::amd::builder::{Builder, Scaling};
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{VECTOR, modified};
 
 /// The factors are packed. Each element of the sum has a register, which it is added to in place.
 pub fn matrix_product(b: &mut Builder, inst: InstId) -> Operand {

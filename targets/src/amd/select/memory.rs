@@ -1,10 +1,23 @@
 //! Accesses to each kind of memory.
 
-use crate::amd::select::*;
 use arrayvec::ArrayVec;
 use shoal_components::pipeline_state::DescriptorKind;
+use shoal_components::{Column, Failure, Flags, InstId, Op, Operand, TypeId, ValueId};
 
-use crate::selection::places::{self, Homes, Limits, Space};
+use super::atomics::{atomic_row, shared_atomic};
+use super::conversions::{pack, packed};
+use super::descriptors::{Bindings, Resource, descriptor, set_address, with_uniform};
+use super::grouping::{Group, alignment, group_loads};
+use super::pairs::add_pairs;
+use crate::amd::abi::root;
+use crate::amd::builder::{Argument, Builder, Located, MAX_SCALAR_OFFSET, bare};
+use crate::amd::chips::Generation;
+use crate::amd::isa::field;
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{OFF, SCALAR, VECTOR, as_literal, literal, modified, register, word};
+use crate::amd::passes::Linkage;
+use crate::selection::places::{Homes, Limits, Space};
+use crate::selection::{Selected, places};
 
 const MAX_SHARED_BYTES: u32 = 65_536;
 const LIMITS: Limits =

@@ -24,30 +24,42 @@ pub mod reductions;
 pub mod sampling;
 pub mod subgroup;
 
-pub use bumpalo::Bump;
-pub use bumpalo::collections::Vec;
-pub use shoal_components::registers::RegisterUse;
+use bumpalo::collections::Vec;
+use shoal_components::registers::RegisterUse;
 use shoal_components::storage::{PerShader, Reads, Writes};
 use shoal_components::view::EditFlow;
-pub use shoal_components::*;
+use shoal_components::{
+    BlockId, FlowIr, InstId, Op, Placement, Reconvergence, Stage, Traits, Uniformity, class,
+};
 
-pub use self::{
-    arrays::*, atomics::*, conditions::*, control::*, conversions::*, descriptors::*, floats::*, grouping::*,
-    images::*, integers::*, matrices::*, memory::*, pairs::*, rays::*, reductions::*, sampling::*,
-    subgroup::*,
-};
-pub use super::abi::{self, *};
-pub use super::builder::*;
-pub use super::chips::*;
-pub use super::isa::{opcodes::*, operands::*, *};
-pub use super::passes::Linkage;
-pub use super::stages::{
-    attributes::*, colors::*, inputs::*, launch::*, outputs::*, pixel::*, primitives::*,
-};
-pub use crate::selection::Selected;
-pub use crate::selection::places::Space;
-pub use crate::selection::ports::*;
-pub use crate::selection::walk::*;
+use self::arrays::composite;
+use self::atomics::{atomic, barrier};
+use self::conditions::{condition, select_value};
+use self::control::Control;
+use self::conversions::convert;
+use self::floats::{derivative, float_operation};
+use self::images::Images;
+use self::integers::{byte_dot, integer_operation};
+use self::matrices::matrix_product;
+use self::memory::Memory;
+use self::pairs::pair_operation;
+use self::rays::{intersect_node, scene_address};
+use self::subgroup::subgroup;
+use super::abi::Generation;
+use super::builder::{Builder, Located};
+use super::chips::Wave;
+use super::isa::opcodes::*;
+use super::isa::operands::{VECTOR_FILE, literal};
+use super::passes::Linkage;
+use super::stages::attributes::VertexInputs;
+use super::stages::inputs::load_input;
+use super::stages::launch::describe_shader;
+use super::stages::outputs::Outputs;
+use super::stages::pixel::Pixel;
+use super::stages::primitives::start_primitives;
+use crate::selection::Selected;
+use crate::selection::places::Space;
+use crate::selection::walk::{HoldsIr, Select, walk};
 
 pub fn select(
     mut code: EditFlow,

@@ -1,6 +1,13 @@
 //! 64-bit integer arithmetic, on pairs of registers.
 
-use crate::amd::select::*;
+use shoal_components::{InstId, Op, Operand, ValueId};
+
+use super::conditions::{choose_pair, compare_words};
+use super::integers::{Sign, field};
+use crate::amd::builder::Builder;
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{NO_LANES, literal};
+use crate::selection::Selected;
 
 type Pair = [Operand; 2];
 

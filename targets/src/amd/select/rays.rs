@@ -1,8 +1,16 @@
 //! The two instructions that a ray query needs of the hardware.
 
 use arrayvec::ArrayVec;
+use shoal_components::{Flags, InstId, Operand};
 
-use crate::amd::select::*;
+use super::descriptors::{Bindings, descriptor, with_uniform};
+use super::images::{Address, components};
+use crate::amd::builder::{Builder, Located};
+use crate::amd::chips::Generation;
+use crate::amd::isa::field;
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{OFF, SCALAR, VECTOR, literal};
+use crate::selection::Selected;
 use crate::selection::images::Wanted;
 
 /// All of memory as one hierarchy, with boxes sorted by distance and triangles that give barycentrics.

@@ -1,8 +1,19 @@
 //! Reductions and scans. They run in every lane, on registers that no value has.
 
-use crate::amd::select::*;
-use crate::selection::subgroups::{identity, reduction};
+use shoal_components::{InstId, Op, Operand, TypeId};
 use spirv::GroupOperation;
+
+use super::conditions::compare_words;
+use super::floats::{quad_permutation, takes_dpp};
+use super::integers::Sign;
+use super::subgroup::{Words, lane_words, read_lane, value_of_words};
+use crate::amd::builder::{Builder, words};
+use crate::amd::chips::Generation;
+use crate::amd::isa::field;
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{ALL_LANES, EXEC, MASK, VECTOR, literal, modified, whole_wave, word};
+use crate::selection::Selected;
+use crate::selection::subgroups::{identity, reduction};
 
 const ROW_SHIFT_RIGHT: u32 = 0x110;
 const WAVE_SHIFT_RIGHT: u32 = 0x138;

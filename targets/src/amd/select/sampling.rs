@@ -1,9 +1,25 @@
 //! Samples, gathers and level queries. An address is: offset, bias, reference, derivatives,
 //! coordinates, and then the level or its clamp.
 
-use crate::amd::select::*;
 use shoal_components::pipeline_state::DescriptorKind;
+use shoal_components::{Failure, Flags, InstId, Op, Operand};
 use spirv::Dim;
+
+use super::conditions::{choose, compare_floats};
+use super::conversions::shift_in;
+use super::descriptors::{descriptor, with_uniform};
+use super::floats::multiply_add;
+use super::images::{
+    Address, Request, components, components_read, image_operands, place_address, spread, texel_registers,
+};
+use super::integers::{Sign, field};
+use crate::amd::abi;
+use crate::amd::builder::{Builder, Scaling, absolute, bare, negated};
+use crate::amd::chips::Generation;
+use crate::amd::isa::field;
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{float, literal};
+use crate::selection::Selected;
 
 pub fn sample<'b>(
     b: &mut Builder<'b, '_>,

@@ -1,9 +1,22 @@
 //! Votes, ballots, and shuffles, across a wave.
 
-use crate::amd::select::*;
-use crate::selection::subgroups::cluster_size;
 use arrayvec::ArrayVec;
+use shoal_components::{InstId, Op, Operand, TypeId, ValueId, class};
 use spirv::GroupOperation;
+
+use super::conditions::{choose, compare, compare_words};
+use super::floats::{permute, quad_permutation};
+use super::images::components;
+use super::integers::{Sign, extended, highest_bit};
+use super::reductions::group_operation;
+use crate::amd::builder::{Builder, Located};
+use crate::amd::chips::Generation;
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{
+    ALL_LANES, EXEC, MASK, NO_LANES, SCALAR, VECTOR, as_literal, literal, modified, register, word,
+};
+use crate::selection::Selected;
+use crate::selection::subgroups::cluster_size;
 
 pub type Words = ArrayVec<Operand, 2>;
 

@@ -1,9 +1,17 @@
 //! Fetches vertex attributes.
 
-use crate::amd::select::*;
 use arrayvec::ArrayVec;
 use shoal_components::pipeline_state::VertexAttribute;
+use shoal_components::{Failure, Flags, InstId, Operand, Scalar, TypeId};
 use shoal_systems::reference::environment::{AttributeFormat, Encoding};
+
+use crate::amd::abi::{Interface, root};
+use crate::amd::builder::{Argument, Builder, bare, words};
+use crate::amd::chips::Generation;
+use crate::amd::isa::field;
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{VECTOR, float, literal, word};
+use crate::selection::Selected;
 
 const MAX_LOCATIONS: u32 = 64;
 

@@ -1,8 +1,17 @@
 //! Colour exports in the form that their attachments take.
 
+use shoal_components::Op;
 use shoal_components::pipeline_state::Packing;
 
-use crate::amd::select::*;
+use super::outputs::{DEPTH_TARGET, Exports, set};
+use crate::amd::abi::Interface;
+use crate::amd::builder::Builder;
+use crate::amd::chips::Generation;
+use crate::amd::isa::field;
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{EXEC, MASK, OFF, literal};
+use crate::amd::select::conditions::choose;
+use crate::amd::select::floats::{permute, quad_permutation};
 
 /// The value of `SPI_SHADER_COL_FORMAT`, and the instruction that packs two channels.
 fn export_format(packing: Packing) -> (u32, Option<Op>) {

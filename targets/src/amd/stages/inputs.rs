@@ -1,7 +1,20 @@
 //! Built-ins, and which stage an input comes from.
 
-use crate::amd::select::*;
+use shoal_components::{Failure, InstId, Modes, Op, Operand, Stage};
 use spirv::BuiltIn;
+
+use super::attributes::{Rate, VertexInputs, element_index};
+use super::pixel::{Pixel, pixel_input};
+use crate::amd::abi::root;
+use crate::amd::builder::{Argument, Builder, Located, bare};
+use crate::amd::chips::Generation;
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{OFF, VECTOR, float, inline_constant, literal, register};
+use crate::amd::select::conditions::compare_floats;
+use crate::amd::select::integers::{Sign, field};
+use crate::amd::select::subgroup::lane_number;
+use crate::selection::Selected;
+use crate::selection::ports::{Port, find_leaf};
 
 pub fn load_input<'b>(
     b: &mut Builder<'b, '_>,

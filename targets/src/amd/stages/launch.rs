@@ -1,6 +1,12 @@
 //! What a launch must know of a shader before any code: its stage, workgroup and float mode.
 
-use crate::amd::select::*;
+use shoal_components::{Denormals, Failure, Op, Scalar, Stage, TypeId};
+
+use crate::amd::abi::Interface;
+use crate::amd::builder::Builder;
+use crate::amd::chips::Generation;
+use crate::amd::isa::operands::SCALAR_FILE;
+use crate::selection::Selected;
 
 const MAX_WORKGROUP_SIZE: u32 = 1024;
 

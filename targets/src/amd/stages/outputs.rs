@@ -1,7 +1,21 @@
 //! Outputs live in registers until the program's end exports them.
 
-use crate::amd::select::*;
+use bumpalo::collections::Vec;
+use shoal_components::{Failure, InstId, Operand, Scalar, TypeId};
 use spirv::BuiltIn;
+
+use super::colors::{fit_attachments, interleave_sources};
+use super::primitives::store_parameters;
+use crate::amd::abi::{Interface, root};
+use crate::amd::builder::{Builder, words};
+use crate::amd::chips::Generation;
+use crate::amd::isa::field;
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{OFF, VECTOR, literal};
+use crate::amd::select::conversions::shift_in;
+use crate::amd::select::integers::{Sign, field};
+use crate::selection::Selected;
+use crate::selection::ports::{Port, find_leaf};
 
 pub const DEPTH_TARGET: u32 = 8;
 const NULL_TARGET: u32 = 9;

@@ -1,8 +1,22 @@
 //! A fragment shader's arguments, and interpolation.
 
+use shoal_components::{Attributes, Failure, Flags, InstId, Modes, Modifiers, Op, Operand, Stage, TypeId};
 use spirv::BuiltIn;
 
-use crate::amd::select::*;
+use super::inputs::sample_position;
+use super::outputs::parameter;
+use crate::amd::abi::{Interface, Varying, root, sgpr};
+use crate::amd::builder::{Argument, Builder, Located, Scaling, words};
+use crate::amd::chips::Generation;
+use crate::amd::isa::field;
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{M0, VECTOR, float, literal};
+use crate::amd::select::conditions::{choose, compare_words};
+use crate::amd::select::floats::{multiply_add, quad_difference, quad_permutation};
+use crate::amd::select::integers::{Sign, field};
+use crate::amd::select::subgroup::lane_number;
+use crate::selection::Selected;
+use crate::selection::ports::{Delivery, Leaf, Port, find_leaf};
 
 /// The bits of `SPI_PS_INPUT_ENA` that Shoal uses.
 pub mod pixel_input {

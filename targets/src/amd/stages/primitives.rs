@@ -1,6 +1,17 @@
 //! On RDNA a vertex shader is a primitive shader, whose first lanes also pass on one primitive each.
 
-use crate::amd::select::*;
+use bumpalo::collections::Vec;
+use shoal_components::{Op, Operand};
+
+use crate::amd::abi::Arguments;
+use crate::amd::builder::Builder;
+use crate::amd::chips::Generation;
+use crate::amd::isa::field;
+use crate::amd::isa::opcodes::*;
+use crate::amd::isa::operands::{
+    ALL_LANES, EXEC, FIRST_VECTOR, M0, MASK, OFF, VCC, VECTOR, literal, register,
+};
+use crate::amd::select::integers::{Sign, field};
 
 const ALLOCATION_REQUEST: u32 = 9;
 

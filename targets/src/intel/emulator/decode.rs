@@ -1,7 +1,10 @@
 //! From the 128 bits of a native instruction to an [`Instruction`].
 
 use super::instruction::Opcode::*;
-use super::instruction::*;
+use super::instruction::{
+    Action, Branch, Calculation, Combination, Condition, Descriptor, File, Instruction, Opcode, Operand,
+    Place, Predicate, REGISTER_BYTES, Region, Type,
+};
 use crate::emulation::bits::{low_mask, sign_extend};
 use crate::emulation::fault::{Checked, illegal};
 

@@ -1,6 +1,6 @@
 //! The 128 bits of an instruction. Fields that the hardware ignores hold what iga puts there.
 
-use super::*;
+use super::{Argument, ELEMENTS, Element, File, Format, Instruction, Opcode, Predicate, architecture};
 use crate::fields::Fields;
 
 pub const INSTRUCTION_BYTES: usize = 16;

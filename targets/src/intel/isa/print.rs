@@ -1,8 +1,12 @@
 //! Assembly in the syntax of Intel's iga. A label is `L` and the offset of its instruction.
 
-use std::fmt::{self, Display, Formatter, Write};
+use std::fmt;
+use std::fmt::{Display, Formatter, Write};
 
-use super::*;
+use super::{
+    Argument, Condition, ELEMENTS, Element, File, Format, Instruction, Opcode, Predicate, architecture,
+};
+use crate::intel::abi::REGISTER_BYTES;
 
 const CONDITION_NAMES: [&str; 7] = ["", "eq", "ne", "gt", "ge", "lt", "le"];
 

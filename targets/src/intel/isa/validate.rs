@@ -1,7 +1,7 @@
 //! The manual's rules for regions and operand types. An assembler only warns of some, and misses others.
 
-use super::*;
-use crate::intel::abi::REGISTERS;
+use super::{Argument, Condition, Element, File, Format, Instruction, Opcode, Predicate};
+use crate::intel::abi::{REGISTER_BYTES, REGISTERS};
 
 type Verdict = Result<(), &'static str>;
 

@@ -1,9 +1,12 @@
 //! Indexed registers, through the address register.
 
+use shoal_components::{ColumnRef, EditIr, InstId, Op, Operand, Placement, ValueId};
 use shoal_systems::machine::indirect_expansion::IndirectCode;
 
 use super::lanes::addresses;
-use super::*;
+use super::{Lowering, Spread, general, lower_in_place, unmasked, word};
+use crate::intel::isa::{Argument, Condition, Element, File, Instruction, Opcode};
+use crate::intel::machine::{Form, Kernel};
 
 impl IndirectCode for Kernel {
     fn expand(&mut self, ir: &mut EditIr, placements: ColumnRef<ValueId, Placement>, access: InstId) {

@@ -1,9 +1,12 @@
 //! Work across lanes, through the address register.
 
+use shoal_components::Operand;
 use spirv::GroupOperation;
 
-use super::*;
-use crate::intel::isa::OPCODES;
+use super::{Group, Lowering, Spread, dword, general, masked, unmasked, word};
+use crate::intel::abi::REGISTER_BYTES;
+use crate::intel::isa::{Argument, Element, File, Instruction, OPCODES, Opcode, architecture};
+use crate::intel::machine::Form;
 
 /// The address register, with a word for each lane of a group.
 pub(super) fn addresses(lanes: u32) -> Argument {

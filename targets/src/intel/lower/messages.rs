@@ -3,10 +3,16 @@
 //! A payload has each component for all of a message's lanes in turn. Where a thread sends a message
 //! for each group of its lanes, a payload of several components is put together in the staging registers.
 
-use super::*;
-use crate::intel::isa::Envelope;
-use crate::intel::machine::NULL;
-use crate::intel::message::{self, Family, Message, shared_function};
+use shoal_components::Operand;
+
+use super::{Group, Lowering, Spread, distance, dword, general, masked, unmasked};
+use crate::intel::abi::REGISTER_BYTES;
+use crate::intel::isa::{
+    Argument, Condition, Element, Envelope, File, Instruction, Opcode, Predicate, architecture,
+};
+use crate::intel::machine::{Access, Form, NULL};
+use crate::intel::message::{Family, Message, shared_function};
+use crate::intel::{abi, message};
 
 /// The bits of the thread header's third dword that name the workgroup's barrier.
 const BARRIER_ID: u32 = 0x8f00_0000;

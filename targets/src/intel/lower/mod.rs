@@ -5,15 +5,15 @@ mod lanes;
 mod messages;
 mod spills;
 
-use shoal_components::*;
-
-use super::abi::{self, REGISTER_BYTES};
-use super::isa::{
-    Argument, Condition, Element, File, Format, INSTRUCTION_BYTES, Instruction, Opcode, Predicate,
-    architecture,
+use shoal_components::{
+    BlockId, ColumnRef, EditIr, InstId, Kind, Modifiers, Op, Operand, OperandKind, Placement, ReadIr, ValueId,
 };
+
+use super::abi::REGISTER_BYTES;
+use super::isa::{Argument, Element, File, Format, INSTRUCTION_BYTES, Instruction, Opcode};
 use super::layout::Layout;
-use super::machine::{self, Access, Form, Kernel, LANE_QWORDS, Machine, Pseudo, WAVE, fixed};
+use super::machine;
+use super::machine::{Access, Form, Kernel, LANE_QWORDS, Machine, Pseudo, WAVE, fixed};
 
 /// An operand across all the lanes of the thread.
 #[derive(Clone, Copy, Default)]

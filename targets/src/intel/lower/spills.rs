@@ -5,10 +5,14 @@
 //! A store obeys the execution mask. A reload ignores it, and so lands in the staging registers first.
 
 use shoal_components::registers::RegisterUse;
+use shoal_components::{ColumnRef, EditIr, Placement, ValueId};
 use shoal_systems::machine::spill_typing::{SpillCode, Transfer};
 
-use super::*;
-use crate::intel::message::{self, shared_function};
+use super::{Group, Lowering, Spread, general, lower_in_place, masked, unmasked};
+use crate::intel::isa::{Argument, Element, Instruction, Opcode};
+use crate::intel::machine::{Kernel, WAVE};
+use crate::intel::message;
+use crate::intel::message::shared_function;
 
 impl SpillCode for Kernel {
     fn transfer(

@@ -1,7 +1,12 @@
 //! Arrays in registers, and the components of the vectors that survive scalarising.
 
-use super::build::predicated;
-use super::*;
+use shoal_components::{Failure, InstId, Modifiers, Op, Type, TypeId, ValueId};
+
+use super::build::{View, predicated};
+use super::{Selector, element_of};
+use crate::intel::isa::{Condition, Element, Opcode, Predicate};
+use crate::intel::machine::Form;
+use crate::selection::Selected;
 
 impl Selector<'_, '_> {
     pub(super) fn is_register_array(&self, ty: TypeId) -> bool {

@@ -1,6 +1,12 @@
 //! Operands as typed views of registers, and instructions made of them.
 
-use super::*;
+use shoal_components::{
+    Definition, InstId, Modifiers, Op, Operand, OperandKind, Placement, TypeId, ValueId, sign_extend,
+};
+
+use super::{Selector, element_of};
+use crate::intel::isa::{Condition, Element, Opcode, Predicate};
+use crate::intel::machine::{Access, Form, LANE, LANE_QWORDS, LANE_WORDS, WAVE, fixed};
 
 /// Registers or a constant, read as some type. Many values are only another view of the same registers.
 #[derive(Clone, Copy, Default)]

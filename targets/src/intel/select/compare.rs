@@ -1,7 +1,11 @@
 //! Compares and selects. A compare is made again next to each select or branch of its block that needs its flag.
 
-use super::build::{conditional, predicated};
-use super::*;
+use shoal_components::{Flags, InstId, Kind, Op, class};
+
+use super::Selector;
+use super::build::{View, conditional, predicated};
+use crate::intel::isa::{Condition, Element, Opcode, Predicate};
+use crate::intel::machine::{Form, NULL};
 
 impl Selector<'_, '_> {
     #[inline]

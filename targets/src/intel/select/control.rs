@@ -3,8 +3,13 @@
 //! Blocks run in order. Lanes that branch ahead wait by `goto` for the `join` at their target, and
 //! lanes that leave a loop at its end wait behind its `while`. A branch that all lanes agree on is a `jmpi`.
 
-use super::build::predicated;
-use super::*;
+use shoal_components::{BlockId, InstId, Op, Operand, Reconvergence, ValueId};
+
+use super::build::{View, predicated};
+use super::{Selector, element_of};
+use crate::intel::isa::{Opcode, Predicate, architecture};
+use crate::intel::machine::{Form, Pseudo};
+use crate::selection::Selected;
 use crate::selection::walk::Handover;
 
 impl Selector<'_, '_> {

@@ -1,6 +1,12 @@
 //! Float arithmetic and conversions, and the modes of the control register.
 
-use super::*;
+use shoal_components::{Denormals, Flags, InstId, Modifiers, Op, TypeId, float_bits};
+
+use super::build::View;
+use super::{Selector, element_of, missing};
+use crate::intel::isa::{Condition, Element, Opcode, architecture};
+use crate::intel::machine::Form;
+use crate::selection::Selected;
 
 const ROUNDING_SHIFT: u32 = 4;
 const ROUND_TO_ZERO: u32 = 3;

@@ -1,13 +1,17 @@
 //! Images: the sampler for sampling, fetching and queries, and typed messages for storage.
 
 use arrayvec::ArrayVec;
+use shoal_components::{Failure, ImageType, InstId, Modifiers, Op, Traits, ValueId, class};
 use spirv::Dim;
 
+use super::Selector;
+use super::build::View;
 use super::memory::atomic_operation;
 use super::resources::{Entry, Exchange};
-use super::*;
 use crate::intel::abi::Surface;
+use crate::intel::isa::{Condition, Element, Opcode};
 use crate::intel::message::{Message, sampler};
+use crate::selection::Selected;
 use crate::selection::images::{Descriptor, OptionalOperands, Wanted, descriptors_of};
 
 /// The most that a sampler message may have.

@@ -1,8 +1,14 @@
 //! The thread's payload and the built-in inputs. What many blocks may share is made once, at the start.
 
+use shoal_components::{Constraint, Cursor, Failure, InstId, Placement, ValueId};
 use spirv::BuiltIn;
 
-use super::*;
+use super::Selector;
+use super::build::View;
+use crate::intel::abi;
+use crate::intel::isa::{Element, Opcode};
+use crate::intel::machine::{Form, Pseudo, WAVE_FILE, fixed};
+use crate::selection::Selected;
 
 const DWORDS: u32 = abi::REGISTER_BYTES / 4;
 const PUSH_CONSTANT_DWORDS: usize = abi::PUSH_CONSTANT_BYTES as usize / 4;

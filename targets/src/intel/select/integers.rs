@@ -1,7 +1,12 @@
 //! Integer and boolean arithmetic, at every width.
 
-use super::build::conditional;
-use super::*;
+use shoal_components::{Failure, InstId, Modifiers, Op, Traits, TypeId};
+
+use super::build::{View, conditional};
+use super::{Selector, element_of, missing};
+use crate::intel::isa::{Condition, Element, Opcode};
+use crate::intel::machine::Form;
+use crate::selection::Selected;
 
 impl Selector<'_, '_> {
     pub(super) fn integer(&mut self, inst: InstId, op: Op) -> Selected<View> {

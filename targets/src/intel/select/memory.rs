@@ -1,11 +1,16 @@
 //! Loads, stores and atomics. Neighbours that access consecutive dwords share one message.
 
 use arrayvec::ArrayVec;
+use shoal_components::{Failure, InstId, Modifiers, Op, Operation, TypeId};
 
+use super::build::View;
 use super::resources::{Entry, Exchange};
-use super::*;
+use super::{Selector, element_of};
+use crate::intel::abi;
 use crate::intel::abi::Surface;
+use crate::intel::isa::{Element, Opcode};
 use crate::intel::message::{Destination, Message, atomic, sampler};
+use crate::selection::Selected;
 use crate::selection::places::{Space, variable};
 
 /// A message's four dwords would crowd fewer lane registers than this.

@@ -20,15 +20,16 @@ use bumpalo::Bump;
 use shoal_components::registers::RegisterUse;
 use shoal_components::storage::{PerShader, Reads, Writes};
 use shoal_components::view::EditFlow;
-use shoal_components::*;
+use shoal_components::{
+    BlockId, Column, ColumnRef, Failure, FlowIr, InstId, Modes, Op, Operand, Placement, Reconvergence,
+    Traits, TypeId, Uniformity, ValueId, class,
+};
 
 use self::build::View;
-use super::abi::{self, Interface};
-use super::isa::{Condition, Element, Opcode, Predicate, architecture};
-use super::machine::{
-    Access, Form, Kernel, LANE, LANE_FILE, LANE_QWORDS, LANE_WORDS, NULL, Pseudo, WAVE, WAVE_FILE, WIDTHS,
-    fixed,
-};
+use super::abi;
+use super::abi::Interface;
+use super::isa::{Element, Opcode};
+use super::machine::{Form, Kernel, LANE_FILE, WAVE_FILE, WIDTHS};
 use crate::selection::Selected;
 use crate::selection::places::{Homes, Limits};
 use crate::selection::walk::{HoldsIr, OldCode, Select, walk};

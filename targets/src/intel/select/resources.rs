@@ -1,8 +1,15 @@
 //! The binding table, the sampler table, and the messages that name their entries.
 
-use super::*;
+use shoal_components::{Failure, InstId, Modifiers, Operand};
+
+use super::Selector;
+use super::build::View;
+use crate::intel::abi;
 use crate::intel::abi::{Slot, Surface};
+use crate::intel::isa::{Condition, Element};
+use crate::intel::machine::{Form, NULL, Pseudo};
 use crate::intel::message::Message;
+use crate::selection::Selected;
 use crate::selection::images::descriptors_of;
 
 /// An entry of a table: a constant index, and perhaps a dword to add to it.

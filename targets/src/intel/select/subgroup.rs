@@ -1,9 +1,14 @@
 //! Subgroup operations. A subgroup is a thread, so a ballot is one dword.
 
+use shoal_components::{InstId, Modifiers, Op, Operand, class};
 use spirv::{BuiltIn, GroupOperation};
 
-use super::build::conditional;
-use super::*;
+use super::build::{View, conditional};
+use super::{Selector, element_of, missing};
+use crate::intel::abi;
+use crate::intel::isa::{Condition, Element, Opcode, architecture};
+use crate::intel::machine::{Form, Pseudo, WIDTHS, fixed};
+use crate::selection::Selected;
 use crate::selection::subgroups::{cluster_size, identity, reduction};
 
 impl Selector<'_, '_> {

@@ -1,6 +1,8 @@
 //! Variables, and the coherence, volatility and constancy that accesses inherit from them.
 
-use shoal_components::*;
+use shoal_components::{
+    Attributes, Decorations, Failure, Flags, InstId, Member, Op, StorageClass, Type, TypeId,
+};
 use spirv::{BuiltIn, Decoration, ImageOperands, MemoryAccess};
 
 use super::Reader;

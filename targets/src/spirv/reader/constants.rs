@@ -2,7 +2,9 @@
 
 use bumpalo::collections::Vec;
 use shoal_components::pipeline_state::SpecValue;
-use shoal_components::*;
+use shoal_components::{
+    Failure, Length, Op, Operand, Operation, Run, Scalar, Traits, Type, TypeId, ValueId, float_bits,
+};
 use shoal_systems::{evaluate, verify};
 use spirv::{BuiltIn, Decoration, Op as Spv};
 

@@ -1,6 +1,6 @@
 //! What passes need to know of decorations.
 
-use shoal_components::*;
+use shoal_components::{Attributes, Decorations, Failure, Flags, InstId, Op, Traits};
 use spirv::{Decoration, FPFastMathMode};
 
 use super::Reader;

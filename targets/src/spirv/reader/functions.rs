@@ -1,6 +1,8 @@
 //! Functions, blocks and control flow.
 
-use shoal_components::*;
+use shoal_components::{
+    BlockId, Failure, FunctionId, InstId, Kind, Op, Operand, Origin, Run, Structure, Traits, TypeId,
+};
 use spirv::Op as Spv;
 
 use super::ids::{Forward, Meaning};

@@ -1,6 +1,8 @@
 //! What each id of the module stands for.
 
-use shoal_components::*;
+use shoal_components::{
+    BlockId, Failure, FunctionId, InstId, Op, Operand, Operation, Origin, Run, SourceId, TypeId, ValueId,
+};
 
 use super::Reader;
 use crate::spirv::preamble::past_bound;

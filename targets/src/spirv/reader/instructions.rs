@@ -1,8 +1,9 @@
 //! The instructions inside a block.
 
 use rspirv::grammar::{LogicalOperand, OperandKind as Kind, OperandQuantifier as Quantifier};
-use shoal_components::*;
-
+use shoal_components::{
+    Failure, Flags, InstId, Op, Operand, Operation, Run, SourceId, Traits, Type, TypeId, ValueId, class,
+};
 use spirv::{Decoration, NonsemanticShaderDebuginfo100Op as DebugOp, Op as Spv};
 
 use super::ids::{Id, Meaning};

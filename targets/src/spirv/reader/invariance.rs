@@ -5,7 +5,9 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::*;
+use shoal_components::{
+    Attributes, Column, Decorations, Flags, FlowIr, Handle, InstId, Kind, Op, StorageClass, ValueId,
+};
 
 /// For each value, and then for each function's result, the values that flow into it other than
 /// through its own operands.

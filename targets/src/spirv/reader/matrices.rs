@@ -4,7 +4,10 @@
 
 use bumpalo::collections::Vec;
 use shoal_components::matrix::SIDE;
-use shoal_components::*;
+use shoal_components::{
+    Decorations, Failure, Flags, InstId, Length, Op, Operand, Operation, Run, StorageClass, Traits, Type,
+    TypeId, ValueId, class, component_bytes, matrix,
+};
 use spirv::CooperativeMatrixUse::{MatrixAKHR, MatrixAccumulatorKHR, MatrixBKHR};
 use spirv::{CooperativeMatrixLayout, CooperativeMatrixOperands, CooperativeMatrixUse, Op as Spv};
 

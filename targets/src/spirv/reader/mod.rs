@@ -27,7 +27,9 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::job::Source;
 use shoal_components::view::EditFlow;
-use shoal_components::*;
+use shoal_components::{
+    Contents, Failure, FailureKind, Flags, FlowIr, FunctionId, Operand, Origin, TypeId, ValueId, text,
+};
 use shoal_systems::verify;
 use spirv::{Capability, CooperativeMatrixUse, Op as Spv};
 

@@ -1,7 +1,7 @@
 //! Execution modes, and the annotations that name ids.
 
 use bumpalo::collections::Vec;
-use shoal_components::*;
+use shoal_components::{Denormals, Failure, Flags, FloatMode, Op, Origin, ValueId};
 use spirv::{ExecutionMode as Mode, Op as Spv};
 
 use super::Reader;

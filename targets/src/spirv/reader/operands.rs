@@ -1,7 +1,7 @@
 //! Operands, decoded by their grammar.
 
 use rspirv::grammar::{LogicalOperand, OperandKind as Kind, OperandQuantifier as Quantifier};
-use shoal_components::*;
+use shoal_components::{Failure, InstId, Operand, OperandId, Run};
 use spirv::{ImageOperands, MemoryAccess, TensorAddressingOperands, TensorOperands};
 
 use super::Reader;

@@ -3,7 +3,7 @@
 //! An untyped variable or access chain gets the type of what it leads to, so most uses need no cast.
 
 use ahash::AHashMap;
-use shoal_components::*;
+use shoal_components::{Attributes, Failure, InstId, Modes, Op, Operand, Type, TypeId, ValueId, class};
 use spirv::{Capability, Decoration, Op as Spv};
 
 use super::Reader;

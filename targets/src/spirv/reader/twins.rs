@@ -1,7 +1,7 @@
 //! Old compilers mix up aggregates that differ only in layout, in stores and in calls, and drivers
 //! take that. Each such place gets a logical copy.
 
-use shoal_components::*;
+use shoal_components::{Extent, Failure, Handle, InstId, Op, Operand, StorageClass, TypeId, ValueId};
 use shoal_systems::passes::edit::add_variable;
 use shoal_systems::verify;
 

@@ -1,6 +1,9 @@
 //! Type declarations.
 
-use shoal_components::*;
+use shoal_components::{
+    Attributes, Decorations, Failure, Flags, ImageType, Length, Member, Op, Scalar, StorageClass, Type,
+    TypeId, ValueId, sign_extend,
+};
 use spirv::{Capability, Decoration, Op as Spv};
 
 use super::Reader;

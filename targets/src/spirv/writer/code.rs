@@ -1,6 +1,9 @@
 //! Functions.
 
-use shoal_components::*;
+use shoal_components::{
+    BlockId, Failure, Function, FunctionId, InstId, Op, Operand, ReadIr, Spelling, StorageClass, Structure,
+    TypeId, class,
+};
 use spirv::Op as Spv;
 
 use super::Writer;

@@ -2,7 +2,10 @@
 
 use bumpalo::collections::Vec;
 use shoal_components::view::EditCode;
-use shoal_components::*;
+use shoal_components::{
+    Definition, Function, FunctionId, ImageType, InstId, Length, Op, Operand, OperandKind, ReadIr, Scalar,
+    StorageClass, Type, TypeId, Types, ValueId,
+};
 use spirv::{Decoration, Op as Spv};
 
 use super::{NUMERIC_TYPES, Writer};

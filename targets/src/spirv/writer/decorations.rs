@@ -1,6 +1,6 @@
 //! Decorations: from an instruction's flags where the IR models them, and otherwise from the input.
 
-use shoal_components::*;
+use shoal_components::{Flags, InstId, Op, Operation, StorageClass, Traits, ValueId, class};
 use spirv::{Decoration, FPFastMathMode, Op as Spv};
 
 use super::Writer;

@@ -1,7 +1,7 @@
 //! The globals that are written although no code names them, or later than it does.
 
 use bumpalo::collections::Vec;
-use shoal_components::*;
+use shoal_components::{Failure, InstId, Op, Operand, OperandKind, ReadIr, StorageClass, TypeId, ValueId};
 use spirv::{NonsemanticShaderDebuginfo100Op as DebugOp, Op as Spv};
 
 use super::Writer;

@@ -3,7 +3,7 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::*;
+use shoal_components::{Column, Failure, FunctionId, InstId, Kind, Op, OperandKind, ReadIr};
 use spirv::{NonsemanticShaderDebuginfo100Op as DebugOp, Op as Spv};
 
 use super::Writer;

@@ -17,14 +17,17 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::job::{ModuleOptions, Source};
 use shoal_components::view::ReadCode;
-use shoal_components::*;
+use shoal_components::{
+    BlockId, Column, Failure, FunctionId, Kind, Operand, OperandKind, ReadIr, TypeId, ValueId,
+};
 use spirv::Op as Spv;
 
-pub use self::declarations::intern_lengths;
 use self::declarations::{Declared, Node};
 use self::lines::Lines;
 use super::preamble::Preamble;
 use super::words::MAX_ID_BOUND;
+
+pub use self::declarations::intern_lengths;
 
 /// Scalars, vectors and matrices have ids below this.
 const NUMERIC_TYPES: usize = 1 << 11;

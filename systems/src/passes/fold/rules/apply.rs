@@ -1,10 +1,14 @@
 //! Matches rules against an instruction, and builds the replacement.
 
 use arrayvec::ArrayVec;
-use shoal_components::*;
+use shoal_components::{
+    Denormals, EditIr, Flags, InstId, Op, Operand, Operation, Phase, Traits, TypeId, ValueId, float_bits,
+    float_from_bits,
+};
 
 use super::{Family, Needs, Role, Rule, Shape, Term, VARIABLES, is_compare, role};
-use crate::evaluate::{self, FloatModes, Number};
+use crate::evaluate;
+use crate::evaluate::{FloatModes, Number};
 use crate::passes::fold::facts::{constant_lane, uniform_constant};
 use crate::passes::fold::{Folded, Folder};
 

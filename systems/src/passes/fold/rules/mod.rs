@@ -23,7 +23,7 @@ mod tests;
 use std::sync::{LazyLock, OnceLock};
 
 use bitflags::bitflags;
-use shoal_components::*;
+use shoal_components::{COMMON_OPCODES, Flags, Op, Traits, class};
 
 const SOURCES: [&str; 3] =
     [include_str!("integer.rules"), include_str!("logic.rules"), include_str!("float.rules")];

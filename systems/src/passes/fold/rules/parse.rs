@@ -4,7 +4,7 @@ use std::iter::Peekable;
 use std::sync::LazyLock;
 
 use ahash::AHashMap;
-use shoal_components::*;
+use shoal_components::{COMMON_OPCODES, Flags, Op, Traits};
 
 use super::{Needs, Rule, Term, VARIABLES};
 

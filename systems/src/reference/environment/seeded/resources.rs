@@ -1,13 +1,17 @@
 //! Buffers, push constants and images for the variables that a shader declares.
 
 use ahash::AHashMap;
-use shoal_components::*;
+use shoal_components::{
+    Attributes, ImageType, Laid, Length, Member, Op, ReadIr, StorageClass, Type, TypeId, Types, ValueId,
+};
 use spirv::{Dim, ImageFormat};
 
 use super::numbers::Numbers;
 use super::roles::{Role, roles};
 use super::scenes::scene;
-use crate::reference::environment::*;
+use crate::reference::environment::{
+    BufferId, Image, Launch, Shape, Slot, TexelFormat, procedural_fetch, procedural_sample, write_scalar,
+};
 use crate::reference::interpreter::interface::{Global, globals, visit_leaves};
 
 /// The room after the fixed part of a block that ends in a runtime array.

@@ -3,7 +3,7 @@
 //! Values that may be copies of each other, through variables and calls too, form one class.
 
 use ahash::AHashMap;
-use shoal_components::*;
+use shoal_components::{Handle, InstId, Kind, Laid, Op, ReadIr, ValueId, class};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {

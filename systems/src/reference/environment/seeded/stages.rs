@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 
 use shoal_components::pipeline_state::{Passage, VertexAttribute};
-use shoal_components::*;
+use shoal_components::{ReadIr, Scalar, StorageClass, TypeId, float_bits, float_from_bits};
 
 use super::Recipe;
 use super::numbers::Numbers;
-use crate::reference::environment::*;
+use crate::reference::environment::{
+    AttributeFormat, Encoding, Fragments, Memory, Plane, Primitive, Quad, Varying, VertexBuffer, Vertices,
+    write_scalar,
+};
 use crate::reference::interpreter::interface::{Port, Role, ports};
 
 /// Both make more than one subgroup, of which the last is not full.
