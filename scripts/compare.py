@@ -64,7 +64,7 @@ def peer_seconds(rows: Rows) -> float:
 
 def against_aco(options: argparse.Namespace, folder: Path, modules: list[str]) -> Comparison:
     peer = rows_of([options.aco, *modules])
-    command = [options.shoal, "compile", "-q", "-j1", *peer]
+    command = [options.shoal, "compile", "--target", options.target, "-q", "-j1", *peer]
     seconds = cpu_seconds(command)
     own = rows_of([*command, "--stats", "-"])
     pairs = [(own[name], row) for name, row in peer.items() if own.get(name, {}).get("status") == "ok"]
@@ -106,17 +106,20 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--aco", help="the program that measures ACO")
     parser.add_argument("--spirv-opt", help="the program that measures spirv-opt -O")
+    parser.add_argument("--target", default="gfx900", help="the chip, which the program that measures ACO must be set to as well")
     parser.add_argument("--shoal", default="target/release/shoal")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--scratch", help="where optimised modules are written [default: the temporary folder]")
     options = parser.parse_args()
     if options.aco:
+        # RADV counts an RDNA wave of 64 lanes as two.
+        waves = 1 if options.target == "gfx900" else 2
         results = each_set(options, against_aco)
         print("| set | shaders | ACO s | Shoal s | times as fast | instructions | waves | new scratch | VGPR rank |\n" + "|---" * 9 + "|")
         for name, result in results.items():
             scratch = sum(own["scratch_bytes"] != "0" and peer["scratch_bytes"] == "0" for own, peer in result.pairs)
             rank = spearman([(int(own["vgprs"]), int(peer["vgprs"])) for own, peer in result.pairs])
-            print(f"| {name} | {result.speed()} | {result.ratio('instructions'):.3f} | {result.ratio('waves_per_simd'):.3f} | {scratch} | {rank:.2f} |")
+            print(f"| {name} | {result.speed()} | {result.ratio('instructions'):.3f} | {waves * result.ratio('waves_per_simd'):.3f} | {scratch} | {rank:.2f} |")
     if options.spirv_opt:
         results = each_set(options, against_spirv_opt)
         print("\n| set | modules | spirv-opt s | Shoal s | times as fast | instructions |\n" + "|---" * 6 + "|")

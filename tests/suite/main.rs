@@ -1,5 +1,6 @@
 //! The end-to-end tests, in one binary so that they link once.
 
+mod amd;
 mod bench;
 mod cases;
 mod checking;
@@ -7,7 +8,6 @@ mod command_line;
 mod constants;
 mod filetests;
 mod gen9;
-mod gfx900;
 mod growth;
 mod library;
 mod passes;

@@ -7,7 +7,7 @@ use shoal_properties::{spirv_job, to_bytes, to_words};
 use shoal_systems::reference::environment::{Instance, Launch, Outline, Piece, Scene, Slot, Work};
 use shoal_targets::Target;
 
-use crate::gfx900::llvm_gives_the_same_bytes;
+use crate::amd::llvm_gives_the_same_bytes;
 use crate::support::{Folder, column, repository_file, repository_path, run_judge};
 
 fn job(name: &str) -> Job {

@@ -5,7 +5,7 @@ use shoal_targets::amd::abi::{Interface, Varying};
 use shoal_targets::amd::object as elf;
 
 use super::fossil::{FRAGMENT, VERTEX, archive, graphics_pipeline, module, name, object, stage};
-use crate::gfx900::llvm_gives_the_same_bytes;
+use crate::amd::llvm_gives_the_same_bytes;
 use crate::support::{Folder, repository_file};
 
 const CHIPS: [&str; 4] = ["gfx900", "gfx1033", "gfx1100", "gfx1100 --wave 32"];

@@ -1,4 +1,4 @@
-//! The shape of gfx900 code, and LLVM's view of it. What the code computes is in `cases`.
+//! The shape of AMD's code, and LLVM's view of it. What the code computes is in `cases`.
 
 use std::fmt::Write;
 
