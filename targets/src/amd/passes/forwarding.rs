@@ -17,33 +17,41 @@ const SCALAR_RESULTS: u32 = 1;
 const VECTOR_VCC_RESULTS: u32 = 2;
 const VECTOR_MASK_RESULTS: u32 = 0xe00;
 const NO_PARAMETER_WAIT: u32 = 15;
+/// No hazard among vector instructions spans this many.
+const REACH: u32 = 8;
 
 pub fn guard_forwarding(mut code: EditCode) {
     code.each_shader(|ir, bump| {
         let (mut paths, is_wide) = (Paths::new(ir, bump), ir.wave_size() == 64);
-        let insts = || ir.blocks_of(ir.shader.entry).flat_map(|block| ir.insts(block));
+        let insts = || ir.insts_of(ir.shader.entry);
         let masks =
             insts().filter_map(|inst| mask_read(ir, inst)).fold(0, |all, mask| all | scalar_bits(mask));
+        let has_transcendentals = insts().any(|inst| row(ir.op(inst)).facts.contains(Facts::TRANSCENDENTAL));
         let mut blocks = ir.walk_blocks(ir.shader.entry);
         while let Some(block) = blocks.next(ir) {
-            // Both hazards among vector instructions need a transcendental, a change of EXEC or a join close by.
-            let (mut insts, mut calm, mut overwritten) = (ir.walk(block), 0, Overwritten::default());
+            // The vector instructions since a transcendental and since a change of EXEC. Before a join, either may be close.
+            let since_start = if ir.blocks[block].previous.is_none() { REACH } else { 0 };
+            let (mut since_transcendental, mut since_exec) = (since_start, since_start);
+            let (mut insts, mut overwritten) = (ir.walk(block), Overwritten::default());
             while let Some(inst) = insts.next(ir) {
                 let Row { format, facts, .. } = *row(ir.op(inst));
                 if format.is_vector_alu() {
-                    if calm < 8
-                        && (reads_fresh_transcendental(ir, inst, &mut paths)
-                            || is_wide && reads_across_exec(ir, inst, &mut paths))
+                    if since_transcendental < REACH
+                        && has_transcendentals
+                        && reads_fresh_transcendental(ir, inst, &mut paths)
+                        || since_exec < REACH && is_wide && reads_across_exec(ir, inst, &mut paths)
                     {
                         wait_before(ir, inst, VECTOR_RESULTS);
                     }
-                    calm = if facts.contains(Facts::TRANSCENDENTAL) { 0 } else { calm + 1 };
+                    since_transcendental =
+                        if facts.contains(Facts::TRANSCENDENTAL) { 0 } else { since_transcendental + 1 };
+                    since_exec += 1;
                 } else if format == Format::Parameter {
                     guard_parameter(ir, inst, &mut paths);
                 } else if writes_exec(ir, inst) {
-                    calm = 0;
+                    since_exec = 0;
                 }
-                if is_wide {
+                if is_wide && masks != 0 {
                     overwritten.guard_reads(ir, inst);
                     overwritten.note_writes(ir, inst, masks, &mut paths);
                 }
@@ -185,8 +193,12 @@ impl Overwritten {
 
     /// A vector instruction with a scalar source ends the danger from earlier lane masks.
     fn note_writes(&mut self, ir: &EditIr, inst: InstId, masks: u128, paths: &mut Paths) {
+        let writes_scalar = |own: &Operand| own.is_written() && scalar_bits(*own) & masks != 0;
+        if !ir.operands(inst).iter().take(2).any(writes_scalar) {
+            return;
+        }
         let ([read, written], is_vector) = (scalars(ir, inst), is_vector_alu(ir, inst));
-        if written & masks == 0 || is_vector && read != 0 {
+        if written == 0 || is_vector && read != 0 {
             return;
         }
         let mut is_mask = false;
