@@ -135,7 +135,9 @@ def fixed_function_state(cull_mode: int) -> Json:
 def record() -> Recording:
     recording = Recording()
     scene = recording.layout(
-        [[UNIFORM_BUFFER] * 2, [SAMPLED_IMAGE] * 2], VERTEX | FRAGMENT, [{"stageFlags": VERTEX, "offset": 0, "size": 64}]
+        [[UNIFORM_BUFFER] * 2, [SAMPLED_IMAGE] * 2],
+        VERTEX | FRAGMENT,
+        [{"stageFlags": VERTEX, "offset": 0, "size": 64}],
     )
     target = {"renderPass": recording.add("renderPasses", render_pass()), "subpass": 0}
     for lights, alpha_test, cull_mode in [(1, 0, 2), (4, 1, 0)]:

@@ -9,6 +9,7 @@ take modules as arguments and print a CSV row for each, with its CPU time in `cp
 
 Shoal's time is that of its whole process, reading the files included; the peers' leaves that out.
 """
+
 import argparse
 import csv
 import io
@@ -32,17 +33,21 @@ class Comparison:
     pairs: list[tuple[dict[str, str], dict[str, str]]]
 
     def __add__(self, other: "Comparison") -> "Comparison":
-        return Comparison(self.peer_seconds + other.peer_seconds, self.own_seconds + other.own_seconds, self.pairs + other.pairs)
+        return Comparison(
+            self.peer_seconds + other.peer_seconds, self.own_seconds + other.own_seconds, self.pairs + other.pairs
+        )
 
     def ratio(self, column: str) -> float:
-        return statistics.geometric_mean(max(int(own[column]), 1) / max(int(peer[column]), 1) for own, peer in self.pairs)
+        return statistics.geometric_mean(
+            max(int(own[column]), 1) / max(int(peer[column]), 1) for own, peer in self.pairs
+        )
 
     def speed(self) -> str:
         return f"{len(self.pairs)} | {self.peer_seconds:.3f} | {self.own_seconds:.4f} | {self.peer_seconds / self.own_seconds:.1f}"
 
 
 def rows_of(command: list[str]) -> Rows:
-    printed = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True).stdout
+    printed = subprocess.run(command, check=False, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True).stdout
     return {row["name"]: row for row in csv.DictReader(io.StringIO(printed))}
 
 
@@ -54,7 +59,7 @@ def cpu_seconds(command: list[str]) -> float:
         return usage.ru_utime + usage.ru_stime
 
     before = used()
-    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    subprocess.run(command, check=False, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     return used() - before
 
 
@@ -80,13 +85,18 @@ def against_spirv_opt(options: argparse.Namespace, folder: Path, modules: list[s
     return Comparison(peer_seconds(peer), seconds, [(own[written[name]], row) for name, row in peer.items()])
 
 
-def each_set(options: argparse.Namespace, compare: Callable[[argparse.Namespace, Path, list[str]], Comparison]) -> dict[str, Comparison]:
+def each_set(
+    options: argparse.Namespace, compare: Callable[[argparse.Namespace, Path, list[str]], Comparison]
+) -> dict[str, Comparison]:
     """The peer and Shoal take turns, so that both meet a shared host's slow and fast spells. Times are means."""
     results: dict[str, Comparison] = {}
     for folder in sorted(path for path in options.corpus.iterdir() if path.is_dir()):
         modules = sorted(map(str, folder.rglob("*.spv")))
         turns = [compare(options, folder, modules) for _ in range(options.repeats)]
-        peer, own = statistics.mean(turn.peer_seconds for turn in turns), statistics.mean(turn.own_seconds for turn in turns)
+        peer, own = (
+            statistics.mean(turn.peer_seconds for turn in turns),
+            statistics.mean(turn.own_seconds for turn in turns),
+        )
         results[folder.name] = Comparison(peer, own, turns[0].pairs)
     results["all"] = sum(results.values(), Comparison(0, 0, []))
     return results
@@ -106,7 +116,9 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--aco", help="the program that measures ACO")
     parser.add_argument("--spirv-opt", help="the program that measures spirv-opt -O")
-    parser.add_argument("--target", default="gfx900", help="the chip, which the program that measures ACO must be set to as well")
+    parser.add_argument(
+        "--target", default="gfx900", help="the chip, which the program that measures ACO must be set to as well"
+    )
     parser.add_argument("--shoal", default="target/release/shoal")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--scratch", help="where optimised modules are written [default: the temporary folder]")
@@ -115,11 +127,17 @@ def main() -> None:
         # RADV counts an RDNA wave of 64 lanes as two.
         waves = 1 if options.target == "gfx900" else 2
         results = each_set(options, against_aco)
-        print("| set | shaders | ACO s | Shoal s | times as fast | instructions | waves | new scratch | VGPR rank |\n" + "|---" * 9 + "|")
+        print(
+            "| set | shaders | ACO s | Shoal s | times as fast | instructions | waves | new scratch | VGPR rank |\n"
+            + "|---" * 9
+            + "|"
+        )
         for name, result in results.items():
             scratch = sum(own["scratch_bytes"] != "0" and peer["scratch_bytes"] == "0" for own, peer in result.pairs)
             rank = spearman([(int(own["vgprs"]), int(peer["vgprs"])) for own, peer in result.pairs])
-            print(f"| {name} | {result.speed()} | {result.ratio('instructions'):.3f} | {waves * result.ratio('waves_per_simd'):.3f} | {scratch} | {rank:.2f} |")
+            print(
+                f"| {name} | {result.speed()} | {result.ratio('instructions'):.3f} | {waves * result.ratio('waves_per_simd'):.3f} | {scratch} | {rank:.2f} |"
+            )
     if options.spirv_opt:
         results = each_set(options, against_spirv_opt)
         print("\n| set | modules | spirv-opt s | Shoal s | times as fast | instructions |\n" + "|---" * 6 + "|")
