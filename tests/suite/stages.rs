@@ -1,6 +1,7 @@
 //! How a stage meets the hardware around it: each test states Vulkan's answer, for the interpreter and for AMD's chips.
 
-use shoal_components::job::Job;
+use shoal_components::FailureKind;
+use shoal_components::job::{Job, ModuleOptions};
 use shoal_components::pipeline_state::{PipelineState, VertexAttribute};
 use shoal_properties::route::Route;
 use shoal_properties::{text_job, to_bytes, to_words};
@@ -260,4 +261,15 @@ fn halves_and_doubles_cannot_round_differently() {
     // Without doubles, the half rounds up to even.
     let launch = one_quad([1, 0, 0, 0], 0, &[(Varying::Location(0), [2051; 4])]);
     expect(&job(head, &body("f32"), PipelineState::default()), &launch, FIRST, &[2052 * 2052]);
+}
+
+#[test]
+fn text_of_a_stage_that_the_target_lacks_is_skipped() {
+    for (target, stage) in
+        [(Target::GFX900, "geometry"), (Target::GFX1100, "mesh"), (Target::GEN9, "fragment")]
+    {
+        let job = text_job(&format!("shoal-ir 1 {stage}\nfunction @main {{\nreturn\n}}\n"));
+        let failure = crate::spirv::run(target, ModuleOptions::default(), job).failure.unwrap();
+        assert_eq!(failure.kind(), FailureKind::Skipped, "{failure}");
+    }
 }

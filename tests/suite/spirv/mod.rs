@@ -26,7 +26,7 @@ fn job(words: &[u32], constants: &[(u32, &str)]) -> Job {
     Job { source: Source::Spirv(words.into()), entry: None, state }
 }
 
-fn run(target: Target, module: ModuleOptions, job: Job) -> Outcome {
+pub fn run(target: Target, module: ModuleOptions, job: Job) -> Outcome {
     Worker::new(target, &Options { verify: true, module, ..Options::default() }).run(&[job]).remove(0)
 }
 

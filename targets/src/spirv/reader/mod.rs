@@ -49,7 +49,7 @@ pub fn read(mut code: EditFlow, mut last_module: Local<LastModule>) {
         let job = ir.job;
         match &job.source {
             Source::Spirv(words) => read_module(ir, words, last_module.scope(ir, words, bump)?, bump),
-            Source::Text(source) => text::parse(ir, source),
+            Source::Text(source) => text::parse(ir, source).and_then(|()| admit_stage(ir)),
         }?;
         if ir.finished { Ok(()) } else { verify::input(ir, bump).and_then(|()| state::admit(ir)) }
     });
@@ -282,11 +282,14 @@ fn choose_entry<'w>(ir: &mut FlowIr, preamble: &Preamble<'w>) -> Result<Option<E
         },
     };
     ir.shader.stage = entry.stage;
-    if !ir.target.stages.is_empty() && !ir.target.stages.contains(&entry.stage) {
-        let cause = format!("{} has no {} stage", ir.target.name, entry.stage);
-        return Err(Failure::new(FailureKind::Skipped, cause));
+    admit_stage(ir).map(|()| Some(entry))
+}
+
+fn admit_stage(ir: &FlowIr) -> Result<(), Failure> {
+    if ir.target.stages.is_empty() || ir.target.stages.contains(&ir.shader.stage) {
+        return Ok(());
     }
-    Ok(Some(entry))
+    Err(Failure::new(FailureKind::Skipped, format!("{} has no {} stage", ir.target.name, ir.shader.stage)))
 }
 
 #[cold]
