@@ -9,6 +9,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error("{0}")]
     Usage(String),
+    #[error(transparent)]
+    Flag(#[from] crate::api::flags::BadFlag),
     #[error("cannot {action} {}: {source}", path.display())]
     Io { action: &'static str, path: PathBuf, source: io::Error },
     /// A file that the command depends on cannot be used.

@@ -1,5 +1,7 @@
 //! The public API. Everything here is a promise, so no type of the inner crates shows through.
 
+pub(crate) mod environment;
+pub(crate) mod flags;
 pub(crate) mod metrics;
 
 use std::fmt;
@@ -11,6 +13,7 @@ use shoal_components::pipeline_state::{PipelineState, SpecValue};
 use shoal_components::{Failure, FailureKind};
 use shoal_targets::Worker;
 
+use self::flags::{BadFlag, Flags, OwnFlags, Reading};
 use crate::limits::{self, MIN_REGISTERS};
 
 /// How many batches [`Compiler::compile_all`] reads ahead for each thread.
@@ -40,6 +43,8 @@ pub enum Target {
 pub struct Options {
     target: shoal_targets::Target,
     inner: job::Options,
+    flags: Flags,
+    own_flags: OwnFlags,
 }
 
 impl Options {
@@ -47,7 +52,55 @@ impl Options {
     pub fn new(target: Target) -> Self {
         let name = format!("{target:?}").to_lowercase();
         let target = shoal_targets::Target::named(&name).expect("a variant has the name of its target");
-        Self { target, inner: job::Options::default() }
+        Self {
+            target,
+            inner: job::Options::default(),
+            flags: Flags::default(),
+            own_flags: OwnFlags::default(),
+        }
+    }
+
+    /// Adds flags of spirv-opt, one argument to an item, for [`Target::Spirv`].
+    ///
+    /// From the first call on, only what some flag names is done, so an empty list leaves a module's code
+    /// as it is. `--specialize`, `--strip`, `--remove-unused-bindings`, `--fast-math`, `--strict-float` and
+    /// `--verify` mean what they mean to `shoal opt`. The last three are all that other targets take.
+    ///
+    /// ```
+    /// use shoal::{ErrorKind, Options, Target};
+    ///
+    /// let options = Options::new(Target::Spirv).flags(["-O", "--target-env=vulkan1.3"])?;
+    /// assert_eq!(options.flags(["--made-up"]).unwrap_err().kind(), ErrorKind::Usage);
+    /// # Ok::<(), shoal::Error>(())
+    /// ```
+    pub fn flags(mut self, flags: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, Error> {
+        self.flags.is_explicit = true;
+        let mut unread = flags.into_iter();
+        while let Some(flag) = unread.next() {
+            let following = || unread.next().map(|value| value.as_ref().to_owned());
+            self.read_flag(flag.as_ref(), following).map_err(|flag| Error(Cause::Flag(flag)))?;
+        }
+        Ok(self)
+    }
+
+    fn read_flag(&mut self, flag: &str, following: impl FnOnce() -> Option<String>) -> Result<(), BadFlag> {
+        match flag {
+            "--fast-math" => self.inner.floats = FloatRules::Fast,
+            "--strict-float" => self.inner.floats = FloatRules::Strict,
+            "--verify" | "--validate-after-all" => self.inner.verify = true,
+            _ if self.target.is_machine() => {
+                return Err(BadFlag(format!("{flag} is not a flag for {}", self.target.name())));
+            }
+            "--specialize" => self.own_flags.specialize = true,
+            "--strip" => self.own_flags.strip = true,
+            "--remove-unused-bindings" => self.own_flags.remove_unused_bindings = true,
+            _ if flag.starts_with("-Oconfig") => {
+                return Err(BadFlag("-Oconfig is only for the command line; pass the file's flags".into()));
+            }
+            _ if self.flags.read(flag, following)? == Reading::Taken => {}
+            _ => return Err(BadFlag(format!("unknown flag '{flag}'"))),
+        }
+        self.flags.check_against(self.own_flags)
     }
 
     /// Rewrites no floating-point arithmetic in a way that could change its result, as is the default for
@@ -82,19 +135,19 @@ impl Options {
 
     /// Freezes and folds the specialisation constants in SPIR-V output. Machine code always has them folded.
     pub fn specialize(mut self, on: bool) -> Self {
-        self.inner.module.freeze_spec_constants = on;
+        self.own_flags.specialize = on;
         self
     }
 
     /// Removes debug and reflection information from SPIR-V output.
     pub fn strip(mut self, on: bool) -> Self {
-        (self.inner.module.strip_debug, self.inner.module.strip_non_semantic) = (on, on);
+        self.own_flags.strip = on;
         self
     }
 
     /// Removes resource variables that no code uses from SPIR-V output.
     pub fn remove_unused_bindings(mut self, on: bool) -> Self {
-        self.inner.module.remove_unused_bindings = on;
+        self.own_flags.remove_unused_bindings = on;
         self
     }
 }
@@ -133,14 +186,17 @@ impl Shader {
         self
     }
 
-    fn job(&self, target: shoal_targets::Target) -> Result<Job, Failure> {
+    fn job(&self, Options { target, flags, .. }: &Options) -> Result<Job, Failure> {
         let source = self.source.clone()?;
+        if let (Source::Spirv(words), Some(environment)) = (&source, flags.environment()) {
+            environment.admit(words)?;
+        }
         let entry = match &source {
             Source::Spirv(words) if target.is_machine() => self.choose_entry_point(words)?,
             _ => None,
         };
-        let state =
-            Arc::new(PipelineState { specialization: self.constants.clone(), ..PipelineState::default() });
+        let specialization = [&flags.defaults[..], &self.constants].concat();
+        let state = Arc::new(PipelineState { specialization, ..PipelineState::default() });
         Ok(Job { source, entry, state })
     }
 
@@ -191,10 +247,18 @@ impl Output {
     }
 }
 
-/// Why a shader has no output. Its message names the cause and the place.
+/// Why a shader has no output, or a flag is refused. Its message names the cause and the place.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct Error(Failure);
+pub struct Error(Cause);
+
+#[derive(Clone, Debug, thiserror::Error)]
+enum Cause {
+    #[error(transparent)]
+    Shader(Failure),
+    #[error(transparent)]
+    Flag(BadFlag),
+}
 
 /// The kinds of [`Error`], as in the `status` column of a statistics file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -208,12 +272,15 @@ pub enum ErrorKind {
     Invalid,
     /// A fault in Shoal.
     Internal,
+    /// A flag is unknown or refused, or has a wrong value. No shader fails with this.
+    Usage,
 }
 
 impl Error {
     /// What kind of failure it is.
     pub fn kind(&self) -> ErrorKind {
-        match self.0.kind() {
+        let Cause::Shader(failure) = &self.0 else { return ErrorKind::Usage };
+        match failure.kind() {
             FailureKind::Skipped => ErrorKind::Skipped,
             FailureKind::Unsupported => ErrorKind::Unsupported,
             FailureKind::Invalid => ErrorKind::Invalid,
@@ -238,7 +305,8 @@ impl fmt::Debug for Compiler {
 
 impl Compiler {
     /// Starts no threads, and allocates little until it is used.
-    pub fn new(options: Options) -> Self {
+    pub fn new(mut options: Options) -> Self {
+        options.inner.module = options.flags.module_options(options.own_flags);
         Self { options, idle_workers: Mutex::default() }
     }
 
@@ -267,24 +335,29 @@ impl Compiler {
     }
 
     fn compile_batch(&self, shaders: &[Shader]) -> Vec<Result<Output, Error>> {
-        let Options { target, inner } = &self.options;
-        let prepared: Vec<_> = shaders.iter().map(|shader| shader.job(*target)).collect();
+        let Options { target, inner, flags, .. } = &self.options;
+        let prepared: Vec<_> = shaders.iter().map(|shader| shader.job(&self.options)).collect();
         let jobs: Vec<Job> = prepared.iter().flatten().cloned().collect();
         let idle_worker = self.idle_workers().pop();
         let mut worker = idle_worker.unwrap_or_else(|| Worker::new(*target, inner));
         let mut outcomes = worker.run(&jobs).into_iter();
         self.idle_workers().push(worker);
         let result = |job: Result<Job, Failure>| {
-            let job = job.map_err(Error)?;
+            let job = job?;
             let Outcome { mut product, failure, .. } = outcomes.next().expect("each job has an outcome");
             if let (Source::Spirv(words), given @ [_, ..]) = (&job.source, &job.state.specialization[..]) {
                 let ids = shoal_targets::spirv::constant_ids(words);
                 let unmet = given.iter().filter(|(id, _)| ids.binary_search(id).is_err());
                 product.warnings.extend(unmet.map(|(id, _)| format!("the module has no constant {id}")));
             }
-            failure.map_or(Ok(Output(product)), |failure| Err(Error(failure)))
+            product.warnings.extend_from_slice(&flags.warnings);
+            failure.map_or(Ok(Output(product)), Err)
         };
-        prepared.into_iter().map(result).collect()
+        prepared
+            .into_iter()
+            .map(result)
+            .map(|result| result.map_err(|failure| Error(Cause::Shader(failure))))
+            .collect()
     }
 
     fn idle_workers(&self) -> MutexGuard<'_, Vec<Worker>> {

@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::Args;
-use shoal_components::job::{ModuleOptions, Options, Outcome};
+use shoal_components::job::{Options, Outcome};
 use shoal_targets::Target;
 
 use super::Verdict;
 use super::ledger::{Extent, Ledger, Report, Reporter};
 use super::options::{CompilerArgs, GlobalArgs, InputArgs, RecordArgs, SpecArgs};
 use super::spirv_opt::Spellings;
+use crate::api::flags::OwnFlags;
 use crate::archive::{EntryEncoder, Rewriter};
 use crate::engine::{Consumer, Engine, Origin, interrupt};
 use crate::error::{Error, IoContext, Result};
@@ -59,17 +60,9 @@ pub struct OptArgs {
 }
 
 impl OptArgs {
-    fn module_options(&self, spellings: &Spellings) -> ModuleOptions {
-        let theirs = spellings.module_options();
-        ModuleOptions {
-            keep_code: theirs.keep_code && !(self.specialize || self.strip || self.remove_unused_bindings),
-            freeze_spec_constants: theirs.freeze_spec_constants || self.specialize,
-            strip_debug: theirs.strip_debug || self.strip,
-            strip_non_semantic: theirs.strip_non_semantic || self.strip,
-            remove_unused_bindings: theirs.remove_unused_bindings || self.remove_unused_bindings,
-            bindings_may_stay: !self.remove_unused_bindings,
-            ..theirs
-        }
+    fn own_flags(&self) -> OwnFlags {
+        let Self { specialize, strip, remove_unused_bindings, .. } = *self;
+        OwnFlags { specialize, strip, remove_unused_bindings }
     }
 
     fn writes_one_file(&self) -> bool {
@@ -83,13 +76,10 @@ impl OptArgs {
 
 pub fn run(arguments: &OptArgs, spellings: &Spellings, global: &GlobalArgs) -> Result<Verdict> {
     let start = Instant::now();
-    if arguments.remove_unused_bindings && spellings.preserves_bindings {
-        return Err(Error::usage("--remove-unused-bindings cannot be used with --preserve-bindings"));
-    }
-    for id in &spellings.late_defaults {
-        console::warning(format_args!("constant {id} keeps its value, as --freeze-spec-const comes first"));
-    }
-    let base = Options { module: arguments.module_options(spellings), ..Options::default() };
+    let flags = &spellings.flags;
+    flags.check_against(arguments.own_flags())?;
+    flags.warnings.iter().for_each(console::warning);
+    let base = Options { module: flags.module_options(arguments.own_flags()), ..Options::default() };
     let options = arguments.compiler.options(Target::SPIRV, base)?;
     let (path, writes_one_file) = (arguments.output.as_path(), arguments.writes_one_file());
     let mut claims = arguments.record.claims()?;
@@ -122,8 +112,8 @@ pub fn run(arguments: &OptArgs, spellings: &Spellings, global: &GlobalArgs) -> R
     let writer = ModuleWriter { plan: &plan, destination, placements, reporter: ledger.reporter() };
     let selection = Selection {
         whole_modules: true,
-        version_limit: spellings.version_limit(),
-        specialization: Overrides::new(&arguments.spec.constants),
+        environment: flags.environment(),
+        specialization: Overrides::new(&[&flags.defaults[..], &arguments.spec.constants].concat()),
         ..Selection::default()
     };
     let engine = Engine {

@@ -12,6 +12,7 @@ use shoal_targets::link::{Survey, Surveyor, connect};
 
 use super::output_names::label;
 use super::{InputFile, Overrides, Part, Plan, Problem, Unit};
+use crate::api::environment::Environment;
 use crate::archive::{EntryId, PipelineStage, Reader};
 use crate::output::console;
 use crate::store::digest::Digest;
@@ -25,8 +26,7 @@ pub struct Selection {
     /// One task for a whole module, as `opt` needs, rather than one for each entry point.
     pub whole_modules: bool,
     pub entry_point: Option<String>,
-    /// The highest minor version of SPIR-V to take, and the name of the environment that says so.
-    pub version_limit: Option<(u32, &'static str)>,
+    pub environment: Option<Environment>,
     /// These override a pipeline's or a manifest's.
     pub specialization: Overrides,
     /// What a pipeline's stages are linked for, if they are.
@@ -209,14 +209,7 @@ impl<'a> TaskReader<'a> {
             Source::Spirv(words) => words,
             Source::Text(text) => return Ok(vec![shoal_components::text::entry_point(text)]),
         };
-        if let (Some((limit, environment)), Some(version)) = (self.selection.version_limit, words.get(1))
-            && let [0, 1, minor, 0] = version.to_be_bytes()
-            && u32::from(minor) > limit
-        {
-            return Err(Failure::invalid(format!(
-                "SPIR-V 1.{minor} is too new for the target environment {environment}"
-            )));
-        }
+        self.selection.environment.map_or(Ok(()), |environment| environment.admit(words))?;
         if self.selection.whole_modules { Ok(Vec::new()) } else { shoal_targets::spirv::entry_points(words) }
     }
 

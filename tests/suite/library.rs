@@ -25,6 +25,56 @@ fn outputs_match_the_command_lines() {
 }
 
 #[test]
+fn flags_mean_what_they_mean_on_the_command_line() {
+    let (folder, module) = (Folder::with_examples(), example("lighting.frag"));
+    let compile = |options, module: &[u8]| Compiler::new(options).compile(&Shader::new(module));
+    let with = |flags: &str| Options::new(Target::Spirv).flags(flags.split_whitespace());
+    let mut outputs = Vec::new();
+    for flags in [
+        "--O",
+        "--strip-debug",
+        "--preserve-bindings -Os",
+        "--legalize-hlsl --compact-ids",
+        "--loop-fusion 8 --fast-math --verify --strip",
+        "--set-spec-const-default-value 0:7 --specialize --remove-unused-bindings",
+    ] {
+        folder.shoal(&format!("opt {flags} in/lighting.frag.spv -o out.spv"), 0);
+        let output = compile(with(flags).unwrap(), &module).unwrap().bytes().to_vec();
+        assert!(output == folder.read("out.spv") && !outputs.contains(&output), "{flags}");
+        outputs.push(output);
+    }
+    let in_two_calls = with("--preserve-bindings").unwrap().flags(["-Os"]).unwrap();
+    assert_eq!(compile(in_two_calls, &module).unwrap().bytes(), outputs[2]);
+    let instructions = |flags| compile(with(flags).unwrap(), &module).unwrap().statistic("instructions");
+    assert!(instructions("") == instructions("--strip-debug") && instructions("") > instructions("-O"));
+
+    let mut newer = module.clone();
+    newer[5] = 3;
+    let error = compile(with("--target-env=vulkan1.0").unwrap(), &newer).unwrap_err();
+    assert!(error.to_string().contains("too new"));
+    compile(with("--target-env=vulkan1.0 --skip-validation").unwrap(), &newer).unwrap();
+}
+
+#[test]
+fn a_bad_flag_is_named() {
+    for (target, flags) in [
+        (Target::Spirv, "--made-up"),
+        (Target::Spirv, "in.spv"),
+        (Target::Spirv, "-Oconfig=flags.cfg"),
+        (Target::Spirv, "--graphics-robust-access"),
+        (Target::Spirv, "--target-env"),
+        (Target::Spirv, "--loop-fission=many"),
+        (Target::Spirv, "--set-spec-const-default-value=1"),
+        (Target::Spirv, "--preserve-bindings --remove-unused-bindings"),
+        (Target::Gfx900, "-O"),
+    ] {
+        let error = Options::new(target).flags(flags.split(' ')).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Usage);
+        assert!(error.to_string().contains(flags.split(['=', ' ']).next().unwrap()), "{error}");
+    }
+}
+
+#[test]
 fn an_endless_stream_yields_results_in_order() {
     let compiler = Compiler::new(Options::new(Target::Spirv));
     let shaders =
