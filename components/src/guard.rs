@@ -38,6 +38,14 @@ pub(crate) fn run_guarded(status: &mut Status, pass: impl FnOnce() -> Result<boo
     }
 }
 
+/// For work on one shader outside a pipeline.
+pub fn confine(name: &'static str, work: impl FnOnce() -> Result<(), Failure>) -> Result<(), Failure> {
+    RUNNING_PASS.set(name);
+    let mut status = Status::Running;
+    run_guarded(&mut status, || work().map(|()| true));
+    if let Status::Failed(failure) = status { Err(failure) } else { Ok(()) }
+}
+
 #[cold]
 fn status_after_unwinding(payload: &(dyn Any + Send)) -> Status {
     if let Some(&kind) = payload.downcast_ref::<Kind>() {

@@ -75,6 +75,53 @@ pub struct ModuleOptions {
     pub demands_legal_hlsl: bool,
 }
 
+macro_rules! rewrites {
+    ($($name:ident $flag:literal,)*) => {
+        /// A change to a module that is no optimisation. It means what its flag means to spirv-opt.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Rewrite {
+            $($name),*
+        }
+
+        impl Rewrite {
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+
+            pub fn flag(self) -> &'static str {
+                [$($flag),*][self as usize]
+            }
+
+            pub fn of_flag(flag: &str) -> Option<Self> {
+                Self::ALL.iter().copied().find(|rewrite| rewrite.flag() == flag)
+            }
+        }
+    };
+}
+
+rewrites! {
+    CanonicalizeIds "--canonicalize-ids",
+    CompactIds "--compact-ids",
+    ConvertRelaxedToHalf "--convert-relaxed-to-half",
+    FlattenDecorations "--flatten-decorations",
+    RemoveDuplicates "--remove-duplicates",
+    RemoveUnusedInterface "--remove-unused-interface-variables",
+    ReplaceInvalidOpcodes "--replace-invalid-opcode",
+    ResolveBindingConflicts "--resolve-binding-conflicts",
+    SplitCombinedSamplers "--split-combined-image-sampler",
+    SplitDescriptors "--descriptor-scalar-replacement",
+    SplitDescriptorArrays "--descriptor-array-scalar-replacement",
+    SplitDescriptorStructs "--descriptor-composite-scalar-replacement",
+    SpreadVolatile "--spread-volatile-semantics",
+    TrimCapabilities "--trim-capabilities",
+    UpgradeMemoryModel "--upgrade-memory-model",
+    WrapKills "--wrap-opkill",
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Step {
+    Pipeline,
+    Rewrite(Rewrite),
+}
+
 /// Which of the liberties that a module grants with floats are taken.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum FloatRules {
@@ -100,6 +147,8 @@ pub struct Options {
     /// Run only this many passes, and leave the IR for inspection.
     pub pass_limit: Option<usize>,
     pub module: ModuleOptions,
+    /// What is done to a module, in order. Without any, the pipeline runs once.
+    pub steps: Vec<Step>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -28,6 +28,10 @@ impl Environment {
         })
     }
 
+    pub fn has_vulkan_memory_model(self) -> bool {
+        self.newest_minor_version >= 3
+    }
+
     pub fn admit(self, module: &[u32]) -> Result<(), Failure> {
         match module.get(1).map(|version| version.to_be_bytes()) {
             Some([0, 1, minor, 0]) if minor > self.newest_minor_version => Err(Failure::invalid(format!(

@@ -1,7 +1,8 @@
 //! spirv-opt's flags, for the library and the command line alike.
 
-use shoal_components::job::ModuleOptions;
+use shoal_components::job::{ModuleOptions, Rewrite, Step};
 use shoal_components::pipeline_state::SpecValue;
+use shoal_targets::spirv::MAX_ID_BOUND;
 
 use super::environment::Environment;
 
@@ -12,22 +13,18 @@ const OPTIMISATIONS: &str = "ccp cfg-cleanup code-sink combine-access-chains con
     eliminate-local-single-store fix-func-call-param fix-storage-class fold-spec-const-op-composite
     if-conversion inline-entry-points-exhaustive inline-entry-points-opaque local-redundancy-elimination
     loop-invariant-code-motion loop-peeling loop-unroll loop-unswitch merge-blocks merge-return private-to-local
-    reduce-load-size redundancy-elimination remove-duplicates scalar-replacement simplify-instructions
-    ssa-rewrite strength-reduction unify-const vector-dce wrap-opkill";
+    reduce-load-size redundancy-elimination scalar-replacement simplify-instructions
+    ssa-rewrite strength-reduction unify-const vector-dce";
 
 /// What these ask for always holds: they relax checks that Shoal does not make, or keep what it keeps.
 const ALWAYS_SATISFIED: &str = "preserve-interface relax-block-layout
     relax-logical-pointer relax-struct-store scalar-block-layout skip-block-layout
     uniform-buffer-standard-layout workgroup-scalar-block-layout";
 
-const REFUSED: &str = "amd-ext-to-khr canonicalize-ids convert-relaxed-to-half convert-to-sampled-image
-    convert-to-untyped descriptor-array-scalar-replacement descriptor-composite-scalar-replacement
-    descriptor-scalar-replacement eliminate-dead-input-components fix-opextinst-opcodes flatten-decorations
-    graphics-robust-access interpolate-fixup legalize-multidim-array max-id-bound modify-maximal-reconvergence
-    print-all relax-float-ops remove-dont-inline remove-unused-interface-variables
-    replace-desc-array-access-using-var-index replace-invalid-opcode resolve-binding-conflicts
-    split-combined-image-sampler spread-volatile-semantics struct-packing switch-descriptorset time-report
-    trim-capabilities upgrade-memory-model workaround-1209";
+const REFUSED: &str = "amd-ext-to-khr convert-to-sampled-image convert-to-untyped
+    eliminate-dead-input-components fix-opextinst-opcodes graphics-robust-access interpolate-fixup
+    legalize-multidim-array modify-maximal-reconvergence print-all relax-float-ops remove-dont-inline
+    replace-desc-array-access-using-var-index struct-packing switch-descriptorset time-report workaround-1209";
 
 /// A flag that cannot be obeyed. The message names it.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -54,7 +51,8 @@ pub struct OwnFlags {
 pub struct Flags {
     /// As in spirv-opt, nothing is done that no flag names.
     pub is_explicit: bool,
-    optimises: bool,
+    /// In the order of the flags. The pipeline is among them if a flag asks to optimise.
+    steps: Vec<Step>,
     asked: ModuleOptions,
     preserves_bindings: bool,
     preserves_spec_constants: bool,
@@ -67,7 +65,8 @@ pub struct Flags {
 
 impl Flags {
     pub fn module_options(&self, own: OwnFlags) -> ModuleOptions {
-        let optimises = self.optimises || own.specialize || own.strip || own.remove_unused_bindings;
+        let optimises =
+            self.steps.contains(&Step::Pipeline) || own.specialize || own.strip || own.remove_unused_bindings;
         let asked = self.asked;
         ModuleOptions {
             keep_code: self.is_explicit && !optimises,
@@ -79,13 +78,46 @@ impl Flags {
             bindings_may_stay: !own.remove_unused_bindings,
             remove_unused_spec_constants: asked.remove_unused_spec_constants
                 && !self.preserves_spec_constants,
+            compact_ids: self.steps.contains(&Step::Rewrite(Rewrite::CompactIds)) && !self.rewrites(),
             ..asked
         }
+    }
+
+    /// The writer compacts ids by itself, if nothing follows it.
+    fn rewrites(&self) -> bool {
+        self.steps.iter().any(|step| !matches!(step, Step::Pipeline | Step::Rewrite(Rewrite::CompactIds)))
+    }
+
+    pub fn steps(&self) -> Vec<Step> {
+        if !self.rewrites() {
+            return Vec::new();
+        }
+        // Even where it optimises nothing, the pipeline strips and sets constants.
+        let pipeline = (!self.steps.contains(&Step::Pipeline)).then_some(Step::Pipeline);
+        pipeline.into_iter().chain(self.steps.iter().copied()).collect()
+    }
+
+    /// The pipeline runs again only behind a rewrite that gives it something to do.
+    fn ask_to_optimise(&mut self) {
+        use Rewrite::{CompactIds, FlattenDecorations, RemoveDuplicates, WrapKills};
+        let may_wait = |step: &Step| {
+            matches!(step, Step::Rewrite(CompactIds | FlattenDecorations | RemoveDuplicates | WrapKills))
+        };
+        let place = self.steps.iter().rposition(|step| !may_wait(step)).map_or(0, |last| last + 1);
+        if self.steps[..place].last() != Some(&Step::Pipeline) {
+            self.steps.insert(place, Step::Pipeline);
+        }
+        self.is_explicit = true;
     }
 
     pub fn check_against(&self, own: OwnFlags) -> Result<(), BadFlag> {
         if own.remove_unused_bindings && self.preserves_bindings {
             return Err(BadFlag("--remove-unused-bindings cannot be used with --preserve-bindings".into()));
+        }
+        if self.steps.contains(&Step::Rewrite(Rewrite::UpgradeMemoryModel))
+            && self.environment.is_some_and(|environment| !environment.has_vulkan_memory_model())
+        {
+            return Err(BadFlag("--upgrade-memory-model needs a --target-env with SPIR-V 1.3".into()));
         }
         Ok(())
     }
@@ -96,7 +128,7 @@ impl Flags {
     }
 
     pub fn ask_for_everything(&mut self) {
-        (self.is_explicit, self.optimises) = (true, true);
+        self.ask_to_optimise();
         self.asked.remove_unused_bindings = true;
         self.asked.remove_unused_spec_constants = true;
     }
@@ -130,14 +162,22 @@ impl Flags {
                 asked.demands_legal_hlsl = true;
                 self.ask_for_everything();
             }
-            "--eliminate-dead-variables" => (self.optimises, asked.remove_unused_bindings) = (true, true),
-            "--eliminate-dead-const" => (self.optimises, asked.remove_unused_spec_constants) = (true, true),
+            "--eliminate-dead-variables" => {
+                asked.remove_unused_bindings = true;
+                self.ask_to_optimise();
+            }
+            "--eliminate-dead-const" => {
+                asked.remove_unused_spec_constants = true;
+                self.ask_to_optimise();
+            }
             "--strip-debug" => asked.strip_debug = true,
             "--strip-nonsemantic" | "--strip-reflect" => asked.strip_non_semantic = true,
             "--freeze-spec-const" => asked.freeze_spec_constants = true,
-            "--compact-ids" => asked.compact_ids = true,
-            _ if is_listed(OPTIMISATIONS, flag) => self.optimises = true,
-            _ => return Reading::Unknown,
+            _ if is_listed(OPTIMISATIONS, flag) => self.ask_to_optimise(),
+            _ => match Rewrite::of_flag(flag) {
+                Some(rewrite) => self.steps.push(Step::Rewrite(rewrite)),
+                None => return Reading::Unknown,
+            },
         }
         Reading::Taken
     }
@@ -166,6 +206,13 @@ impl Flags {
                 }
                 self.is_explicit = true;
             }
+            // It can only raise the limit, and a module past Shoal's own fails.
+            "--max-id-bound" => {
+                let value = value()?;
+                if !value.parse().is_ok_and(|bound: u32| bound >= MAX_ID_BOUND) {
+                    return Err(takes(&format!("a number from {MAX_ID_BOUND} up"), &value));
+                }
+            }
             // The number tunes a pass of spirv-opt, and Shoal's pipeline has limits of its own.
             "--scalar-replacement"
             | "--reduce-load-size"
@@ -177,7 +224,7 @@ impl Flags {
                 if !value.parse().is_ok_and(|number: f64| number >= 0.0) {
                     return Err(takes("a number", &value));
                 }
-                (self.is_explicit, self.optimises) = (true, true);
+                self.ask_to_optimise();
             }
             _ if is_listed(REFUSED, name) || name.starts_with("-O") => {
                 return Err(BadFlag(format!(

@@ -94,8 +94,8 @@ impl Options {
             "--specialize" => self.own_flags.specialize = true,
             "--strip" => self.own_flags.strip = true,
             "--remove-unused-bindings" => self.own_flags.remove_unused_bindings = true,
-            _ if flag.starts_with("-Oconfig") => {
-                return Err(BadFlag("-Oconfig is only for the command line; pass the file's flags".into()));
+            _ if flag.starts_with("-Oconfig") || flag.starts_with('@') => {
+                return Err(BadFlag(format!("{flag} is only for the command line; pass the file's flags")));
             }
             _ if self.flags.read(flag, following)? == Reading::Taken => {}
             _ => return Err(BadFlag(format!("unknown flag '{flag}'"))),
@@ -307,6 +307,7 @@ impl Compiler {
     /// Starts no threads, and allocates little until it is used.
     pub fn new(mut options: Options) -> Self {
         options.inner.module = options.flags.module_options(options.own_flags);
+        options.inner.steps = options.flags.steps();
         Self { options, idle_workers: Mutex::default() }
     }
 

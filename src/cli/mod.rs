@@ -1,5 +1,6 @@
 //! The command line.
 
+mod argument_files;
 mod bench;
 mod cache;
 mod check;
@@ -35,6 +36,8 @@ use crate::output::{Claims, console};
   shoal compile game.foz --stats stats.csv
   shoal opt shaders/ -o optimised/
   shoal cache list game.foz
+
+An argument @FILE stands for the arguments in that file.
 
 Exit codes: 0, all done; 1, some shader failed and all the others are done;
 2, wrong usage, no usable input, or a file that cannot be written.")]
@@ -124,7 +127,7 @@ pub fn main() -> ExitCode {
 }
 
 fn run(arguments: Vec<OsString>) -> Result<Verdict> {
-    let (spellings, arguments) = take_spellings(arguments)?;
+    let (spellings, arguments) = take_spellings(argument_files::expand(arguments)?)?;
     let matches = allow_overrides(CommandLine::command()).get_matches_from(arguments);
     let CommandLine { command, global } =
         CommandLine::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());

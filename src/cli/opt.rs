@@ -27,7 +27,11 @@ use crate::output::{self, Claims, OutputFile, Placement, console};
   -O, -Os, -Oconfig=FILE, --target-env=ENV, --strip-debug, --strip-nonsemantic, --strip-reflect,
   --freeze-spec-const, --set-spec-const-default-value, --compact-ids, --preserve-bindings,
   --preserve-interface, --preserve-spec-constants, --skip-validation, the layout flags,
-  the passes that -O runs, --input-db, --output-db and --optimize-size.
+  the passes that only optimise, --canonicalize-ids, --convert-relaxed-to-half,
+  --descriptor-scalar-replacement, --flatten-decorations, --max-id-bound, --remove-duplicates,
+  --remove-unused-interface-variables, --replace-invalid-opcode, --resolve-binding-conflicts,
+  --split-combined-image-sampler, --spread-volatile-semantics, --trim-capabilities,
+  --upgrade-memory-model, --wrap-opkill, --input-db, --output-db and --optimize-size.
 
 Examples:
   shoal opt blur.spv -o blur.opt.spv
@@ -79,7 +83,8 @@ pub fn run(arguments: &OptArgs, spellings: &Spellings, global: &GlobalArgs) -> R
     let flags = &spellings.flags;
     flags.check_against(arguments.own_flags())?;
     flags.warnings.iter().for_each(console::warning);
-    let base = Options { module: flags.module_options(arguments.own_flags()), ..Options::default() };
+    let module = flags.module_options(arguments.own_flags());
+    let base = Options { module, steps: flags.steps(), ..Options::default() };
     let options = arguments.compiler.options(Target::SPIRV, base)?;
     let (path, writes_one_file) = (arguments.output.as_path(), arguments.writes_one_file());
     let mut claims = arguments.record.claims()?;

@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use super::argument_files;
 use crate::api::flags::{Flags, Reading};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
 
 /// Shoal's own flags whose value is the next argument.
 const OWN_FLAGS_WITH_VALUE: &str =
@@ -117,11 +118,8 @@ impl Translator {
     }
 
     fn read_configuration(&mut self, path: &Path) -> Result<()> {
-        let text = std::fs::read_to_string(path).doing("read", path)?;
         self.spellings.configurations.push(path.to_owned());
-        let lines =
-            text.trim_start_matches('\u{feff}').lines().filter(|line| !line.trim_start().starts_with('#'));
-        for word in lines.flat_map(str::split_whitespace).rev() {
+        for word in argument_files::read(path)?.into_iter().rev() {
             if word.starts_with("-Oconfig") {
                 return Err(Error::file(path, "-Oconfig cannot be used inside a configuration file"));
             }

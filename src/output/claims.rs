@@ -6,6 +6,7 @@
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use ahash::AHashMap;
 
@@ -21,6 +22,9 @@ pub const INPUT: &str = "an input";
 
 /// What SQLite adds to a database's name for the files that it keeps beside it.
 const STORE_SUFFIXES: [&str; 4] = ["", "-wal", "-shm", "-journal"];
+
+/// Like the redirections, they belong to the process, whatever its command.
+static ARGUMENT_FILES: OnceLock<Vec<PathBuf>> = OnceLock::new();
 
 struct Claim {
     /// A flag, or words for the user.
@@ -63,7 +67,13 @@ impl Claims {
         let streams = [("standard output", STANDARD_OUTPUT), ("standard error", "/dev/stderr")];
         let redirected = streams.into_iter().filter(|(_, path)| Path::new(path).is_file());
         let writes = redirected.map(|(role, path)| Claim::new(role, path.as_ref())).collect();
-        Self { reads: Vec::new(), writes, printer: None }
+        let argument_files = ARGUMENT_FILES.get().into_iter().flatten();
+        let reads = argument_files.map(|path| Claim::new("a file of arguments", path)).collect();
+        Self { reads, writes, printer: None }
+    }
+
+    pub fn protect_argument_files(paths: Vec<PathBuf>) {
+        ARGUMENT_FILES.get_or_init(|| paths);
     }
 
     pub fn read(

@@ -1,23 +1,33 @@
 //! From a job to a target's output, and from that to something that runs.
 
 use shoal_components::Failure;
-use shoal_components::job::{Job, Options};
+use shoal_components::job::{Job, Options, Outcome};
 use shoal_systems::batch::BatchRunner;
 use shoal_systems::reference::environment::{Effects, Launch, Slot};
 
+use crate::spirv::rewrites::Rewriter;
 use crate::{EmulatorError, Target};
 
 /// One thread's compiler. It keeps its world from batch to batch.
 pub struct Worker {
     target: Target,
     runner: BatchRunner,
+    rewriter: Option<Rewriter>,
 }
 
 impl Worker {
     pub fn new(target: Target, options: &Options) -> Self {
         let own_options = options.clone();
         let runner = BatchRunner::new(target.description(options), move || target.pipeline(&own_options));
-        Self { target, runner }
+        Self { target, runner, rewriter: Rewriter::new(options) }
+    }
+
+    /// One outcome for each job, in order.
+    pub fn run(&mut self, jobs: &[Job]) -> Vec<Outcome> {
+        match &mut self.rewriter {
+            Some(rewriter) => jobs.iter().map(|job| rewriter.run(&mut self.runner, job)).collect(),
+            None => self.runner.run(jobs),
+        }
     }
 
     /// Compiles a job and reads the output back. What `--dump-after` asks for is added to `dumps`.

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use rspirv::grammar::{INSTRUCTION_TABLE, LogicalOperand, OperandKind, OperandQuantifier};
 use shoal_components::{COMMON_OPCODES, Op, Spelling};
-use spirv::Op as Spv;
+use spirv::{ImageOperands, MemoryAccess, Op as Spv, TensorAddressingOperands, TensorOperands};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Form {
@@ -75,6 +75,36 @@ const ALIASES: &[(Spv, Op)] = &[
 
 pub fn is_id(kind: OperandKind) -> bool {
     matches!(kind, OperandKind::IdRef | OperandKind::IdScope | OperandKind::IdMemorySemantics)
+}
+
+/// How many literals, and then ids, follow an operand. `None` for a mask that is newer than the grammar.
+#[inline]
+pub fn mask_parameters(kind: OperandKind, mask: u32) -> Option<(u32, u32)> {
+    let (known, with_literal, with_id, with_second_id) = match kind {
+        OperandKind::ImageOperands => {
+            let without = ImageOperands::NON_PRIVATE_TEXEL
+                | ImageOperands::VOLATILE_TEXEL
+                | ImageOperands::SIGN_EXTEND
+                | ImageOperands::ZERO_EXTEND
+                | ImageOperands::NONTEMPORAL;
+            (ImageOperands::all().bits(), 0, !without.bits(), ImageOperands::GRAD.bits())
+        }
+        OperandKind::MemoryAccess => {
+            let without = MemoryAccess::VOLATILE
+                | MemoryAccess::ALIGNED
+                | MemoryAccess::NONTEMPORAL
+                | MemoryAccess::NON_PRIVATE_POINTER;
+            (MemoryAccess::all().bits(), MemoryAccess::ALIGNED.bits(), !without.bits(), 0)
+        }
+        OperandKind::TensorAddressingOperands => (TensorAddressingOperands::all().bits(), 0, u32::MAX, 0),
+        OperandKind::TensorOperands => {
+            let without = TensorOperands::NONTEMPORAL_ARM | TensorOperands::NON_PRIVATE_ELEMENT_ARM;
+            (TensorOperands::all().bits(), 0, !without.bits(), 0)
+        }
+        _ => return Some((0, 0)),
+    };
+    let count = |bits: u32| (mask & bits).count_ones();
+    (mask & !known == 0).then(|| (count(with_literal), count(with_id) + count(with_second_id)))
 }
 
 impl Form {

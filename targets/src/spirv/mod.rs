@@ -9,6 +9,7 @@ mod reader;
 mod repeat_handles;
 mod respell_operands;
 mod restore_branches;
+pub(crate) mod rewrites;
 mod rules;
 mod words;
 mod writer;
@@ -20,7 +21,7 @@ use shoal_components::target::TargetDescription;
 use shoal_systems::passes::{cleanup, dead_code, fold, inline, select_conversion, ssa, unroll};
 use shoal_systems::pipeline::Pipeline;
 
-pub use self::words::{constant_ids, entry_points, is_spirv, source_from_bytes};
+pub use self::words::{MAX_ID_BOUND, constant_ids, entry_points, is_spirv, source_from_bytes};
 
 const DESCRIPTION: TargetDescription = TargetDescription {
     name: "spirv",

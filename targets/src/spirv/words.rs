@@ -9,6 +9,7 @@ use spirv::{MAGIC_NUMBER, Op as Spv};
 pub const HEADER_WORDS: usize = 5;
 /// SPIR-V's own universal limit.
 pub const MAX_ID_BOUND: u32 = 4_194_303;
+pub const MAX_INSTRUCTION_WORDS: usize = 0xffff;
 /// 64 MiB.
 pub const MAX_MODULE_WORDS: usize = 1 << 24;
 

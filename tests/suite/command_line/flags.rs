@@ -1,9 +1,10 @@
 //! A flag is obeyed, or the run fails.
 
 use shoal::{Compiler, ErrorKind, Options, Shader, Target};
+use shoal_components::job::Rewrite;
 
 use super::fossil;
-use crate::support::{Folder, column, example, repository_file};
+use crate::support::{Folder, column, example, repository_file, run_judge};
 
 /// `blur.comp`, which has the constant 0, with an opcode that no grammar has.
 fn module_from_the_future() -> Vec<u8> {
@@ -35,6 +36,11 @@ fn a_module_is_copied_unchanged_only_if_no_flag_demands_a_change() {
             folder.shoal(&format!("opt {files} {flags}"), 1).complains("no flag was applied");
         }
     }
+    for flag in Rewrite::ALL.iter().map(|rewrite| rewrite.flag()) {
+        for flags in [format!("{flag} -O"), format!("-O {flag}")] {
+            folder.shoal(&format!("opt in/a.spv -o out.spv {flags}"), 1).complains("unsupported: cannot");
+        }
+    }
     for flags in ["", "-O", "--spec 77=1"] {
         folder.shoal(&format!("opt in/a.spv -o out.spv {flags}"), 0).complains("copied unchanged");
         assert_eq!(folder.read("out.spv"), module);
@@ -45,6 +51,72 @@ fn a_module_is_copied_unchanged_only_if_no_flag_demands_a_change() {
     assert_eq!(kind(plain.clone().strip(true), &shader), ErrorKind::Unsupported);
     assert_eq!(kind(plain.clone().remove_unused_bindings(true), &shader), ErrorKind::Unsupported);
     assert_eq!(kind(plain, &shader.constant(0, 2)), ErrorKind::Unsupported);
+}
+
+/// From the builds of projects that use spirv-opt.
+const FLAG_SETS: &str = "--O
+    -O --target-env=opengl4.5
+    --skip-validation
+    --strip-reflect -O
+    --remove-duplicates --strip-reflect --trim-capabilities
+    --strip-debug --unify-const --flatten-decorations --eliminate-dead-const --strength-reduction --remove-duplicates -O
+    -Os --canonicalize-ids --strip-debug
+    -O -O --canonicalize-ids
+    --legalize-hlsl --replace-invalid-opcode --compact-ids --spread-volatile-semantics --max-id-bound=4194303
+    --wrap-opkill --eliminate-dead-branches --scalar-replacement=0 --ccp --merge-blocks
+    --convert-relaxed-to-half --simplify-instructions --eliminate-dead-code-aggressive
+    --split-combined-image-sampler
+    --split-combined-image-sampler --resolve-binding-conflicts
+    --resolve-binding-conflicts --split-combined-image-sampler
+    -O --descriptor-scalar-replacement --upgrade-memory-model -O --remove-unused-interface-variables";
+
+#[test]
+fn a_store_and_the_library_give_what_each_set_of_flags_asks_for() {
+    let (folder, shader) = (Folder::with_examples(), Shader::new(&example("lighting.frag")));
+    for flags in FLAG_SETS.lines() {
+        folder.shoal(&format!("opt {flags} in/lighting.frag.spv -o out.spv --store s.db"), 0);
+        let options = Options::new(Target::Spirv).flags(flags.split_whitespace()).unwrap();
+        assert!(
+            Compiler::new(options).compile(&shader).unwrap().bytes() == folder.read("out.spv"),
+            "{flags}"
+        );
+        run_judge(&folder, "spirv-val", "out.spv");
+    }
+}
+
+#[test]
+fn arguments_may_come_from_a_file_as_windows_saves_it() {
+    let folder = Folder::with_examples();
+    folder.write("my shaders/it's.spv", example("blur.comp"));
+    folder.shoal("opt -O --strip-debug in/blur.comp.spv -o expected.spv", 0);
+    let text = "# Ours.\r\n-O '--strip-debug'\r\n\r\n\t\"my shaders\"/it's.spv -o é.spv\r\n";
+    let marked = format!("\u{feff}{text}");
+    let wide =
+        |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect::<Vec<u8>>();
+    for bytes in
+        [text.into(), wide(&marked, u16::to_le_bytes), wide(&marked, u16::to_be_bytes), marked.into()]
+    {
+        folder.write("list", bytes);
+        folder.write("é.spv", "");
+        folder.shoal("opt @list", 0);
+        assert!(folder.read("é.spv") == folder.read("expected.spv"));
+    }
+    for (bytes, cause) in [
+        (wide(text, u16::to_le_bytes), "neither UTF-8"),
+        (b"caf\xe9.spv".into(), "neither UTF-8"),
+        ("-O\n\"in -o out".into(), "line 2 has a quote"),
+        ("@list".into(), "inside a file of arguments"),
+        (r"no\such.spv -o out.spv".into(), r"no\such.spv"),
+        ("in/blur.comp.spv -o list".into(), "would overwrite list"),
+        ("in -o out --stats ./list".into(), "would overwrite ./list"),
+    ] {
+        folder.write("list", &bytes);
+        folder.shoal("opt @list", 2).complains(cause);
+        assert_eq!(folder.read("list"), bytes);
+    }
+    folder.shoal("compile @absent", 2).complains("cannot read absent");
+    folder.write("@blur.spv", example("blur.comp"));
+    folder.shoal("compile -- @blur.spv", 0);
 }
 
 #[test]

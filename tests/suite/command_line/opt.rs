@@ -74,7 +74,8 @@ fn other_flags_are_refused_by_name() {
     let folder = Folder::with_examples();
     for flag in [
         "--loop-fusion",
-        "--convert-relaxed-to-half",
+        "--graphics-robust-access",
+        "--max-id-bound=100",
         "--switch-descriptorset=0:1",
         "--made-up",
         "-O3",

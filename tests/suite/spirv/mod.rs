@@ -4,6 +4,7 @@ mod floats;
 mod inlining;
 mod meaning;
 mod reading;
+mod rewrites;
 mod rules;
 pub mod template;
 mod writing;

@@ -2,11 +2,10 @@
 
 use rspirv::grammar::{LogicalOperand, OperandKind as Kind, OperandQuantifier as Quantifier};
 use shoal_components::{Failure, InstId, Operand, OperandId, Run};
-use spirv::{ImageOperands, MemoryAccess, TensorAddressingOperands, TensorOperands};
 
 use super::Reader;
 use super::ids::Forward;
-use crate::spirv::grammar::is_id;
+use crate::spirv::grammar::{is_id, mask_parameters};
 use crate::spirv::words::{Raw, Text};
 
 /// What the ids among an instruction's operands may stand for.
@@ -111,38 +110,11 @@ impl<'r> Reader<'r, '_> {
     }
 
     fn decode_mask_parameters(&mut self, kind: Kind, mask: u32, rest: &mut Rest) -> Result<(), Failure> {
-        let (known, with_id) = match kind {
-            Kind::ImageOperands => {
-                let without = ImageOperands::NON_PRIVATE_TEXEL
-                    | ImageOperands::VOLATILE_TEXEL
-                    | ImageOperands::SIGN_EXTEND
-                    | ImageOperands::ZERO_EXTEND
-                    | ImageOperands::NONTEMPORAL;
-                // The one bit with two ids: its first.
-                self.decode_ids((mask & ImageOperands::GRAD.bits()).count_ones(), rest)?;
-                (ImageOperands::all().bits(), !without.bits())
-            }
-            Kind::MemoryAccess => {
-                if mask & MemoryAccess::ALIGNED.bits() != 0 {
-                    self.decode_literal(rest)?;
-                }
-                let without = MemoryAccess::VOLATILE
-                    | MemoryAccess::ALIGNED
-                    | MemoryAccess::NONTEMPORAL
-                    | MemoryAccess::NON_PRIVATE_POINTER;
-                (MemoryAccess::all().bits(), !without.bits())
-            }
-            Kind::TensorAddressingOperands => (TensorAddressingOperands::all().bits(), u32::MAX),
-            Kind::TensorOperands => {
-                let without = TensorOperands::NONTEMPORAL_ARM | TensorOperands::NON_PRIVATE_ELEMENT_ARM;
-                (TensorOperands::all().bits(), !without.bits())
-            }
-            _ => return Ok(()),
-        };
-        if mask & !known != 0 {
+        let Some((literals, ids)) = mask_parameters(kind, mask) else {
             return Err(self.unknown(format!("the {kind:?} mask {mask:#x}")));
-        }
-        self.decode_ids((mask & with_id).count_ones(), rest)
+        };
+        (0..literals).try_for_each(|_| self.decode_literal(rest).map(drop))?;
+        self.decode_ids(ids, rest)
     }
 
     #[inline]

@@ -14,6 +14,7 @@ pub fn copy(ir: &mut FlowIr, words: &[u32], unknown: Failure) -> Result<(), Fail
         (sets_constant, "set a constant of"),
         (options.remove_unused_bindings && !options.bindings_may_stay, "remove unused bindings from"),
         (options.compact_ids, "compact the ids of"),
+        (!ir.options.steps.is_empty(), "rewrite"),
     ];
     if let Some((_, demand)) = demands.iter().find(|demand| demand.0) {
         let failure = Failure::unsupported(format!("cannot {demand} a module with {}", unknown.cause()));

@@ -25,13 +25,12 @@ use spirv::Op as Spv;
 use self::declarations::{Declared, Node};
 use self::lines::Lines;
 use super::preamble::Preamble;
-use super::words::MAX_ID_BOUND;
+use super::words::{MAX_ID_BOUND, MAX_INSTRUCTION_WORDS};
 
 pub use self::declarations::intern_lengths;
 
 /// Scalars, vectors and matrices have ids below this.
 const NUMERIC_TYPES: usize = 1 << 11;
-const MAX_INSTRUCTION_WORDS: usize = 0xffff;
 
 pub fn write(mut code: ReadCode) {
     code.each_shader(|ir, bump| {
