@@ -56,7 +56,7 @@ fn a_module_is_copied_unchanged_only_if_no_flag_demands_a_change() {
 /// From the builds of projects that use spirv-opt.
 const FLAG_SETS: &str = "--O
     -O --target-env=opengl4.5
-    --skip-validation
+    -O --skip-validation
     --strip-reflect -O
     --remove-duplicates --strip-reflect --trim-capabilities
     --strip-debug --unify-const --flatten-decorations --eliminate-dead-const --strength-reduction --remove-duplicates -O
