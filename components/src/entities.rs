@@ -18,6 +18,8 @@ pub struct Function {
     pub is_entry_point: bool,
     /// A parameter is decorated as volatile, coherent or aliased, which its uses cannot say in SPIR-V.
     pub qualifies_memory: bool,
+    /// No call of it is legal, so it is inlined whatever its hint.
+    pub must_be_inlined: bool,
     pub source_id: u32,
     pub valid: Analyses,
 }

@@ -97,6 +97,8 @@ pub struct Shader {
     pub early_fragment_tests: bool,
     /// The widths that a whole module may only load, store and convert.
     pub storage_only: Contents,
+    /// A whole module from a compiler of HLSL, which leaves it to an optimiser to make it legal.
+    pub awaits_legalizing: bool,
     pub modes: Modes,
     pub settled: Passes,
 }

@@ -39,9 +39,10 @@ pub fn input(ir: &mut FlowIr, bump: &Bump) -> Result<(), Failure> {
     })
 }
 
-/// Checks one pure operation while a shader is still being read.
-pub fn pure_operation(ir: &FlowIr, inst: InstId) -> Result<(), Failure> {
-    let verdict = signatures::check(ir, inst, FunctionId::NONE, declarations::UnsizedTypes::UNKNOWN);
+/// Checks the types of one instruction, also while a shader is still being read.
+pub fn operation(ir: &FlowIr, inst: InstId) -> Result<(), Failure> {
+    let function = ir.block_of(inst).get().map_or(FunctionId::NONE, |block| ir.blocks[block].function);
+    let verdict = signatures::check(ir, inst, function, declarations::UnsizedTypes::UNKNOWN);
     verdict.map_err(|fault| Failure::invalid(fault.cause))
 }
 

@@ -4,12 +4,14 @@ pub mod assembler;
 pub(crate) mod backend;
 mod dead_members;
 mod grammar;
+mod legalize;
 mod preamble;
 mod reader;
 mod repeat_handles;
 mod respell_operands;
 mod restore_branches;
 mod rules;
+mod source_line;
 mod words;
 mod writer;
 
@@ -52,6 +54,7 @@ fn pipeline(options: &Options) -> Pipeline {
         pipeline.required("note-rules", rules::note_input);
         pipeline.required("inline", inline);
         pipeline.optional("ssa", ssa);
+        pipeline.required("peel", legalize::peel);
         pipeline.optional("fold", fold);
         pipeline.optional("cleanup", cleanup);
         pipeline.optional("dead-code", dead_code);
@@ -65,6 +68,7 @@ fn pipeline(options: &Options) -> Pipeline {
         pipeline.optional("fold", fold);
         pipeline.optional("cleanup", cleanup);
         pipeline.optional("dead-code", dead_code);
+        pipeline.required("legalize", legalize::legalize);
         pipeline.optional("select-conversion", select_conversion);
         pipeline.optional("fold", fold);
         pipeline.optional("cleanup", cleanup);

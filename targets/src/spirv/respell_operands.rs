@@ -167,11 +167,21 @@ pub fn declares_no_variable(ir: &Ir<impl View>, inst: InstId) -> bool {
 
 /// The positions of an image instruction's mask, and of the operand of its bit `Offset`.
 pub fn offset_positions(ir: &Ir<impl View>, inst: InstId) -> Option<(usize, usize)> {
+    let (at, mask) = image_mask(ir, inst)?;
+    mask.contains(ImageOperands::OFFSET).then(|| (at, offset_position(at, mask)))
+}
+
+/// An image instruction's mask, and its position.
+pub fn image_mask(ir: &Ir<impl View>, inst: InstId) -> Option<(usize, ImageOperands)> {
     let at = ir.operands(inst).iter().position(|operand| operand.kind == OperandKind::Literal)?;
-    let mask = ImageOperands::from_bits_retain(ir.operand(inst, at).payload);
+    Some((at, ImageOperands::from_bits_retain(ir.operand(inst, at).payload)))
+}
+
+/// Where any kind of offset follows a mask at `at`.
+pub fn offset_position(at: usize, mask: ImageOperands) -> usize {
     let levels = (mask & (ImageOperands::BIAS | ImageOperands::LOD)).bits().count_ones() as usize;
     let gradients = 2 * usize::from(mask.contains(ImageOperands::GRAD));
-    mask.contains(ImageOperands::OFFSET).then_some((at, at + 1 + levels + gradients))
+    at + 1 + levels + gradients
 }
 
 /// A constant, or one that specialisation will make.

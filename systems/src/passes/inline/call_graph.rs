@@ -119,12 +119,12 @@ impl<'b> CallGraph<'b> {
         for &function in callers_first {
             let Node { role, calls, copies, in_continue, size, aborts, .. } = self.nodes[function];
             let refuses = ir.functions[function].control & spirv::FunctionControl::DONT_INLINE.bits() != 0;
+            let may_stay = !ir.functions[function].must_be_inlined;
             let stays = ir.target.has_calls
-                && (refuses
-                    || in_continue && aborts
+                && (in_continue && aborts
                     || !ir.has_body(function)
                     || ir.functions[function].qualifies_memory
-                    || !can_merge_returns(ir, function));
+                    || may_stay && (refuses || !can_merge_returns(ir, function)));
             let (role, instances) = match role {
                 Role::Unused if copies == 0 => continue,
                 Role::Unused if !stays => (Role::Inlined, copies),

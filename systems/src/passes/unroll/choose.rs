@@ -3,8 +3,10 @@
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::analysis::require_dominance;
-use shoal_components::{BlockId, FlowIr, FunctionId, FunctionTable, InstId, Kind, Op, Traits, ValueId};
-use spirv::LoopControl;
+use shoal_components::{
+    BlockId, FlowIr, FunctionId, FunctionTable, InstId, Kind, Op, OperandKind, Traits, ValueId, class,
+};
+use spirv::{ImageOperands, LoopControl};
 
 use super::trips::{Slice, TripCount, each_exit_test};
 use crate::analysis::enclosing_headers;
@@ -40,6 +42,8 @@ struct Facts {
     array_factor: u32,
     bounds_inner_loop: bool,
     holds_loop: bool,
+    /// It holds HLSL that is only legal once a counter is constant.
+    is_demanded: bool,
     is_or_holds_chosen: bool,
 }
 
@@ -141,6 +145,7 @@ impl<'b> Chooser<'b> {
                 block == header && (ir.flow[header].outer_loop.is_some() || has_known_test(ir, header));
             for inst in ir.insts(block) {
                 self.facts[header].cost += cost(ir, inst).max(1);
+                self.facts[header].is_demanded |= ir.shader.awaits_legalizing && needs_constant(ir, inst);
                 match ir.op(inst) {
                     Op::Phi if may_count && has_counted_input(ir, inst, &counted) => {
                         counted[ir.result(inst)] = header
@@ -185,6 +190,7 @@ impl<'b> Chooser<'b> {
             let outer = &mut self.facts[outer];
             outer.cost += facts.cost;
             outer.holds_loop = true;
+            outer.is_demanded |= facts.is_demanded;
             outer.is_or_holds_chosen |= facts.is_or_holds_chosen;
         }
         plan
@@ -204,8 +210,9 @@ impl<'b> Chooser<'b> {
         let is_in_nest = facts.holds_loop || ir.flow[header].outer_loop.is_some();
         let plan = Plan { header, latch, count, wraps_trips, is_in_nest, escaping: Vec::new_in(self.bump) };
         // Jumps that survive would leave SPIR-V larger, and the driver no better off.
-        let is_refused =
-            ir.target.is_compiled_again && (wraps_trips || facts.holds_loop || !has_one_exit(ir, &plan));
+        let is_refused = ir.target.is_compiled_again
+            && !facts.is_demanded
+            && (wraps_trips || facts.holds_loop || !has_one_exit(ir, &plan));
         if is_refused || wraps_trips && self.continues_from_switch(ir, header) {
             return None;
         }
@@ -214,8 +221,9 @@ impl<'b> Chooser<'b> {
     }
 
     fn most_trips(&self, ir: &FlowIr, header: BlockId) -> u32 {
-        let Facts { cost, array_factor, bounds_inner_loop, holds_loop, .. } = self.facts[header];
+        let Facts { cost, array_factor, bounds_inner_loop, holds_loop, is_demanded, .. } = self.facts[header];
         let trips = match has_control(ir, header, LoopControl::UNROLL) {
+            true if is_demanded => u32::MAX,
             true => ir.target.hinted_unroll_limit / cost,
             false if array_factor > 0 => ir.target.unroll_limit.saturating_mul(array_factor) / cost,
             // The inner loop will be unrolled in each trip, about half as often.
@@ -250,6 +258,16 @@ impl<'b> Chooser<'b> {
             around.any(|block| ir.op(ir.terminator(block)) == Op::Switch)
         })
     }
+}
+
+/// A texel offset that varies, or an index into a local array of resources.
+fn needs_constant(ir: &FlowIr, inst: InstId) -> bool {
+    if ir.op(inst) == Op::AccessChain {
+        return ir.is_local(ir.result(inst)) && ir.pointee(ir.result(inst)).is_some_and(|ty| !ir.is_data(ty));
+    }
+    let mask = ir.operands(inst).iter().find(|operand| operand.kind == OperandKind::Literal);
+    let offsets = (ImageOperands::OFFSET | ImageOperands::OFFSETS).bits();
+    ir.op(inst).is_in(class::IMAGE_ACCESS) && mask.is_some_and(|mask| mask.payload & offsets != 0)
 }
 
 fn has_counted_input(ir: &FlowIr, phi: InstId, counted: &Counted) -> bool {

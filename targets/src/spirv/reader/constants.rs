@@ -147,7 +147,7 @@ impl<'r> Reader<'r, '_> {
     fn evaluate(&mut self, op: Op, ty: TypeId, operands: Run) -> Result<Option<ValueId>, Failure> {
         let operation = Operation { op, ..Operation::default() };
         let trial = self.ir.add_inst(operation, Some(ty), operands);
-        verify::pure_operation(self.ir, trial)?;
+        verify::operation(self.ir, trial)?;
         self.ir.operation[trial].op = Op::Nop;
         self.operands.clear();
         self.operands.extend_from_slice(&self.ir.operand_rows.rows[operands.range()]);

@@ -145,6 +145,9 @@ impl<'r> Reader<'r, '_> {
         let inst = self.add_typed(Op::Load, 0, raw, operands)?;
         let ty = self.ir.result_type(inst);
         let mut flags = self.memory_flags(pointer, ty, memory_operands);
+        if !ty.is_numeric() && self.ir.is_local(self.ir.argument(inst, 0)) {
+            self.inherit_any_access(id, ty);
+        }
         if matches!(self.ir.types.get(ty), Type::Image(_) | Type::Sampler | Type::SampledImage(_)) {
             // An image variable's decorations are about its texels, not its handle.
             self.set_access(id, flags | self.access(id));

@@ -33,10 +33,13 @@ use shoal_components::{
 use shoal_systems::verify;
 use spirv::{Capability, CooperativeMatrixUse, Op as Spv};
 
+pub use self::access::access_flags;
 use self::ids::{Forward, Id, Meaning};
 use self::library::{LastModule, Scope};
 use self::pointers::Untyped;
+pub use self::twins::COPY_LOGICAL_VERSION;
 use super::grammar::{Form, GRAMMAR, Grammar};
+use super::legalize;
 use super::preamble::Preamble;
 use super::words::{Entry, Raw, Text, at_word};
 
@@ -51,7 +54,8 @@ pub fn read(mut code: EditFlow, mut last_module: Local<LastModule>) {
             Source::Spirv(words) => read_module(ir, words, last_module.scope(ir, words, bump)?, bump),
             Source::Text(source) => text::parse(ir, source).and_then(|()| admit_stage(ir)),
         }?;
-        if ir.finished { Ok(()) } else { verify::input(ir, bump).and_then(|()| state::admit(ir)) }
+        let verify = if ir.shader.awaits_legalizing { legalize::admit } else { verify::input };
+        if ir.finished { Ok(()) } else { verify(ir, bump).and_then(|()| state::admit(ir)) }
     });
 }
 
@@ -119,6 +123,7 @@ impl<'r, 'a> Reader<'r, 'a> {
         interface.sort_unstable();
         ir.shader.version = preamble.header.version;
         ir.shader.storage_only = storage_only_widths(ir, preamble);
+        ir.shader.awaits_legalizing = legalize::awaits_legalizing(ir, words);
         ir.shader.globals = ir.add_block();
         ir.insert_at_end(ir.shader.globals);
         Ok(Self {

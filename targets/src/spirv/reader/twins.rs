@@ -1,16 +1,15 @@
 //! Old compilers mix up aggregates that differ only in layout, in stores and in calls, and drivers
 //! take that. Each such place gets a logical copy.
 
-use shoal_components::{Extent, Failure, Handle, InstId, Op, Operand, StorageClass, TypeId, ValueId};
+use shoal_components::{Failure, Handle, InstId, Op, StorageClass, TypeId, ValueId};
 use shoal_systems::passes::edit::add_variable;
 use shoal_systems::verify;
 
 use super::Reader;
+use crate::spirv::legalize::rebuild;
 use crate::spirv::words::Raw;
 
-const COPY_LOGICAL_VERSION: u32 = 0x0001_0400;
-const MAX_REBUILT_LEAVES: u32 = 1024;
-const MAX_REBUILT_DEPTH: u32 = 8;
+pub const COPY_LOGICAL_VERSION: u32 = 0x0001_0400;
 
 impl Reader<'_, '_> {
     pub(super) fn mend_store(&mut self, store: InstId) -> Result<(), Failure> {
@@ -68,33 +67,17 @@ impl Reader<'_, '_> {
 
     fn convert(&mut self, value: ValueId, twin: TypeId) -> Result<ValueId, Failure> {
         let copy = self.ir.emit_inst(Op::CopyLogical, 0, Some(twin), &[value.into()]);
-        verify::pure_operation(self.ir, copy)
-            .map_err(|_| Failure::invalid("an aggregate is stored or passed as one of another type"))?;
-        if self.reads_whole_module && self.ir.shader.version < COPY_LOGICAL_VERSION {
-            return self.rebuild(value, twin).inspect(|_| self.ir.remove(copy));
+        let are_twins = verify::operation(self.ir, copy).is_ok();
+        if are_twins && !(self.reads_whole_module && self.ir.shader.version < COPY_LOGICAL_VERSION) {
+            return Ok(self.ir.result(copy));
         }
-        Ok(self.ir.result(copy))
-    }
-
-    /// Converts part by part. It recurses no deeper than [`MAX_REBUILT_DEPTH`].
-    fn rebuild(&mut self, value: ValueId, twin: TypeId) -> Result<ValueId, Failure> {
-        let own = self.ir.ty(value);
-        if own == twin {
-            return Ok(value);
+        self.ir.remove(copy);
+        match are_twins {
+            true => rebuild(self.ir, value, twin, self.bump)
+                .ok_or_else(|| self.unknown("how to convert so large an aggregate between layouts".into())),
+            // Legalising sees to the store.
+            false if self.ir.shader.awaits_legalizing => Ok(value),
+            false => Err(Failure::invalid("an aggregate is stored or passed as one of another type")),
         }
-        let Extent { leaves, depth, .. } = self.ir.types.extent(twin);
-        let is_small = leaves <= MAX_REBUILT_LEAVES && depth <= MAX_REBUILT_DEPTH;
-        let Some(count) = self.ir.types.part_count(twin).filter(|&count| is_small && count <= leaves) else {
-            return Err(self.unknown("how to convert so large an aggregate between layouts".into()));
-        };
-        let mut parts = bumpalo::collections::Vec::new_in(self.bump);
-        for index in 0..count {
-            let [own_part, twin_part] =
-                [own, twin].map(|whole| self.ir.types.part(whole, index).unwrap_or_default());
-            let extract =
-                self.ir.emit_inst(Op::Extract, 0, Some(own_part), &[value.into(), Operand::literal(index)]);
-            parts.push(self.rebuild(self.ir.result(extract), twin_part)?);
-        }
-        Ok(self.ir.emit(Op::Construct, twin, &parts))
     }
 }

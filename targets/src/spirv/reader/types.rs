@@ -12,6 +12,7 @@ use super::decorations::apply_note;
 use super::ids::{Id, Meaning};
 use super::operands::Ids;
 use crate::spirv::grammar::Form;
+use crate::spirv::legalize::ILL_FORMED_TYPE;
 use crate::spirv::words::Raw;
 
 /// The most levels of arrays and structs in one type.
@@ -32,7 +33,13 @@ impl<'r> Reader<'r, '_> {
             Spv::TypeVoid => Some(TypeId::VOID),
             Spv::TypeBool => Some(TypeId::BOOL),
             Spv::TypeInt | Spv::TypeFloat => scalar_type(raw)?,
-            Spv::TypeVector | Spv::TypeMatrix => self.vector_or_matrix_type(raw)?,
+            Spv::TypeVector | Spv::TypeMatrix => match self.vector_or_matrix_type(raw) {
+                // HLSL has `float1x2` and `int3x3`, and gets away with them where they are dead.
+                Err(_) if self.ir.shader.awaits_legalizing && !self.past_grammar => {
+                    Some(self.opaque_type(raw, form, ILL_FORMED_TYPE)?)
+                }
+                shape => shape?,
+            },
             Spv::TypeImage => Some(self.image_type(raw)?),
             Spv::TypeSampler => Some(self.ir.types.intern(Type::Sampler)),
             Spv::TypeSampledImage => {
@@ -59,7 +66,7 @@ impl<'r> Reader<'r, '_> {
             }
             _ => None,
         };
-        let ty = modelled.map_or_else(|| self.opaque_type(raw, form), Ok)?;
+        let ty = modelled.map_or_else(|| self.opaque_type(raw, form, form.opcode), Ok)?;
         if self.ir.types.extent(ty).depth > MAX_TYPE_DEPTH {
             return Err(Failure::unsupported(format!("types nest deeper than {MAX_TYPE_DEPTH} levels")));
         }
@@ -67,11 +74,11 @@ impl<'r> Reader<'r, '_> {
         self.define(id, Meaning::Type, ty.0)
     }
 
-    fn opaque_type(&mut self, raw: Raw<'r>, form: &Form) -> Result<TypeId, Failure> {
+    fn opaque_type(&mut self, raw: Raw<'r>, form: &Form, opcode: Spv) -> Result<TypeId, Failure> {
         self.has_opaque_types = true;
         let operands = self.decode(raw, &raw.words[1..], form.operands, Ids::Anything)?;
         let inst = self.ir.emit_run(Op::OpaquePure, raw.opcode, Some(TypeId::VOID), operands);
-        Ok(self.ir.types.add(Type::Opaque { opcode: raw.opcode as u16, declaration: self.ir.result(inst) }))
+        Ok(self.ir.types.add(Type::Opaque { opcode: opcode as u16, declaration: self.ir.result(inst) }))
     }
 
     pub(super) fn is_opaque(&self, ty: TypeId) -> bool {

@@ -13,6 +13,7 @@ pub fn copy(ir: &mut FlowIr, words: &[u32], unknown: Failure) -> Result<(), Fail
         (options.freeze_spec_constants, "freeze the constants of"),
         (sets_constant, "set a constant of"),
         (options.remove_unused_bindings && !options.bindings_may_stay, "remove unused bindings from"),
+        (options.demands_legal_hlsl && !options.keep_code, "legalise"),
         (options.compact_ids, "compact the ids of"),
     ];
     if let Some((_, demand)) = demands.iter().find(|demand| demand.0) {

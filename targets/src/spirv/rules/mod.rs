@@ -11,13 +11,13 @@ use shoal_components::storage::PerShader;
 use shoal_components::view::ReadCode;
 use shoal_components::{BlockId, Column, Failure, InstId, Kind, Op, ReadIr, text};
 use shoal_systems::analysis::find_enclosing_headers;
-use spirv::{Op as Spv, SourceLanguage};
 
 use self::table::{Force, Judge, RULES};
+use super::legalize::stays_illegal;
 use super::module_words;
 use super::preamble::Preamble;
 use super::respell_operands::declares_no_variable;
-use super::words::{HEADER_WORDS, Raw};
+use super::source_line::locate;
 
 /// SPIR-V's own universal limit.
 const MAX_NESTING: u32 = 1023;
@@ -52,7 +52,7 @@ pub fn check_output(mut code: ReadCode, mut noted: PerShader<InputBreaches>) {
         }
         let enforced = match ir.options.module.demands_legal_hlsl {
             true => Force::OnDemand,
-            false if is_from_hlsl(words) => Force::ForHlsl,
+            false if ir.shader.awaits_legalizing => Force::ForHlsl,
             false => Force::Always,
         };
         let checked = if ir.options.verify { Force::Verified } else { enforced };
@@ -71,8 +71,7 @@ pub fn check_output(mut code: ReadCode, mut noted: PerShader<InputBreaches>) {
                 return Err(failure.at(format!("`{}`", text::print_inst(ir, inst))));
             }
             if rule.force <= enforced {
-                let failure = Failure::unsupported(format!("it stays illegal for Vulkan: {}", rule.breach));
-                return Err(ir.locate(inst, failure));
+                return Err(locate(ir, inst, stays_illegal(rule.breach)));
             }
         }
         Ok(())
@@ -107,14 +106,6 @@ fn first_breaches(
         }
     }
     Ok(breaches)
-}
-
-fn is_from_hlsl(words: &[u32]) -> bool {
-    let read = |at| Raw::read(words, at).ok();
-    let mut instructions = std::iter::successors(read(HEADER_WORDS), |raw| read(raw.end()));
-    let source =
-        instructions.find(|raw| [Spv::Source, Spv::Decorate, Spv::Function].iter().any(|&own| raw.is(own)));
-    source.is_some_and(|raw| raw.is(Spv::Source) && raw.words.first() == Some(&(SourceLanguage::HLSL as u32)))
 }
 
 fn nests_too_deeply(ir: &ReadIr, bump: &Bump) -> bool {

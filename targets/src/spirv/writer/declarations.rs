@@ -3,12 +3,13 @@
 use bumpalo::collections::Vec;
 use shoal_components::view::EditCode;
 use shoal_components::{
-    Definition, Function, FunctionId, ImageType, InstId, Length, Op, Operand, OperandKind, ReadIr, Scalar,
-    StorageClass, Type, TypeId, Types, ValueId,
+    Definition, Failure, Function, FunctionId, ImageType, InstId, Length, Op, Operand, OperandKind, ReadIr,
+    Scalar, StorageClass, Type, TypeId, Types, ValueId,
 };
 use spirv::{Decoration, Op as Spv};
 
 use super::{NUMERIC_TYPES, Writer};
+use crate::spirv::legalize::ILL_FORMED_TYPE;
 use crate::spirv::words::literal_words;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -154,6 +155,21 @@ impl Writer<'_, '_> {
         while let Some(pointer) = self.forward_pointers.pop() {
             self.type_id(pointer);
         }
+    }
+
+    pub(super) fn refuse_ill_formed_types(&self) -> Result<(), Failure> {
+        let ir = self.ir;
+        let count = if ir.shader.awaits_legalizing { ir.types.interned_count() } else { 0 };
+        for ty in (0..count).map(Types::interned_id).filter(|&ty| self.is_declared(ty)) {
+            if let Type::Opaque { opcode, declaration } = ir.types.get(ty)
+                && opcode == ILL_FORMED_TYPE as u16
+            {
+                let failure =
+                    Failure::invalid("a vector or matrix must have 2 to 4 parts, and a matrix floats");
+                return Err(ir.locate(ir.producer(declaration).unwrap_or_default(), failure));
+            }
+        }
+        Ok(())
     }
 
     fn write_type(&mut self, ty: TypeId) {

@@ -184,6 +184,7 @@ impl<'w, 'a> Writer<'w, 'a> {
         self.write_deferred_variables();
         self.write_side_globals()?;
         self.complete_forward_pointers();
+        self.refuse_ill_formed_types()?;
         let head = self.write_head()?;
         let sections = [&head, &self.decorations, &self.globals, &self.code];
         if sections.iter().any(|section| section.overflowed) {
