@@ -116,6 +116,9 @@ pub struct Statistics {
     pub lds_bytes: u32,
     /// The lanes of a wave or thread.
     pub simd_width: u32,
+    /// These two are of the module that was optimised.
+    pub input_instructions: u32,
+    pub input_bytes: u32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

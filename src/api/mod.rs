@@ -221,7 +221,7 @@ impl Shader {
 
 /// A compiled shader.
 #[derive(Clone, Debug)]
-pub struct Output(Product);
+pub struct Output(Product, shoal_targets::Target);
 
 impl Output {
     /// The object file, or the SPIR-V module in little-endian order.
@@ -236,9 +236,10 @@ impl Output {
     }
 
     /// A number by the name of its column in a statistics file, such as `instructions` or `vgprs`.
+    /// `None` for one that the target does not have.
     pub fn statistic(&self, name: &str) -> Option<u64> {
         let place = metrics::METRICS.iter().position(|metric| metric.0 == name)?;
-        Some(metrics::values(self.0.statistics)[place].into())
+        metrics::measured(self.0.statistics, self.1)[place].map(u64::from)
     }
 
     /// What a user should be told, such as that the module was left as it was.
@@ -351,7 +352,7 @@ impl Compiler {
                 product.warnings.extend(unmet.map(|(id, _)| format!("the module has no constant {id}")));
             }
             product.warnings.extend_from_slice(&flags.warnings);
-            failure.map_or(Ok(Output(product)), Err)
+            failure.map_or(Ok(Output(product, *target)), Err)
         };
         prepared
             .into_iter()

@@ -14,8 +14,8 @@ use crate::engine::trace::Recorder;
 use crate::engine::{Consumer, Engine, Origin, interrupt};
 use crate::error::{Error, IoContext, Result};
 use crate::input::content::TEXT_IR_EXTENSION;
-use crate::input::{Label, Naming, OutputNames, Plan, Shard};
-use crate::output::{self, OutputFile, Text};
+use crate::input::{Inputs, Label, Naming, OutputNames, Plan, Shard};
+use crate::output::{self, Due, OutputFile, Text};
 
 #[derive(Args, Debug)]
 #[command(after_help = "Examples:
@@ -97,8 +97,11 @@ pub fn run(arguments: &CompileArgs, global: &GlobalArgs) -> Result<Verdict> {
 
     interrupt::defer();
     let trace = arguments.trace.as_deref().map(OutputFile::create_named).transpose()?;
-    let mut ledger = Ledger::new(start, target, arguments.record.stats.as_deref(), &claims, global)?;
-    let writer = CodeWriter { destination, extension, interface_extension, reporter: ledger.reporter() };
+    let (inputs, due) = (&plan.inputs, claims.due(&plan.inputs));
+    let statistics = arguments.record.stats.as_deref();
+    let mut ledger = Ledger::new(start, target, statistics, &claims, inputs.due_of_all(due), global)?;
+    let reporter = ledger.reporter();
+    let writer = CodeWriter { inputs, due, destination, extension, interface_extension, reporter };
     let selection = arguments.code.selection(target, &options);
     let engine =
         Engine { plan: &plan, selection: &selection, target, options: &options, store: store.as_ref() };
@@ -111,6 +114,8 @@ pub fn run(arguments: &CompileArgs, global: &GlobalArgs) -> Result<Verdict> {
 }
 
 struct CodeWriter<'a> {
+    inputs: &'a Inputs,
+    due: Due,
     destination: Option<(&'a Path, OutputNames<'a>)>,
     extension: &'static str,
     interface_extension: Option<&'static str>,
@@ -132,11 +137,12 @@ impl Consumer for CodeWriter<'_> {
             PathBuf::from(path)
         });
         if let Some(path) = &path {
+            let due = self.inputs.due_of(label.unit.file, self.due);
             if let (Some(interface), Some(extension)) = (&outcome.product.interface, self.interface_extension)
             {
-                output::write_file(&path.with_extension(extension), interface.as_bytes())?;
+                output::write_file(&path.with_extension(extension), interface.as_bytes(), due)?;
             }
-            output::write_file(path, &outcome.product.bytes)?;
+            output::write_file(path, &outcome.product.bytes, due)?;
         }
         Ok(self.reporter.report(label, outcome, origin, path.as_deref()))
     }

@@ -16,7 +16,7 @@ use crate::engine::Origin;
 use crate::error::{Error, Result};
 use crate::input::Label;
 use crate::output::statistics::{self, Row, Status};
-use crate::output::{Claims, OutputFile, console};
+use crate::output::{Claims, Due, OutputFile, console};
 
 /// Without `-v`, further ones are only counted.
 const DIAGNOSTICS_SHOWN: usize = 100;
@@ -44,7 +44,7 @@ struct Remarks {
 #[derive(Clone, Copy)]
 pub struct Reporter {
     wants_lines: bool,
-    target: &'static str,
+    target: Target,
 }
 
 impl Reporter {
@@ -109,9 +109,11 @@ impl Ledger {
         target: Target,
         statistics: Option<&Path>,
         claims: &Claims,
+        due: Due,
         global: &GlobalArgs,
     ) -> Result<Self> {
-        let mut statistics = statistics.map(OutputFile::create_named).transpose()?;
+        let mut statistics =
+            statistics.map(|path| OutputFile::create_named(path).map(|file| file.due(due))).transpose()?;
         if let Some(file) = &mut statistics {
             file.append(&statistics::header_line())?;
         }
@@ -131,7 +133,7 @@ impl Ledger {
     }
 
     pub fn reporter(&self) -> Reporter {
-        Reporter { wants_lines: self.statistics.is_some(), target: self.target.name() }
+        Reporter { wants_lines: self.statistics.is_some(), target: self.target }
     }
 
     pub fn record(&mut self, report: Report) -> Result<()> {

@@ -20,7 +20,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::input::{
     FileKind, InputFile, Inputs, Label, OutputNames, Overrides, Part, Plan, Problem, Selection,
 };
-use crate::output::{self, Claims, OutputFile, Placement, console};
+use crate::output::{self, Claims, Due, OutputFile, Placement, console};
 
 #[derive(Args, Debug)]
 #[command(after_help = "spirv-opt's and fossilize-opt's flags work too, and mean what they mean there:
@@ -108,8 +108,10 @@ pub fn run(arguments: &OptArgs, spellings: &Spellings, global: &GlobalArgs) -> R
     }
 
     interrupt::defer();
-    let mut ledger = Ledger::new(start, Target::SPIRV, arguments.record.stats.as_deref(), &claims, global)?;
-    let writer = ModuleWriter { plan: &plan, destination, placements, reporter: ledger.reporter() };
+    let (due, statistics) = (claims.due(&plan.inputs), arguments.record.stats.as_deref());
+    let mut ledger =
+        Ledger::new(start, Target::SPIRV, statistics, &claims, plan.inputs.due_of_all(due), global)?;
+    let writer = ModuleWriter { plan: &plan, destination, placements, due, reporter: ledger.reporter() };
     let selection = Selection {
         whole_modules: true,
         environment: flags.environment(),
@@ -195,6 +197,7 @@ struct ModuleWriter<'a> {
     destination: Destination<'a>,
     /// By input file.
     placements: Vec<Placement>,
+    due: Due,
     reporter: Reporter,
 }
 
@@ -229,9 +232,10 @@ impl Consumer for ModuleWriter<'_> {
                 edit = Some(ArchiveEdit { file, archive: id.archive, replacement: Some((id.entry, entry)) });
             }
             (None, Some(code)) => match self.destination {
-                _ if self.is_in_place(file) => self.create(file)?.commit_with(code)?,
-                Destination::File(path) => output::write_named_file(path, code)?,
-                Destination::Folder(..) => output::write_file(&path, code)?,
+                Destination::Folder(..) if !self.is_in_place(file) => {
+                    output::write_file(&path, code, self.due_of(file))?
+                }
+                _ => self.create(file)?.commit_with(code)?,
             },
             (None, None) if label.unit.part == Part::WholeFile => is_written = self.carry_over(file)?,
             (_, None) => {}
@@ -257,13 +261,19 @@ impl<'a> ModuleWriter<'a> {
 
     fn create(&self, file: u32) -> Result<OutputFile> {
         let path = self.destination.path(file);
-        match self.destination {
+        let output = match self.destination {
             _ if self.is_in_place(file) => {
-                Ok(OutputFile::create_alone(&path)?.superseding(self.plan.inputs.files[file as usize].stamp))
+                OutputFile::create_alone(&path)?.superseding(self.plan.inputs.files[file as usize].stamp)
             }
-            Destination::File(_) => OutputFile::create_named(&path),
-            Destination::Folder(..) => OutputFile::create(&path),
-        }
+            Destination::File(_) => OutputFile::create_named(&path)?,
+            Destination::Folder(..) => OutputFile::create(&path)?,
+        };
+        Ok(output.due(self.due_of(file)))
+    }
+
+    /// A file that is its own output cannot be stale.
+    fn due_of(&self, file: u32) -> Due {
+        if self.is_in_place(file) { Due::Never } else { self.plan.inputs.due_of(file, self.due) }
     }
 
     /// Copies a file that could not be optimised into the output folder. Returns whether it did.
@@ -274,7 +284,7 @@ impl<'a> ModuleWriter<'a> {
             return Ok(input.stamp.is_some());
         }
         if let FileKind::Piped(bytes) = &input.kind {
-            return output::write_file(&self.destination.path(file), bytes).map(|()| true);
+            return output::write_file(&self.destination.path(file), bytes, self.due_of(file)).map(|()| true);
         }
         let original = match input.path.is_file().then(|| File::open(&input.path)) {
             Some(Ok(original)) => original,

@@ -17,7 +17,7 @@ use crate::archive::{Archive, ArchiveSet, MAGIC};
 use crate::engine::threads::Threads;
 use crate::error::{Error, IoContext, Result};
 use crate::limits;
-use crate::output::{self, Stamp, console};
+use crate::output::{self, Due, Stamp, console};
 
 /// Looking at fewer files than this takes less time than starting a thread.
 const FILES_PER_THREAD: usize = 128;
@@ -115,6 +115,15 @@ pub struct Inputs {
 impl Inputs {
     pub fn looked_at(&self) -> impl Iterator<Item = &InputFile> {
         self.files.iter().chain(&self.passed_over)
+    }
+
+    /// For the outputs of one file, in a run whose own is `due`.
+    pub fn due_of(&self, file: u32, due: Due) -> Due {
+        due.max(Due::of(self.files[file as usize].stamp))
+    }
+
+    pub fn due_of_all(&self, due: Due) -> Due {
+        self.files.iter().map(|file| Due::of(file.stamp)).fold(due, Due::max)
     }
 
     /// Drops files in folders that are no input, and archives of other programs.

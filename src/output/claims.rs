@@ -11,7 +11,8 @@ use ahash::AHashMap;
 
 use shoal_targets::spirv::is_spirv;
 
-use super::identity::{FileId, Identity, real_path};
+use super::identity::{FileId, Identity, Stamp, real_path};
+use super::unchanged::Due;
 use super::{STANDARD_INPUT, STANDARD_OUTPUT, is_standard_output, is_standard_stream, start_of};
 use crate::archive::MAGIC;
 use crate::error::{Error, Result};
@@ -154,6 +155,13 @@ impl Claims {
             Some(stamp) => self.spare(INPUT, &file.path, &Identity::Existing(stamp.id)),
             None => Ok(()),
         })
+    }
+
+    /// For every output of a run: a build rule may depend on each file that its command names, and on Shoal.
+    pub fn due(&self, inputs: &Inputs) -> Due {
+        let named = inputs.files.iter().filter(|file| file.depth == 0).map(|file| Due::of(file.stamp));
+        let others = self.reads.iter().map(|claim| claim.path.clone()).chain(std::env::current_exe());
+        named.chain(others.map(|path| Due::of(Stamp::of(&path)))).max().unwrap_or(Due::Always)
     }
 
     /// The one output of `opt` or `cache`, which may replace an input that it `takes_in`.

@@ -32,7 +32,7 @@ impl FileId {
 pub struct Stamp {
     pub id: FileId,
     size: u64,
-    modified: Option<SystemTime>,
+    pub modified: Option<SystemTime>,
 }
 
 impl Stamp {

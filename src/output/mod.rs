@@ -5,15 +5,17 @@ pub mod console;
 mod identity;
 mod partial;
 pub mod statistics;
+mod unchanged;
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufRead, BufWriter, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 pub use self::claims::{Claims, INPUT, Placement, Text};
 pub use self::identity::{Identity, Stamp, real_path};
 use self::partial::{PARTIAL_EXTENSION, Partial, Rivals};
+pub use self::unchanged::Due;
+use self::unchanged::keep_if_equal;
 use crate::error::{IoContext, Result};
 
 pub const STANDARD_INPUT: &str = "/dev/stdin";
@@ -51,9 +53,9 @@ pub fn tells_case_apart(folder: &Path) -> bool {
 }
 
 /// Writes a file whose name Shoal chose. A link of that name is replaced, never followed.
-pub fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
+pub fn write_file(path: &Path, bytes: &[u8], due: Due) -> Result<()> {
     let earlier = plain_file(path);
-    if earlier.as_ref().is_some_and(|earlier| touch_if_equal(path, earlier, bytes)) {
+    if earlier.as_ref().is_some_and(|earlier| keep_if_equal(path, earlier, bytes.len() as u64, bytes, due)) {
         return Ok(());
     }
     let partial = Partial::create(path, earlier.as_ref(), Rivals::Ignore);
@@ -80,6 +82,7 @@ pub struct OutputFile {
     partial: Option<Partial>,
     /// The file that it is made from and replaces.
     original: Option<Stamp>,
+    due: Due,
 }
 
 impl OutputFile {
@@ -103,6 +106,11 @@ impl OutputFile {
     /// fail if `original` has changed.
     pub fn superseding(self, original: Option<Stamp>) -> Self {
         Self { original, ..self }
+    }
+
+    /// Without this, a file that already has the content always gets a new time.
+    pub fn due(self, due: Due) -> Self {
+        Self { due, ..self }
     }
 
     fn follow(path: &Path, rivals: Rivals) -> Result<Self> {
@@ -132,6 +140,7 @@ impl OutputFile {
             writer: BufWriter::with_capacity(1 << 16, writer),
             partial,
             original: None,
+            due: Due::Always,
         }
     }
 
@@ -155,10 +164,11 @@ impl OutputFile {
     }
 
     pub fn commit(self) -> Result<()> {
-        let Self { path, mut writer, partial, original } = self;
+        let Self { path, mut writer, partial, original, due } = self;
         writer.flush().doing("write", &path)?;
         drop(writer);
         match (partial, original) {
+            (Some(partial), _) if partial.changes_nothing(due) => Ok(()),
             (Some(partial), Some(original)) => partial.supersede(original),
             (partial, _) => partial.map_or(Ok(()), Partial::rename),
         }
@@ -173,21 +183,5 @@ impl OutputFile {
 
 /// Writes all of a file that the user named.
 pub fn write_named_file(path: &Path, bytes: &[u8]) -> Result<()> {
-    if !is_standard_output(path) && plain_file(path).is_some_and(|file| touch_if_equal(path, &file, bytes)) {
-        return Ok(());
-    }
     OutputFile::create_named(path)?.commit_with(bytes)
-}
-
-/// Gives a file that already has this content the time of a new one, for build tools to see.
-///
-/// Renaming over a file makes ext4 start writing to the disk, which takes longer than compiling.
-fn touch_if_equal(path: &Path, metadata: &Metadata, bytes: &[u8]) -> bool {
-    let touch = || {
-        let mut file = File::options().read(true).write(true).open(path)?;
-        let mut content = vec![0; bytes.len()];
-        file.read_exact(&mut content)?;
-        io::Result::Ok(content == bytes && file.set_modified(SystemTime::now()).is_ok())
-    };
-    metadata.len() == bytes.len() as u64 && touch().unwrap_or(false)
 }

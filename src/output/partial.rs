@@ -10,6 +10,8 @@ use std::time::Duration;
 use same_file::Handle;
 
 use super::identity::Stamp;
+use super::plain_file;
+use super::unchanged::{Due, keep_if_equal};
 use crate::engine::interrupt;
 use crate::store::digest::Digest;
 
@@ -87,6 +89,16 @@ impl Partial {
 
     pub fn file(&self) -> &File {
         self.file.as_file()
+    }
+
+    /// Whether the destination has the same content, and stays.
+    pub fn changes_nothing(&self, due: Due) -> bool {
+        let compare = |earlier: Metadata| {
+            let size = self.file().stream_position()?;
+            self.file().rewind()?;
+            io::Result::Ok(keep_if_equal(&self.destination, &earlier, size, self.file(), due))
+        };
+        plain_file(&self.destination).is_some_and(|earlier| compare(earlier).unwrap_or(false))
     }
 
     pub fn write(self, bytes: &[u8]) -> io::Result<()> {

@@ -4,13 +4,15 @@ use std::borrow::Cow;
 
 use shoal_components::FailureKind;
 use shoal_components::job::{Outcome, Statistics};
+use shoal_targets::Target;
 
-use crate::api::metrics::{METRICS, values};
+use crate::api::metrics::{METRICS, measured};
 
 pub const TEXT_COLUMNS: [&str; 5] = ["name", "stage", "status", "message", "file"];
 
-/// It follows the numbers.
 pub const TARGET_COLUMN: &str = "target";
+/// Scripts may rely on the places of columns, so newer numbers follow the target.
+const NUMBERS_BEFORE_TARGET: usize = 11;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Status {
@@ -60,11 +62,16 @@ pub struct Row<'a> {
     pub message: &'a str,
     pub file: &'a str,
     pub statistics: Statistics,
-    pub target: &'a str,
+    pub target: Target,
 }
 
 pub fn header_line() -> Vec<u8> {
-    csv_line(TEXT_COLUMNS.into_iter().chain(METRICS.map(|(name, _)| name)).chain([TARGET_COLUMN]))
+    line_of(TEXT_COLUMNS, METRICS.map(|(name, ..)| name), TARGET_COLUMN)
+}
+
+fn line_of(texts: [&str; TEXT_COLUMNS.len()], numbers: [&str; METRICS.len()], target: &str) -> Vec<u8> {
+    let (older, newer) = numbers.split_at(NUMBERS_BEFORE_TARGET);
+    csv_line([&texts, older, &[target], newer].concat())
 }
 
 impl Row<'_> {
@@ -73,10 +80,11 @@ impl Row<'_> {
         // A path stays usable behind `./`.
         let (name, file, message) =
             (inert(self.name, "./"), inert(self.file, "./"), inert(self.message, "'"));
-        let number = |value: u32| if self.status == Status::Ok { value.to_string() } else { String::new() };
-        let numbers = values(self.statistics).map(number);
+        let cell =
+            |value: Option<u32>| value.filter(|_| self.status == Status::Ok).map(|own| own.to_string());
+        let numbers = measured(self.statistics, self.target).map(|value| cell(value).unwrap_or_default());
         let texts = [&name, self.stage, self.status.name(), &message, &file];
-        csv_line(texts.into_iter().chain(numbers.iter().map(String::as_str)).chain([self.target]))
+        line_of(texts, numbers.each_ref().map(String::as_str), self.target.name())
     }
 }
 

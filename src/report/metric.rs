@@ -30,7 +30,7 @@ pub fn is_count(key: &str) -> bool {
 
 /// Shoal's own metrics come first and in its order, wherever their columns are.
 pub fn rank(key: &str) -> usize {
-    METRICS.iter().take_while(|(name, _)| *name != key).count()
+    METRICS.iter().take_while(|(name, ..)| *name != key).count()
 }
 
 pub fn is_better_higher(key: &str) -> bool {

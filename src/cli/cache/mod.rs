@@ -237,7 +237,7 @@ fn extract(arguments: &ExtractArgs, threads: &Threads) -> Result<Verdict> {
     }
     let write = |(reader, _): &mut (Reader, _), unit: Unit| match extracted(plan, reader, unit, arguments) {
         Ok(Some((name, bytes))) => {
-            output::write_file(&folder_of(unit.file).join(name), &bytes).map(|()| Ok(1))
+            output::write_file(&folder_of(unit.file).join(name), &bytes, output::Due::Always).map(|()| Ok(1))
         }
         other => Ok(other.map(|_| 0)),
     };

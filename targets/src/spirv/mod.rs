@@ -5,6 +5,7 @@ pub(crate) mod backend;
 mod dead_members;
 mod grammar;
 mod legalize;
+mod measure;
 mod preamble;
 mod reader;
 mod repeat_handles;

@@ -63,7 +63,7 @@ pub fn stand_in(ir: &Ir<impl View>, inst: InstId) -> Option<StandIn> {
 
 /// The value behind a disguise, if it can do the disguise's work.
 pub fn disguised(ir: &Ir<impl View>, value: ValueId) -> Option<ValueId> {
-    StandIn::Disguise.behind(ir, value).filter(|&own| resemble(ir.types, ir.ty(own), ir.ty(value)))
+    StandIn::Disguise.behind(ir, value).filter(|&own| resemble(&ir.types, ir.ty(own), ir.ty(value)))
 }
 
 /// The value with a type, at the cursor.

@@ -2,6 +2,7 @@
 
 use shoal_components::{Failure, FlowIr};
 
+use crate::spirv::measure::measure;
 use crate::spirv::words::constant_ids;
 
 /// `unknown` names what Shoal does not know.
@@ -22,6 +23,7 @@ pub fn copy(ir: &mut FlowIr, words: &[u32], unknown: Failure) -> Result<(), Fail
     }
     ir.product.warnings.push(format!("copied unchanged, since Shoal does not know {unknown}"));
     ir.product.bytes = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+    measure(words, ir.product);
     ir.finished = true;
     Ok(())
 }

@@ -19,7 +19,6 @@ impl Writer<'_, '_> {
         self.copy_decorations(source_id, id, |_| true);
         for parameter in ir.insts(first_block).take_while(|&inst| ir.op(inst) == Op::Parameter) {
             self.write_instruction(parameter)?;
-            self.instructions -= 1;
         }
         for block in ir.blocks_of(function) {
             let label = self.block_id(block);
@@ -50,7 +49,6 @@ impl Writer<'_, '_> {
             }
             if inst == terminator {
                 self.write_merge(ir.structure[block]);
-                self.branches += u32::from(matches!(ir.op(inst), Op::BranchIf | Op::Switch));
             }
             self.write_instruction(inst)?;
         }
@@ -59,7 +57,6 @@ impl Writer<'_, '_> {
 
     fn write_merge(&mut self, structure: Structure) {
         let Some(merge) = structure.merge.get().map(|merge| self.block_id(merge)) else { return };
-        self.instructions += 1;
         if !structure.is_loop() {
             return self.code.put(Spv::SelectionMerge, &[merge, structure.control], &[]);
         }
@@ -111,7 +108,6 @@ impl Writer<'_, '_> {
             self.push_operands(operands);
         }
         self.code.end(start);
-        self.instructions += 1;
         Ok(())
     }
 

@@ -24,6 +24,7 @@ use spirv::Op as Spv;
 
 use self::declarations::{Declared, Node};
 use self::lines::Lines;
+use super::measure::measure;
 use super::preamble::Preamble;
 use super::words::MAX_ID_BOUND;
 
@@ -42,14 +43,9 @@ pub fn write(mut code: ReadCode) {
             ));
         };
         let preamble = Preamble::read(words, bump)?;
-        let (bytes, instructions, branches) = {
-            let mut writer = Writer::new(ir, words, &preamble, bump)?;
-            (writer.write_module()?, writer.instructions, writer.branches)
-        };
-        let statistics = &mut ir.product.statistics;
-        (statistics.instructions, statistics.branches) = (instructions, branches);
-        statistics.code_bytes = bytes.len() as u32;
+        let bytes = Writer::new(ir, words, &preamble, bump)?.write_module()?;
         ir.product.bytes = bytes;
+        measure(words, ir.product);
         Ok(())
     });
 }
@@ -128,8 +124,6 @@ struct Writer<'w, 'a> {
     lines: Lines<'w>,
     /// How the input limits contraction, and so how the output does.
     wrote_string_decoration: bool,
-    instructions: u32,
-    branches: u32,
 }
 
 impl<'w, 'a> Writer<'w, 'a> {
@@ -169,8 +163,6 @@ impl<'w, 'a> Writer<'w, 'a> {
             code: Section::new(words.len(), bump),
             lines: Lines::find(ir, words, bump)?,
             wrote_string_decoration: false,
-            instructions: 0,
-            branches: 0,
         })
     }
 
