@@ -69,6 +69,7 @@ pub struct ModuleOptions {
     /// Their removal is only part of optimising, so a module that cannot be optimised keeps them.
     pub bindings_may_stay: bool,
     pub remove_unused_spec_constants: bool,
+    pub remove_unused_inputs: bool,
     /// Number the ids from 1. Otherwise what remains of the input keeps its ids.
     pub compact_ids: bool,
     /// The input is HLSL that awaits legalising. Refuse it unless the output is legal with no optional feature.

@@ -16,7 +16,7 @@ const OPTIMISATIONS: &str = "ccp cfg-cleanup code-sink combine-access-chains con
     ssa-rewrite strength-reduction unify-const vector-dce wrap-opkill";
 
 /// What these ask for always holds: they relax checks that Shoal does not make, or keep what it keeps.
-const ALWAYS_SATISFIED: &str = "preserve-interface relax-block-layout
+const ALWAYS_SATISFIED: &str = "relax-block-layout
     relax-logical-pointer relax-struct-store scalar-block-layout skip-block-layout
     uniform-buffer-standard-layout workgroup-scalar-block-layout";
 
@@ -57,6 +57,7 @@ pub struct Flags {
     optimises: bool,
     asked: ModuleOptions,
     preserves_bindings: bool,
+    preserves_interface: bool,
     preserves_spec_constants: bool,
     skips_validation: bool,
     environment: Option<Environment>,
@@ -76,6 +77,7 @@ impl Flags {
             strip_non_semantic: asked.strip_non_semantic || own.strip,
             remove_unused_bindings: asked.remove_unused_bindings && !self.preserves_bindings
                 || own.remove_unused_bindings,
+            remove_unused_inputs: asked.remove_unused_inputs && !self.preserves_interface,
             bindings_may_stay: !own.remove_unused_bindings,
             remove_unused_spec_constants: asked.remove_unused_spec_constants
                 && !self.preserves_spec_constants,
@@ -113,6 +115,7 @@ impl Flags {
         }
         match flag {
             "--before-hlsl-legalization" => self.asked.demands_legal_hlsl = true,
+            "--preserve-interface" => self.preserves_interface = true,
             "--preserve-bindings" => self.preserves_bindings = true,
             "--preserve-spec-constants" => self.preserves_spec_constants = true,
             "--skip-validation" => self.skips_validation = true,
@@ -127,7 +130,7 @@ impl Flags {
         match flag {
             "-O" | "--O" | "-Os" | "--Os" | "--eliminate-dead-code-aggressive" => self.ask_for_everything(),
             "--legalize-hlsl" => {
-                asked.demands_legal_hlsl = true;
+                (asked.demands_legal_hlsl, asked.remove_unused_inputs) = (true, true);
                 self.ask_for_everything();
             }
             "--eliminate-dead-variables" => (self.optimises, asked.remove_unused_bindings) = (true, true),

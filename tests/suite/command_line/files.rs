@@ -108,7 +108,7 @@ fn a_failed_write_leaves_the_earlier_output_whole() {
 }
 
 #[test]
-fn a_rerun_leaves_each_output_right_and_newer() {
+fn a_rerun_leaves_each_output_right_and_no_older_than_its_input() {
     let folder = Folder::with_examples();
     folder.shoal("opt in -o out", 0);
     let first = folder.tree("out");
@@ -118,4 +118,39 @@ fn a_rerun_leaves_each_output_right_and_newer() {
     folder.shoal("opt in -o out", 0);
     assert!(folder.tree("out") == first);
     assert!(unchanged.metadata().unwrap().modified().unwrap() > std::time::UNIX_EPOCH);
+}
+
+#[test]
+fn an_unchanged_output_keeps_its_time_unless_a_build_tool_would_take_it_for_stale() {
+    let folder = Folder::with_examples();
+    let hours = |count: u64| std::time::SystemTime::now() + std::time::Duration::from_secs(3600 * count);
+    let set_time = |name: &str, time| {
+        File::options().write(true).open(folder.path(name)).unwrap().set_modified(time).unwrap();
+    };
+    let time = |name: &str| folder.path(name).metadata().unwrap().modified().unwrap();
+    folder.shoal("cache pack in -o all.foz", 0);
+    let blur = "in/blur.comp.spv";
+    let runs = [
+        ("opt in -o out --stats out.csv", &["out/blur.comp.spv", "out.csv"][..], &["out/mesh.vert.spv"][..]),
+        ("compile in -o code", &["code/blur.comp.o"], &["code/mesh.vert.o"]),
+        ("opt in/blur.comp.spv -o one.spv", &["one.spv"], &[]),
+        (
+            "opt in/blur.comp.spv in/mesh.vert.spv -o both/",
+            &["both/blur.comp.spv", "both/mesh.vert.spv"],
+            &[],
+        ),
+        ("opt all.foz -o optimised.foz", &[], &["optimised.foz"]),
+    ];
+    for (command, dependent, independent) in runs {
+        let (outputs, marked) = ([dependent, independent].concat(), hours(1));
+        set_time(blur, hours(0));
+        folder.shoal(command, 0);
+        outputs.iter().for_each(|name| set_time(name, marked));
+        folder.shoal(command, 0);
+        assert!(outputs.iter().all(|name| time(name) == marked), "{command}");
+        set_time(blur, hours(2));
+        folder.shoal(command, 0);
+        assert!(dependent.iter().all(|name| time(name) != marked), "{command}");
+        assert!(independent.iter().all(|name| time(name) == marked), "{command}");
+    }
 }

@@ -158,3 +158,17 @@ fn the_program_answers_to_the_names_of_the_tools_it_replaces() {
     folder.shoal("cache extract b.foz -o out", 0);
     assert_eq!(left_in(&folder.read("out/0000000000000001.spv")), Left { bindings: 3, ..OPTIMISED });
 }
+
+#[test]
+fn statistics_give_sizes_before_and_after_and_nothing_of_machines() {
+    let folder = Folder::with_examples();
+    let number = |rows: &[_], name| column(rows, name)[0].parse::<usize>().unwrap();
+    let first = folder.statistics("opt in/blur.comp.spv -o once.spv", 0);
+    let sizes = ["in/blur.comp.spv", "once.spv"].map(|name| folder.read(name).len());
+    assert_eq!(["input_bytes", "code_bytes"].map(|name| number(&first, name)), sizes);
+    assert!(number(&first, "instructions") < number(&first, "input_instructions"));
+    let second = folder.statistics("opt once.spv -o twice.spv", 0);
+    assert_eq!(number(&second, "input_instructions"), number(&first, "instructions"));
+    assert_eq!(["vgprs", "scratch_bytes", "simd_width"].map(|name| column(&first, name)[0]), [""; 3]);
+    assert_eq!(column(&folder.statistics("compile once.spv", 0), "input_bytes"), [""]);
+}

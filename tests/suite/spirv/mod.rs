@@ -2,6 +2,7 @@
 
 mod floats;
 mod inlining;
+mod legalizing;
 mod meaning;
 mod reading;
 mod rules;

@@ -1,4 +1,4 @@
-//! The rules of SPIR-V and Vulkan that passes could break, and HLSL that awaits legalising.
+//! The rules of SPIR-V and Vulkan that passes could break.
 
 use shoal_components::FailureKind;
 use shoal_components::job::{ModuleOptions, Options};
@@ -10,12 +10,12 @@ use spirv::{Capability, Decoration, ImageOperands, Op};
 use super::template::shader;
 use super::{Module, job};
 
-const IMAGE_DECORATIONS: &str = "Decorate %texture DescriptorSet 0; Decorate %texture Binding 1
+pub const IMAGE_DECORATIONS: &str = "Decorate %texture DescriptorSet 0; Decorate %texture Binding 1
     Decorate %other DescriptorSet 0; Decorate %other Binding 2; Decorate %sampler DescriptorSet 0
     Decorate %sampler Binding 3; Decorate %textures DescriptorSet 0; Decorate %textures Binding 4
     Decorate %counts DescriptorSet 0; Decorate %counts Binding 5";
 
-const IMAGES: &str = "%i32 = TypeInt 32 1; %quad = TypeVector %u32 4; %point = TypeVector %f32 2
+pub const IMAGES: &str = "%i32 = TypeInt 32 1; %quad = TypeVector %u32 4; %point = TypeVector %f32 2
     %step = TypeVector %i32 2; %zero = Constant %f32 0; %uv = ConstantNull %point; %origin = ConstantNull %pair
     %image = TypeImage %u32 1 0 0 0 1 0; %to_image = TypePointer UniformConstant %image
     %to_local = TypePointer Function %image; %filter = TypeSampler; %to_filter = TypePointer UniformConstant %filter
@@ -26,12 +26,12 @@ const IMAGES: &str = "%i32 = TypeInt 32 1; %quad = TypeVector %u32 4; %point = T
     %sampler = Variable %to_filter UniformConstant; %textures = Variable %to_images UniformConstant
     %counts = Variable %to_storage UniformConstant";
 
-const IF: &str =
+pub const IF: &str =
     "%c = IEqual %bool %x %1; SelectionMerge %end 2; BranchConditional %c %then %end; %then = Label";
-const END_IF: &str = "Branch %end; %end = Label";
+pub const END_IF: &str = "Branch %end; %end = Label";
 
 /// Stores a texel of `%loaded`. `name` sets its ids apart.
-fn fetch(name: &str) -> String {
+pub fn fetch(name: &str) -> String {
     format!(
         "%at{name} = CompositeConstruct %pair %x %{name}; %texel{name} = ImageFetch %quad %loaded %at{name}
         %red{name} = CompositeExtract %u32 %texel{name} 0; %to{name} = AccessChain %to_word %buffer %0 %{name}
@@ -39,11 +39,11 @@ fn fetch(name: &str) -> String {
     )
 }
 
-fn with_images(decorations: &str, body: &str) -> Vec<u32> {
+pub fn with_images(decorations: &str, body: &str) -> Vec<u32> {
     shader(&format!("{IMAGE_DECORATIONS}; {decorations}"), IMAGES, &format!("{body}; Return"))
 }
 
-fn with_capabilities(mut words: Vec<u32>, capabilities: &[Capability]) -> Vec<u32> {
+pub fn with_capabilities(mut words: Vec<u32>, capabilities: &[Capability]) -> Vec<u32> {
     words.splice(5..5, capabilities.iter().flat_map(|&own| [2 << 16 | Op::Capability as u32, own as u32]));
     words
 }
@@ -69,7 +69,7 @@ fn makers_in_block(module: &Module, user: Op) -> Vec<Option<Op>> {
     all.iter().filter(|row| row.0 == user).map(|row| maker(row.1, row.2[2])).collect()
 }
 
-fn refusal(words: &[u32], module: ModuleOptions) -> String {
+pub fn refusal(words: &[u32], module: ModuleOptions) -> String {
     let [plain, verified] = [false, true].map(|verify| {
         let options = Options { verify, module, ..Options::default() };
         Worker::new(Target::SPIRV, &options).run(&[job(words, &[])]).remove(0).failure.expect("it is refused")
@@ -174,7 +174,7 @@ fn a_rule_that_the_input_breaks_is_no_internal_error() {
 }
 
 /// The body runs in a function of its own, which starts with the variables.
-fn with_locals(locals: &str, body: &str) -> Vec<u32> {
+pub fn with_locals(locals: &str, body: &str) -> Vec<u32> {
     let helper = format!(
         "%done = FunctionCall %void %helper %x; Return; FunctionEnd; %helper = Function %void 0 %takes_word
         %y = FunctionParameter %u32; %start = Label; {locals}; %result = AccessChain %to_word %buffer %0 %0

@@ -8,7 +8,7 @@ use shoal_systems::verify;
 use spirv::{ImageOperands, Op as Spv, SourceLanguage};
 
 use super::retype::{retype, true_type};
-use super::stand_ins::{StandIn, disguise};
+use super::stand_ins::{StandIn, disguise, stand_in};
 use crate::spirv::respell_operands::{image_mask, is_fixed, offset_position};
 use crate::spirv::words::{HEADER_WORDS, Raw};
 
@@ -45,8 +45,22 @@ pub fn admit(ir: &mut FlowIr, bump: &Bump) -> Result<(), Failure> {
                 }
             });
         }
+        inline_around_disguises(ir);
         verify::input(ir, bump)
     })
+}
+
+/// A pointer in disguise may be handed on through any call that takes one.
+fn inline_around_disguises(ir: &mut FlowIr) {
+    let is_pointer = |ir: &FlowIr, ty| ir.types.as_pointer(ty).is_some();
+    let hides_pointer =
+        |inst| stand_in(ir, inst) == Some(StandIn::Disguise) && is_pointer(ir, ir.result_type(inst));
+    if ir.all_insts().any(hides_pointer) {
+        for function in ir.function_ids() {
+            let takes_pointer = parameter_types(ir, function).any(|ty| is_pointer(ir, ty));
+            ir.functions[function].must_be_inlined |= takes_pointer;
+        }
+    }
 }
 
 /// By interned type: whether it is or holds something that no local variable may.

@@ -21,6 +21,10 @@ pub fn peel_disguises(ir: &mut Ir<impl Edits>, bump: &Bump) -> Result<(), Failur
                 match ir.op(inst) {
                     Op::Phi | Op::Select => peel_choice(ir, inst),
                     Op::OpaquePure if stand_in(ir, inst) == Some(StandIn::Disguise) => settle(ir, inst, bump),
+                    Op::Copy if disguised(ir, ir.argument(inst, 0)).is_some() => {
+                        ir.operation[inst] = StandIn::Disguise.operation();
+                        settle(ir, inst, bump);
+                    }
                     _ if peel_operands(ir, inst) => {
                         let shared = *shared.get_or_insert_with(|| any_access_flags(ir));
                         adapt(ir, inst, shared, bump)?;

@@ -1,8 +1,10 @@
 //! The globals that are written although no code names them, or later than it does.
 
 use bumpalo::collections::Vec;
-use shoal_components::{Failure, InstId, Op, Operand, OperandKind, ReadIr, StorageClass, TypeId, ValueId};
-use spirv::{NonsemanticShaderDebuginfo100Op as DebugOp, Op as Spv};
+use shoal_components::{
+    Attributes, Decorations, Failure, InstId, Op, Operand, OperandKind, ReadIr, StorageClass, TypeId, ValueId,
+};
+use spirv::{BuiltIn, NonsemanticShaderDebuginfo100Op as DebugOp, Op as Spv};
 
 use super::Writer;
 use super::declarations::Node;
@@ -155,8 +157,22 @@ fn is_kept_unused(ir: &ReadIr, inst: InstId) -> bool {
             }
             Some((StorageClass::Private | StorageClass::Workgroup, _)) => options.keep_code,
             Some((StorageClass::PushConstant, _)) => !options.remove_unused_bindings,
+            // glslang makes one, with no binding, of a number in a struct of resources.
+            Some((StorageClass::UniformConstant, ty)) if ir.shader.awaits_legalizing && ir.is_data(ty) => {
+                !options.remove_unused_bindings
+            }
+            Some((StorageClass::Input, ty)) => !options.remove_unused_inputs || shades_samples(ir, inst, ty),
             _ => true,
         },
         _ => false,
     }
+}
+
+/// Whether an input makes the shader run for each sample, by being there.
+fn shades_samples(ir: &ReadIr, variable: InstId, ty: TypeId) -> bool {
+    let members = ir.types.members(ty).iter().map(|member| &member.decorations);
+    members.chain([ir.variable_decorations(variable)]).any(|&Decorations { attributes, builtin, .. }| {
+        attributes.contains(Attributes::SAMPLE)
+            || matches!(builtin, Some(BuiltIn::SampleId | BuiltIn::SamplePosition))
+    })
 }
