@@ -5,6 +5,7 @@ mod inlining;
 mod legalizing;
 mod meaning;
 mod reading;
+mod rewrites;
 mod rules;
 pub mod template;
 mod writing;
