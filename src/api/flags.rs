@@ -10,7 +10,7 @@ use super::environment::Environment;
 const OPTIMISATIONS: &str = "ccp cfg-cleanup code-sink combine-access-chains convert-local-access-chains
     copy-propagate-arrays eliminate-dead-branches eliminate-dead-functions eliminate-dead-inserts
     eliminate-dead-members eliminate-insert-extract eliminate-local-multi-store eliminate-local-single-block
-    eliminate-local-single-store fix-func-call-param fix-storage-class fold-spec-const-op-composite
+    eliminate-local-single-store fold-spec-const-op-composite
     if-conversion inline-entry-points-exhaustive inline-entry-points-opaque local-redundancy-elimination
     loop-invariant-code-motion loop-peeling loop-unroll loop-unswitch merge-blocks merge-return private-to-local
     reduce-load-size redundancy-elimination scalar-replacement simplify-instructions
@@ -22,8 +22,8 @@ const ALWAYS_SATISFIED: &str = "relax-block-layout
     uniform-buffer-standard-layout workgroup-scalar-block-layout";
 
 const REFUSED: &str = "amd-ext-to-khr convert-to-sampled-image convert-to-untyped
-    eliminate-dead-input-components fix-opextinst-opcodes graphics-robust-access interpolate-fixup
-    legalize-multidim-array modify-maximal-reconvergence print-all relax-float-ops remove-dont-inline
+    eliminate-dead-input-components fix-opextinst-opcodes graphics-robust-access
+    modify-maximal-reconvergence print-all relax-float-ops remove-dont-inline
     replace-desc-array-access-using-var-index struct-packing switch-descriptorset time-report workaround-1209";
 
 /// A flag that cannot be obeyed. The message names it.
@@ -164,6 +164,13 @@ impl Flags {
             "--legalize-hlsl" => {
                 (asked.demands_legal_hlsl, asked.remove_unused_inputs) = (true, true);
                 self.ask_for_everything();
+            }
+            "--fix-func-call-param"
+            | "--fix-storage-class"
+            | "--interpolate-fixup"
+            | "--legalize-multidim-array" => {
+                asked.demands_legal_hlsl = true;
+                self.ask_to_optimise();
             }
             "--eliminate-dead-variables" => {
                 asked.remove_unused_bindings = true;

@@ -303,3 +303,26 @@ fn legalising_drops_unused_inputs_unless_the_interface_is_preserved() {
         assert_eq!(variables(&output, StorageClass::Input), inputs, "{flags}");
     }
 }
+
+#[test]
+fn a_global_struct_of_resources_is_legal_only_once_it_is_split() {
+    let decorations =
+        format!("{IMAGE_DECORATIONS}; Decorate %material DescriptorSet 1; Decorate %material Binding 0");
+    let globals = format!(
+        "{IMAGES}; %group = TypeStruct %filter %image; %to_group = TypePointer UniformConstant %group
+        %material = Variable %to_group UniformConstant"
+    );
+    let body = format!(
+        "%all = Load %group %material; %loaded = CompositeExtract %image %all 1; {}; Return",
+        fetch("1")
+    );
+    let folder = Folder::new();
+    folder.write("in.spv", to_bytes(&shader(&decorations, &globals, &body)));
+    folder.shoal("opt --legalize-hlsl in.spv -o out.spv", 1).complains("part of a struct");
+    folder.shoal("opt --legalize-hlsl --descriptor-scalar-replacement in.spv -o out.spv", 0);
+    let output = Module(shoal_properties::to_words(&folder.read("out.spv")));
+    assert_eq!(super::complaint(&output.0), None);
+    let is_bound_at_1 =
+        |load: &&[u32]| output.all(Op::Decorate).contains(&&[load[2], Decoration::Binding as u32, 1][..]);
+    assert!(output.all(Op::Load).iter().any(is_bound_at_1));
+}

@@ -24,12 +24,12 @@ use bumpalo::Bump;
 use shoal_components::job::{Job, ModuleOptions, Options, Outcome, Product, Rewrite, Source, Step};
 use shoal_components::{Failure, guard};
 use shoal_systems::batch::BatchRunner;
-use spirv::Op as Spv;
 
 use self::descriptors::Aggregates;
 use self::edit::Edit;
 use self::module::Module;
-use super::{DESCRIPTION, pipeline, source_from_bytes};
+use super::measure::measure;
+use super::{DESCRIPTION, module_words, pipeline, source_from_bytes};
 
 /// Takes a module through [`Options::steps`].
 pub struct Rewriter {
@@ -58,8 +58,9 @@ impl Rewriter {
                 outcome.failure = take_step(step, runner, job, &mut outcome.product).err();
             }
         }
-        if outcome.failure.is_some() {
-            (outcome.product.bytes, outcome.product.statistics) = Default::default();
+        match module_words(job).filter(|_| outcome.failure.is_none()) {
+            Some(input) => measure(input, &mut outcome.product),
+            None => (outcome.product.bytes, outcome.product.statistics) = Default::default(),
         }
         outcome
     }
@@ -76,7 +77,7 @@ fn take_step(step: Step, runner: &mut BatchRunner, job: &Job, product: &mut Prod
         });
     }
     let later = runner.run(&[Job { source, ..job.clone() }]).remove(0);
-    (product.bytes, product.statistics) = (later.product.bytes, later.product.statistics);
+    product.bytes = later.product.bytes;
     product.warnings.extend(later.product.warnings);
     product.dumps += &later.product.dumps;
     later.failure.map_or(Ok(()), Err)
@@ -108,13 +109,7 @@ fn apply(rewrite: Rewrite, words: &[u32], product: &mut Product) -> Result<(), F
     product.warnings.append(&mut edit.warnings);
     let words = edit.finish()?;
     // Reading also finds a use of something that the rewrite removed.
-    let rewritten = Module::read(&words, &bump)?;
-    let counted = rewritten.code().iter().filter(|inst| {
-        let frames = [Spv::Function, Spv::FunctionParameter, Spv::Label, Spv::FunctionEnd];
-        !(frames.contains(&inst.op) || inst.op.is_debug() || rewritten.is_debug_info(inst))
-    });
-    product.statistics.instructions = counted.count() as u32;
-    product.statistics.code_bytes = 4 * words.len() as u32;
+    Module::read(&words, &bump)?;
     product.bytes = words.iter().flat_map(|word| word.to_le_bytes()).collect();
     Ok(())
 }

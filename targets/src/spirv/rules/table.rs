@@ -2,6 +2,7 @@
 //! and from Vulkan's "Standalone SPIR-V Validation".
 
 use bumpalo::Bump;
+use shoal_components::job::{Rewrite, Step};
 use shoal_components::{
     BlockId, Column, InstId, Op, ReadIr, Scalar, Spelling, StorageClass, Type, TypeId, ValueId, class,
 };
@@ -144,10 +145,15 @@ fn varies_pointer(judge @ Judge { ir, .. }: &Judge, inst: InstId) -> bool {
 }
 
 fn groups_handles(judge @ Judge { ir, .. }: &Judge, inst: InstId) -> bool {
+    let splits = [Rewrite::SplitDescriptors, Rewrite::SplitDescriptorStructs].map(Step::Rewrite);
+    let is_split_later = |value| {
+        ir.storage_class(value) == Some(StorageClass::UniformConstant)
+            && ir.options.steps.iter().any(|step| splits.contains(step))
+    };
     let is_group = |value: ValueId| {
         let ty = ir.types.as_pointer(ir.ty(value)).map_or(ir.ty(value), |(_, pointee)| pointee);
         let ty = ir.types.innermost(ty);
-        judge.holds_handle(ty) && !ir.types.members(ty).is_empty()
+        judge.holds_handle(ty) && !ir.types.members(ty).is_empty() && !is_split_later(value)
     };
     matches!(ir.op(inst), Op::Construct | Op::Insert) && judge.holds_handle(ir.result_type(inst))
         || judge.values(inst).any(is_group)
