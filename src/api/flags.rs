@@ -10,20 +10,20 @@ use super::environment::Environment;
 const OPTIMISATIONS: &str = "ccp cfg-cleanup code-sink combine-access-chains convert-local-access-chains
     copy-propagate-arrays eliminate-dead-branches eliminate-dead-functions eliminate-dead-inserts
     eliminate-dead-members eliminate-insert-extract eliminate-local-multi-store eliminate-local-single-block
-    eliminate-local-single-store fix-func-call-param fix-storage-class fold-spec-const-op-composite
+    eliminate-local-single-store fold-spec-const-op-composite
     if-conversion inline-entry-points-exhaustive inline-entry-points-opaque local-redundancy-elimination
     loop-invariant-code-motion loop-peeling loop-unroll loop-unswitch merge-blocks merge-return private-to-local
     reduce-load-size redundancy-elimination scalar-replacement simplify-instructions
     ssa-rewrite strength-reduction unify-const vector-dce";
 
 /// What these ask for always holds: they relax checks that Shoal does not make, or keep what it keeps.
-const ALWAYS_SATISFIED: &str = "preserve-interface relax-block-layout
+const ALWAYS_SATISFIED: &str = "relax-block-layout
     relax-logical-pointer relax-struct-store scalar-block-layout skip-block-layout
     uniform-buffer-standard-layout workgroup-scalar-block-layout";
 
 const REFUSED: &str = "amd-ext-to-khr convert-to-sampled-image convert-to-untyped
-    eliminate-dead-input-components fix-opextinst-opcodes graphics-robust-access interpolate-fixup
-    legalize-multidim-array modify-maximal-reconvergence print-all relax-float-ops remove-dont-inline
+    eliminate-dead-input-components fix-opextinst-opcodes graphics-robust-access
+    modify-maximal-reconvergence print-all relax-float-ops remove-dont-inline
     replace-desc-array-access-using-var-index struct-packing switch-descriptorset time-report workaround-1209";
 
 /// A flag that cannot be obeyed. The message names it.
@@ -55,6 +55,7 @@ pub struct Flags {
     steps: Vec<Step>,
     asked: ModuleOptions,
     preserves_bindings: bool,
+    preserves_interface: bool,
     preserves_spec_constants: bool,
     skips_validation: bool,
     environment: Option<Environment>,
@@ -75,6 +76,7 @@ impl Flags {
             strip_non_semantic: asked.strip_non_semantic || own.strip,
             remove_unused_bindings: asked.remove_unused_bindings && !self.preserves_bindings
                 || own.remove_unused_bindings,
+            remove_unused_inputs: asked.remove_unused_inputs && !self.preserves_interface,
             bindings_may_stay: !own.remove_unused_bindings,
             remove_unused_spec_constants: asked.remove_unused_spec_constants
                 && !self.preserves_spec_constants,
@@ -145,6 +147,7 @@ impl Flags {
         }
         match flag {
             "--before-hlsl-legalization" => self.asked.demands_legal_hlsl = true,
+            "--preserve-interface" => self.preserves_interface = true,
             "--preserve-bindings" => self.preserves_bindings = true,
             "--preserve-spec-constants" => self.preserves_spec_constants = true,
             "--skip-validation" => self.skips_validation = true,
@@ -159,8 +162,15 @@ impl Flags {
         match flag {
             "-O" | "--O" | "-Os" | "--Os" | "--eliminate-dead-code-aggressive" => self.ask_for_everything(),
             "--legalize-hlsl" => {
-                asked.demands_legal_hlsl = true;
+                (asked.demands_legal_hlsl, asked.remove_unused_inputs) = (true, true);
                 self.ask_for_everything();
+            }
+            "--fix-func-call-param"
+            | "--fix-storage-class"
+            | "--interpolate-fixup"
+            | "--legalize-multidim-array" => {
+                asked.demands_legal_hlsl = true;
+                self.ask_to_optimise();
             }
             "--eliminate-dead-variables" => {
                 asked.remove_unused_bindings = true;

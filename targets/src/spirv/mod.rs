@@ -4,6 +4,8 @@ pub mod assembler;
 pub(crate) mod backend;
 mod dead_members;
 mod grammar;
+mod legalize;
+mod measure;
 mod preamble;
 mod reader;
 mod repeat_handles;
@@ -11,6 +13,7 @@ mod respell_operands;
 mod restore_branches;
 pub(crate) mod rewrites;
 mod rules;
+mod source_line;
 mod words;
 mod writer;
 
@@ -53,6 +56,7 @@ fn pipeline(options: &Options) -> Pipeline {
         pipeline.required("note-rules", rules::note_input);
         pipeline.required("inline", inline);
         pipeline.optional("ssa", ssa);
+        pipeline.required("peel", legalize::peel);
         pipeline.optional("fold", fold);
         pipeline.optional("cleanup", cleanup);
         pipeline.optional("dead-code", dead_code);
@@ -66,6 +70,7 @@ fn pipeline(options: &Options) -> Pipeline {
         pipeline.optional("fold", fold);
         pipeline.optional("cleanup", cleanup);
         pipeline.optional("dead-code", dead_code);
+        pipeline.required("legalize", legalize::legalize);
         pipeline.optional("select-conversion", select_conversion);
         pipeline.optional("fold", fold);
         pipeline.optional("cleanup", cleanup);

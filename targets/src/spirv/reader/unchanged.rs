@@ -2,6 +2,7 @@
 
 use shoal_components::{Failure, FlowIr};
 
+use crate::spirv::measure::measure;
 use crate::spirv::words::constant_ids;
 
 /// `unknown` names what Shoal does not know.
@@ -13,6 +14,7 @@ pub fn copy(ir: &mut FlowIr, words: &[u32], unknown: Failure) -> Result<(), Fail
         (options.freeze_spec_constants, "freeze the constants of"),
         (sets_constant, "set a constant of"),
         (options.remove_unused_bindings && !options.bindings_may_stay, "remove unused bindings from"),
+        (options.demands_legal_hlsl && !options.keep_code, "legalise"),
         (options.compact_ids, "compact the ids of"),
         (!ir.options.steps.is_empty(), "rewrite"),
     ];
@@ -22,6 +24,7 @@ pub fn copy(ir: &mut FlowIr, words: &[u32], unknown: Failure) -> Result<(), Fail
     }
     ir.product.warnings.push(format!("copied unchanged, since Shoal does not know {unknown}"));
     ir.product.bytes = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+    measure(words, ir.product);
     ir.finished = true;
     Ok(())
 }
