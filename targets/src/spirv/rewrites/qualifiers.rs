@@ -23,6 +23,9 @@ impl Qualifiers {
     }
 }
 
+/// By struct and member.
+type Members = AHashMap<[u32; 2], Qualifiers>;
+
 pub struct Qualified<'m> {
     module: &'m Module<'m>,
     /// By id. A type has those of all the members inside it, and a function those of its result.
@@ -33,11 +36,17 @@ impl<'m> Qualified<'m> {
     pub fn find(module: &'m Module<'m>) -> Self {
         let mut qualifiers = vec![Qualifiers::empty(); module.header.bound as usize];
         let (mut heirs, mut function) = (AHashMap::<u32, Vec<u32>>::new(), 0);
+        let mut members = Members::new();
+        for note in module.all(Spv::MemberDecorate) {
+            *members.entry([note.arg(0), note.arg(1)]).or_default() |= Qualifiers::stated_by(note);
+        }
         let mut inherit = |from: u32, heir: u32| heirs.entry(from).or_default().push(heir);
         for inst in &module.insts {
             qualifiers[inst.id as usize] = match inst.op {
-                Spv::AccessChain | Spv::InBoundsAccessChain => members_on_path(module, inst, 1),
-                Spv::PtrAccessChain | Spv::InBoundsPtrAccessChain => members_on_path(module, inst, 2),
+                Spv::AccessChain | Spv::InBoundsAccessChain => members_on_path(module, &members, inst, 1),
+                Spv::PtrAccessChain | Spv::InBoundsPtrAccessChain => {
+                    members_on_path(module, &members, inst, 2)
+                }
                 _ => module.notes(inst.id).map(Qualifiers::stated_by).collect(),
             };
             let handles = inst.used_ids().filter(|&id| is_handle(module, id));
@@ -97,11 +106,10 @@ fn base_of(module: &Module, pointer: u32) -> u32 {
     pointer.id
 }
 
-fn members_on_path(module: &Module, chain: &Inst, first_index: usize) -> Qualifiers {
+fn members_on_path(module: &Module, members: &Members, chain: &Inst, first_index: usize) -> Qualifiers {
     let (mut ty, mut qualifiers) = (module.pointee(chain.arg(0)).id, Qualifiers::empty());
     for index in chain.args.iter().skip(first_index).map(|&index| module.constant(index).unwrap_or(0)) {
-        qualifiers
-            .extend(module.notes(ty).filter(|note| note.member() == Some(index)).map(Qualifiers::stated_by));
+        qualifiers.extend(members.get(&[ty, index]).copied());
         ty = module.part_type(ty, index);
     }
     qualifiers
