@@ -35,7 +35,7 @@ pub fn place(ir: &mut FlowIr, bump: &Bump) -> Result<(), Failure> {
 fn spine<'i>(ir: &'i FlowIr, function: FunctionId) -> impl Iterator<Item = BlockId> + 'i {
     let next = |&block: &BlockId| ir.structure[block].merge.get().or_else(|| ir.successors(block).next());
     let blocks = std::iter::successors(Some(ir.functions[function].first_block), next);
-    blocks.filter(|&block| !ir.structure[block].is_loop() && ir.flow[block].reachable)
+    blocks.take_while(|&block| ir.flow[block].reachable).filter(|&block| !ir.structure[block].is_loop())
 }
 
 fn span(ir: &mut FlowIr, function: FunctionId, [first, last]: [InstId; 2], bump: &Bump) {
