@@ -36,7 +36,8 @@ pub fn read(path: &Path) -> Result<Vec<String>> {
         return Err(Error::file(path, "it is neither UTF-8, nor UTF-16 with a byte order mark"));
     }
     let mut words = Vec::new();
-    for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim_start().starts_with('#')) {
+    let lines = text.lines().flat_map(|line| line.split('\r'));
+    for (number, line) in (1..).zip(lines).filter(|(_, line)| !line.trim_start().starts_with('#')) {
         let unclosed = || Error::file(path, format!("line {number} has a quote that is not closed"));
         words.extend(split(line).ok_or_else(unclosed)?);
     }

@@ -93,9 +93,13 @@ fn arguments_may_come_from_a_file_as_windows_saves_it() {
     let marked = format!("\u{feff}{text}");
     let wide =
         |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect::<Vec<u8>>();
-    for bytes in
-        [text.into(), wide(&marked, u16::to_le_bytes), wide(&marked, u16::to_be_bytes), marked.into()]
-    {
+    for bytes in [
+        text.into(),
+        text.replace('\n', "").into(),
+        wide(&marked, u16::to_le_bytes),
+        wide(&marked, u16::to_be_bytes),
+        marked.into(),
+    ] {
         folder.write("list", bytes);
         folder.write("é.spv", "");
         folder.shoal("opt @list", 0);
