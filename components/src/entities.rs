@@ -153,6 +153,8 @@ bitflags! {
         const STATED_MODE = 1 << 14;
         const NO_RECIPROCAL = 1 << 15;
         const NO_TRANSFORM = 1 << 16;
+        /// SPIR-V output only: it belongs to one of the sets that describe the source to a debugger.
+        const DEBUG_INFO = 1 << 24;
 
         const PERMISSIONS = 0x1f;
         /// What a float instruction hands on to any that is made from it.
@@ -174,9 +176,24 @@ pub struct Signature {
     pub results: Run,
 }
 
-/// Where an instruction comes from: a word offset in its module, or a line of its text.
-#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Origin(pub u32);
+/// Where an instruction comes from.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(align(8))]
+pub struct Origin {
+    /// A word offset in its module, or a line of its text. 0 if it has none.
+    pub at: u32,
+    /// With debug information: the call that it was inlined for, whose row keeps its own origin.
+    pub call: InstId,
+}
+
+impl Origin {
+    pub const NONE: Self = Self::at(0);
+
+    #[inline]
+    pub const fn at(at: u32) -> Self {
+        Self { at, call: InstId::NONE }
+    }
+}
 
 // Values.
 

@@ -416,7 +416,7 @@ impl<V: View> Ir<'_, V> {
     /// Adds an instruction's place in the input to a failure.
     #[cold]
     pub fn locate(&self, inst: InstId, failure: Failure) -> Failure {
-        match (self.origin[inst].0, &self.job.source) {
+        match (self.origin[inst].at, &self.job.source) {
             (0, _) => failure,
             (word, Source::Spirv(_)) => failure.at(format!("at byte {:#x}", u64::from(word) * 4)),
             (line, Source::Text(_)) => failure.at(format!("line {line}")),

@@ -7,6 +7,7 @@ pub mod analysis;
 mod builder;
 pub mod class;
 mod constants;
+mod debug;
 mod entities;
 mod function_table;
 pub mod guard;
@@ -27,6 +28,7 @@ pub mod view;
 
 pub use builder::Cursor;
 pub use constants::{float_bits, float_from_bits, sign_extend};
+pub use debug::{Claim, Declaration};
 pub use entities::{
     Analyses, Block, Body, Constraint, Definition, Dominance, Flags, Flow, Function, Links, Modifiers,
     Operand, OperandKind, Operation, Origin, Placement, Reconvergence, Region, Signature, SourceId,

@@ -99,6 +99,8 @@ pub struct Shader {
     pub storage_only: Contents,
     /// A whole module from a compiler of HLSL, which leaves it to an optimiser to make it legal.
     pub awaits_legalizing: bool,
+    /// A whole module has debug or other non-semantic instructions, beyond `OpLine`.
+    pub has_debug_info: bool,
     pub modes: Modes,
     pub settled: Passes,
 }

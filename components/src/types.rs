@@ -407,6 +407,11 @@ impl Types {
         }
     }
 
+    pub fn has_lost_members(&self, id: TypeId) -> bool {
+        matches!(self.get(id), Type::Struct { .. })
+            && self.surviving_members.contains_key(&self.source_id(id))
+    }
+
     /// Where a member of a struct of the input is now.
     pub fn member_position(&self, source_id: u32, declared: u32) -> Option<u32> {
         let Some(kept) = self.surviving_members.get(&source_id) else { return Some(declared) };

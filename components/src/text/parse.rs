@@ -84,7 +84,7 @@ impl<'t> Parser<'_, '_, 't> {
         (number, code): (u32, &'t str),
         read: fn(&mut Self) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
-        (self.line, self.ir.cursor.origin) = (Scanner(code), Origin(number));
+        (self.line, self.ir.cursor.origin) = (Scanner(code), Origin::at(number));
         let read_whole = read(self).and_then(|()| match self.line.is_done() {
             true => Ok(()),
             false => Err(self.line.expected("the end of the line")),
@@ -239,7 +239,7 @@ impl<'t> Parser<'_, '_, 't> {
             return Err(self.line.expected("an operand"));
         }
         let name = self.line.name()?;
-        Ok(self.blocks.entry(name).or_insert_with(|| (self.ir.add_block(), self.ir.cursor.origin.0)).0)
+        Ok(self.blocks.entry(name).or_insert_with(|| (self.ir.add_block(), self.ir.cursor.origin.at)).0)
     }
 
     fn open_block(&mut self, block: BlockId) {
@@ -300,7 +300,7 @@ impl<'t> Parser<'_, '_, 't> {
             return known;
         }
         let value = self.ir.add_value(TypeId::VOID, Definition::Undef);
-        let named = Named { value, register_type: None, awaited_since: Some(self.ir.cursor.origin.0) };
+        let named = Named { value, register_type: None, awaited_since: Some(self.ir.cursor.origin.at) };
         self.scope(name).insert(name, named);
         named
     }

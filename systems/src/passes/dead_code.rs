@@ -15,6 +15,7 @@ use shoal_components::{
     Traits, Uses, ValueId,
 };
 
+use super::claims::{move_claims_out, release_dead_values};
 use super::edit::chain_base;
 use crate::analysis::find_enclosing_headers;
 
@@ -35,6 +36,7 @@ pub fn mark_and_sweep(ir: &mut FlowIr, bump: &Bump) -> Passes {
         newly_live: Vec::with_capacity_in(16, bump),
         empties_a_block: false,
         polls: Vec::new_in(bump),
+        debug_insts: Vec::new_in(bump),
     };
     marker.mark_globals(ir);
     ir.function_ids().for_each(|function| marker.mark_function(ir, function));
@@ -74,6 +76,7 @@ struct Marker<'b> {
     empties_a_block: bool,
     /// The reads that a loop was kept for. If one goes all the same, its loop was no wait.
     polls: Vec<'b, InstId>,
+    debug_insts: Vec<'b, InstId>,
 }
 
 impl Marker<'_> {
@@ -81,7 +84,9 @@ impl Marker<'_> {
         let Some(globals) = ir.shader.globals.get() else { return };
         let mut insts = ir.walk(globals);
         while let Some(inst) = insts.next(ir) {
-            self.count_uses(ir, inst);
+            if ir.op(inst) != Op::Debug {
+                self.count_uses(ir, inst);
+            }
         }
     }
 
@@ -129,7 +134,10 @@ impl Marker<'_> {
             let awaited = match op {
                 _ if flags.contains(Flags::VOLATILE) => None,
                 Op::Store | Op::StoreAt => awaited_by_store(ir, inst),
-                Op::Debug => Some(ValueId::NONE),
+                Op::Debug => {
+                    self.debug_insts.push(inst);
+                    return false;
+                }
                 Op::KillIf | Op::DemoteIf if ir.as_constant(ir.argument(inst, 0)) == Some(0) => {
                     Some(ValueId::NONE)
                 }
@@ -259,31 +267,15 @@ impl Marker<'_> {
     }
 
     fn sweep_instructions(&mut self, ir: &mut FlowIr) {
-        let mut has_debug = false;
-        for inst in self.doubtful.iter().filter_map(|doubtful| doubtful.inst.get()) {
-            if ir.op(inst) == Op::Debug {
-                has_debug = true;
-            } else {
-                let block = ir.block_of(inst);
-                ir.remove(inst);
-                self.empties_a_block |= ir.body[block].first == ir.body[block].last;
-            }
-        }
-        for row in (0..if has_debug { self.doubtful.len() } else { 0 }).rev() {
-            if let Some(inst) = self.doubtful[row].inst.get().filter(|&inst| ir.op(inst) == Op::Debug) {
-                self.sweep_debug(ir, inst);
-            }
-        }
-    }
-
-    fn sweep_debug(&mut self, ir: &mut FlowIr, inst: InstId) {
-        let is_gone = |value| ir.produced_by(value, Op::Nop).is_some();
-        let in_dead_construct =
-            self.enclosing[ir.block_of(inst)].get().is_some_and(|header| !self.live_headers[header]);
-        if in_dead_construct || ir.arguments(inst).any(is_gone) {
+        let is_dead = |value| self.waiting.get(value).is_some_and(|&row| row != NOT_WAITING);
+        self.debug_insts.iter().rev().for_each(|&inst| release_dead_values(ir, inst, is_dead));
+        let mut dead = self.doubtful.iter().filter_map(|doubtful| doubtful.inst.get()).peekable();
+        while let Some(inst) = dead.next() {
+            let block = ir.block_of(inst);
             ir.remove(inst);
-        } else {
-            self.count_uses(ir, inst);
+            if dead.peek().is_none_or(|&next| ir.block_of(next) != block) {
+                self.empties_a_block |= ir.is_idle(block);
+            }
         }
     }
 
@@ -293,6 +285,9 @@ impl Marker<'_> {
         while block.is_some() {
             let (merge, end) = (ir.structure[block].merge, ir.terminator(block));
             if merge.is_some() && !self.live_headers[block] {
+                if ir.shader.has_debug_info {
+                    move_claims_out(ir, block, merge);
+                }
                 ir.rewrite(end, Op::Branch, &[merge.into()]);
                 ir.structure[block] = Structure::default();
                 ir.invalidate(function);

@@ -1,14 +1,15 @@
 //! Small edits of control flow that several passes make.
 
 use shoal_components::{
-    BlockId, Body, Cursor, Edits, Flags, FlowIr, FunctionId, InstId, Ir, Op, Operand, Operation, Run,
+    BlockId, Body, Cursor, Edits, Flags, FlowIr, FunctionId, InstId, Ir, Op, Operand, Operation, Origin, Run,
     StorageClass, Structure, TypeId, ValueId, View,
 };
 
 /// Ends a block that has no terminator.
 pub fn terminate(ir: &mut FlowIr, block: BlockId, op: Op, operands: &[Operand]) {
     ir.insert_at_end(block);
-    ir.emit_inst(op, 0, None, operands);
+    let end = ir.emit_inst(op, 0, None, operands);
+    ir.origin[end] = Origin::NONE;
 }
 
 pub fn jump(ir: &mut FlowIr, from: BlockId, to: BlockId) {

@@ -1,5 +1,6 @@
 //! The passes that every target shares. Each is a system, which a target lists in its pipeline.
 
+mod claims;
 mod cleanup;
 pub mod constructs;
 mod contract;

@@ -8,7 +8,9 @@
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::view::EditCode;
-use shoal_components::{EditIr, InstId, Kind, Op, OperandId, OperandKind, StorageClass, Type, TypeId, Types};
+use shoal_components::{
+    EditIr, Flags, InstId, Kind, Op, OperandId, OperandKind, StorageClass, Type, TypeId, Types, ValueId,
+};
 
 pub fn dead_members(mut code: EditCode) {
     code.each_shader(|ir, bump| {
@@ -32,6 +34,36 @@ fn is_own_struct_variable(ir: &EditIr, inst: InstId) -> bool {
     matches!(ir.types.get(ir.types.innermost(ty)), Type::Struct { .. })
 }
 
+/// By interned type: whether it is or holds a struct that has lost members.
+#[derive(Clone, Copy)]
+pub struct Shrunk<'b>(&'b [bool]);
+
+impl<'b> Shrunk<'b> {
+    pub fn find(ir: &EditIr, bump: &'b Bump) -> Self {
+        let holds = bump.alloc_slice_fill_copy(ir.types.interned_count(), false);
+        for index in 0..holds.len() {
+            let (ty, earlier) = (Types::interned_id(index), Shrunk(holds));
+            holds[index] = match ir.types.get(ty) {
+                Type::Array { element, .. } => earlier.is_in(element),
+                _ => {
+                    ir.types.has_lost_members(ty)
+                        || ir.types.members(ty).iter().any(|own| earlier.is_in(own.ty))
+                }
+            };
+        }
+        Self(holds)
+    }
+
+    fn is_in(self, ty: TypeId) -> bool {
+        ty.interned_index().is_some_and(|index| self.0[index])
+    }
+
+    /// Whether a value holds such a struct, or points to one that does.
+    pub fn affects(self, ir: &EditIr, value: ValueId) -> bool {
+        self.is_in(ir.pointee(value).unwrap_or(ir.ty(value)))
+    }
+}
+
 /// An access chain's step into a struct.
 #[derive(Clone, Copy)]
 struct Step {
@@ -51,7 +83,10 @@ impl<'b> Survey<'b> {
     fn new(ir: &EditIr, bump: &'b Bump) -> Self {
         let pinned = bump.alloc_slice_fill_copy(ir.types.interned_count(), false);
         let mut survey = Self { pinned, steps: Vec::new_in(bump) };
-        ir.all_insts().chain(ir.globals()).for_each(|inst| survey.visit(ir, inst));
+        let insts = ir.all_insts().chain(ir.globals());
+        insts
+            .filter(|&inst| !ir.flags(inst).contains(Flags::DEBUG_INFO))
+            .for_each(|inst| survey.visit(ir, inst));
         survey
     }
 

@@ -3,6 +3,7 @@
 pub mod assembler;
 pub(crate) mod backend;
 mod dead_members;
+mod debug_info;
 mod grammar;
 mod legalize;
 mod measure;
@@ -54,6 +55,7 @@ fn pipeline(options: &Options) -> Pipeline {
     let mut pipeline = reading_pipeline::<rules::InputBreaches>(options);
     if !options.module.keep_code {
         pipeline.required("note-rules", rules::note_input);
+        pipeline.required("read-claims", debug_info::read_claims);
         pipeline.required("inline", inline);
         pipeline.optional("ssa", ssa);
         pipeline.required("peel", legalize::peel);
@@ -80,6 +82,7 @@ fn pipeline(options: &Options) -> Pipeline {
         pipeline.required("restore-branches", restore_branches::restore_branches);
         pipeline.required("repeat-samplers", repeat_handles::repeat_handles);
         pipeline.required("respell-operands", respell_operands::respell_operands);
+        pipeline.required("spell-claims", debug_info::spell_claims);
         pipeline.required("check-rules", rules::check_output);
     } else if options.module.freeze_spec_constants {
         pipeline.required("respell-operands", respell_operands::respell_operands);

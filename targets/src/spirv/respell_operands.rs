@@ -2,19 +2,17 @@
 //!
 //! A constant index or count may not be out of range even where it never runs. It goes behind a copy, so
 //! that a robust buffer access keeps its meaning. A constant texel offset is spelt `ConstOffset`, which
-//! needs no feature, and an undefined variable pointer is null. A `DebugDeclare` of anything but a variable goes.
+//! needs no feature, and an undefined variable pointer is null.
 //! Preserves the control flow.
 
 use bumpalo::collections::Vec;
 use shoal_components::class;
 use shoal_components::view::EditCode;
 use shoal_components::{
-    Definition, EditIr, Flags, InstId, Ir, Kind, Op, Operand, OperandKind, Scalar, StorageClass, TypeId,
-    ValueId, View, sign_extend,
+    Definition, EditIr, Flags, InstId, Ir, Kind, Op, OperandKind, Scalar, StorageClass, TypeId, ValueId,
+    View, sign_extend,
 };
-use spirv::{
-    Capability, ExecutionMode, ImageOperands, NonsemanticShaderDebuginfo100Op as DebugOp, Op as Spv,
-};
+use spirv::{Capability, ExecutionMode, ImageOperands, Op as Spv};
 
 use super::module_words;
 use super::preamble::Preamble;
@@ -53,8 +51,6 @@ pub fn respell_operands(mut code: EditCode) {
                 }
                 if ir.op(inst).is_in(class::IMAGE_ACCESS) {
                     declare_offset_constant(ir, inst);
-                } else if declares_no_variable(ir, inst) {
-                    ir.remove(inst);
                 }
             });
         }
@@ -151,18 +147,6 @@ fn put_behind_copy(ir: &mut EditIr, inst: InstId, position: usize) {
     ir.insert_before(inst);
     ir.cursor.flags = Flags::empty();
     ir.operands_mut(inst)[position] = ir.emit(Op::Copy, ir.ty(constant), &[constant]).into();
-}
-
-/// A `DebugDeclare` of a parameter whose argument, once inlined, is not a whole variable.
-#[inline]
-pub fn declares_no_variable(ir: &Ir<impl View>, inst: InstId) -> bool {
-    let is = |inst: InstId, op: DebugOp| {
-        ir.op(inst) == Op::Debug && ir.operands(inst).get(1) == Some(&Operand::literal(op as u32))
-    };
-    let maker = |position: usize| ir.producer(ir.operands(inst).get(position)?.as_value()?);
-    is(inst, DebugOp::DebugDeclare)
-        && maker(2).is_some_and(|local| is(local, DebugOp::DebugLocalVariable))
-        && !maker(3).is_some_and(|variable| matches!(ir.op(variable), Op::Variable | Op::Parameter))
 }
 
 /// The positions of an image instruction's mask, and of the operand of its bit `Offset`.

@@ -16,7 +16,7 @@ pub fn locate(ir: &Ir<impl View>, inst: InstId, failure: Failure) -> Failure {
     };
     let reader = (ir.op(inst) == Op::Phi).then(|| ir.all_insts().find(reads_it));
     let inst = reader.flatten().unwrap_or(inst);
-    match module_words(ir.job).and_then(|words| line_at(words, ir.origin[inst].0 as usize)) {
+    match module_words(ir.job).and_then(|words| line_at(words, ir.origin[inst].at as usize)) {
         Some(line) => failure.at(line),
         None => ir.locate(inst, failure),
     }

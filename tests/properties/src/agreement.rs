@@ -95,6 +95,10 @@ impl Trial {
         Ok(trial)
     }
 
+    pub fn launch(&self) -> &Launch {
+        &self.launch
+    }
+
     fn validate(&self, module: &[u32]) -> Verdict {
         keeps_decorations(module)?;
         if self.judges == Judges::All { is_valid_for_vulkan(module) } else { Ok(()) }

@@ -5,6 +5,7 @@ pub mod agreement;
 mod bindings;
 mod choices;
 pub mod damage;
+pub mod debugging;
 pub mod generator;
 pub mod module;
 pub mod notes;

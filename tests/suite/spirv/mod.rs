@@ -1,5 +1,6 @@
 //! The SPIR-V reader and writer, with `spirv-val` as the outside judge.
 
+mod debugging;
 mod floats;
 mod inlining;
 mod legalizing;

@@ -312,7 +312,7 @@ fn debug_information_declares_only_variables() {
     let output = Module::optimized(&input);
     let mut numbers: Vec<_> = output.all(Op::ExtInst).iter().map(|words| words[3]).collect();
     numbers.sort_unstable();
-    assert_eq!(numbers, [1, 2, 26, 31, 35]);
+    assert_eq!(numbers, [1, 2, 26, 29, 31, 35]);
 }
 
 #[test]

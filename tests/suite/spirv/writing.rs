@@ -100,7 +100,7 @@ fn a_struct_in_shared_memory_loses_the_members_that_nothing_addresses() {
     assert_eq!(members(&output, "Narrow"), members(&input, "Narrow"));
     assert_eq!(output.named("never_touched"), None);
     let debugged = Module::optimized(&fixture("lists-debug.comp"));
-    assert_eq!(members(&debugged, "Tally").len(), 3);
+    assert_eq!(members(&debugged, "Tally"), members(&output, "Tally"));
 }
 
 #[test]

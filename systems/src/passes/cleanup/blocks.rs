@@ -5,6 +5,7 @@ use shoal_components::{BlockId, FlowIr, FunctionId, FunctionTable, InstId, Op, S
 
 use super::Progress;
 use crate::analysis::enclosing_headers;
+use crate::passes::claims::{Passage, move_claims};
 use crate::passes::edit::has_phis;
 
 struct Joiner<'b> {
@@ -100,10 +101,19 @@ impl Joiner<'_> {
         self.changed = true;
     }
 
+    fn remove_arm(&mut self, ir: &mut FlowIr, arm: BlockId, header: BlockId, target: BlockId) {
+        if ir.shader.has_debug_info {
+            let passage =
+                if ir.predecessors(target).len() == 1 { Passage::Certain } else { Passage::Possible };
+            move_claims(ir, &[(arm, passage)], target);
+        }
+        self.remove(ir, arm, header);
+    }
+
     /// Where an arm leads that does nothing, and that no header names.
     #[inline]
     fn past_empty_arm(&self, ir: &FlowIr, arm: BlockId) -> Option<BlockId> {
-        let is_empty = ir.body[arm].first == ir.body[arm].last && ir.predecessors(arm).len() == 1;
+        let is_empty = ir.is_idle(arm) && ir.predecessors(arm).len() == 1;
         let is_free = is_empty && !self.is_merge[arm] && continued_loop(ir, arm).is_none();
         if is_free { Self::branch_target(ir, arm) } else { None }
     }
@@ -123,7 +133,7 @@ impl Joiner<'_> {
                 continue;
             }
             ir.operands_mut(end)[position] = target.into();
-            self.remove(ir, arm, block);
+            self.remove_arm(ir, arm, block, target);
             // A selection with an edge that leaves it needs no merge block.
             progress.again |= target == other || own.merge.is_some() && target != own.merge;
             if target == other {
@@ -145,7 +155,7 @@ impl Joiner<'_> {
                 if self.past_empty_arm(ir, case) != Some(merge) || reaches_merge && has_phis(ir, merge) {
                     continue;
                 }
-                self.remove(ir, case, block);
+                self.remove_arm(ir, case, block, merge);
             }
             ir.operand_rows[id] = merge.into();
             (reaches_merge, progress.again) = (true, true);

@@ -1,7 +1,7 @@
 //! Parts of structs, arrays, matrices and vectors.
 
 use arrayvec::ArrayVec;
-use shoal_components::{EditIr, InstId, Op, Operand, ValueId};
+use shoal_components::{InstId, Ir, Op, Operand, ValueId, View};
 
 use super::{Folded, Folder};
 use crate::passes::edit::common;
@@ -14,7 +14,11 @@ const LONGEST_SEARCH: u32 = 256;
 type Path = ArrayVec<Operand, 8>;
 
 /// The operand of a vector's `Construct` that holds a lane, and the lane within it.
-pub(super) fn constructed_lane(ir: &EditIr, construct: InstId, mut lane: u32) -> Option<(ValueId, u32)> {
+pub(in crate::passes) fn constructed_lane(
+    ir: &Ir<impl View>,
+    construct: InstId,
+    mut lane: u32,
+) -> Option<(ValueId, u32)> {
     for operand in ir.operands(construct) {
         let lanes = ir.ty(operand.value()).lanes();
         if lane < lanes {
@@ -26,7 +30,11 @@ pub(super) fn constructed_lane(ir: &EditIr, construct: InstId, mut lane: u32) ->
 }
 
 /// The source and lane that a `Shuffle` takes a lane from, unless it leaves it undefined.
-pub(super) fn shuffled_lane(ir: &EditIr, shuffle: InstId, lane: u32) -> Option<(ValueId, u32)> {
+pub(in crate::passes) fn shuffled_lane(
+    ir: &Ir<impl View>,
+    shuffle: InstId,
+    lane: u32,
+) -> Option<(ValueId, u32)> {
     let chosen = ir.operands(shuffle).get(2 + lane as usize)?.payload;
     let first = ir.argument(shuffle, 0);
     match chosen.checked_sub(ir.ty(first).lanes()) {

@@ -119,7 +119,9 @@ impl Folder<'_, '_, '_> {
             while let Some(inst) = insts.previous(ir) {
                 let own = usage.get(ir.result(inst).index()).copied().unwrap_or_default();
                 let op = ir.op(inst);
-                if own.readers == 0 && op.is(Traits::PURE) && ir.flow[block].loop_depth == 0 {
+                if op == Op::Debug
+                    || own.readers == 0 && op.is(Traits::PURE) && ir.flow[block].loop_depth == 0
+                {
                     continue;
                 }
                 let address_terms = match op {

@@ -12,6 +12,7 @@ use shoal_components::{
 };
 
 use super::Folder;
+use crate::passes::claims::note_lost_store;
 
 /// How many writes an access looks past.
 const LONGEST_LOOK: u32 = 24;
@@ -260,6 +261,7 @@ impl Folder<'_, '_, '_> {
                 return self.remove(store);
             }
             if position >= self.memory.unread_from[space as usize] {
+                note_lost_store(self.ir, earlier);
                 self.remove(earlier);
             }
         }

@@ -33,6 +33,7 @@ use shoal_components::{
     ValueId,
 };
 
+pub(super) use self::composites::{constructed_lane, shuffled_lane};
 use self::facts::Facts;
 use self::memory::Memory;
 use self::numbering::Numbering;

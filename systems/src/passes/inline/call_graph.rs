@@ -2,7 +2,9 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::{Column, Failure, Flow, FlowIr, FunctionId, InstId, Kind, Op, OperandKind, Run};
+use shoal_components::{
+    Column, Failure, Flags, Flow, FlowIr, FunctionId, InstId, Kind, Op, OperandKind, Run,
+};
 
 use super::returns::can_merge_returns;
 
@@ -50,7 +52,10 @@ impl<'b> CallGraph<'b> {
             graph.survey(ir, function);
         }
         if ir.target.has_calls {
-            ir.globals().for_each(|inst| graph.keep_named_functions(ir, inst));
+            let is_description = |inst| ir.flags(inst).contains(Flags::DEBUG_INFO);
+            ir.globals()
+                .filter(|&inst| !is_description(inst))
+                .for_each(|inst| graph.keep_named_functions(ir, inst));
         }
         let callers_first = graph.sort(ir, bump)?;
         for &function in callers_first.iter().rev() {
@@ -70,7 +75,7 @@ impl<'b> CallGraph<'b> {
             if loop_header.is_some() && ir.structure[loop_header].continue_target == block {
                 continue_end = ir.flow[ir.structure[loop_header].merge].index.max(continue_end);
             }
-            for inst in ir.insts(block) {
+            for inst in ir.code(block) {
                 size += 1;
                 match ir.op(inst) {
                     Op::Call => {

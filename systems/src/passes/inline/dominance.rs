@@ -23,7 +23,7 @@ pub fn can_repair_dominance(ir: &FlowIr, function: FunctionId) -> bool {
         if ir.phis(block).any(|phi| !ir.is_data(ir.result_type(phi))) {
             return false;
         }
-        let read = ir.insts(block).flat_map(handles_from_loops);
+        let read = ir.code(block).flat_map(handles_from_loops);
         repeated.extend(read.filter(|&(_, header)| !ir.loop_contains(header, block)));
     }
     let mut seen = AHashSet::new();
@@ -52,7 +52,7 @@ fn home(ir: &FlowIr, inst: InstId) -> Option<BlockId> {
 pub fn repair_dominance(ir: &mut FlowIr, function: FunctionId, bump: &Bump) {
     require_dominance(ir, function, bump);
     let mut variables = AHashMap::new();
-    let mut readers = Vec::from_iter_in(ir.insts_of(function), bump);
+    let mut readers = Vec::from_iter_in(ir.blocks_of(function).flat_map(|block| ir.code(block)), bump);
     while let Some(reader) = readers.pop() {
         for id in ir.operand_ids(reader) {
             let Some(value) = ir.operand_rows[id].as_value() else { continue };

@@ -76,6 +76,9 @@ impl<'b> Splicer<'b> {
             let parameter = parameters.next(ir).expect("a function has a parameter for each argument");
             pass_on_non_uniform(ir, parameter, ir.argument(call, position));
         }
+        if ir.shader.has_debug_info {
+            ir.each_inst(callee, |ir, inst| ir.origin[inst].call = call);
+        }
         let body = match self.copies_left[callee] {
             0 => self.take_body(ir, call, callee),
             _ => self.clone_body(ir, call, callee),

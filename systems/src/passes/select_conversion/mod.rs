@@ -16,6 +16,7 @@ use shoal_components::{
     ValueId,
 };
 
+use super::claims::speculate_claims;
 use super::cleanup::{Readers, finish_edits};
 use super::cost::cost;
 
@@ -76,11 +77,13 @@ fn flatten(ir: &mut FlowIr, header: BlockId) -> bool {
     let condition = ir.operand(end, 0);
     ir.each_phi(merge, |ir, phi| {
         let input = |arm: Arm| ir.phi_input(phi, arm.last).expect("a phi names each predecessor");
-        select(ir, phi, condition, input(yes), input(no));
+        let [yes, no] = [yes, no].map(input);
+        ir.origin[phi] = ir.origin[end];
+        select(ir, phi, condition, yes, no);
     });
     let mut next = merge;
     for arm in [no, yes].into_iter().filter(|arm| arm.first != merge) {
-        remove_claims(ir, arm);
+        remove_promises(ir, arm);
         ir.retarget(ir.terminator(arm.last), merge, next);
         next = arm.first;
     }
@@ -112,7 +115,7 @@ fn flat_arm(ir: &FlowIr, header: BlockId, first: BlockId, budget: &mut Budget) -
         if !is_inside || ir.op(end) != Op::Branch || ir.structure[block].merge.is_some() {
             return None;
         }
-        for inst in ir.insts(block) {
+        for inst in ir.code(block) {
             budget.instructions = budget.instructions.checked_sub(1)?;
             budget.cost =
                 budget.cost.checked_sub(cost(ir, inst)).filter(|_| inst == end || is_safe(ir, inst))?;
@@ -125,7 +128,6 @@ fn flat_arm(ir: &FlowIr, header: BlockId, first: BlockId, budget: &mut Budget) -
 /// Whether an instruction may run where the shader did not ask for it.
 fn is_safe(ir: &FlowIr, inst: InstId) -> bool {
     match ir.op(inst) {
-        Op::Debug => true,
         Op::UDiv | Op::UMod => every_lane(ir, ir.operand(inst, 1), |bits, _| bits != 0),
         Op::SDiv | Op::SRem | Op::SMod => {
             every_lane(ir, ir.operand(inst, 1), |bits, ones| bits != 0 && bits != ones)
@@ -177,19 +179,22 @@ fn spread(ir: &mut FlowIr, before: InstId, condition: ValueId, lanes: u32) -> Va
 }
 
 /// What debug information says of a variable, and a promise not to overflow, held only behind the guard.
-fn remove_claims(ir: &mut FlowIr, arm: Arm) {
-    let mut block = arm.first;
+fn remove_promises(ir: &mut FlowIr, arm: Arm) {
+    let (mut block, mut debug_insts) = (arm.first, Vec::new());
     loop {
         let mut insts = ir.walk(block);
         while let Some(inst) = insts.next(ir) {
             ir.operation[inst].flags -= Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP;
             if ir.op(inst) == Op::Debug {
-                ir.remove(inst);
+                debug_insts.push(inst);
             }
         }
         if block == arm.last {
-            return;
+            break;
         }
         block = ir.operand(ir.terminator(block), 0).block();
+    }
+    if !debug_insts.is_empty() {
+        speculate_claims(ir, &debug_insts, ir.terminator(block));
     }
 }

@@ -5,18 +5,10 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::{Column, EditIr, FunctionId, InstId, Op, StorageClass, ValueId};
 
-/// What names a variable outside the entry points.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Namer {
-    Nothing,
-    DebugInformation,
-    Code,
-}
-
 pub struct Globals<'b> {
     privates: Vec<'b, InstId>,
-    /// Empty if there are no private variables.
-    namers: Column<'b, ValueId, Namer>,
+    /// What code outside the entry points names. Empty if there are no private variables.
+    named: Column<'b, ValueId, bool>,
     pub has_several_entry_points: bool,
 }
 
@@ -24,21 +16,21 @@ impl<'b> Globals<'b> {
     pub fn survey(ir: &EditIr, bump: &'b Bump) -> Self {
         let privates = Vec::from_iter_in(ir.globals().filter(|&inst| is_private(ir, inst)), bump);
         if privates.is_empty() {
-            return Self { privates, namers: Column::new(&mut []), has_several_entry_points: false };
+            return Self { privates, named: Column::new(&mut []), has_several_entry_points: false };
         }
         let functions = || ir.function_ids().filter(|&function| ir.has_body(function));
         let is_entry_point = |&function: &FunctionId| ir.functions[function].is_entry_point;
         let callees = functions().filter(|function| !is_entry_point(function));
-        let mut namers = ir.table(bump, Namer::Nothing);
-        for inst in callees.flat_map(|callee| ir.insts_of(callee)).chain(ir.globals()) {
-            let namer = if ir.op(inst) == Op::Debug { Namer::DebugInformation } else { Namer::Code };
-            ir.arguments(inst).for_each(|value| namers[value] = namer.max(namers[value]));
+        let mut named = ir.table(bump, false);
+        let outside = callees.flat_map(|callee| ir.insts_of(callee)).chain(ir.globals());
+        for inst in outside.filter(|&inst| ir.op(inst) != Op::Debug) {
+            ir.arguments(inst).for_each(|value| named[value] = true);
         }
-        Self { privates, namers, has_several_entry_points: functions().filter(is_entry_point).count() > 1 }
+        Self { privates, named, has_several_entry_points: functions().filter(is_entry_point).count() > 1 }
     }
 
-    pub fn namer(&self, variable: ValueId) -> Namer {
-        self.namers[variable]
+    pub fn is_named_elsewhere(&self, variable: ValueId) -> bool {
+        self.named[variable]
     }
 
     /// The private variables that are a function's to promote. One entry point of several gets those that it names.

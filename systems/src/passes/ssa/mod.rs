@@ -9,6 +9,7 @@
 //! Needs inlining to have run, or private variables that other functions use stay.
 
 mod access;
+mod describe;
 mod globals;
 mod phis;
 mod rename;

@@ -87,6 +87,8 @@ pub struct Phis<'b> {
     inputs: Vec<'b, Holding>,
     /// Candidates that have become phis, which have no operands yet.
     unfilled: Vec<'b, u32>,
+    /// By node. Empty if no paths meet.
+    stores: &'b [Stores],
     bump: &'b Bump,
 }
 
@@ -167,6 +169,21 @@ fn dominance_frontiers<'b>(
     frontiers
 }
 
+/// Dominance frontiers, for other uses than placing phis.
+pub struct Frontiers<'b>(BlockLists<'b>, FunctionTable<'b, BlockId, u32>);
+
+impl<'b> Frontiers<'b> {
+    pub fn new(ir: &EditIr, function: FunctionId, bump: &'b Bump) -> Self {
+        let mut lists = BlockLists(Vec::new_in(bump));
+        let heads = dominance_frontiers(ir, function, &mut lists, bump);
+        Self(lists, heads)
+    }
+
+    pub fn of(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
+        self.0.blocks(self.1[block])
+    }
+}
+
 struct Placer<'b> {
     lists: BlockLists<'b>,
     frontiers: FunctionTable<'b, BlockId, u32>,
@@ -199,7 +216,7 @@ impl<'b> Phis<'b> {
     pub fn place(ir: &EditIr, function: FunctionId, variables: &mut Variables<'b>, bump: &'b Bump) -> Self {
         let (candidates, inputs, unfilled) = (Vec::new_in(bump), Vec::new_in(bump), Vec::new_in(bump));
         let first_of_block = ir.function_table(function, bump, END);
-        let mut phis = Self { candidates, first_of_block, inputs, unfilled, bump };
+        let mut phis = Self { candidates, first_of_block, inputs, unfilled, stores: &[], bump };
         if ir.blocks_of(function).all(|block| ir.predecessors(block).len() < 2) {
             return phis;
         }
@@ -210,9 +227,11 @@ impl<'b> Phis<'b> {
         let mut finder = StoreFinder { variables: &*variables, stores, lists };
         finder.find(ir, ir.functions[function].first_block);
         let StoreFinder { stores, mut lists, .. } = finder;
+        phis.stores = stores;
         let frontiers = dominance_frontiers(ir, function, &mut lists, bump);
         let mut placer = Placer { lists, frontiers, pending: Vec::with_capacity_in(16, bump) };
-        let meeting = (0..).zip(&*stores).filter(|(_, stores)| stores.read_across_blocks && stores.may_meet);
+        let meeting =
+            (0..).zip(phis.stores).filter(|(_, stores)| stores.read_across_blocks && stores.may_meet);
         let mut steps = FREE_INPUTS + INPUTS_PER_ITEM * items;
         if meeting.clone().all(|(node, stores)| placer.place(ir, &mut phis, node, stores, &mut steps)) {
             return phis;
@@ -283,6 +302,24 @@ impl<'b> Phis<'b> {
             self.unfilled.push(row);
         }
         candidate.phi
+    }
+
+    /// Whether what a node holds is right in every block, and not only where the code loads it.
+    pub fn is_followed_across_blocks(&self, node: u32) -> bool {
+        self.stores.get(node as usize).is_none_or(|stores| stores.read_across_blocks || !stores.may_meet)
+    }
+
+    /// As [`demand`](Self::demand), but it makes nothing.
+    pub fn existing_value(&self, holding: Holding) -> Option<ValueId> {
+        match holding.0.checked_sub(Holding::CANDIDATE) {
+            None => Some(ValueId(holding.0)),
+            Some(row) => self.candidates.get(row as usize)?.phi.get(),
+        }
+    }
+
+    /// The demanded phis, each behind its node and block.
+    pub fn existing(&self) -> impl Iterator<Item = ((u32, BlockId), ValueId)> {
+        self.candidates.iter().filter_map(|own| Some(((own.node, own.block), own.phi.get()?)))
     }
 
     /// Gives the demanded phis their inputs, which may demand more.

@@ -2,10 +2,12 @@
 
 use bumpalo::collections::Vec;
 use shoal_components::{
-    BlockId, EditIr, Flags, FunctionId, FunctionTable, InstId, Op, Operand, StorageClass, TypeId, ValueId,
+    BlockId, Claim, EditIr, Flags, FunctionId, FunctionTable, InstId, Op, Operand, StorageClass, TypeId,
+    ValueId,
 };
 
 use super::access::{build, extract, insert, part_of};
+use super::describe::Describer;
 use super::phis::{Holding, Phis};
 use super::variables::{Fate, Home, Node, Variables};
 use super::wide;
@@ -21,6 +23,7 @@ struct Renamer<'b, 'v> {
     /// What stands for each removed load, or `NONE`.
     replacements: FunctionTable<'b, ValueId, ValueId>,
     old_phis: Vec<'b, InstId>,
+    describer: Option<Box<Describer<'b, 'v>>>,
 }
 
 pub fn rename<'b>(ir: &mut EditIr, function: FunctionId, variables: &Variables<'b>, phis: Phis<'b>) {
@@ -32,6 +35,7 @@ pub fn rename<'b>(ir: &mut EditIr, function: FunctionId, variables: &Variables<'
         history: Vec::with_capacity_in(variables.accesses.len(), bump),
         replacements: ir.function_table(function, bump, ValueId::NONE),
         old_phis: Vec::new_in(bump),
+        describer: ir.shader.has_debug_info.then(|| Describer::new(ir, function, variables)),
     };
     renamer.initialise(ir, function);
     let preorder = bump
@@ -49,6 +53,9 @@ pub fn rename<'b>(ir: &mut EditIr, function: FunctionId, variables: &Variables<'
     }
     renamer.phis.fill(ir, variables);
     renamer.old_phis.iter().for_each(|&phi| renamer.replace_operands(ir, phi));
+    if let Some(describer) = &mut renamer.describer {
+        describer.finish(ir, function, &renamer.phis);
+    }
 }
 
 impl Renamer<'_, '_> {
@@ -61,7 +68,7 @@ impl Renamer<'_, '_> {
                 Fate::Table(constant) => ir.set_operands(variable.inst, &[constant.into()]),
                 Fate::Promoted => {
                     if let Some(initialiser) = ir.operands(variable.inst).first() {
-                        self.write(ir, row, &[], initialiser.value());
+                        self.write(ir, row, row, &[], initialiser.value());
                     }
                     if !variable.is_shared {
                         ir.remove(variable.inst);
@@ -98,12 +105,23 @@ impl Renamer<'_, '_> {
                 Op::Load | Op::Store | Op::AccessChain | Op::Copy => self.rename_access(ir, inst),
                 Op::Phi => self.old_phis.push(inst),
                 Op::Debug if ir.operands(inst).iter().any(|&operand| self.is_promoted(operand)) => {
-                    ir.remove(inst)
+                    self.rename_debug(ir, inst)
                 }
                 _ => {}
             }
         }
         ir.successors(block).for_each(|successor| self.phis.note_edge(ir, block, successor, self.holdings));
+    }
+
+    #[cold]
+    fn rename_debug(&mut self, ir: &mut EditIr, inst: InstId) {
+        if let Some(describer) = &mut self.describer {
+            match ir.claim(inst) {
+                Some(Claim::LostStore) => describer.visit_lost_store(ir, inst),
+                _ => describer.visit_declaration(ir, inst, self.holdings, &self.phis),
+            }
+        }
+        if ir.claim(inst) == Some(Claim::Value) { ir.forget_subject(inst) } else { ir.remove(inst) }
     }
 
     #[inline]
@@ -168,13 +186,14 @@ impl Renamer<'_, '_> {
     fn store(&mut self, ir: &mut EditIr, store: InstId, row: u32) {
         let value = ir.argument(store, 1);
         if self.is_plain(ir, store, row) {
+            self.describe(ir, store, row, row, value);
             return self.hold(row, Holding::value(value));
         }
         let path = self.variables.path(ir, store, row).unwrap_or_default();
         ir.insert_before(store);
         ir.cursor.flags |= ir.flags(self.variables.list[row as usize].inst) & Flags::RELAXED_PRECISION;
         if let Some((node, levels)) = self.variables.locate(ir, row, &path) {
-            self.write(ir, node, &path[levels..], value);
+            self.write(ir, node, node, &path[levels..], value);
         }
     }
 
@@ -204,13 +223,22 @@ impl Renamer<'_, '_> {
         }
     }
 
-    fn write(&mut self, ir: &mut EditIr, node: u32, path: &[ValueId], value: ValueId) {
+    #[inline]
+    fn describe(&mut self, ir: &mut EditIr, store: InstId, stored: u32, node: u32, value: ValueId) {
+        if let Some(describer) = &mut self.describer {
+            describer.visit_write(ir, store, stored, node, value.into());
+        }
+    }
+
+    /// Writes the node `stored`, or its part `node`, ahead of the cursor's instruction.
+    fn write(&mut self, ir: &mut EditIr, stored: u32, node: u32, path: &[ValueId], value: ValueId) {
         let Node { ty, home, .. } = self.variables.nodes[node as usize];
         let written = match home {
             Home::Parts(parts) => {
+                self.describe(ir, ir.cursor.before, stored, node, value);
                 for index in 0..parts.count {
                     let part = part_of(ir, value, index);
-                    self.write(ir, parts.first + index, &[], part);
+                    self.write(ir, stored, parts.first + index, &[], part);
                 }
                 return;
             }
@@ -232,6 +260,7 @@ impl Renamer<'_, '_> {
                 insert(ir, old, path, value)
             }
         };
+        self.describe(ir, ir.cursor.before, stored, node, written);
         self.hold(node, Holding::value(written));
     }
 }

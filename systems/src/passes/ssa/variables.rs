@@ -7,7 +7,7 @@ use shoal_components::{
     EditIr, Flags, FunctionId, FunctionTable, InstId, Op, Operand, Run, Traits, Type, TypeId, ValueId,
 };
 
-use super::globals::{Globals, Namer};
+use super::globals::Globals;
 use super::wide;
 use crate::passes::edit::add_local;
 
@@ -143,9 +143,9 @@ impl<'b> Variables<'b> {
         phis.iter().for_each(|&phi| self.pin(ir.operands(phi)));
         let is_global = |variable: &&mut Variable| ir.block_of(variable.inst) == ir.shader.globals;
         for variable in self.list.iter_mut().rev().take_while(is_global) {
-            let namer = globals.namer(ir.result(variable.inst));
-            variable.is_shared = namer != Namer::Nothing || globals.has_several_entry_points;
-            variable.fate = if namer == Namer::Code { Fate::Stays } else { variable.fate };
+            let is_named = globals.is_named_elsewhere(ir.result(variable.inst));
+            variable.is_shared = is_named || globals.has_several_entry_points;
+            variable.fate = if is_named { Fate::Stays } else { variable.fate };
         }
     }
 

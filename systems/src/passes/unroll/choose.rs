@@ -143,7 +143,7 @@ impl<'b> Chooser<'b> {
             // An inner loop's bound may become known once the outer one is unrolled.
             let may_count =
                 block == header && (ir.flow[header].outer_loop.is_some() || has_known_test(ir, header));
-            for inst in ir.insts(block) {
+            for inst in ir.code(block) {
                 self.facts[header].cost += cost(ir, inst).max(1);
                 self.facts[header].is_demanded |= ir.shader.awaits_legalizing && needs_constant(ir, inst);
                 match ir.op(inst) {
@@ -296,7 +296,7 @@ fn find_escaping_values(ir: &FlowIr, function: FunctionId, plans: &mut [Plan], b
         }
     }
     for block in ir.blocks_of(function) {
-        for inst in ir.insts(block) {
+        for inst in ir.code(block) {
             for (position, operand) in ir.operands(inst).iter().enumerate() {
                 let Some(value) = operand.as_value().filter(|&value| plan_of_value[value] != NO_PLAN) else {
                     continue;

@@ -5,9 +5,9 @@
 
 use shoal_components::{BlockId, Flags, FunctionId, Handle, InstId, Op, Traits, ValueId, class};
 
-use super::Stop;
 use super::cell::Cell;
 use super::machine::{Machine, Mask, lanes_of};
+use super::{Pause, Stop};
 use crate::analysis::ray_query_opcode;
 
 /// One call of a function.
@@ -68,6 +68,9 @@ impl Machine<'_, '_> {
             self.cost.effort += steps * (u64::from(mask.count_ones()) + 2);
             if self.launch.step_limit.is_some_and(|limit| self.cost.steps > limit) {
                 return Err(Stop::StepLimit);
+            }
+            if let Some(debugger) = self.debugger {
+                lanes_of(mask).for_each(|lane| debugger(&Pause { machine: self, inst, lane }));
             }
             if self.ir.op(inst) != Op::ControlBarrier {
                 self.step(inst, mask).map_err(|stop| self.located(inst, stop))?;

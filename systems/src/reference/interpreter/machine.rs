@@ -17,7 +17,7 @@ use super::program::{Program, Region};
 use super::races::{History, Moment};
 use super::ray_queries::Query;
 use super::storage::Storage;
-use super::{Cost, Purpose, Stop, interface};
+use super::{Cost, Pause, Purpose, Stop, interface};
 use crate::reference::environment::{Latitude, Launch, SUBGROUP_SIZE, TexelPlace, Work};
 
 const MAX_WORKGROUP_INVOCATIONS: u64 = 1024;
@@ -85,6 +85,7 @@ pub(super) struct Machine<'a, 'i> {
     pub layouts: Vec<Laid>,
     pub leaf_lists: AHashMap<Laid, Rc<[Leaf]>>,
     pub scratch: Vec<Cell>,
+    pub debugger: Option<&'a dyn Fn(&Pause)>,
     live_cells: usize,
 }
 
@@ -116,6 +117,7 @@ impl<'a, 'i> Machine<'a, 'i> {
             layouts: Vec::new(),
             leaf_lists: AHashMap::new(),
             scratch: Vec::new(),
+            debugger: None,
             live_cells: 0,
         }
     }

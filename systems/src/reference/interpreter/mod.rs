@@ -18,6 +18,7 @@ mod lanes;
 mod machine;
 mod matrices;
 mod observation;
+mod pause;
 mod program;
 mod races;
 mod ray_queries;
@@ -25,12 +26,15 @@ mod rays;
 mod stages;
 mod storage;
 
+use std::cell::RefCell;
+
 use shoal_components::{Failure, ReadIr};
 
 pub use self::cell::Doubt;
 pub use self::hazards::Hazard;
 use self::machine::Machine;
 pub use self::observation::{Difference, Evidence, Observation};
+pub use self::pause::Pause;
 use self::program::Program;
 use crate::reference::environment::{Effects, Launch};
 
@@ -83,6 +87,15 @@ enum Purpose {
 /// One of the results that the shader may have. An undefined value is an arbitrary pattern.
 pub fn run(ir: &ReadIr, launch: &Launch) -> Result<Effects, Stop> {
     Ok(execute(ir, launch, Purpose::Run).1?.effects)
+}
+
+/// Runs as under a debugger, which sees each invocation ahead of each of its instructions.
+pub fn watch(ir: &ReadIr, launch: &Launch, debugger: impl FnMut(&Pause)) -> Result<(), Stop> {
+    let (program, debugger) = (Program::new(ir)?, RefCell::new(debugger));
+    let show = |pause: &Pause| debugger.borrow_mut()(pause);
+    let mut machine = Machine::new(ir, &program, launch, Purpose::Run);
+    machine.debugger = Some(&show);
+    machine.run()
 }
 
 /// As [`run`], but it stops at undefined behaviour.

@@ -5,6 +5,7 @@ use shoal_components::{
 };
 use spirv::Op as Spv;
 
+use super::debug_info::move_behind_declarations;
 use super::ids::{Forward, Meaning};
 use super::{Reader, misplaced};
 use crate::spirv::grammar::Form;
@@ -30,12 +31,15 @@ impl<'r> Reader<'r, '_> {
         while let Some(&at) = self.function_offsets.get(row) {
             self.function = FunctionId(row as u32);
             self.read_function(at as usize)?;
+            if self.ir.shader.has_debug_info {
+                self.ir.each_block(self.function, move_behind_declarations);
+            }
             row += 1;
         }
         self.function = FunctionId::NONE;
         self.ir.insert_at_end(self.ir.shader.globals);
         trailing_globals.iter().try_for_each(|&raw| {
-            self.ir.cursor.origin = Origin(raw.at as u32);
+            self.ir.cursor.origin = Origin::at(raw.at as u32);
             self.read_extended(raw)
         })
     }
@@ -91,9 +95,7 @@ impl<'r> Reader<'r, '_> {
     /// Lines and scopes may stand outside a block, as DXC's do behind a terminator. They describe no code there.
     fn is_stray_marker(&mut self, raw: Raw) -> Result<bool, Failure> {
         match raw.words {
-            &[_, id, set, ..] if raw.is(Spv::ExtInst) && self.id(set).meaning == Meaning::DebugInfoSet => {
-                self.define(id, Meaning::Nothing, 0).map(|()| true)
-            }
+            &[_, id, ..] if self.is_debug_info(raw) => self.define(id, Meaning::Nothing, 0).map(|()| true),
             _ => Ok(raw.is(Spv::Line) || raw.is(Spv::NoLine)),
         }
     }
@@ -123,6 +125,8 @@ impl<'r> Reader<'r, '_> {
                     self.add_typed(Op::Parameter, 0, raw, Run::default())?;
                     self.qualify_parameter(raw.words[1], ty)?;
                 }
+                // A parameter may be declared right behind it.
+                _ if self.is_debug_info(raw) => self.read_extended(raw)?,
                 _ if self.is_stray_marker(raw)? => {}
                 _ if declared.is_empty() => return Ok((raw, form)),
                 _ => return Err(mismatch()),

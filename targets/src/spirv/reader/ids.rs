@@ -26,6 +26,7 @@ pub enum Meaning {
     String,
     GlslSet,
     DebugInfoSet,
+    OpenClDebugInfoSet,
     /// Non-semantic instructions whose effects a developer wants.
     PrintSet,
     NonSemanticSet,
@@ -191,7 +192,7 @@ impl Reader<'_, '_> {
             let inst = self.ir.add_inst(operation, Some(TypeId::VOID), Run::default());
             let (globals, value) = (self.ir.shader.globals, self.ir.result(inst));
             self.ir.link(globals, self.ir.body[globals].first, inst);
-            self.ir.origin[inst] = Origin(at);
+            self.ir.origin[inst] = Origin::at(at);
             self.ir.source_id[value] = SourceId(id);
             self.preamble_values[position] = value;
         }

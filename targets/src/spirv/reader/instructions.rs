@@ -4,7 +4,7 @@ use rspirv::grammar::{LogicalOperand, OperandKind as Kind, OperandQuantifier as 
 use shoal_components::{
     Failure, Flags, InstId, Op, Operand, Operation, Run, SourceId, Traits, Type, TypeId, ValueId, class,
 };
-use spirv::{Decoration, NonsemanticShaderDebuginfo100Op as DebugOp, Op as Spv};
+use spirv::{Decoration, Op as Spv};
 
 use super::ids::{Id, Meaning};
 use super::operands::Ids;
@@ -12,7 +12,7 @@ use super::{Reader, misplaced};
 use crate::spirv::grammar::Form;
 use crate::spirv::words::{Raw, Text};
 
-const ANY_IDS: &[LogicalOperand] =
+pub(super) const ANY_IDS: &[LogicalOperand] =
     &[LogicalOperand { kind: Kind::IdRef, quantifier: Quantifier::ZeroOrMore }];
 
 /// The older subgroup instructions, which differ from these only in naming no scope.
@@ -23,15 +23,6 @@ const SUBGROUP_FORMS: [(Spv, Op); 6] = [
     (Spv::SubgroupAllKHR, Op::VoteAll),
     (Spv::SubgroupAnyKHR, Op::VoteAny),
     (Spv::SubgroupAllEqualKHR, Op::VoteEqual),
-];
-
-/// Debug instructions that only mark a place. They stay out of the blocks, for the writer to find.
-const MARKERS: [DebugOp; 5] = [
-    DebugOp::DebugLine,
-    DebugOp::DebugNoLine,
-    DebugOp::DebugScope,
-    DebugOp::DebugNoScope,
-    DebugOp::DebugFunctionDefinition,
 ];
 
 impl<'r> Reader<'r, '_> {
@@ -377,18 +368,18 @@ impl<'r> Reader<'r, '_> {
         let Id { meaning, payload: import, .. } = self.id(set);
         let strip = self.ir.options.module;
         let dropped = !self.reads_whole_module || strip.strip_non_semantic;
-        let is_marker = || MARKERS.iter().any(|&marker| marker as u32 == number);
         let op = match meaning {
             Meaning::GlslSet | Meaning::IdOperandSet if self.function.is_none() => {
                 return Err(misplaced(raw, "outside a function"));
             }
             Meaning::GlslSet => return self.read_glsl(raw, number, arguments),
             Meaning::DebugInfoSet if dropped || strip.strip_debug => None,
-            Meaning::DebugInfoSet if is_marker() => {
-                return self.read_opaque_extended(raw, Op::Debug).map(|marker| self.ir.unlink(marker));
+            Meaning::OpenClDebugInfoSet if !self.reads_whole_module || strip.strip_debug => None,
+            Meaning::DebugInfoSet | Meaning::OpenClDebugInfoSet => {
+                return self.read_debug_info(raw, meaning, number);
             }
             Meaning::NonSemanticSet | Meaning::PrintSet if dropped => None,
-            Meaning::DebugInfoSet | Meaning::NonSemanticSet => Some(Op::Debug),
+            Meaning::NonSemanticSet => Some(Op::Debug),
             Meaning::PrintSet | Meaning::IdOperandSet => Some(Op::Opaque),
             Meaning::UnknownSet => {
                 let (name, _) = Text::split(Raw::read(self.words, import as usize)?.split::<1>()?.1)?;
@@ -403,12 +394,22 @@ impl<'r> Reader<'r, '_> {
     }
 
     fn read_opaque_extended(&mut self, raw: Raw<'r>, op: Op) -> Result<InstId, Failure> {
+        self.read_extended_by_grammar(raw, op, ANY_IDS)
+    }
+
+    pub(super) fn read_extended_by_grammar(
+        &mut self,
+        raw: Raw<'r>,
+        op: Op,
+        grammar: &[LogicalOperand],
+    ) -> Result<InstId, Failure> {
         let ([_, _, set, number], arguments) = raw.split()?;
         let set = self.any_operand(set)?;
         self.operands.clear();
         self.operands.extend(set.into_iter().chain([Operand::literal(number)]));
         let ids = if op == Op::Debug && self.function.is_none() { Ids::Forward } else { Ids::Anything };
-        let operands = self.decode_more(raw, arguments, ANY_IDS, ids)?;
+        let operands = self.decode_more(raw, arguments, grammar, ids)?;
+        self.ir.shader.has_debug_info |= op == Op::Debug;
         self.add_typed(op, raw.opcode, raw, operands)
     }
 

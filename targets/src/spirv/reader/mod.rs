@@ -5,6 +5,7 @@
 
 mod access;
 mod constants;
+mod debug_info;
 mod decorations;
 mod functions;
 mod ids;
@@ -38,6 +39,7 @@ use self::ids::{Forward, Id, Meaning};
 use self::library::{LastModule, Scope};
 use self::pointers::Untyped;
 pub use self::twins::COPY_LOGICAL_VERSION;
+use super::debug_info::OPENCL_SET;
 use super::grammar::{Form, GRAMMAR, Grammar};
 use super::legalize;
 use super::preamble::Preamble;
@@ -62,9 +64,9 @@ pub fn read(mut code: EditFlow, mut last_module: Local<LastModule>) {
 fn read_module(ir: &mut FlowIr, words: &[u32], scope: Scope, bump: &Bump) -> Result<(), Failure> {
     let mut reader = Reader::new(ir, words, scope.preamble, scope.ids, bump)?;
     let Err(failure) = reader.read_all() else { return Ok(()) };
-    let failure = match reader.ir.cursor.origin {
-        Origin(0) => failure,
-        Origin(at) => at_word(failure, at as usize),
+    let failure = match reader.ir.cursor.origin.at {
+        0 => failure,
+        at => at_word(failure, at as usize),
     };
     if !(reader.past_grammar && reader.reads_whole_module) {
         return Err(failure);
@@ -165,7 +167,7 @@ impl<'r, 'a> Reader<'r, 'a> {
             return Err(self.unknown(format!("decoration {number}")));
         }
         for &raw in &self.preamble.definitions {
-            self.ir.cursor.origin = Origin(raw.at as u32);
+            self.ir.cursor.origin = Origin::at(raw.at as u32);
             self.read_string_or_import(raw)?;
         }
         let modes = self.modes_by_entry();
@@ -194,7 +196,7 @@ impl<'r, 'a> Reader<'r, 'a> {
     }
 
     fn check_interfaces(&mut self) -> Result<(), Failure> {
-        self.ir.cursor.origin = Origin(0);
+        self.ir.cursor.origin = Origin::NONE;
         let mut ids = self.preamble.entries.iter().flat_map(|entry| entry.interface);
         match ids.find(|&&id| !matches!(self.id(id).meaning, Meaning::Value | Meaning::Nothing)) {
             Some(id) => {
@@ -208,7 +210,7 @@ impl<'r, 'a> Reader<'r, 'a> {
     #[inline(always)]
     fn fetch(&mut self, at: usize) -> Result<(Raw<'r>, &'static Form), Failure> {
         let raw = Raw::read(self.words, at)?;
-        self.ir.cursor.origin = Origin(at as u32);
+        self.ir.cursor.origin = Origin::at(at as u32);
         match self.grammar.form(raw.opcode) {
             Some(form) => Ok((raw, form)),
             None => Err(self.unknown(raw.name())),
@@ -249,7 +251,7 @@ impl<'r, 'a> Reader<'r, 'a> {
             }
             () if text.starts_with("NonSemantic.") => Meaning::NonSemanticSet,
             () if self.reads_whole_module && text.starts_with("SPV_AMD_") => Meaning::IdOperandSet,
-            () if !self.reads_whole_module && text.is("OpenCL.DebugInfo.100") => Meaning::NonSemanticSet,
+            () if text.is(OPENCL_SET) => Meaning::OpenClDebugInfoSet,
             () => Meaning::UnknownSet,
         };
         self.define(id, meaning, raw.at as u32)

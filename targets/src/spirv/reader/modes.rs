@@ -33,7 +33,7 @@ impl<'r> Reader<'r, '_> {
         for (position, &modes) in by_entry.iter().enumerate() {
             let mut own = [FloatMode::default(); 3];
             for &raw in modes {
-                self.ir.cursor.origin = Origin(raw.at as u32);
+                self.ir.cursor.origin = Origin::at(raw.at as u32);
                 let width = || width_index(raw.exactly::<3>()?[2]);
                 match Mode::from_u32(raw.split::<2>()?.0[1]) {
                     Some(Mode::DenormPreserve) => own[width()?].denormals = Denormals::Preserve,
@@ -56,7 +56,7 @@ impl<'r> Reader<'r, '_> {
         for &modes in by_entry {
             let mut stated: [Option<Flags>; 3] = [None; 3];
             for &raw in modes {
-                self.ir.cursor.origin = Origin(raw.at as u32);
+                self.ir.cursor.origin = Origin::at(raw.at as u32);
                 let ([_, mode], _) = raw.split()?;
                 match Mode::from_u32(mode) {
                     Some(mode) => self.read_mode(raw, mode, &mut stated)?,

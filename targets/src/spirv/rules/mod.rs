@@ -16,7 +16,6 @@ use self::table::{Force, Judge, RULES};
 use super::legalize::stays_illegal;
 use super::module_words;
 use super::preamble::Preamble;
-use super::respell_operands::declares_no_variable;
 use super::source_line::locate;
 
 /// SPIR-V's own universal limit.
@@ -98,7 +97,7 @@ fn first_breaches(
     let preamble = Preamble::read(words, bump)?;
     let judge = Judge::new(ir, &preamble, bump);
     let mut breaches = [None; RULES.len()];
-    for inst in ir.all_insts().filter(|&inst| ir.op(inst) != Op::Debug || declares_no_variable(ir, inst)) {
+    for inst in ir.all_insts().filter(|&inst| ir.op(inst) != Op::Debug) {
         for (rule, first) in RULES.iter().zip(&mut breaches) {
             if first.is_none() && rule.force <= weakest && (rule.is_broken)(&judge, inst) {
                 *first = Some(inst);

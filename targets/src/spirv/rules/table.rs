@@ -12,7 +12,7 @@ use crate::spirv::grammar::GRAMMAR;
 use crate::spirv::preamble::Preamble;
 use crate::spirv::repeat_handles::{Handles, is_load};
 use crate::spirv::respell_operands::{
-    MeshLimits, declares_no_variable, each_out_of_range, has_variable_pointers, is_fixed, offset_positions,
+    MeshLimits, each_out_of_range, has_variable_pointers, is_fixed, offset_positions,
 };
 
 /// When a breach keeps a module from being written, from the most cases to the fewest.
@@ -37,7 +37,7 @@ const fn rule(force: Force, is_broken: fn(&Judge, InstId) -> bool, breach: &'sta
     Rule { force, is_broken, breach }
 }
 
-pub const RULES: [Rule; 20] = {
+pub const RULES: [Rule; 19] = {
     use Force::{Always, ForHlsl, OnDemand, Verified};
     [
         rule(Always, stores_handle, "an image, sampler or acceleration structure is stored in a variable"),
@@ -57,11 +57,6 @@ pub const RULES: [Rule; 20] = {
         rule(Verified, lacks_capability, "an instruction needs a capability that the module lacks"),
         rule(Verified, lacks_width, "a 64-bit type needs a capability that the module lacks"),
         rule(Verified, has_wrong_integer, "an integer has a width or sign that its instruction may not have"),
-        rule(
-            Verified,
-            |judge, inst| declares_no_variable(judge.ir, inst),
-            "a `DebugDeclare` names no variable",
-        ),
         rule(Verified, repeats_target, "both targets of a branch are the same"),
         rule(Verified, joins_early, "paths meet outside a merge block under maximal reconvergence"),
     ]

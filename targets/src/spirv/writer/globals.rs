@@ -8,10 +8,11 @@ use spirv::{BuiltIn, NonsemanticShaderDebuginfo100Op as DebugOp, Op as Spv};
 
 use super::Writer;
 use super::declarations::Node;
-use crate::spirv::words::{Raw, Text};
+use crate::spirv::debug_info::{DESCRIBED_VARIABLE, debug_op};
+use crate::spirv::words::Raw;
 
-/// Among the operands of `DebugGlobalVariable`, which start with its set and number.
-const DESCRIBED_VARIABLE: usize = 9;
+/// Among the operands of OpenCL's `DebugFunction`, which start with its set and number.
+const DESCRIBED_FUNCTION: usize = 11;
 
 impl<'w> Writer<'w, '_> {
     pub(super) fn write_kept_globals(&mut self) {
@@ -52,22 +53,22 @@ impl<'w> Writer<'w, '_> {
             if let Some(result) = ir.result(inst).get() {
                 words.extend([self.type_id(ir.ty(result)), self.value_id(result)]);
             }
-            let absent = self.describes_removed_binding(inst).then(|| self.claim_id(0));
+            let absent = self.position_of_removed(inst).map(|position| (position, self.claim_id(0)));
             for (position, &operand) in operands.iter().enumerate() {
-                let stand_in = absent.filter(|_| position == DESCRIBED_VARIABLE);
-                words.push(stand_in.unwrap_or_else(|| self.operand_word(operand)));
+                let stand_in = absent.filter(|absent| absent.0 == position);
+                words.push(stand_in.map_or_else(|| self.operand_word(operand), |absent| absent.1));
             }
             if ir.op(inst) == Op::Debug && first_function.is_none() {
                 first_function = Some(self.first_function_offset()?);
             }
             let section = match ir.op(inst) {
                 // What names a function must follow the functions, and so must all that may name it.
-                Op::Debug if Some(ir.origin[inst].0 as usize) > first_function => &mut self.code,
+                Op::Debug if Some(ir.origin[inst].at as usize) > first_function => &mut self.code,
                 Op::Debug => &mut self.globals,
                 _ if opcode == Spv::ExecutionModeId as u32 => &mut self.modes,
                 _ => &mut self.decorations,
             };
-            if let Some(absent) = absent {
+            if let Some((_, absent)) = absent {
                 section.put(Spv::ExtInst, &[words[0], absent, words[2]], &[DebugOp::DebugInfoNone as u32]);
             }
             let start = section.begin(opcode);
@@ -77,26 +78,20 @@ impl<'w> Writer<'w, '_> {
         Ok(())
     }
 
-    /// Its description is no use of a resource, so it must not bring one back.
-    fn describes_removed_binding(&self, inst: InstId) -> bool {
-        let (ir, operands) = (self.ir, self.ir.operands(inst));
-        let is_removed = |value: ValueId| {
-            let is_resource = |variable| {
-                ir.variable_decorations(variable).binding.is_some()
-                    || matches!(ir.types.as_pointer(ir.ty(value)), Some((StorageClass::PushConstant, _)))
-            };
-            self.value_ids[value] == 0 && ir.produced_by(value, Op::Variable).is_some_and(is_resource)
+    /// A description is no use of a variable or a function, so it must not bring one back.
+    fn position_of_removed(&self, inst: InstId) -> Option<usize> {
+        let ir = self.ir;
+        let position = match debug_op(ir, inst)? {
+            DebugOp::DebugGlobalVariable => DESCRIBED_VARIABLE,
+            DebugOp::DebugFunction => DESCRIBED_FUNCTION,
+            _ => return None,
         };
-        let is_debug_set = |set: ValueId| {
-            let import =
-                Raw::read(self.words, ir.producer(set).map_or(0, |import| ir.origin[import].0 as usize));
-            let name = import.ok().and_then(|import| import.words.get(1..));
-            name.is_some_and(|name| Text(name).starts_with("NonSemantic.Shader.DebugInfo."))
+        let described = *ir.operands(inst).get(position)?;
+        let is_removed = match described.as_value() {
+            Some(value) => self.value_ids[value] == 0 && ir.pointee(value).is_some(),
+            None => described.kind == OperandKind::Function && !ir.has_body(described.function()),
         };
-        ir.op(inst) == Op::Debug
-            && operands.get(DESCRIBED_VARIABLE).and_then(|operand| operand.as_value()).is_some_and(is_removed)
-            && operands[1].payload == DebugOp::DebugGlobalVariable as u32
-            && operands[0].as_value().is_some_and(is_debug_set)
+        is_removed.then_some(position)
     }
 
     /// What decorations of types take must stand ahead of those types. This declares the plain

@@ -9,6 +9,7 @@ mod code;
 mod declarations;
 mod decorations;
 mod globals;
+mod inlined_at;
 mod lines;
 mod sections;
 
@@ -23,6 +24,7 @@ use shoal_components::{
 use spirv::Op as Spv;
 
 use self::declarations::{Declared, Node};
+use self::inlined_at::InlinedCalls;
 use self::lines::Lines;
 use super::measure::measure;
 use super::preamble::Preamble;
@@ -121,6 +123,7 @@ struct Writer<'w, 'a> {
     globals: Section<'w>,
     code: Section<'w>,
     lines: Lines<'w>,
+    inlined: InlinedCalls<'w>,
     /// How the input limits contraction, and so how the output does.
     wrote_string_decoration: bool,
 }
@@ -161,6 +164,7 @@ impl<'w, 'a> Writer<'w, 'a> {
             globals: Section::new(words.len() / 2, bump),
             code: Section::new(words.len(), bump),
             lines: Lines::find(ir, words, bump)?,
+            inlined: InlinedCalls::new(bump),
             wrote_string_decoration: false,
         })
     }
@@ -177,7 +181,7 @@ impl<'w, 'a> Writer<'w, 'a> {
         self.complete_forward_pointers();
         self.refuse_ill_formed_types()?;
         let head = self.write_head()?;
-        let sections = [&head, &self.decorations, &self.globals, &self.code];
+        let sections = [&head, &self.decorations, &self.globals, &self.inlined.section, &self.code];
         if sections.iter().any(|section| section.overflowed) {
             return Err(Failure::unsupported("an instruction grows past 65535 words"));
         }

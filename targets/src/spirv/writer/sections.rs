@@ -5,6 +5,7 @@ use shoal_components::Failure;
 use spirv::Op as Spv;
 
 use super::{Section, Writer};
+use crate::spirv::debug_info::OPENCL_SET;
 use crate::spirv::words::{Entry, HEADER_WORDS, MAX_ID_BOUND, Raw, Text};
 
 const GLSL_SET: &str = "GLSL.std.450";
@@ -66,7 +67,7 @@ impl<'w> Writer<'w, '_> {
                 let ([source], text) = raw.split()?;
                 let is_optional = match opcode {
                     Spv::String => self.options.strip_debug,
-                    _ => Text(text).starts_with("NonSemantic."),
+                    _ => Text(text).starts_with("NonSemantic.") || Text(text).is(OPENCL_SET),
                 };
                 if !is_optional || self.written_id(source).is_some() {
                     head.put(opcode, &[self.shared_id(source)], text);
