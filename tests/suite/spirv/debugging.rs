@@ -49,10 +49,7 @@ fn judge(name: &str, plain: &[u32], set: Set, launch: &Launch) -> usize {
     for arms in [Arms::Guarded, Arms::Flattened] {
         let (output, context) = (optimized(&input, arms), format!("{name} in {set:?}"));
         assert_eq!(complaint(&output), None, "{context}");
-        let [own, usual] = [&output, &optimized(plain, arms)].map(|words| bare_code(words));
-        // Value numbering searches further with debug information, and there it finds more.
-        let has_found_more = name == "half_floats" && own.len() < usual.len();
-        assert!(own == usual || has_found_more, "{context} has other code");
+        assert!(bare_code(&output) == bare_code(&optimized(plain, arms)), "{context} has other code");
         // The interpreter cannot tell a whole module's entry points apart.
         if entry_points(plain).unwrap().len() == 1 {
             let verdict = shows_the_truth([&input, &output], set, arms, launch);

@@ -5,10 +5,9 @@ use shoal_components::{EditIr, Flags, InstId, Kind, Operation, Traits};
 
 use super::{Folder, commutes};
 
-/// The table forgets rather than searches further, which bounds the cost of any input.
-const MOST_PROBES: usize = 8;
-/// Debug information renumbers the values, which must not make the table forget what it otherwise finds.
-const MOST_PROBES_WITH_DEBUG_INFO: usize = 64;
+/// The table forgets rather than searches further, which bounds the cost of any input. No real shader may get
+/// that far, or its code would depend on how its values are numbered, and so on its debug information.
+const MOST_PROBES: usize = 64;
 
 /// Promises that hold for a merged instruction only if both made them.
 const PROMISES: Flags = Flags::PERMISSIONS
@@ -27,30 +26,27 @@ pub(super) struct Numbering<'b> {
     entries: &'b mut [Entry],
     /// How many more entries it takes before it grows.
     room: usize,
-    most_probes: usize,
     epoch: u32,
 }
 
 impl<'b> Numbering<'b> {
     /// Removed instructions keep their rows, so most shaders need far fewer entries than they have rows.
     pub fn new(ir: &EditIr, bump: &'b Bump) -> Self {
-        let most_probes = if ir.shader.has_debug_info { MOST_PROBES_WITH_DEBUG_INFO } else { MOST_PROBES };
-        Self::with_size((ir.count(Kind::Inst) / 2 + 64).next_power_of_two(), most_probes, bump)
+        Self::with_size((ir.count(Kind::Inst) / 2 + 64).next_power_of_two(), bump)
     }
 
-    fn with_size(size: usize, most_probes: usize, bump: &'b Bump) -> Self {
+    fn with_size(size: usize, bump: &'b Bump) -> Self {
         let entries = bump.alloc_slice_fill_copy(size, Entry { hash: 0, inst: 0 });
-        Self { entries, room: size / 2, most_probes, epoch: 0 }
+        Self { entries, room: size / 2, epoch: 0 }
     }
 
     #[cold]
     fn grow(&mut self, bump: &'b Bump) {
-        let larger =
-            Self { epoch: self.epoch, ..Self::with_size(self.entries.len() * 4, self.most_probes, bump) };
+        let larger = Self { epoch: self.epoch, ..Self::with_size(self.entries.len() * 4, bump) };
         let old = std::mem::replace(self, larger).entries;
         let mask = self.entries.len() - 1;
         for entry in old.iter().filter(|entry| entry.hash != 0) {
-            let mut slots = (0..self.most_probes).map(|probe| (entry.hash as usize + probe) & mask);
+            let mut slots = (0..MOST_PROBES).map(|probe| (entry.hash as usize + probe) & mask);
             if let Some(slot) = slots.find(|&slot| self.entries[slot].hash == 0) {
                 self.entries[slot] = *entry;
             }
@@ -106,7 +102,7 @@ impl Folder<'_, '_, '_> {
         let entries = &mut *self.numbering.entries;
         let mask = entries.len() - 1;
         let mut slot = hash as usize & mask;
-        for _ in 0..self.numbering.most_probes {
+        for _ in 0..MOST_PROBES {
             let entry = entries[slot];
             if entry.hash == 0 {
                 break;
