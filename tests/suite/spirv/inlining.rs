@@ -137,3 +137,13 @@ fn a_result_stays_non_uniform() {
     let output = Module::optimized(&module);
     assert!(output.decorated(Decoration::NonUniform).contains(&output.all(Op::ImageRead)[0][2]));
 }
+
+#[test]
+fn a_variable_behind_a_statement_moves_to_the_caller_too() {
+    let globals = "%to_local = TypePointer Function %u32; %maps = TypeFunction %u32 %u32";
+    let body = "%c = IEqual %bool %x %1; SelectionMerge %end 2; BranchConditional %c %then %end; %then = Label
+        %result = FunctionCall %u32 %callee %x; Store %out %result; Branch %end; %end = Label; Return; FunctionEnd
+        %callee = Function %u32 0 %maps; %n = FunctionParameter %u32; %start = Label; %sum = IAdd %u32 %n %2
+        %late = Variable %to_local Function; Store %late %sum; %back = Load %u32 %late; ReturnValue %back";
+    assert_eq!(Module::optimized(&super::template::shader("", globals, body)).count(Op::Variable), 1);
+}

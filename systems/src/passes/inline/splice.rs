@@ -170,9 +170,8 @@ impl<'b> Splicer<'b> {
         ir.insert_before(call);
         ir.cursor.flags = Flags::empty();
         let mut insts = ir.walk(entry);
-        while let Some(inst) = insts.next(ir).filter(|&inst| matches!(ir.op(inst), Op::Variable | Op::Debug))
-        {
-            if ir.op(inst) == Op::Debug {
+        while let Some(inst) = insts.next(ir) {
+            if ir.op(inst) != Op::Variable {
                 continue;
             }
             if let Some(first_value) = first_value(ir, inst) {
