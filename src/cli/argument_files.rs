@@ -1,32 +1,52 @@
 //! Files of arguments: `@FILE`, for lists that are too long for a command line, and those of `-Oconfig`.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
+use clap::{Arg, Command, CommandFactory};
+
+use super::CommandLine;
 use crate::error::{Error, IoContext, Result};
 use crate::output::Claims;
 
-/// Replaces each `@FILE` ahead of any `--` with the file's arguments.
+/// Replaces each `@FILE` with the file's arguments.
 pub fn expand(arguments: Vec<OsString>) -> Result<Vec<OsString>> {
-    let (mut expanded, mut paths, mut is_literal) = (Vec::new(), Vec::new(), false);
-    for (position, argument) in arguments.into_iter().enumerate() {
-        let path = argument.to_str().and_then(|text| text.strip_prefix('@'));
-        let Some(path) = path.filter(|_| position > 0 && !is_literal).map(Path::new) else {
+    let (mut expanded, mut paths) = (Vec::new(), Vec::new());
+    let mut is_literal = false;
+    for argument in arguments {
+        let Some(path) = named_file(&argument, &expanded).filter(|_| !is_literal) else {
             is_literal |= argument == "--";
             expanded.push(argument);
             continue;
         };
-        for word in read(path)? {
+        for word in read(path)?.into_iter().map(OsString::from) {
             is_literal |= word == "--";
-            if word.starts_with('@') && !is_literal {
+            if !is_literal && named_file(&word, &expanded).is_some() {
+                let word = word.display();
                 return Err(Error::file(path, format!("{word} cannot be used inside a file of arguments")));
             }
-            expanded.push(word.into());
+            expanded.push(word);
         }
         paths.push(path.to_owned());
     }
     Claims::protect_argument_files(paths);
     Ok(expanded)
+}
+
+/// A flag's value and the name of an existing file are no `@FILE`, whatever they start with.
+fn named_file<'a>(argument: &'a OsStr, earlier: &[OsString]) -> Option<&'a Path> {
+    let (path, previous) = (argument.to_str()?.strip_prefix('@')?, earlier.last()?.to_string_lossy());
+    let is_value = previous == "--output-db" || takes_value(&CommandLine::command(), &previous);
+    (!is_value && !Path::new(argument).exists()).then(|| Path::new(path))
+}
+
+fn takes_value(command: &Command, flag: &str) -> bool {
+    let is_spelled = |own: &Arg| {
+        own.get_long().is_some_and(|long| flag == format!("--{long}"))
+            || own.get_short().is_some_and(|short| flag == format!("-{short}"))
+    };
+    command.get_arguments().any(|own| own.get_action().takes_values() && is_spelled(own))
+        || command.get_subcommands().any(|inner| takes_value(inner, flag))
 }
 
 pub fn read(path: &Path) -> Result<Vec<String>> {

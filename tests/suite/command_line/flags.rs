@@ -120,7 +120,8 @@ fn arguments_may_come_from_a_file_as_windows_saves_it() {
     }
     folder.shoal("compile @absent", 2).complains("cannot read absent");
     folder.write("@blur.spv", example("blur.comp"));
-    folder.shoal("compile -- @blur.spv", 0);
+    folder.shoal("opt @blur.spv --stats @rows.csv -o @new.spv", 0);
+    folder.shoal("compile @new.spv", 0);
 }
 
 #[test]

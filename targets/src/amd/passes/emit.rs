@@ -20,12 +20,12 @@ use crate::amd::object;
 pub fn emit(mut code: ReadCode, mut linkage: PerShader<Linkage>, mut usage: PerShader<RegisterUse>) {
     code.each_shader(|ir, bump| {
         let vgprs = linkage.of(ir).count_vector_registers(ir, usage.of(ir));
-        let Linkage { interface, constant_data } = std::mem::take(linkage.of(ir));
+        let Linkage { interface, constant_data, encoded } = std::mem::take(linkage.of(ir));
         let mut interface = Interface { vgprs, ..interface };
-        let Encoded { mut words, places, branches, far } = Encoded::of(ir, bump)?;
-        assert!(far.is_empty(), "every branch has been relaxed");
+        let Words { mut words, instructions, branches } =
+            encoded.map_or_else(|| Encoded::of(ir, bump).map(Encoded::finish), Ok)?;
         let statistics = &mut ir.product.statistics;
-        (statistics.instructions, statistics.branches) = (places.len() as u32, branches);
+        (statistics.instructions, statistics.branches) = (instructions, branches);
         statistics.code_bytes = 4 * words.len() as u32;
         words.extend(&constant_data);
         let line = Wave::of(ir).chip.prefetch_line;
@@ -50,6 +50,13 @@ pub fn emit(mut code: ReadCode, mut linkage: PerShader<Linkage>, mut usage: PerS
         };
         Ok(())
     });
+}
+
+/// Code in which every branch reaches.
+pub struct Words {
+    words: Vec<u32>,
+    instructions: u32,
+    branches: u32,
 }
 
 pub struct Encoded<'b> {
@@ -89,6 +96,11 @@ impl<'b> Encoded<'b> {
             }
         }
         Ok(Self { words, places, branches: branches.len() as u32, far })
+    }
+
+    pub fn finish(self) -> Words {
+        assert!(self.far.is_empty(), "every branch has been relaxed");
+        Words { words: self.words, instructions: self.places.len() as u32, branches: self.branches }
     }
 }
 

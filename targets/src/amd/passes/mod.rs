@@ -27,6 +27,8 @@ use crate::amd::isa::operands::VECTOR_FILE;
 pub struct Linkage {
     pub interface: Interface,
     pub constant_data: Vec<u32>,
+    /// Where `relax` had to encode the code, so that it is not done twice.
+    encoded: Option<emit::Words>,
 }
 
 impl Linkage {

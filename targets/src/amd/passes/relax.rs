@@ -23,12 +23,13 @@ const HOP: u32 = 16_000;
 
 pub fn relax(mut code: EditFlow, mut linkage: PerShader<Linkage>) {
     code.each_shader(|ir, bump| {
-        let data = &mut linkage.of(ir).constant_data;
+        let Linkage { constant_data: data, encoded: finished, .. } = linkage.of(ir);
         let rows = if ir.has_any([constant_data_address]) { ir.count(Kind::Inst) as u32 } else { 0 };
         let reference = (0..rows).map(InstId).find(|&inst| ir.op(inst) == constant_data_address);
         let add = reference.map(|inst| expand_data_address(ir, inst));
         if add.is_none() {
             data.clear();
+            *finished = None;
             if ir.count(Kind::Inst) <= ALWAYS_NEAR {
                 return Ok(());
             }
@@ -42,8 +43,10 @@ pub fn relax(mut code: EditFlow, mut linkage: PerShader<Linkage>) {
             let behind = encoded.words.len() - place as usize;
             let padding = (INLINE_WORDS + 1).saturating_sub(behind);
             data.splice(..0, std::iter::repeat_n(0, padding));
-            ir.operands_mut(add)[2] = literal(4 * (behind + padding) as u32);
+            let distance = 4 * (behind + padding) as u32;
+            (ir.operands_mut(add)[2], encoded.words[place as usize + 1]) = (literal(distance), distance);
         }
+        *finished = Some(encoded.finish());
         Ok(())
     });
 }

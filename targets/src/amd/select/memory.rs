@@ -62,7 +62,7 @@ impl<'b> Memory<'b> {
         group_loads(b, first, &mut self.groups);
     }
 
-    pub fn finish(self, b: &mut Builder, Linkage { interface, constant_data }: &mut Linkage) {
+    pub fn finish(self, b: &mut Builder, Linkage { interface, constant_data, .. }: &mut Linkage) {
         if let Some(inst) = self.sets_data_size.get() {
             b.ir.operands_mut(inst)[1] = literal(self.homes.constant_data.len() as u32);
         }
