@@ -2,9 +2,11 @@
 
 pub(crate) mod environment;
 pub(crate) mod flags;
+mod hosted;
 pub(crate) mod metrics;
 
 use std::fmt;
+use std::str::FromStr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
@@ -37,6 +39,29 @@ pub enum Target {
     Gen9,
 }
 
+impl Target {
+    const ALL: [Self; 6] =
+        [Self::Spirv, Self::Gfx900, Self::Gfx1030, Self::Gfx1033, Self::Gfx1100, Self::Gen9];
+
+    fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+const _: () = assert!(Target::ALL.len() == shoal_targets::Target::ALL.len());
+
+/// Takes a name that `shoal targets` lists.
+impl FromStr for Target {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        Self::ALL.into_iter().find(|target| target.name() == name).ok_or_else(|| {
+            let names = Self::ALL.map(Self::name).join(", ");
+            Error(Cause::Flag(BadFlag(format!("unknown target '{name}'; there are {names}"))))
+        })
+    }
+}
+
 /// The settings of a [`Compiler`]. Each is off at first, and is named after its command-line flag.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -50,8 +75,8 @@ pub struct Options {
 impl Options {
     /// The default settings for a target.
     pub fn new(target: Target) -> Self {
-        let name = format!("{target:?}").to_lowercase();
-        let target = shoal_targets::Target::named(&name).expect("a variant has the name of its target");
+        let target =
+            shoal_targets::Target::named(&target.name()).expect("a variant has the name of its target");
         Self {
             target,
             inner: job::Options::default(),
@@ -64,7 +89,8 @@ impl Options {
     ///
     /// From the first call on, only what some flag names is done, so an empty list leaves a module's code
     /// as it is. `--specialize`, `--strip`, `--remove-unused-bindings`, `--fast-math`, `--strict-float` and
-    /// `--verify` mean what they mean to `shoal opt`. The last three are all that other targets take.
+    /// `--verify` mean what they mean to `shoal opt`. Other targets take only the last three, `--wave` and
+    /// `--max-regs`.
     ///
     /// ```
     /// use shoal::{ErrorKind, Options, Target};
@@ -88,9 +114,7 @@ impl Options {
             "--fast-math" => self.inner.floats = FloatRules::Fast,
             "--strict-float" => self.inner.floats = FloatRules::Strict,
             "--verify" | "--validate-after-all" => self.inner.verify = true,
-            _ if self.target.is_machine() => {
-                return Err(BadFlag(format!("{flag} is not a flag for {}", self.target.name())));
-            }
+            _ if self.target.is_machine() => self.read_machine_flag(flag, following)?,
             "--specialize" => self.own_flags.specialize = true,
             "--strip" => self.own_flags.strip = true,
             "--remove-unused-bindings" => self.own_flags.remove_unused_bindings = true,
@@ -101,6 +125,35 @@ impl Options {
             _ => return Err(BadFlag(format!("unknown flag '{flag}'"))),
         }
         self.flags.check_against(self.own_flags)
+    }
+
+    fn read_machine_flag(
+        &mut self,
+        flag: &str,
+        following: impl FnOnce() -> Option<String>,
+    ) -> Result<(), BadFlag> {
+        let (name, attached) = flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
+        let number = |wanted: String, fits: &dyn Fn(&u32) -> bool| {
+            let value = attached.map(str::to_owned).or_else(following).unwrap_or_default();
+            value
+                .parse()
+                .ok()
+                .filter(fits)
+                .ok_or_else(|| BadFlag(format!("{name} takes {wanted}, not '{value}'")))
+        };
+        let (target, sizes) = (self.target.name(), self.target.profile().wave_sizes);
+        match name {
+            "--wave" => {
+                let wanted = format!("one of {sizes:?} on {target}");
+                self.inner.wave_size = Some(number(wanted, &|lanes| sizes.contains(lanes))?);
+            }
+            "--max-regs" => {
+                let wanted = format!("a number of {MIN_REGISTERS} or more");
+                self.inner.max_registers = Some(number(wanted, &|&count| count >= MIN_REGISTERS)?);
+            }
+            _ => return Err(BadFlag(format!("{flag} is not a flag for {target}"))),
+        }
+        Ok(())
     }
 
     /// Rewrites no floating-point arithmetic in a way that could change its result, as is the default for
@@ -241,6 +294,11 @@ impl Output {
         Some(metrics::values(self.0.statistics)[place].into())
     }
 
+    /// Each number that [`statistic`](Self::statistic) has, with its name.
+    pub fn statistics(&self) -> impl Iterator<Item = (&'static str, u64)> {
+        metrics::METRICS.iter().filter_map(|metric| Some((metric.0, self.statistic(metric.0)?)))
+    }
+
     /// What a user should be told, such as that the module was left as it was.
     pub fn warnings(&self) -> &[String] {
         &self.0.warnings
@@ -294,7 +352,7 @@ impl Error {
 /// It relies on unwinding, so it does not work with `panic = "abort"`.
 pub struct Compiler {
     options: Options,
-    idle_workers: Mutex<Vec<Worker>>,
+    idle_workers: Arc<Mutex<Vec<Worker>>>,
 }
 
 impl fmt::Debug for Compiler {
@@ -307,7 +365,7 @@ impl Compiler {
     /// Starts no threads, and allocates little until it is used.
     pub fn new(mut options: Options) -> Self {
         options.inner.module = options.flags.module_options(options.own_flags);
-        Self { options, idle_workers: Mutex::default() }
+        Self { options, idle_workers: Arc::default() }
     }
 
     /// Compiles one shader on the calling thread.

@@ -23,6 +23,8 @@ pub struct Variant {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Manifest {
+    #[serde(default)]
+    folder: PathBuf,
     modules: Vec<Item>,
 }
 
@@ -36,12 +38,12 @@ struct Item {
     spec: BTreeMap<u32, Value>,
 }
 
-/// Paths in it count from the manifest's own folder.
+/// Paths in it count from its `folder`, and that from the manifest's own.
 pub fn read(path: &Path) -> Result<Vec<InputFile>> {
     let text = fs::read_to_string(path).doing("read", path)?;
     let manifest: Manifest = serde_json::from_str(text.trim_start_matches('\u{feff}'))
         .map_err(|error| Error::file(path, error))?;
-    let folder = path.parent().unwrap_or(Path::new(""));
+    let folder = path.parent().unwrap_or(Path::new("")).join(manifest.folder);
     let mut names = AHashSet::default();
     let mut files = Vec::new();
     for (number, item) in (1..).zip(manifest.modules) {

@@ -22,6 +22,14 @@ fn outputs_match_the_command_lines() {
         .unwrap();
     assert_eq!(output.bytes(), folder.read(&row["file"]));
     assert_eq!(output.statistic("vgprs"), row["vgprs"].parse().ok());
+
+    let row =
+        &folder.statistics(&format!("compile {input} --target gfx1033 --wave 32 --max-regs 24 -o out"), 0)[0];
+    let options = Options::new("gfx1033".parse().unwrap()).flags(["--wave=32", "--max-regs", "24"]).unwrap();
+    let output = Compiler::shared(options).compile_many(&[shader.clone(), shader], None).remove(1).unwrap();
+    assert_eq!(output.bytes(), folder.read(&row["file"]));
+    assert!(output.statistics().all(|(name, value)| row[name] == value.to_string()));
+    assert!(output.statistics().any(|statistic| statistic == ("simd_width", 32)));
 }
 
 #[test]
@@ -67,6 +75,10 @@ fn a_bad_flag_is_named() {
         (Target::Spirv, "--set-spec-const-default-value=1"),
         (Target::Spirv, "--preserve-bindings --remove-unused-bindings"),
         (Target::Gfx900, "-O"),
+        (Target::Gfx900, "--wave=32"),
+        (Target::Gfx1033, "--wave"),
+        (Target::Gen9, "--max-regs 23"),
+        (Target::Spirv, "--wave=64"),
     ] {
         let error = Options::new(target).flags(flags.split(' ')).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Usage);

@@ -132,6 +132,13 @@ fn a_manifest_gives_each_variant_its_constants() {
     assert_eq!(folder.read("out/shaders/blur@___wide.o"), folder.read("direct/blur.o"));
     assert_ne!(folder.read("out/shaders/blur@narrow.o"), folder.read("direct/blur.o"));
 
+    folder.write(
+        "project/below.json",
+        r#"{"folder":"shaders","modules":[{"path":"blur.spv","spec":{"0":6}}]}"#,
+    );
+    folder.shoal("compile --manifest project/below.json -o below", 0);
+    assert_eq!(folder.read("below/blur.o"), folder.read("direct/blur.o"));
+
     folder.write("project/twice.json", format!("{{\"modules\":[{},{}]}}", item("same", 1), item("same", 6)));
     folder.shoal("compile --manifest project/twice.json", 2).complains("listed twice");
     folder.write("project/typo.json", r#"{"modules":[{"path":"x","specs":{}}]}"#);
