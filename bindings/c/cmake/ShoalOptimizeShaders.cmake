@@ -1,0 +1,113 @@
+# shoal_optimize_shaders(<target> OUTPUT_DIRECTORY <dir> [BASE_DIRECTORY <dir>]
+#                        [SHADERS <file>...] [FLAGS <flag>...] [OUTPUT_VARIABLE <name>])
+#
+# Optimises SPIR-V files in one process, as part of building <target>. docs/c.md has the arguments.
+
+cmake_policy(PUSH)
+cmake_policy(VERSION 3.20)
+
+function(shoal_optimize_shaders target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "OUTPUT_DIRECTORY;BASE_DIRECTORY;OUTPUT_VARIABLE" "SHADERS;FLAGS")
+  if(DEFINED arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "shoal_optimize_shaders: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
+  elseif(DEFINED arg_KEYWORDS_MISSING_VALUES)
+    message(FATAL_ERROR "shoal_optimize_shaders: no value for ${arg_KEYWORDS_MISSING_VALUES}")
+  elseif(NOT DEFINED arg_OUTPUT_DIRECTORY)
+    message(FATAL_ERROR "shoal_optimize_shaders: OUTPUT_DIRECTORY is needed")
+  elseif(NOT TARGET ${target})
+    message(FATAL_ERROR "shoal_optimize_shaders: ${target} is not a target")
+  endif()
+  get_target_property(home ${target} BINARY_DIR)
+  if(NOT home STREQUAL CMAKE_CURRENT_BINARY_DIR)
+    message(FATAL_ERROR "shoal_optimize_shaders: call it in the directory that makes ${target}")
+  endif()
+  if(NOT DEFINED arg_FLAGS)
+    set(arg_FLAGS -O)
+  endif()
+  if(NOT DEFINED arg_SHADERS)
+    get_target_property(arg_SHADERS ${target} SOURCES)
+    list(FILTER arg_SHADERS INCLUDE REGEX "\\.spv$")
+    if(NOT arg_SHADERS)
+      message(FATAL_ERROR "shoal_optimize_shaders: ${target} has no .spv sources, and there are no SHADERS")
+    endif()
+  endif()
+
+  _shoal_absolute_paths(inputs ${arg_SHADERS})
+  if(DEFINED arg_BASE_DIRECTORY)
+    get_filename_component(base "${arg_BASE_DIRECTORY}" ABSOLUTE)
+  else()
+    _shoal_common_folder(base ${inputs})
+  endif()
+  get_filename_component(folder "${arg_OUTPUT_DIRECTORY}" ABSOLUTE BASE_DIR "${CMAKE_CURRENT_BINARY_DIR}")
+
+  set(outputs "")
+  set(items "")
+  foreach(input IN LISTS inputs)
+    cmake_path(IS_PREFIX base "${input}" is_below)
+    if(NOT is_below)
+      message(FATAL_ERROR "shoal_optimize_shaders: ${input} is not below ${base}")
+    endif()
+    file(RELATIVE_PATH name "${base}" "${input}")
+    if("${folder}/${name}" STREQUAL input)
+      message(FATAL_ERROR "shoal_optimize_shaders: ${input} would be its own output")
+    endif()
+    list(APPEND outputs "${folder}/${name}")
+    _shoal_json_string(name "${name}")
+    list(APPEND items "{ \"path\": ${name} }")
+  endforeach()
+
+  # A manifest keeps the subfolders, and has no limit on its length. It is rewritten only if it changes.
+  list(JOIN items ",\n" items)
+  string(SHA1 call "${folder};${inputs}")
+  string(SUBSTRING ${call} 0 8 call)
+  set(stem "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}-shoal-${call}")
+  _shoal_json_string(base "${base}")
+  file(CONFIGURE OUTPUT "${stem}.json" CONTENT "{ \"folder\": @base@, \"modules\": [\n@items@\n] }\n" @ONLY)
+
+  # The stamp says that the whole call succeeded: a module that fails is still copied to its output.
+  add_custom_command(OUTPUT "${stem}.stamp" ${outputs}
+    COMMAND Shoal::program opt ${arg_FLAGS} --manifest "${stem}.json" -o "${folder}/"
+    COMMAND "${CMAKE_COMMAND}" -E touch "${stem}.stamp"
+    DEPENDS ${inputs} "${stem}.json" Shoal::program
+    COMMENT "Optimising the shaders of ${target}"
+    VERBATIM)
+  target_sources(${target} PRIVATE "${stem}.stamp")
+  if(DEFINED arg_OUTPUT_VARIABLE)
+    set(${arg_OUTPUT_VARIABLE} ${outputs} PARENT_SCOPE)
+  endif()
+endfunction()
+
+function(_shoal_json_string result text)
+  string(REGEX REPLACE "([\"\\\\])" "\\\\\\1" text "${text}")
+  set(${result} "\"${text}\"" PARENT_SCOPE)
+endfunction()
+
+# As for any source, a relative path counts from the source folder if the file is there.
+function(_shoal_absolute_paths result)
+  set(paths "")
+  foreach(file IN LISTS ARGN)
+    get_filename_component(path "${file}" ABSOLUTE)
+    if(NOT EXISTS "${path}")
+      get_filename_component(path "${file}" ABSOLUTE BASE_DIR "${CMAKE_CURRENT_BINARY_DIR}")
+    endif()
+    list(APPEND paths "${path}")
+  endforeach()
+  list(REMOVE_DUPLICATES paths)
+  set(${result} ${paths} PARENT_SCOPE)
+endfunction()
+
+function(_shoal_common_folder result first)
+  cmake_path(GET first PARENT_PATH folder)
+  foreach(path IN LISTS ARGN)
+    cmake_path(IS_PREFIX folder "${path}" is_below)
+    cmake_path(HAS_RELATIVE_PART folder has_parent)
+    while(has_parent AND NOT is_below)
+      cmake_path(GET folder PARENT_PATH folder)
+      cmake_path(IS_PREFIX folder "${path}" is_below)
+      cmake_path(HAS_RELATIVE_PART folder has_parent)
+    endwhile()
+  endforeach()
+  set(${result} "${folder}" PARENT_SCOPE)
+endfunction()
+
+cmake_policy(POP)
