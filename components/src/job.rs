@@ -69,6 +69,7 @@ pub struct ModuleOptions {
     /// Their removal is only part of optimising, so a module that cannot be optimised keeps them.
     pub bindings_may_stay: bool,
     pub remove_unused_spec_constants: bool,
+    pub remove_unused_inputs: bool,
     /// Number the ids from 1. Otherwise what remains of the input keeps its ids.
     pub compact_ids: bool,
     /// The input is HLSL that awaits legalising. Refuse it unless the output is legal with no optional feature.
@@ -165,6 +166,9 @@ pub struct Statistics {
     pub lds_bytes: u32,
     /// The lanes of a wave or thread.
     pub simd_width: u32,
+    /// These two are of the module that was optimised.
+    pub input_instructions: u32,
+    pub input_bytes: u32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
