@@ -56,7 +56,7 @@ fn a_module_is_copied_unchanged_only_if_no_flag_demands_a_change() {
 /// From the builds of projects that use spirv-opt.
 const FLAG_SETS: &str = "--O
     -O --target-env=opengl4.5
-    --skip-validation
+    -O --skip-validation
     --strip-reflect -O
     --remove-duplicates --strip-reflect --trim-capabilities
     --strip-debug --unify-const --flatten-decorations --eliminate-dead-const --strength-reduction --remove-duplicates -O
@@ -93,9 +93,13 @@ fn arguments_may_come_from_a_file_as_windows_saves_it() {
     let marked = format!("\u{feff}{text}");
     let wide =
         |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect::<Vec<u8>>();
-    for bytes in
-        [text.into(), wide(&marked, u16::to_le_bytes), wide(&marked, u16::to_be_bytes), marked.into()]
-    {
+    for bytes in [
+        text.into(),
+        text.replace('\n', "").into(),
+        wide(&marked, u16::to_le_bytes),
+        wide(&marked, u16::to_be_bytes),
+        marked.into(),
+    ] {
         folder.write("list", bytes);
         folder.write("é.spv", "");
         folder.shoal("opt @list", 0);

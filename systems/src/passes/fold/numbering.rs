@@ -5,8 +5,9 @@ use shoal_components::{EditIr, Flags, InstId, Kind, Operation, Traits};
 
 use super::{Folder, commutes};
 
-/// The table forgets rather than searches further, which bounds the cost of any input.
-const MOST_PROBES: usize = 8;
+/// The table forgets rather than searches further, which bounds the cost of any input. No real shader may get
+/// that far, or its code would depend on how its values are numbered, and so on its debug information.
+const MOST_PROBES: usize = 64;
 
 /// Promises that hold for a merged instruction only if both made them.
 const PROMISES: Flags = Flags::PERMISSIONS

@@ -76,6 +76,9 @@ impl<'b> Splicer<'b> {
             let parameter = parameters.next(ir).expect("a function has a parameter for each argument");
             pass_on_non_uniform(ir, parameter, ir.argument(call, position));
         }
+        if ir.shader.has_debug_info {
+            ir.each_inst(callee, |ir, inst| ir.origin[inst].call = call);
+        }
         let body = match self.copies_left[callee] {
             0 => self.take_body(ir, call, callee),
             _ => self.clone_body(ir, call, callee),
@@ -167,9 +170,8 @@ impl<'b> Splicer<'b> {
         ir.insert_before(call);
         ir.cursor.flags = Flags::empty();
         let mut insts = ir.walk(entry);
-        while let Some(inst) = insts.next(ir).filter(|&inst| matches!(ir.op(inst), Op::Variable | Op::Debug))
-        {
-            if ir.op(inst) == Op::Debug {
+        while let Some(inst) = insts.next(ir) {
+            if ir.op(inst) != Op::Variable {
                 continue;
             }
             if let Some(first_value) = first_value(ir, inst) {
