@@ -2,8 +2,8 @@
 // with a new optimiser for each. docs/c.md says how to build it.
 
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
+#include <ctime>
 #include <filesystem>
 #include <fstream>
 #include <numeric>
@@ -31,17 +31,17 @@ bool Optimize(const Words& module) {
 struct Contender {
     const char* name;
     bool (*optimize)(const Words&);
-    // By module, one for each turn in which it succeeded.
+    // CPU time by module, one for each turn in which it succeeded.
     std::vector<std::vector<double>> microseconds = {};
 
     // Through all modules, so that none is timed twice in a row with warm caches.
     void TakeTurn(const std::vector<Words>& modules) {
         microseconds.resize(modules.size());
         for (size_t index = 0; index < modules.size(); index++) {
-            const auto start = std::chrono::steady_clock::now();
+            const std::clock_t start = std::clock();
             const bool succeeded = optimize(modules[index]);
-            const std::chrono::duration<double, std::micro> taken = std::chrono::steady_clock::now() - start;
-            if (succeeded) microseconds[index].push_back(taken.count());
+            const double taken = static_cast<double>(std::clock() - start) * 1e6 / CLOCKS_PER_SEC;
+            if (succeeded) microseconds[index].push_back(taken);
         }
     }
 };
@@ -62,7 +62,7 @@ void Compare(const Contender& peer, const Contender& shoal) {
     std::printf("%s: both take %zu of %zu modules\n", peer.name, ratios.size(), peer.microseconds.size());
     if (ratios.empty()) return;
     const auto seconds = [](const std::vector<double>& times) { return std::reduce(times.begin(), times.end()) / 1e6; };
-    std::printf("  median time    %.0f us, Shoal %.1f us\n", Quantile(theirs, 0.5), Quantile(ours, 0.5));
+    std::printf("  median time    %.0f us, Shoal %.0f us\n", Quantile(theirs, 0.5), Quantile(ours, 0.5));
     std::printf("  times as fast  %.1f at the median, %.1f to %.1f for the middle 80%% of modules\n",
                 Quantile(ratios, 0.5), Quantile(ratios, 0.1), Quantile(ratios, 0.9));
     std::printf("  all together   %.3f s, Shoal %.3f s, %.1f times as fast\n", seconds(theirs), seconds(ours),
