@@ -111,7 +111,7 @@ class CMakeFunction(InFolder):
         return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*.spv")}
 
     def test_it_keeps_subfolders_and_runs_only_when_it_must(self):
-        odd = "it's @odd@ & ü/a.spv"
+        odd = 'the "@odd@" one & ü/a.spv'
         self.place("shaders/post/a.spv", BLUR)
         self.place(f"shaders/{odd}", LIGHTING)
         self.project(f"""

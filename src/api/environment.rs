@@ -2,6 +2,8 @@
 
 use shoal_components::Failure;
 
+use super::flags::find_word;
+
 /// The environments that take up to SPIR-V 1.0, up to 1.1, and so on.
 const NAMES: [&str; 7] = [
     "spv1.0 vulkan1.0 opengl4.0 opengl4.1 opengl4.2 opengl4.3 opengl4.5 opencl1.2 opencl1.2embedded opencl2.0
@@ -23,7 +25,7 @@ pub struct Environment {
 impl Environment {
     pub fn named(wanted: &str) -> Option<Self> {
         (0..).zip(NAMES).find_map(|(newest_minor_version, names)| {
-            let name = names.split_whitespace().find(|&name| name == wanted)?;
+            let name = find_word(names, wanted)?;
             Some(Self { name, newest_minor_version })
         })
     }

@@ -260,5 +260,10 @@ impl Flags {
 }
 
 fn is_listed(names: &str, flag: &str) -> bool {
-    flag.strip_prefix("--").is_some_and(|name| names.split_ascii_whitespace().any(|listed| listed == name))
+    flag.strip_prefix("--").is_some_and(|name| find_word(names, name).is_some())
+}
+
+/// A caller may give its flags again for each module, and searching is much faster than splitting.
+pub fn find_word<'a>(words: &'a str, wanted: &str) -> Option<&'a str> {
+    words.contains(wanted).then(|| words.split_ascii_whitespace().find(|&word| word == wanted))?
 }

@@ -291,13 +291,13 @@ impl Output {
     /// A number by the name of its column in a statistics file, such as `instructions` or `vgprs`.
     /// `None` for one that the target does not have.
     pub fn statistic(&self, name: &str) -> Option<u64> {
-        let place = metrics::METRICS.iter().position(|metric| metric.0 == name)?;
-        metrics::measured(self.0.statistics, self.1)[place].map(u64::from)
+        self.statistics().find_map(|(own, value)| (own == name).then_some(value))
     }
 
     /// Each number that [`statistic`](Self::statistic) has, with its name.
     pub fn statistics(&self) -> impl Iterator<Item = (&'static str, u64)> {
-        metrics::METRICS.iter().filter_map(|metric| Some((metric.0, self.statistic(metric.0)?)))
+        let values = metrics::METRICS.iter().zip(metrics::measured(self.0.statistics, self.1));
+        values.filter_map(|(metric, value)| Some((metric.0, value?.into())))
     }
 
     /// What a user should be told, such as that the module was left as it was.

@@ -59,6 +59,7 @@ static void flags_change_the_module(void) {
     CHECK(*(const uint32_t *)plain->code == 0x07230203 && plain->size < lighting.size);
     CHECK(holds_text(plain->code, plain->size, "detail_map") && !holds_text(full->code, full->size, "detail_map"));
     CHECK(!*full->message && !full->interface_text);
+    CHECK(statistic(full, "input_bytes") == lighting.size && statistic(full, "vgprs") == UINT64_MAX);
     shoal_free_result(plain);
     shoal_free_result(full);
 }
