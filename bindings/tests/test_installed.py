@@ -51,8 +51,8 @@ class InFolder(unittest.TestCase):
     def configure(self, status=0):
         return run("cmake", "-S", ".", "-B", "build", f"-DCMAKE_PREFIX_PATH={PREFIX}", status=status, cwd=self.folder)
 
-    def build(self, status=0):
-        return run("cmake", "--build", "build", status=status, cwd=self.folder)
+    def build(self):
+        return run("cmake", "--build", "build", cwd=self.folder)
 
 
 class Library(InFolder):
@@ -150,7 +150,7 @@ class CMakeFunction(InFolder):
         self.project("add_custom_target(game ALL SOURCES a.spv)\nshoal_optimize_shaders(game OUTPUT_DIRECTORY out)")
         self.configure()
         for _ in range(2):
-            self.assertIn("a.spv", self.build(status=2))
+            self.assertRaisesRegex(AssertionError, "a.spv: invalid", self.build)
 
     def test_a_wrong_call_is_explained(self):
         self.place("a.spv", BLUR)

@@ -1,9 +1,7 @@
 //! A file under its temporary name, and how it takes the place of an earlier one.
 
 use std::fs::{self, File, Metadata, Permissions, TryLockError};
-#[cfg(unix)]
-use std::io::Seek;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Seek, Write};
 #[cfg(unix)]
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
