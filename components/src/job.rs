@@ -72,6 +72,8 @@ pub struct ModuleOptions {
     pub remove_unused_inputs: bool,
     /// Number the ids from 1. Otherwise what remains of the input keeps its ids.
     pub compact_ids: bool,
+    /// The input is legalised even if it does not say that it is HLSL.
+    pub may_be_hlsl: bool,
     /// The input is HLSL that awaits legalising. Refuse it unless the output is legal with no optional feature.
     pub demands_legal_hlsl: bool,
 }

@@ -165,10 +165,12 @@ impl Flags {
                 (asked.demands_legal_hlsl, asked.remove_unused_inputs) = (true, true);
                 self.ask_for_everything();
             }
-            "--fix-func-call-param"
-            | "--fix-storage-class"
-            | "--interpolate-fixup"
-            | "--legalize-multidim-array" => {
+            // glslang asks for the last of these for GLSL too, so they demand nothing.
+            "--fix-func-call-param" | "--fix-storage-class" | "--interpolate-fixup" => {
+                asked.may_be_hlsl = true;
+                self.ask_to_optimise();
+            }
+            "--legalize-multidim-array" => {
                 asked.demands_legal_hlsl = true;
                 self.ask_to_optimise();
             }

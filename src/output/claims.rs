@@ -169,7 +169,8 @@ impl Claims {
 
     /// For every output of a run: a build rule may depend on each file that its command names, and on Shoal.
     pub fn due(&self, inputs: &Inputs) -> Due {
-        let named = inputs.files.iter().filter(|file| file.depth == 0).map(|file| Due::of(file.stamp));
+        let is_named = |file: &&InputFile| file.depth == 0 && file.variant.is_none();
+        let named = inputs.files.iter().filter(is_named).map(|file| Due::of(file.stamp));
         let others = self.reads.iter().map(|claim| claim.path.clone()).chain(std::env::current_exe());
         named.chain(others.map(|path| Due::of(Stamp::of(&path)))).max().unwrap_or(Due::Always)
     }

@@ -129,6 +129,7 @@ fn an_unchanged_output_keeps_its_time_unless_a_build_tool_would_take_it_for_stal
     };
     let time = |name: &str| folder.path(name).metadata().unwrap().modified().unwrap();
     folder.shoal("cache pack in -o all.foz", 0);
+    folder.write("list.json", r#"{"modules": [{"path": "in/blur.comp.spv"}, {"path": "in/mesh.vert.spv"}]}"#);
     let blur = "in/blur.comp.spv";
     let runs = [
         ("opt in -o out --stats out.csv", &["out/blur.comp.spv", "out.csv"][..], &["out/mesh.vert.spv"][..]),
@@ -139,6 +140,7 @@ fn an_unchanged_output_keeps_its_time_unless_a_build_tool_would_take_it_for_stal
             &["both/blur.comp.spv", "both/mesh.vert.spv"],
             &[],
         ),
+        ("opt --manifest list.json -o listed", &["listed/in/blur.comp.spv"], &["listed/in/mesh.vert.spv"]),
         ("opt all.foz -o optimised.foz", &[], &["optimised.foz"]),
     ];
     for (command, dependent, independent) in runs {

@@ -52,6 +52,15 @@ fn a_pointer_of_any_class_is_passed_as_a_local_and_still_aliases() {
 }
 
 #[test]
+fn a_module_that_names_no_language_is_legalised_only_on_request() {
+    let folder = Folder::new();
+    folder.write("in.spv", to_bytes(&with_bump("", "", "%sum = FunctionCall %u32 %bump %out")));
+    folder.shoal("opt -O in.spv -o out.spv", 1).complains("`call` cannot take");
+    folder.shoal("opt --fix-storage-class in.spv -o out.spv", 0);
+    assert_eq!(super::complaint(&shoal_properties::to_words(&folder.read("out.spv"))), None);
+}
+
+#[test]
 fn a_coherent_buffer_stays_coherent_through_a_local_pointer() {
     let body = "%first = FunctionCall %u32 %bump %out; %second = FunctionCall %u32 %bump %out";
     let loads = |decorations| legalized(&with_bump(decorations, "", body)).count(Op::Load);

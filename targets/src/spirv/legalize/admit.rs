@@ -20,7 +20,9 @@ const OFFSETS: [(ImageOperands, ImageOperands); 2] = [
 
 pub fn awaits_legalizing(ir: &FlowIr, words: &[u32]) -> bool {
     let options = ir.options.module;
-    ir.target.keeps_all_entry_points && !options.keep_code && (options.demands_legal_hlsl || is_hlsl(words))
+    ir.target.keeps_all_entry_points
+        && !options.keep_code
+        && (options.demands_legal_hlsl || options.may_be_hlsl || is_hlsl(words))
 }
 
 fn is_hlsl(words: &[u32]) -> bool {
