@@ -23,16 +23,16 @@ fn count<W: Copy>(words: &[W], number: impl Fn(W) -> u32) -> (u32, u32) {
     let (mut at, mut void, mut is_in_block) = (super::words::HEADER_WORDS, 0, false);
     let (mut instructions, mut branches) = (0, 0);
     while let length @ 1.. = word(at) >> 16 {
-        match Spv::from_u32(word(at) & 0xffff) {
-            Some(Spv::TypeVoid) => void = word(at + 1),
-            Some(Spv::Label) => is_in_block = true,
-            Some(Spv::FunctionEnd) => is_in_block = false,
-            Some(Spv::Line | Spv::NoLine) => {}
-            Some(Spv::ExtInst) if word(at + 1) == void => {}
-            opcode => {
-                instructions += u32::from(is_in_block);
-                branches += u32::from(matches!(opcode, Some(Spv::BranchConditional | Spv::Switch)));
-            }
+        // Decoding the opcode would take twice as long as all the rest.
+        let is = |opcode: Spv| word(at) & 0xffff == opcode as u32;
+        if is(Spv::Label) || is(Spv::FunctionEnd) {
+            is_in_block = is(Spv::Label);
+        } else if is_in_block {
+            let is_debug = is(Spv::Line) || is(Spv::NoLine) || is(Spv::ExtInst) && word(at + 1) == void;
+            instructions += u32::from(!is_debug);
+            branches += u32::from(is(Spv::BranchConditional) || is(Spv::Switch));
+        } else if is(Spv::TypeVoid) {
+            void = word(at + 1);
         }
         at += length as usize;
     }
