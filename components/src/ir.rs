@@ -188,6 +188,10 @@ impl<V: View> Ir<'_, V> {
         self.shader.globals.get().into_iter().flat_map(|block| self.insts(block))
     }
 
+    pub fn parameters(&self, function: FunctionId) -> impl Iterator<Item = InstId> {
+        self.insts_of(function).take_while(|&inst| self.op(inst) == Op::Parameter)
+    }
+
     #[inline]
     pub fn phis(&self, block: BlockId) -> impl Iterator<Item = InstId> {
         self.insts(block).take_while(|&inst| self.op(inst) == Op::Phi)

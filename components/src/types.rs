@@ -1,6 +1,6 @@
 //! Types. Scalars, vectors and matrices are spelled out in their id; the others are interned.
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 use bitflags::bitflags;
 pub use spirv::StorageClass;
 
@@ -510,6 +510,38 @@ impl Types {
             Type::Array { element, .. } => Some(element),
             ty => self.members_of(ty).get(index as usize).map(|member| member.ty),
         }
+    }
+
+    /// Whether two types are the same arrays and structs of the same leaves. For a pair of unequal leaves,
+    /// `reduce` may give another pair that decides in its place.
+    pub fn have_one_shape(
+        &self,
+        left: TypeId,
+        right: TypeId,
+        reduce: impl Fn(TypeId, TypeId) -> Option<(TypeId, TypeId)>,
+    ) -> bool {
+        let (mut pending, mut seen) = (vec![(left, right)], AHashSet::new());
+        while let Some(pair @ (left, right)) = pending.pop() {
+            match (self.get(left), self.get(right)) {
+                _ if left == right || !seen.insert(pair) => {}
+                (Type::Array { element, length, .. }, Type::Array { element: other, length: same, .. })
+                    if length == same =>
+                {
+                    pending.push((element, other))
+                }
+                (Type::Struct { member_count, .. }, Type::Struct { member_count: same, .. })
+                    if member_count == same =>
+                {
+                    let pairs = self.members(left).iter().zip(self.members(right));
+                    pending.extend(pairs.map(|(left, right)| (left.ty, right.ty)));
+                }
+                _ => match reduce(left, right) {
+                    Some(pair) => pending.push(pair),
+                    None => return false,
+                },
+            }
+        }
+        true
     }
 
     /// How many leaves of a composite come before one of its parts.

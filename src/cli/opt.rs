@@ -28,7 +28,7 @@ use crate::output::{self, Claims, Due, OutputFile, Placement, console};
   --freeze-spec-const, --set-spec-const-default-value, --compact-ids, --preserve-bindings,
   --preserve-interface, --preserve-spec-constants, --skip-validation, the layout flags,
   the passes that only optimise, --canonicalize-ids, --convert-relaxed-to-half,
-  --descriptor-scalar-replacement, --flatten-decorations, --max-id-bound, --remove-duplicates,
+  --descriptor-scalar-replacement, --flatten-decorations, --legalize-hlsl, --max-id-bound, --remove-duplicates,
   --remove-unused-interface-variables, --replace-invalid-opcode, --resolve-binding-conflicts,
   --split-combined-image-sampler, --spread-volatile-semantics, --trim-capabilities,
   --upgrade-memory-model, --wrap-opkill, --input-db, --output-db and --optimize-size.

@@ -213,28 +213,8 @@ impl Checked<'_, '_> {
 
     /// Whether two types differ only in their decorations.
     fn match_logically(&self, left: TypeId, right: TypeId) -> bool {
-        let types = &*self.ir.types;
-        let (mut pending, mut seen) = (vec![(left, right)], ahash::AHashSet::new());
-        while let Some((left, right)) = pending.pop() {
-            if self.same(left, right) || !seen.insert((left, right)) {
-                continue;
-            }
-            match (types.get(left), types.get(right)) {
-                (Type::Array { element, length, .. }, Type::Array { element: other, length: same, .. })
-                    if length == same =>
-                {
-                    pending.push((element, other))
-                }
-                (Type::Struct { member_count, .. }, Type::Struct { member_count: other, .. })
-                    if member_count == other =>
-                {
-                    let pairs = types.members(left).iter().zip(types.members(right));
-                    pending.extend(pairs.map(|(left, right)| (left.ty, right.ty)));
-                }
-                _ => return false,
-            }
-        }
-        self.unsized_types.is_value_type(left)
+        let reduce = |left, right| self.same(left, right).then_some((left, left));
+        self.ir.types.have_one_shape(left, right, reduce) && self.unsized_types.is_value_type(left)
     }
 
     fn has_one_operand_for_each_part(&self) -> bool {

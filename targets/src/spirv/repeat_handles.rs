@@ -41,13 +41,20 @@ pub struct Handles<'b>(&'b [bool]);
 
 impl<'b> Handles<'b> {
     pub fn find(ir: &Ir<impl View>, bump: &'b Bump) -> Self {
+        Self::find_with(ir, bump, |_| false)
+    }
+
+    /// Also counts the types that `is_like_one` names.
+    pub fn find_with(ir: &Ir<impl View>, bump: &'b Bump, is_like_one: impl Fn(Type) -> bool) -> Self {
         let holds = bump.alloc_slice_fill_copy(ir.types.interned_count(), false);
         for index in 0..holds.len() {
             let (ty, earlier) = (Types::interned_id(index), Handles(holds));
             holds[index] = match ir.types.get(ty) {
                 Type::Image(_) | Type::Sampler | Type::SampledImage(_) => true,
                 Type::Array { element, .. } => earlier.are_in(element),
-                _ => ir.types.members(ty).iter().any(|member| earlier.are_in(member.ty)),
+                other => {
+                    is_like_one(other) || ir.types.members(ty).iter().any(|member| earlier.are_in(member.ty))
+                }
             };
         }
         Self(holds)

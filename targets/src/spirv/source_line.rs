@@ -4,7 +4,7 @@ use shoal_components::{Failure, InstId, Ir, Op, View};
 use spirv::{NonsemanticShaderDebuginfo100Op as DebugOp, Op as Spv};
 
 use super::module_words;
-use super::words::{HEADER_WORDS, Raw, Text};
+use super::words::{Raw, Text};
 
 /// Adds the file and line where the module has them, and otherwise the byte.
 #[cold]
@@ -24,9 +24,7 @@ pub fn locate(ir: &Ir<impl View>, inst: InstId, failure: Failure) -> Failure {
 
 /// The last line that the instruction's function has named by then.
 fn line_at(words: &[u32], offset: usize) -> Option<String> {
-    let read = |at| Raw::read(words, at).ok();
-    let earlier =
-        || std::iter::successors(read(HEADER_WORDS), |raw| read(raw.end())).take_while(|raw| raw.at < offset);
+    let earlier = || Raw::all(words).take_while(|raw| raw.at < offset);
     let defining = |opcode: Spv, position: usize, id: u32| {
         let raw = earlier().find(|raw| raw.is(opcode) && raw.words.get(position) == Some(&id));
         raw.map(|raw| &raw.words[position + 1..])

@@ -103,6 +103,12 @@ impl<'w> Raw<'w> {
         }
     }
 
+    /// A module's instructions, up to any that is cut short.
+    pub fn all(module: &'w [u32]) -> impl Iterator<Item = Self> {
+        let read = move |at| Self::read(module, at).ok();
+        std::iter::successors(read(HEADER_WORDS), move |raw| read(raw.end()))
+    }
+
     /// Where the next instruction starts.
     #[inline]
     pub fn end(self) -> usize {

@@ -2,15 +2,16 @@
 
 use bumpalo::Bump;
 use shoal_components::{
-    Failure, FlowIr, FunctionId, InstId, Op, OperandKind, StorageClass, Traits, Type, TypeId, Types, class,
+    Failure, FlowIr, FunctionId, InstId, Op, OperandKind, StorageClass, Traits, Type, TypeId, class,
 };
 use shoal_systems::verify;
 use spirv::{ImageOperands, Op as Spv, SourceLanguage};
 
 use super::retype::{retype, true_type};
 use super::stand_ins::{StandIn, disguise, stand_in};
+use crate::spirv::repeat_handles::Handles;
 use crate::spirv::respell_operands::{image_mask, is_fixed, offset_position};
-use crate::spirv::words::{HEADER_WORDS, Raw};
+use crate::spirv::words::Raw;
 
 /// Each kind of constant offset, and its twin that takes any value.
 const OFFSETS: [(ImageOperands, ImageOperands); 2] = [
@@ -26,18 +27,16 @@ pub fn awaits_legalizing(ir: &FlowIr, words: &[u32]) -> bool {
 }
 
 fn is_hlsl(words: &[u32]) -> bool {
-    let read = |at| Raw::read(words, at).ok();
-    let mut instructions = std::iter::successors(read(HEADER_WORDS), |raw| read(raw.end()));
-    let source =
-        instructions.find(|raw| [Spv::Source, Spv::Decorate, Spv::Function].iter().any(|&own| raw.is(own)));
+    let source = Raw::all(words)
+        .find(|raw| [Spv::Source, Spv::Decorate, Spv::Function].iter().any(|&own| raw.is(own)));
     source.is_some_and(|raw| raw.is(Spv::Source) && raw.words.first() == Some(&(SourceLanguage::HLSL as u32)))
 }
 
 /// Takes the place of [`verify::input`].
 pub fn admit(ir: &mut FlowIr, bump: &Bump) -> Result<(), Failure> {
-    let holds_resource = find_resources(ir, bump);
+    let resources = find_resources(ir, bump);
     for function in ir.function_ids() {
-        ir.functions[function].must_be_inlined = passes_resource(ir, function, holds_resource);
+        ir.functions[function].must_be_inlined = passes_resource(ir, function, resources);
     }
     verify::input(ir, bump).or_else(|_| {
         for function in ir.function_ids() {
@@ -65,28 +64,18 @@ fn inline_around_disguises(ir: &mut FlowIr) {
     }
 }
 
-/// By interned type: whether it is or holds something that no local variable may.
-fn find_resources<'b>(ir: &FlowIr, bump: &'b Bump) -> &'b [bool] {
-    let holds = bump.alloc_slice_fill_copy(ir.types.interned_count(), false);
-    for index in 0..holds.len() {
-        let is_in = |part: TypeId| part.interned_index().is_some_and(|inner| holds[inner]);
-        let ty = Types::interned_id(index);
-        holds[index] = match ir.types.get(ty) {
-            Type::Image(_) | Type::Sampler | Type::SampledImage(_) => true,
-            Type::Opaque { opcode, .. } => opcode == Spv::TypeAccelerationStructureKHR as u16,
-            Type::Pointer { class, .. } => {
-                class != StorageClass::PhysicalStorageBuffer && !ir.may_vary(class)
-            }
-            Type::Array { element, .. } => is_in(element),
-            _ => ir.types.members(ty).iter().any(|member| is_in(member.ty)),
-        };
-    }
-    holds
+/// All that no local variable may hold.
+fn find_resources<'b>(ir: &FlowIr, bump: &'b Bump) -> Handles<'b> {
+    Handles::find_with(ir, bump, |ty| match ty {
+        Type::Opaque { opcode, .. } => opcode == Spv::TypeAccelerationStructureKHR as u16,
+        Type::Pointer { class, .. } => class != StorageClass::PhysicalStorageBuffer && !ir.may_vary(class),
+        _ => false,
+    })
 }
 
 /// Whether a function takes or gives a resource in a way that no call may.
-fn passes_resource(ir: &FlowIr, function: FunctionId, holds_resource: &[bool]) -> bool {
-    let is_resource = |ty: TypeId| ty.interned_index().is_some_and(|index| holds_resource[index]);
+fn passes_resource(ir: &FlowIr, function: FunctionId, resources: Handles) -> bool {
+    let is_resource = |ty: TypeId| resources.are_in(ty);
     let is_illegal = |ty: TypeId| match ir.types.as_pointer(ty) {
         Some((StorageClass::Function | StorageClass::Private, pointee)) => is_resource(pointee),
         Some((StorageClass::UniformConstant | StorageClass::Workgroup, _)) => false,
@@ -98,8 +87,7 @@ fn passes_resource(ir: &FlowIr, function: FunctionId, holds_resource: &[bool]) -
 }
 
 fn parameter_types<'i>(ir: &'i FlowIr, function: FunctionId) -> impl Iterator<Item = TypeId> + 'i {
-    let parameters = ir.insts_of(function).take_while(|&inst| ir.op(inst) == Op::Parameter);
-    parameters.map(|parameter| ir.result_type(parameter))
+    ir.parameters(function).map(|parameter| ir.result_type(parameter))
 }
 
 fn mend(ir: &mut FlowIr, inst: InstId) {

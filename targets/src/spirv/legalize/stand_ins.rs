@@ -1,6 +1,5 @@
 //! Stand-ins are opaque and pure to the shared passes, which move them along and remove the dead ones.
 
-use ahash::AHashSet;
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::{
@@ -73,29 +72,13 @@ pub fn disguise(ir: &mut Ir<impl Edits>, value: ValueId, ty: TypeId) -> ValueId 
 
 /// Whether two types differ only in storage classes, layouts, and the formats and depth hints of images.
 pub fn resemble(types: &Types, left: TypeId, right: TypeId) -> bool {
-    let (mut pending, mut seen) = (vec![(left, right)], AHashSet::new());
     let bare = |image| ImageType { format: 0, depth: 0, ..image };
-    while let Some(pair @ (left, right)) = pending.pop() {
-        match (types.get(left), types.get(right)) {
-            _ if left == right || !seen.insert(pair) => {}
-            (Type::Image(left), Type::Image(right)) if bare(left) == bare(right) => {}
-            (Type::Pointer { pointee: left, .. }, Type::Pointer { pointee: right, .. })
-            | (Type::SampledImage(left), Type::SampledImage(right)) => pending.push((left, right)),
-            (Type::Array { element, length, .. }, Type::Array { element: other, length: same, .. })
-                if length == same =>
-            {
-                pending.push((element, other))
-            }
-            (Type::Struct { member_count, .. }, Type::Struct { member_count: same, .. })
-                if member_count == same =>
-            {
-                let pairs = types.members(left).iter().zip(types.members(right));
-                pending.extend(pairs.map(|(left, right)| (left.ty, right.ty)));
-            }
-            _ => return false,
-        }
-    }
-    true
+    types.have_one_shape(left, right, |left, right| match (types.get(left), types.get(right)) {
+        (Type::Image(own), Type::Image(other)) if bare(own) == bare(other) => Some((left, left)),
+        (Type::Pointer { pointee: left, .. }, Type::Pointer { pointee: right, .. })
+        | (Type::SampledImage(left), Type::SampledImage(right)) => Some((left, right)),
+        _ => None,
+    })
 }
 
 /// Converts a value part by part to a type that resembles its own, at the cursor. `None` if it is too large.

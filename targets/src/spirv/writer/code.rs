@@ -17,7 +17,7 @@ impl Writer<'_, '_> {
         let header = [returned, id, control, self.function_type_id(function)];
         self.code.put(Spv::Function, &header, &[]);
         self.copy_decorations(source_id, id, |_| true);
-        for parameter in ir.insts(first_block).take_while(|&inst| ir.op(inst) == Op::Parameter) {
+        for parameter in ir.parameters(function) {
             self.write_instruction(parameter)?;
         }
         for block in ir.blocks_of(function) {

@@ -3,8 +3,8 @@
 use bumpalo::collections::Vec;
 use shoal_components::view::EditCode;
 use shoal_components::{
-    Definition, Failure, Function, FunctionId, ImageType, InstId, Length, Op, Operand, OperandKind, ReadIr,
-    Scalar, StorageClass, Type, TypeId, Types, ValueId,
+    Definition, Failure, FunctionId, ImageType, InstId, Length, Op, Operand, OperandKind, ReadIr, Scalar,
+    StorageClass, Type, TypeId, Types, ValueId,
 };
 use spirv::{Decoration, Op as Spv};
 
@@ -324,8 +324,7 @@ impl Writer<'_, '_> {
 
     pub(super) fn function_type_id(&mut self, function: FunctionId) -> u32 {
         let ir = self.ir;
-        let Function { first_block, return_type, .. } = ir.functions[function];
-        let parameters = ir.insts(first_block).take_while(|&inst| ir.op(inst) == Op::Parameter);
+        let (return_type, parameters) = (ir.functions[function].return_type, ir.parameters(function));
         let types = std::iter::once(return_type).chain(parameters.map(|inst| ir.result_type(inst)));
         let bump = self.bump;
         let signature = Vec::from_iter_in(types.map(|ty| self.type_id(ty)), bump).into_bump_slice();
