@@ -65,16 +65,19 @@ bitflags! {
         const SAMPLE_SHADING = 1 << 2;
         /// Pointers to buffers and to shared memory may be chosen at run time.
         const VARIABLE_POINTERS = 1 << 3;
+        /// 16-bit floats must round to the nearest even number, where otherwise a conversion may also truncate.
+        const HALVES_ROUND_TO_EVEN = 1 << 4;
     }
 }
 
 impl Modes {
     /// As the text form spells them.
-    pub const NAMES: [(Self, &str); 4] = [
+    pub const NAMES: [(Self, &str); 5] = [
         (Self::DERIVATIVE_QUADS, "derivative_quads"),
         (Self::MAXIMAL_RECONVERGENCE, "maximal_reconvergence"),
         (Self::SAMPLE_SHADING, "sample_shading"),
         (Self::VARIABLE_POINTERS, "variable_pointers"),
+        (Self::HALVES_ROUND_TO_EVEN, "halves_round_to_even"),
     ];
 }
 

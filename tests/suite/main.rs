@@ -9,6 +9,7 @@ mod constants;
 mod filetests;
 mod gen9;
 mod growth;
+mod halves;
 mod library;
 mod passes;
 mod pointers;

@@ -24,6 +24,7 @@ use super::isa::operands::{
     is_inline_constant, is_vector_register, literal, shortened, whole_wave,
 };
 use super::isa::{Facts, Format, Row};
+use super::select::halves::Halves;
 use crate::selection::walk::HoldsIr;
 
 pub use self::loads::MAX_SCALAR_OFFSET;
@@ -41,6 +42,7 @@ pub struct Builder<'b, 'a> {
     pub block: BlockId,
     /// The boolean that SCC holds.
     pub scc: ValueId,
+    pub narrow: Halves<'b>,
     uniformity: ColumnRef<'b, ValueId, Uniformity>,
     placements: Column<'b, ValueId, Placement>,
     located: Column<'b, ValueId, Located<'b>>,
@@ -134,6 +136,7 @@ impl<'b, 'a> Builder<'b, 'a> {
             shares_registers: false,
             block: BlockId::NONE,
             scc: ValueId::NONE,
+            narrow: Column::new(&mut []),
             located: ir.table(bump, Located::default()),
             copies: ArrayVec::new(),
             loads: Vec::new_in(bump),

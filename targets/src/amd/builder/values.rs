@@ -84,7 +84,7 @@ impl<'b> Builder<'b, '_> {
         self.located[value]
     }
 
-    /// For a load that its group has made ahead of its turn.
+    /// For a value that is made ahead of its turn, or has moved within its block.
     pub fn foretell(&mut self, value: ValueId, located: Located<'b>) {
         self.located[value] = located;
     }

@@ -4,7 +4,7 @@ use shoal_components::{Flags, Modifiers, Op, Operand, OperandKind, Operation};
 
 use super::opcodes::*;
 use super::operands::{FIRST_VECTOR, M0, OFF, VCC, as_literal, is_same_register, is_vector_register};
-use super::{Facts, Format, Row, dual_halves, field, wait_counts};
+use super::{Facts, Format, Row, dual_halves, field, packed_fields, wait_counts};
 use crate::amd::chips::{Chip, Generation};
 use crate::fields::Fields;
 
@@ -190,14 +190,11 @@ impl Encoder<'_> {
                 1
             }
             Format::Vop3p => {
-                self.bits
-                    .put(24..32, 0xccu32)
-                    .put(16..23, opcode)
-                    .flag(14, true)
-                    .flag(15, flags.contains(Flags::SATURATE))
-                    .put(59..61, 3u32)
-                    .put(61..64, immediate);
-                self.bits.put(0..8, vector(operands[0]));
+                let [negate_low, negate_high, low, high] = packed_fields(op, immediate);
+                self.bits.put(23..32, if is_vega { 0x1a7u32 } else { 0x198 }).put(16..23, opcode);
+                self.bits.put(0..8, vector(operands[0])).flag(15, flags.contains(Flags::SATURATE));
+                self.bits.put(11..14, low).put(59..61, high & 3).flag(14, high >> 2).put(61..64, negate_low);
+                self.bits.put(8..11, negate_high | modifier_bits(&operands[1..], Modifiers::ABSOLUTE));
                 self.sources(&operands[1..])
             }
             Format::Dual => {
@@ -259,7 +256,9 @@ impl Encoder<'_> {
         match format {
             Format::Vop1 => bits.put(25..32, 0x3fu32).put(17..25, destination).put(9..17, opcode),
             Format::Vop2 => {
-                bits.put(25..31, opcode).put(17..25, vector(written[0])).put(9..17, vector(sources[1]))
+                let is_scalar = form == VectorForm::Sdwa && !is_vector_register(sources[1]);
+                let second = if is_scalar { source(generation, sources[1]) } else { vector(sources[1]) };
+                bits.put(25..31, opcode).put(17..25, vector(written[0])).put(9..17, second)
             }
             _ => bits.put(25..32, 0x3eu32).put(17..25, opcode).put(9..17, vector(sources[1])),
         };
@@ -278,7 +277,9 @@ impl Encoder<'_> {
                     bits.flag(at + 4, has(Modifiers::NEGATE)).flag(at + 5, has(Modifiers::ABSOLUTE));
                     bits.flag(at + 7, !is_vector_register(source));
                 }
-                bits.put(0..9, SDWA).put(32..40, first).put(40..43, field::SDWA_DWORD);
+                let (part, rest) =
+                    if immediate & field::SDWA_HIGH_RESULT != 0 { (5, 2u32) } else { (field::SDWA_DWORD, 0) };
+                bits.put(0..9, SDWA).put(32..40, first).put(40..43, part).put(43..45, rest);
                 bits.flag(45, flags.contains(Flags::SATURATE)).put(46..48, output_modifier(operation))
             }
             _ => bits.put(0..9, source(generation, sources[0])),

@@ -77,11 +77,12 @@ impl Encoder<'_> {
                     Rdna2 => bits.put(1..3, more_words).put(3..6, dim).flag(7, passes_both(field::IMAGE_GLC)),
                     Rdna3 => bits.flag(0, more_words).put(2..5, dim),
                 };
-                let [unorm, glc, tfe, sampler] =
-                    if generation == Rdna3 { [7, 14, 53, 58] } else { [12, 13, 16, 53] };
+                let [unorm, glc, tfe, d16, sampler] =
+                    if generation == Rdna3 { [7, 14, 53, 17, 58] } else { [12, 13, 16, 63, 53] };
                 bits.flag(unorm, has(field::IMAGE_UNORM))
                     .flag(glc, has(field::IMAGE_GLC))
-                    .flag(tfe, has(field::IMAGE_TFE));
+                    .flag(tfe, has(field::IMAGE_TFE))
+                    .flag(d16, has(field::IMAGE_D16));
                 bits.put(26..32, 0x3cu32).flag(15, at(2).width == 4);
                 match generation {
                     Rdna2 => bits.put(18..25, opcode % 128).put(0..1, opcode / 128),

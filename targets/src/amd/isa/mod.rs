@@ -26,7 +26,7 @@ pub enum Format {
     Vop2k,
     Vopc,
     Vop3,
-    /// The immediate has a bit for each source that is signed.
+    /// The immediate has the bits of [`field::NEGATE_LOW`] and those behind it.
     Vop3p,
     /// Two instructions that issue together. See [`dual_halves`].
     Dual,
@@ -85,6 +85,8 @@ bitflags! {
         const BRANCH = 1 << 10;
         const HALF_RESULT = 1 << 11;
         const TRANSCENDENTAL = 1 << 12;
+        /// Each source is a 32-bit float or a half, and has its modifiers on its operand.
+        const MIXED = 1 << 13;
     }
 }
 
@@ -104,6 +106,16 @@ pub mod field {
     /// The selectors of the two sources are in bits 0-2 and 4-6.
     pub const SDWA: u32 = 1 << 22;
     pub const SDWA_DWORD: u32 = 6;
+    /// With `SDWA`: the result goes to the high half, and the low half stays.
+    pub const SDWA_HIGH_RESULT: u32 = 1 << 8;
+    /// For `Vop3p`: these are the first source's, and each of the others has the next bit. An integer dot or
+    /// matrix product takes a negation to say that the source is signed.
+    pub const NEGATE_LOW: u32 = 1;
+    pub const NEGATE_HIGH: u32 = 1 << 3;
+    pub const LOW_TAKES_HIGH: u32 = 1 << 6;
+    pub const HIGH_TAKES_LOW: u32 = 1 << 9;
+    /// In place of that, for a mixed instruction: the source has 16 bits.
+    pub const MIXED_HALF: u32 = HIGH_TAKES_LOW;
     pub const BUFFER_OFFSET: u32 = 0xfff;
     pub const BUFFER_OFFEN: u32 = 1 << 12;
     pub const BUFFER_IDXEN: u32 = 1 << 13;
@@ -118,6 +130,7 @@ pub mod field {
     /// 1D, 2D, 3D, cube, 1D array, 2D array, multisampled, multisampled array.
     pub const IMAGE_DIM: u32 = 7;
     pub const IMAGE_TFE: u32 = 1 << 16;
+    pub const IMAGE_D16: u32 = 1 << 17;
     pub const EXPORT_PRIMITIVE: u32 = 20;
     pub const EXPORT_DUAL_SOURCE: u32 = 21;
     pub const EXPORT_TARGET_SHIFT: u32 = 4;
@@ -142,6 +155,17 @@ pub fn wait_immediate([vector, export, shared]: [u32; 3]) -> u32 {
 
 pub fn wait_counts(immediate: u32) -> [u32; 3] {
     [0, 8, 16].map(|shift| immediate >> shift & 0xff)
+}
+
+/// A `Vop3p` instruction's `neg_lo`, `neg_hi`, `op_sel` and `op_sel_hi`, each with a bit for each source.
+pub fn packed_fields(op: Op, immediate: u32) -> [u32; 4] {
+    let [negate_low, negate_high, low, high] = [0, 3, 6, 9].map(|shift| immediate >> shift & 7);
+    [
+        negate_low,
+        negate_high,
+        low,
+        if opcodes::row(op).facts.contains(Facts::MIXED) { high } else { high ^ 7 },
+    ]
 }
 
 /// Vega only asks whether an image has layers or faces.

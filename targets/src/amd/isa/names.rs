@@ -6,13 +6,14 @@ use super::Format;
 use super::opcodes::{OPCODES, row};
 use crate::amd::chips::Generation;
 
-const SINCE_RDNA2: [(&str, &str); 6] = [
+const SINCE_RDNA2: [(&str, &str); 7] = [
     ("v_add_u32", "v_add_nc_u32"),
     ("v_sub_u32", "v_sub_nc_u32"),
     ("v_subrev_u32", "v_subrev_nc_u32"),
     ("v_addc_co", "v_add_co_ci"),
     ("v_subb_co", "v_sub_co_ci"),
     ("_legacy", ""),
+    ("mad_mix", "fma_mix"),
 ];
 const SINCE_RDNA3: [(&str, &str); 28] = [
     ("dwordx16", "b512"),

@@ -138,7 +138,8 @@ instructions! {
         v_mul_lo_u32 = 645 361 812, v_mul_hi_u32 = 646 362 813, v_mul_hi_i32 = 647 364 814, v_ldexp_f32 = 648 866 796,
         v_bcnt_u32_b32 = 651 868 798, v_mbcnt_lo_u32_b32 = 652 869 799, v_mbcnt_hi_u32_b32 = 653 870 800,
         v_bfm_b32 = 659 867 797, v_cvt_pkrtz_f16_f32 = 662 303 303, v_cvt_pknorm_i16_f32 = 660 872 801,
-        v_cvt_pknorm_u16_f32 = 661 873 802, v_cvt_pk_u16_u32 = 663 874 803, v_cvt_pk_i16_i32 = 664 875 804 }
+        v_cvt_pknorm_u16_f32 = 661 873 802, v_cvt_pk_u16_u32 = 663 874 803, v_cvt_pk_i16_i32 = 664 875 804,
+        v_perm_b32 = 493 836 580 }
     Vop3 [HALF HALF_RESULT] { v_fma_legacy_f16 = 494 843 584 }
     Vop3 [ONE_LANE] { v_readlane_b32 = 649 864 864, v_writelane_b32 = 650 865 865 }
     Vop3 [WIDE] { v_fma_f64 = 460 332 532, v_div_fixup_f64 = 479 352 552, v_add_f64 = 640 356 807,
@@ -150,6 +151,12 @@ instructions! {
     Vop3 [WIDE CARRIES] { v_div_scale_f64 = 481 366 765, v_mad_u64_u32 = 488 374 766 }
     Vop3p [] { v_dot4_i32_i8 = _ 22 _, v_dot4_u32_u8 = _ 23 23, v_dot4_i32_iu8 = _ _ 22,
         v_wmma_f32_16x16x16_f16 = _ _ 64, v_wmma_f16_16x16x16_f16 = _ _ 66, v_wmma_i32_16x16x16_iu8 = _ _ 68 }
+    Vop3p [] { v_pk_mul_lo_u16 = 1 1 1, v_pk_lshlrev_b16 = 4 4 4, v_pk_lshrrev_b16 = 5 5 5, v_pk_ashrrev_i16 = 6 6 6,
+        v_pk_max_i16 = 7 7 7, v_pk_min_i16 = 8 8 8, v_pk_add_u16 = 10 10 10, v_pk_sub_u16 = 11 11 11,
+        v_pk_max_u16 = 12 12 12, v_pk_min_u16 = 13 13 13, v_dot2_f32_f16 = _ 19 19 }
+    Vop3p [HALF] { v_pk_fma_f16 = 14 14 14, v_pk_add_f16 = 15 15 15, v_pk_mul_f16 = 16 16 16, v_pk_min_f16 = 17 17 17,
+        v_pk_max_f16 = 18 18 18 }
+    Vop3p [MIXED] { v_mad_mix_f32 = 32 32 32, v_mad_mixlo_f16 = 33 33 33, v_mad_mixhi_f16 = 34 34 34 }
     Vintrp [] { v_interp_p1_f32 = 0 0 _, v_interp_p2_f32 = 1 1 _, v_interp_mov_f32 = 2 2 _ }
     Vinterp [] { v_interp_p10_f32 = _ _ 0, v_interp_p2_f32_inreg = _ _ 1 }
     Dual [] { v_dual = _ _ 0 }

@@ -12,7 +12,7 @@ use super::opcodes::*;
 use super::operands::{
     FIRST_FLOAT_CONSTANT, FIRST_VECTOR, FIRST_WHOLE_WAVE, FLOAT_CONSTANTS, OFF, is_inline_constant,
 };
-use super::{Facts, Format, Row, dual_halves, field, is_layered, wait_counts};
+use super::{Facts, Format, Row, dual_halves, field, is_layered, packed_fields, wait_counts};
 use crate::amd::abi::Program;
 use crate::amd::chips::{Chip, Generation, Wave};
 
@@ -170,8 +170,18 @@ pub fn instruction(
         ),
         Format::Vop3p => {
             list(operands, text)?;
-            if immediate != 0 {
-                write!(text, " neg_lo:[{},{},0]", immediate & 1, immediate >> 1)?;
+            let ([negate_low, negate_high, low, high], usual) =
+                (packed_fields(op, immediate), packed_fields(op, 0)[3]);
+            let fields = [
+                ("op_sel", low, 0),
+                ("op_sel_hi", high, usual),
+                ("neg_lo", negate_low, 0),
+                ("neg_hi", negate_high, 0),
+            ];
+            for (name, bits, _) in fields.into_iter().filter(|(_, bits, usual)| bits != usual) {
+                let sources: Vec<_> =
+                    (0..operands.len() - 1).map(|at| ["0", "1"][bits as usize >> at & 1]).collect();
+                write!(text, " {name}:[{}]", sources.join(","))?;
             }
             flags(operation.flags.bits(), &[(Flags::SATURATE.bits(), "clamp")], text)
         }
@@ -271,7 +281,7 @@ pub fn instruction(
             ];
             flags(immediate, &names, text)?;
             text.extend((chip.generation == Generation::Vega && is_layered(immediate)).then_some(" da"));
-            Ok(())
+            flags(immediate, &[(field::IMAGE_D16, "d16")], text)
         }
         Format::Scratch => {
             let &[result, address, data, base] = operands else { return Err(fmt::Error) };
@@ -374,7 +384,10 @@ fn vector_arithmetic(
             flags(immediate, &[(field::DPP_BOUND, "bound_ctrl:1"), (field::DPP_INACTIVE, "fi:1")], text)
         }
         Some(VectorForm::Sdwa) => {
-            text.push_str(" dst_sel:DWORD dst_unused:UNUSED_PAD");
+            text.push_str(match immediate & field::SDWA_HIGH_RESULT {
+                0 => " dst_sel:DWORD dst_unused:UNUSED_PAD",
+                _ => " dst_sel:WORD_1 dst_unused:UNUSED_PRESERVE",
+            });
             let selectors = ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"];
             (0..sources.len()).try_for_each(|at| {
                 write!(text, " src{at}_sel:{}", selectors[immediate as usize >> (4 * at) & 7])

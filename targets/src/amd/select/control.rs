@@ -8,6 +8,7 @@ use shoal_components::{BlockId, Column, InstId, Op, Operand, Reconvergence, Stag
 
 use super::arrays::array_registers;
 use super::conditions::{compare_words, set_scc, without_negations};
+use super::halves::{pack_halves, phi_pair, share};
 use crate::amd::builder::{Builder, Located, words};
 use crate::amd::isa::opcodes::*;
 use crate::amd::isa::operands::{ALL_LANES, EXEC, MASK, NO_LANES, OFF, SCALAR, VECTOR};
@@ -196,11 +197,18 @@ impl<'b> Control<'b> {
 
     pub fn phi(&mut self, b: &mut Builder, inst: InstId) -> Selected {
         let result = b.ir.result(inst);
+        let pair = phi_pair(b, result);
+        if pair.is_some_and(|[_, high]| high == result) {
+            return Ok(());
+        }
         let registers = registers_for(b, result)?;
         if let Some(carrier) = self.old.carrier(result) {
             b.copy(registers, carrier);
         }
-        b.define(result, Located::at(registers));
+        match pair {
+            Some(pair) => share(b, pair, registers),
+            None => b.define(result, Located::at(registers)),
+        }
         Ok(())
     }
 }
@@ -222,7 +230,13 @@ fn registers_for(b: &mut Builder, value: ValueId) -> Selected<Operand> {
 
 fn pass_input(b: &mut Builder, target: BlockId, Handover { phi, input, carrier, is_first }: Handover) {
     let (anchor, is_boolean) = (b.reconvergence[target].anchor, b.ir.ty(phi) == TypeId::BOOL);
-    if is_boolean && anchor.is_some() && anchor != b.block {
+    if let Some(pair) = phi_pair(b, phi) {
+        if phi == pair[0] {
+            let high = b.ir.producer(pair[1]).and_then(|high| b.ir.phi_input(high, b.block));
+            let word = pack_halves(b, [input, high.expect("a phi has an input for each predecessor")]);
+            b.copy(carrier, word);
+        }
+    } else if is_boolean && anchor.is_some() && anchor != b.block {
         if is_first {
             b.start_life(anchor, carrier);
         }
@@ -256,6 +270,9 @@ pub fn keep_past_loop<'b>(b: &mut Builder<'b, '_>, value: ValueId, located: Loca
         b.carry_through_loops(kept);
         merge_lanes(b, kept, located.operand);
         return Located::at(kept);
+    }
+    if located.parts.is_empty() && located.shift != 0 && b.is_vector(located.container) {
+        return located;
     }
     let bump = b.bump;
     let mut keep = |operand: Operand| match operand.is_value() && !b.is_vector(operand) {

@@ -1,16 +1,17 @@
 //! Conversions between types, and narrow numbers packed into registers.
 
 use arrayvec::ArrayVec;
-use shoal_components::{Failure, InstId, Modifiers, Op, Operand, TypeId, ValueId};
+use shoal_components::{Failure, InstId, Op, Operand, TypeId, ValueId};
 
+use super::bytes::{Part, on_high_half, on_part, pack_bytes};
 use super::conditions::{choose, compare_floats, compare_words};
+use super::halves::pack_halves;
 use super::integers::{Sign, extended, field, sign_extended, zero_extended};
 use super::pairs::sign_word;
 use crate::amd::builder::{Builder, Located, absolute, negated};
 use crate::amd::chips::Generation;
-use crate::amd::isa::field;
 use crate::amd::isa::opcodes::*;
-use crate::amd::isa::operands::{VECTOR, as_literal, float, literal};
+use crate::amd::isa::operands::{as_literal, float, literal};
 use crate::selection::Selected;
 
 const ROUND_TO_ZERO: u32 = spirv::FPRoundingMode::RTZ as u32 + 1;
@@ -93,12 +94,8 @@ pub fn pack(b: &mut Builder, parts: &[ValueId]) -> Operand {
     match *parts {
         [_] => return first.operand,
         _ if in_place => return first.container,
-        [_, high] if bits == 16 => {
-            let high = b.locate(high);
-            if !b.is_vector(first.operand) && !b.is_vector(high.operand) {
-                return b.salu(s_pack_ll_b32_b16, &[first.operand, high.operand]);
-            }
-        }
+        [low, high] if bits == 16 => return pack_halves(b, [low, high]),
+        _ if let Some(word) = pack_bytes(b, parts) => return word,
         _ => {}
     }
     let mut word = zero_extended(b, parts[0]).operand;
@@ -124,21 +121,12 @@ pub fn shift_in(b: &mut Builder, high: Operand, shift: u32, low: Operand) -> Ope
     }
 }
 
-/// A one-source instruction that reads a byte or a 16-bit word of a register.
-fn on_part(b: &mut Builder, op: Op, source: Operand, shift: u8, bits: u32) -> Operand {
-    let selector = if bits == 8 { u32::from(shift) / 8 } else { 4 + u32::from(shift) / 16 };
-    let result = b.fresh(VECTOR, 1);
-    b.put(op, field::SDWA | selector, &[result.written(), source]);
-    result
-}
-
 fn half_to_single(b: &mut Builder, inst: InstId) -> Operand {
     let operand = b.ir.operand(inst, 0);
-    let located = b.locate(operand.value());
-    if located.shift == 16 && located.container.is_value() && !b.wave.is_since(Generation::Rdna3) {
-        return on_part(b, v_cvt_f32_f16, located.container.with_modifiers(operand.modifiers), 16, 16);
-    }
-    b.valu(v_cvt_f32_f16, &[located.operand.with_modifiers(operand.modifiers)])
+    on_high_half(b, v_cvt_f32_f16, operand).unwrap_or_else(|| {
+        let source = b.source(inst, 0);
+        b.valu(v_cvt_f32_f16, &[source])
+    })
 }
 
 fn resize_float(b: &mut Builder, inst: InstId, from: u32, to: u32) -> Selected<Operand> {
@@ -184,9 +172,13 @@ fn float_to_integer(b: &mut Builder, inst: InstId, sign: Sign, from: u32, to: u3
 
 fn integer_to_float(b: &mut Builder, value: ValueId, sign: Sign, from: u32, to: u32) -> Operand {
     let (to_single, to_double) = sign.pick((v_cvt_f32_i32, v_cvt_f64_i32), (v_cvt_f32_u32, v_cvt_f64_u32));
-    let located = b.locate(value);
-    let is_in_place =
-        to < 64 && from < 32 && located.container.is_value() && u32::from(located.shift).is_multiple_of(from);
+    let part = match from {
+        _ if to == 64 => None,
+        32 => {
+            Part::behind(b, value).filter(|part| sign == Sign::Signed || part.register.modifiers.is_empty())
+        }
+        _ => Part::of_narrow(b, value).map(|part| sign.pick(part.signed(), part)),
+    };
     let result = if from == 64 {
         let [mut low, high] = b.halves(value);
         if to < 64 {
@@ -196,11 +188,10 @@ fn integer_to_float(b: &mut Builder, value: ValueId, sign: Sign, from: u32, to: 
         let high = b.valu(v_ldexp_f64, &[high, literal(32)]);
         let sum = b.valu(v_add_f64, &[high, low]);
         if to == 64 { sum } else { b.valu(v_cvt_f32_f64, &[sum]) }
-    } else if is_in_place && (from, sign) == (8, Sign::Unsigned) && b.wave.is_since(Generation::Rdna2) {
-        b.valu(BYTE_CONVERSIONS[usize::from(located.shift / 8)], &[located.container])
-    } else if is_in_place && !b.wave.is_since(Generation::Rdna3) {
-        let sign = sign.pick(Modifiers::SIGNED, Modifiers::empty());
-        on_part(b, to_single, located.container.with_modifiers(sign), located.shift, from)
+    } else if let Some(byte) = part.filter(|part| part.is_unsigned_byte()) {
+        b.valu(BYTE_CONVERSIONS[byte.shift as usize / 8], &[byte.register])
+    } else if let Some(part) = part.filter(|_| !b.wave.is_since(Generation::Rdna3)) {
+        on_part(b, to_single, part)
     } else {
         let source = extended(b, value, sign);
         b.valu(if to == 64 { to_double } else { to_single }, &[source])

@@ -76,27 +76,36 @@ pub fn float_operation<'b>(b: &mut Builder<'b, '_>, inst: InstId, op: Op) -> Sel
             })
         }
         Op::FClamp if bits == 32 => v_med3_f32,
-        Op::Floor => by_width([v_floor_f16, v_floor_f32, v_floor_f64]),
-        Op::Ceil => by_width([v_ceil_f16, v_ceil_f32, v_ceil_f64]),
-        Op::Trunc => by_width([v_trunc_f16, v_trunc_f32, v_trunc_f64]),
-        Op::RoundEven => by_width([v_rndne_f16, v_rndne_f32, v_rndne_f64]),
-        Op::Fract => by_width([v_fract_f16, v_fract_f32, v_fract_f64]),
-        Op::FrexpMantissa => by_width([v_frexp_mant_f16, v_frexp_mant_f32, v_frexp_mant_f64]),
         Op::FrexpExponent if bits > 16 => by_width([Op::Nop, v_frexp_exp_i32_f32, v_frexp_exp_i32_f64]),
         Op::Ldexp if bits > 16 => by_width([Op::Nop, v_ldexp_f32, v_ldexp_f64]),
-        Op::Reciprocal => by_width([v_rcp_f16, v_rcp_f32, Op::Nop]),
-        Op::Sqrt => by_width([v_sqrt_f16, v_sqrt_f32, Op::Nop]),
-        Op::InverseSqrt => by_width([v_rsq_f16, v_rsq_f32, Op::Nop]),
-        Op::Exp2 => by_width([v_exp_f16, v_exp_f32, Op::Nop]),
-        Op::Log2 => by_width([v_log_f16, v_log_f32, Op::Nop]),
-        Op::SinTurns => by_width([v_sin_f16, v_sin_f32, Op::Nop]),
-        Op::CosTurns => by_width([v_cos_f16, v_cos_f32, Op::Nop]),
-        _ => Op::Nop,
+        _ => unary_row(op, bits).unwrap_or(Op::Nop),
     };
     if machine_op == Op::Nop {
         return float_sequence(b, inst, op, bits, sources).map(Located::at);
     }
     Ok(Located::at(b.valu_scaled(machine_op, sources, scaling)))
+}
+
+/// The instruction for a function from a float to a float.
+#[inline]
+pub fn unary_row(op: Op, bits: u32) -> Option<Op> {
+    let rows = match op {
+        Op::Floor => [v_floor_f16, v_floor_f32, v_floor_f64],
+        Op::Ceil => [v_ceil_f16, v_ceil_f32, v_ceil_f64],
+        Op::Trunc => [v_trunc_f16, v_trunc_f32, v_trunc_f64],
+        Op::RoundEven => [v_rndne_f16, v_rndne_f32, v_rndne_f64],
+        Op::Fract => [v_fract_f16, v_fract_f32, v_fract_f64],
+        Op::FrexpMantissa => [v_frexp_mant_f16, v_frexp_mant_f32, v_frexp_mant_f64],
+        Op::Reciprocal => [v_rcp_f16, v_rcp_f32, Op::Nop],
+        Op::Sqrt => [v_sqrt_f16, v_sqrt_f32, Op::Nop],
+        Op::InverseSqrt => [v_rsq_f16, v_rsq_f32, Op::Nop],
+        Op::Exp2 => [v_exp_f16, v_exp_f32, Op::Nop],
+        Op::Log2 => [v_log_f16, v_log_f32, Op::Nop],
+        Op::SinTurns => [v_sin_f16, v_sin_f32, Op::Nop],
+        Op::CosTurns => [v_cos_f16, v_cos_f32, Op::Nop],
+        _ => return None,
+    };
+    Some(rows[bits as usize / 32]).filter(|&row| row != Op::Nop)
 }
 
 /// What no single instruction does.

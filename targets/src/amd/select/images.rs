@@ -2,13 +2,14 @@
 
 use arrayvec::ArrayVec;
 use shoal_components::{
-    Attributes, Failure, Flags, ImageType, InstId, Op, Operand, Stage, Type, ValueId, class,
+    Attributes, Failure, Flags, ImageType, InstId, Op, Operand, Stage, Type, TypeId, ValueId, class,
 };
 use spirv::Dim;
 
 use super::atomics::{atomic_row, float_atomic, invalidate_caches};
 use super::conditions::compare_words;
 use super::descriptors::{Bindings, Resource, descriptor, with_uniform};
+use super::halves::can_narrow_texel;
 use super::integers::{Sign, field};
 use super::sampling::sample;
 use crate::amd::builder::{Builder, Located, bare};
@@ -35,7 +36,7 @@ pub struct Request<'b> {
     pub offsets: &'b [Operand],
     pub sample: Option<Operand>,
     pub least_level: Option<Operand>,
-    /// `IMAGE_GLC`, `IMAGE_DIM` and `IMAGE_TFE`, as they apply.
+    /// `IMAGE_GLC`, `IMAGE_DIM`, `IMAGE_TFE` and `IMAGE_D16`, as they apply.
     pub flags: u32,
 }
 
@@ -44,6 +45,10 @@ impl Request<'_> {
     fn texel_flags(&self) -> u32 {
         let flags = self.flags | field::IMAGE_UNORM;
         if self.ty.dim == Dim::DimCube { flags & !field::IMAGE_DIM | 5 } else { flags }
+    }
+
+    fn components_per_register(&self) -> u32 {
+        1 + u32::from(self.flags & field::IMAGE_D16 != 0)
     }
 
     /// How many coordinates lie ahead of the layer.
@@ -144,6 +149,9 @@ impl<'b> Images<'_> {
         }
         if op.is_in(class::SPARSE) {
             request.flags |= field::IMAGE_TFE;
+        }
+        if can_narrow_texel(op) && b.ir.result_type(inst).component() == TypeId::F16 {
+            request.flags |= field::IMAGE_D16;
         }
         let optional = OptionalOperands::of(b.ir, inst)?;
         let scalars = [optional.bias, optional.level, optional.sample, optional.least_level];
@@ -347,13 +355,15 @@ pub fn components_read(b: &Builder, inst: InstId) -> u32 {
             readers += 1;
         }
     }
-    if readers == ir.uses[result].0 { mask.max(1) } else { (1 << ty.lanes()) - 1 }
+    let mask: u32 = if readers == ir.uses[result].0 { mask.max(1) } else { (1 << ty.lanes()) - 1 };
+    // Without gaps, each 16-bit component stays in the half that its number says.
+    if ty.bits() == 16 { (2 << mask.ilog2()) - 1 } else { mask }
 }
 
 /// The registers that an instruction returns `count` components in, and its residency code if asked.
 pub fn texel_registers(b: &mut Builder, request: &Request, count: u32) -> Operand {
     if request.flags & field::IMAGE_TFE == 0 {
-        return b.fresh(VECTOR, count).written();
+        return b.fresh(VECTOR, count.div_ceil(request.components_per_register())).written();
     }
     // A texel that is not resident is not written.
     modified(b.gather(VECTOR, &[literal(0); 5][..count as usize + 1]))
@@ -363,7 +373,7 @@ pub fn texel_registers(b: &mut Builder, request: &Request, count: u32) -> Operan
 pub fn spread<'b>(b: &Builder<'b, '_>, request: &Request, registers: Operand, mask: u32) -> &'b [Operand] {
     let component = |lane: u32| {
         if mask >> lane & 1 == 1 {
-            registers.part((mask & ((1 << lane) - 1)).count_ones(), 1)
+            registers.part((mask & ((1 << lane) - 1)).count_ones() / request.components_per_register(), 1)
         } else {
             literal(0)
         }

@@ -2,6 +2,7 @@
 
 use shoal_components::{InstId, Op, Operand, TypeId, ValueId, sign_extend};
 
+use super::bytes::on_parts;
 use super::conditions::{choose, compare_words};
 use crate::amd::builder::{Builder, Located};
 use crate::amd::chips::Generation;
@@ -95,7 +96,9 @@ pub fn integer_operation<'b>(
     } else {
         None
     };
-    let operand = fused.unwrap_or_else(|| b.either(scalar, vector, left.operand, right.operand));
+    let operand = fused
+        .or_else(|| on_parts(b, vector, [first, second]))
+        .unwrap_or_else(|| b.either(scalar, vector, left.operand, right.operand));
     Ok(Located { is_fused: fused.is_some(), ..Located::bounded(operand, bound) })
 }
 
@@ -166,8 +169,11 @@ pub fn highest_bit(b: &mut Builder, source: Operand, sign: Sign) -> Operand {
     b.either(s_max_i32, v_max_i32, position, literal(u32::MAX))
 }
 
-fn shift<'b>(b: &mut Builder<'b, '_>, op: Op, value: ValueId, count: ValueId) -> Located<'b> {
-    let count = b.words_of(count)[0];
+fn shift<'b>(b: &mut Builder<'b, '_>, op: Op, value: ValueId, distance: ValueId) -> Located<'b> {
+    let count = b.words_of(distance)[0];
+    let shifted = |b: &mut Builder, [scalar, vector]: [Op; 2], source: Operand| {
+        on_parts(b, vector, [distance, value]).unwrap_or_else(|| b.either(scalar, vector, source, count))
+    };
     let steps = as_literal(count).map(|steps| steps & 31);
     let located = b.locate(value);
     let bits = b.ir.ty(value).bits();
@@ -175,8 +181,7 @@ fn shift<'b>(b: &mut Builder<'b, '_>, op: Op, value: ValueId, count: ValueId) ->
         (Op::Shl, _) => {
             let fused = if bits == 32 { fuse(b, op, value, count) } else { None };
             let bound = steps.map_or(u32::MAX, |steps| located.bound.saturating_mul(1 << steps));
-            let operand =
-                fused.unwrap_or_else(|| b.either(s_lshl_b32, v_lshlrev_b32, located.operand, count));
+            let operand = fused.unwrap_or_else(|| shifted(b, [s_lshl_b32, v_lshlrev_b32], located.operand));
             Located { is_fused: fused.is_some(), ..Located::bounded(operand, bound) }
         }
         (_, Some(steps)) if steps < bits && bits < 32 => {
@@ -185,14 +190,14 @@ fn shift<'b>(b: &mut Builder<'b, '_>, op: Op, value: ValueId, count: ValueId) ->
         (Op::UShr, _) => {
             let source = zero_extended(b, value);
             Located::bounded(
-                b.either(s_lshr_b32, v_lshrrev_b32, source.operand, count),
+                shifted(b, [s_lshr_b32, v_lshrrev_b32], source.operand),
                 source.bound >> steps.unwrap_or(0),
             )
         }
         _ => {
             let source = sign_extended(b, value);
             let bound = if source.bound >> 31 == 0 { source.bound >> steps.unwrap_or(0) } else { u32::MAX };
-            Located::bounded(b.either(s_ashr_i32, v_ashrrev_i32, source.operand, count), bound)
+            Located::bounded(shifted(b, [s_ashr_i32, v_ashrrev_i32], source.operand), bound)
         }
     }
 }

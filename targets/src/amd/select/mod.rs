@@ -7,6 +7,7 @@
 
 pub mod arrays;
 pub mod atomics;
+pub mod bytes;
 pub mod conditions;
 pub mod control;
 pub mod conversions;
@@ -14,6 +15,7 @@ mod dead;
 pub mod descriptors;
 pub mod floats;
 pub mod grouping;
+pub mod halves;
 pub mod images;
 pub mod integers;
 pub mod matrices;
@@ -38,6 +40,7 @@ use self::conditions::{condition, select_value};
 use self::control::Control;
 use self::conversions::convert;
 use self::floats::{derivative, float_operation};
+use self::halves::{narrow_operation, note_writer, survey};
 use self::images::Images;
 use self::integers::{byte_dot, integer_operation};
 use self::matrices::matrix_product;
@@ -75,6 +78,7 @@ pub fn select(
             (uniformity.of(ir), reconvergence.of(ir), placements.of(ir));
         let mut b = Builder::new(ir, bump, uniformity, reconvergence, placements);
         linkage.interface = describe_shader(&mut b)?;
+        survey(&mut b);
         let mut selector = Selector {
             linkage,
             memory: Memory::new(&b)?,
@@ -147,7 +151,9 @@ impl Selector<'_, '_> {
         if op != Op::StoreAt && !op.is(Traits::PURE) {
             memory.flush_stores(b)?;
         }
+        let has_halves = !b.narrow.rows.is_empty();
         let located = match op {
+            _ if has_halves && let Some(located) = narrow_operation(b, inst, op, ty) => located,
             _ if op.is_in(class::FLOAT) => float_operation(b, inst, op)?,
             _ if op.is_in(class::INTEGER) && ty.bits() == 64 => Located::at(pair_operation(b, inst, op)?),
             _ if op.is_in(class::INTEGER) => integer_operation(b, inst, op, ty)?,
@@ -199,6 +205,9 @@ impl Selector<'_, '_> {
         b.note_helper_use(op);
         if let Some(result) = b.ir.result(inst).get() {
             b.define(result, located);
+            if has_halves {
+                note_writer(b, result);
+            }
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Execution modes, and the annotations that name ids.
 
 use bumpalo::collections::Vec;
-use shoal_components::{Denormals, Failure, Flags, FloatMode, Op, Origin, ValueId};
+use shoal_components::{Denormals, Failure, Flags, FloatMode, Modes, Op, Origin, ValueId};
 use spirv::{ExecutionMode as Mode, Op as Spv};
 
 use super::Reader;
@@ -83,6 +83,7 @@ impl<'r> Reader<'r, '_> {
         match mode {
             Mode::PixelCenterInteger => shader.pixel_center_integer = true,
             Mode::EarlyFragmentTests => shader.early_fragment_tests = true,
+            Mode::RoundingModeRTE if width()? == 0 => shader.modes |= Modes::HALVES_ROUND_TO_EVEN,
             Mode::SignedZeroInfNanPreserve => {
                 self.permissions[width()?] &= Flags::CONTRACT | Flags::REASSOCIATE
             }

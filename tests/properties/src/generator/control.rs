@@ -72,6 +72,8 @@ impl Generator {
             29 => self.use_descriptor(),
             30 => self.exchange(),
             31 if self.floats == Floats::Exact => self.constants_in_every_place(),
+            32 if self.widths.contains(&16) => self.narrow_vectors(),
+            33 if self.widths.contains(&16) => self.mixed_widths(),
             _ => self.expressions(),
         }
     }

@@ -228,6 +228,36 @@ impl Generator {
         }
     }
 
+    /// A chain of operations on vectors that a target may hold two components to a register.
+    pub fn narrow_vectors(&mut self) {
+        let kind = self.choices.pick(&[Scalar::Float, Scalar::Float, Scalar::Unsigned, Scalar::Signed]);
+        let ty = TypeId::scalar(kind, 16).with_lanes(2 + self.choices.below(3));
+        for _ in 0..3 + self.choices.below(6) {
+            self.expression(ty);
+        }
+    }
+
+    /// 32-bit arithmetic on 16-bit floats, whose result may be narrowed again.
+    pub fn mixed_widths(&mut self) {
+        let (narrow, wide) = (TypeId::F16.with_lanes(2), TypeId::F32.with_lanes(2));
+        let [left, right] = [(); 2].map(|()| {
+            let half = self.tame_operand(narrow);
+            self.resize_float(half, wide)
+        });
+        let value = match self.choices.below(4) {
+            0 if self.floats == Floats::Exact => self.apply(Op::Dot, TypeId::F32, &[left, right]),
+            1 => self.arithmetic(Op::FSub, &[left, right]),
+            _ => {
+                let other = self.tame_operand(wide);
+                self.arithmetic(Op::FMul, &[left, other])
+            }
+        };
+        let value = Value { size: Size::TAME.product(Size::TAME).sum(Size::TAME), ..value };
+        let narrowed = value.ty.with_component(TypeId::F16);
+        let value = if self.choices.one_in(2) { self.resize_float(value, narrowed) } else { value };
+        self.observe(value);
+    }
+
     /// `(A * B) * v`. With two columns, no sum has an order to choose.
     fn matrix_product(&mut self, ty: TypeId) -> Value {
         let column = ty.with_lanes(2);
