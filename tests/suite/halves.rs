@@ -32,7 +32,9 @@ fn half_precision_takes_fewer_instructions_and_registers() {
             .map(|name| folder.statistics(&format!("compile {} --target {chip}", path(name)), 0).remove(0));
         for column in ["instructions", "vgprs"] {
             let [half, single] = [&half, &single].map(|row| row[column].parse::<u32>().unwrap());
-            assert!(5 * half <= 4 * single, "{chip} has {half} {column} against {single}");
+            // Dual issue puts two 32-bit operations in one instruction too.
+            let percent = if (chip, column) == ("gfx1100 --wave 32", "instructions") { 100 } else { 80 };
+            assert!(100 * half <= percent * single, "{chip} has {half} {column} against {single}");
         }
     }
 }

@@ -9,7 +9,7 @@ mod survey;
 
 use shoal_components::{BlockId, Column, InstId, Op, Operand, Operation, TypeId, ValueId};
 
-use super::conversions::{packed, shift_in};
+use super::conversions::{convert, packed, shift_in};
 use super::integers::zero_extended;
 use crate::amd::builder::{Builder, Located, bare};
 use crate::amd::chips::Generation;
@@ -85,6 +85,21 @@ pub fn narrow_operation<'b>(
 
 fn is_selected(b: &Builder, value: ValueId) -> bool {
     b.known(value).operand != OFF
+}
+
+/// Whether a value is in its register. A conversion is made ahead of its turn, if its own source is.
+fn make_ready(b: &mut Builder, value: ValueId) -> bool {
+    let is_ready = |b: &Builder, value| b.ir.producer(value).is_none() || is_selected(b, value);
+    let conversion = b.ir.produced_by(value, Op::FConvert).filter(|_| !is_ready(b, value));
+    if let Some(inst) = conversion.filter(|&inst| is_ready(b, b.ir.argument(inst, 0))) {
+        let mixed = mixed::with_narrow_result(b, inst).map(Located::at);
+        // A conversion that fails does so again in its turn.
+        if let Some(located) = mixed.or_else(|| convert(b, inst, Op::FConvert, TypeId::F16).ok()) {
+            b.foretell(value, located);
+            note_writer(b, value);
+        }
+    }
+    is_ready(b, value)
 }
 
 /// An image instruction with a 16-bit result lists the register of each component.

@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 use shoal_components::{InstId, Modifiers, Op, Operand, Traits, TypeId, ValueId};
 
-use super::{Half, Pair, is_half, is_selected, pack_halves, packs_for_free};
+use super::{Half, Pair, is_half, is_selected, make_ready, pack_halves, packs_for_free};
 use crate::amd::builder::{Builder, Encodings, Scaling, negated};
 use crate::amd::isa::opcodes::*;
 use crate::amd::isa::operands::{
@@ -76,8 +76,7 @@ pub fn with_partner(b: &mut Builder, value: ValueId) -> Option<(Pair, Operand)> 
     let pair = b.narrow[value].pair.filter(|pair| !pair.iter().any(|&value| is_selected(b, value)))?;
     let insts = [b.ir.producer(pair[0])?, b.ir.producer(pair[1])?];
     let (op, operands) = (b.ir.op(insts[0]), operand_pairs(b, insts));
-    let is_ready = |side: &Operand| b.ir.producer(side.value()).is_none() || is_selected(b, side.value());
-    if !operands.iter().flatten().all(is_ready) {
+    if !operands.iter().flatten().all(|side| make_ready(b, side.value())) {
         return None;
     }
     let mut packs = 0;
