@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 use shoal_components::view::EditCode;
-use shoal_components::{EditIr, InstId, Operand};
+use shoal_components::{EditIr, InstId, Operand, OperandKind};
 
 use crate::amd::builder::Bus;
 use crate::amd::chips::Generation;
@@ -34,7 +34,11 @@ fn half(ir: &EditIr, inst: InstId) -> Option<usize> {
     let position = DUAL_OPCODES.iter().position(|half| half.0 == ir.op(inst))?;
     let is_short = row(ir.op(inst)).format == Format::Vop2k
         || vector_form(Generation::Rdna3, ir.operation[inst], ir.operands(inst)) == VectorForm::Short;
-    is_short.then_some(position)
+    // A half reads one scalar register at most, and a select's mask is one.
+    let is_scalar = |own: &&Operand| {
+        own.kind == OperandKind::Register && !is_vector_register(**own) && !is_inline_constant(**own)
+    };
+    (is_short && ir.operands(inst).iter().filter(is_scalar).count() < 2).then_some(position)
 }
 
 /// Whether the order of two instructions matters.

@@ -232,6 +232,12 @@ impl Generator {
     pub fn narrow_vectors(&mut self) {
         let kind = self.choices.pick(&[Scalar::Float, Scalar::Float, Scalar::Unsigned, Scalar::Signed]);
         let ty = TypeId::scalar(kind, 16).with_lanes(2 + self.choices.below(3));
+        // Integers are only computed in pairs that are already packed.
+        for _ in (0..2).filter(|_| kind != Scalar::Float && ty.lanes() != 3) {
+            let words = self.operand(TypeId::U32.with_lanes(ty.lanes() / 2));
+            let halves = self.apply(Op::Bitcast, ty, &[words]);
+            self.pool.push(halves);
+        }
         for _ in 0..3 + self.choices.below(6) {
             self.expression(ty);
         }
@@ -241,11 +247,12 @@ impl Generator {
     pub fn mixed_widths(&mut self) {
         let (narrow, wide) = (TypeId::F16.with_lanes(2), TypeId::F32.with_lanes(2));
         let [left, right] = [(); 2].map(|()| {
-            let half = self.tame_operand(narrow);
+            let half = self.expression(narrow);
+            let half = self.tamed(half);
             self.resize_float(half, wide)
         });
         let value = match self.choices.below(4) {
-            0 if self.floats == Floats::Exact => self.apply(Op::Dot, TypeId::F32, &[left, right]),
+            0 | 2 if self.floats == Floats::Exact => self.apply(Op::Dot, TypeId::F32, &[left, right]),
             1 => self.arithmetic(Op::FSub, &[left, right]),
             _ => {
                 let other = self.tame_operand(wide);
@@ -254,8 +261,13 @@ impl Generator {
         };
         let value = Value { size: Size::TAME.product(Size::TAME).sum(Size::TAME), ..value };
         let narrowed = value.ty.with_component(TypeId::F16);
-        let value = if self.choices.one_in(2) { self.resize_float(value, narrowed) } else { value };
-        self.observe(value);
+        if self.choices.one_in(2) {
+            return self.observe(value);
+        }
+        // The negation makes a pair of the halves.
+        let halves = self.resize_float(value, narrowed);
+        let negated = self.arithmetic(Op::FNegate, &[halves]);
+        self.observe(negated);
     }
 
     /// `(A * B) * v`. With two columns, no sum has an order to choose.
@@ -293,6 +305,11 @@ impl Generator {
         // A target may round twice on this way.
         if self.floats != Floats::Exact && (value.ty.bits(), ty.bits()) == (64, 16) {
             value = self.apply(Op::FConvert, ty.with_component(TypeId::F32), &[value]);
+        }
+        // Where denormals are flushed, a conversion may still take one as it is.
+        if self.floats == Floats::Ieee && value.ty.bits() < ty.bits() {
+            let one = self.number(value.ty, 1.0);
+            value = self.arithmetic(Op::FMul, &[value, one]);
         }
         let resized = self.apply(Op::FConvert, ty, &[value]);
         self.keep_exact(resized.id);
