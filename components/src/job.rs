@@ -6,6 +6,7 @@ use bevy_ecs::resource::Resource;
 
 use crate::Stage;
 use crate::pipeline_state::PipelineState;
+use crate::timing::{Category, Limit};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
@@ -171,6 +172,12 @@ pub struct Statistics {
     /// These two are of the module that was optimised.
     pub input_instructions: u32,
     pub input_bytes: u32,
+    /// The estimated time of one wave that runs alone, and for how much of it that keeps the busiest unit.
+    pub cycles: u32,
+    pub issue_cycles: u32,
+    pub limited_by: Option<Limit>,
+    /// The instructions of each [`Category`].
+    pub by_category: [u32; Category::ALL.len()],
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

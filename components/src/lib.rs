@@ -23,6 +23,7 @@ mod shader;
 pub mod storage;
 pub mod target;
 pub mod text;
+pub mod timing;
 mod types;
 pub mod view;
 

@@ -9,6 +9,7 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
 use bumpalo::Bump;
 
+use crate::timing::Frequency;
 use crate::{
     Block, BlockId, Body, Column, ColumnRef, Definition, Dominance, Flow, Function, Handle, Interned, Ir,
     Kind, Links, Operand, Operation, Origin, Placement, Reconvergence, Signature, SlotId, SourceId,
@@ -32,6 +33,10 @@ impl Attached for Reconvergence {
     type Handle = BlockId;
 }
 
+impl Attached for Frequency {
+    type Handle = BlockId;
+}
+
 impl Attached for SpillSlot {
     type Handle = SlotId;
 }
@@ -43,7 +48,9 @@ pub fn spawn_rows(world: &mut World, kind: Kind, count: usize) {
     }
     match kind {
         Kind::Function => spawn::<Function>(world, count),
-        Kind::Block => spawn::<(Block, Body, Structure, Flow, Dominance, Reconvergence)>(world, count),
+        Kind::Block => {
+            spawn::<(Block, Body, Structure, Flow, Dominance, Reconvergence, Frequency)>(world, count)
+        }
         Kind::Inst => spawn::<(Operation, Links, Signature, Origin)>(world, count),
         Kind::Value => spawn::<(Typed, Definition, Uses, SourceId, Uniformity, Placement)>(world, count),
         Kind::Operand => spawn::<Operand>(world, count),

@@ -1,6 +1,7 @@
 //! The numbers that are measured of a shader, by name.
 
 use shoal_components::job::Statistics;
+use shoal_components::timing::Category;
 use shoal_targets::Target;
 
 type Field = fn(&mut Statistics) -> &mut u32;
@@ -13,7 +14,7 @@ pub enum Scope {
     Modules,
 }
 
-pub const METRICS: [(&str, Scope, Field); 13] = [
+pub const METRICS: [(&str, Scope, Field); 22] = [
     ("instructions", Scope::All, |statistics| &mut statistics.instructions),
     ("code_bytes", Scope::All, |statistics| &mut statistics.code_bytes),
     ("branches", Scope::All, |statistics| &mut statistics.branches),
@@ -27,10 +28,26 @@ pub const METRICS: [(&str, Scope, Field); 13] = [
     ("simd_width", Scope::Machines, |statistics| &mut statistics.simd_width),
     ("input_instructions", Scope::Modules, |statistics| &mut statistics.input_instructions),
     ("input_bytes", Scope::Modules, |statistics| &mut statistics.input_bytes),
+    ("cycles", Scope::Machines, |statistics| &mut statistics.cycles),
+    ("issue_cycles", Scope::Machines, |statistics| &mut statistics.issue_cycles),
+    ("valu_instructions", Scope::Machines, count::<{ Category::Vector as usize }>),
+    ("salu_instructions", Scope::Machines, count::<{ Category::Scalar as usize }>),
+    ("vmem_instructions", Scope::Machines, count::<{ Category::VectorMemory as usize }>),
+    ("smem_instructions", Scope::Machines, count::<{ Category::ScalarMemory as usize }>),
+    ("lds_instructions", Scope::Machines, count::<{ Category::Shared as usize }>),
+    ("export_instructions", Scope::Machines, count::<{ Category::Export as usize }>),
+    ("control_instructions", Scope::Machines, count::<{ Category::Control as usize }>),
 ];
 
-/// A store would lose a field that has no column.
-const _: () = assert!(size_of::<Statistics>() == size_of::<[u32; METRICS.len()]>());
+/// The one statistic that is a word.
+pub const LIMITED_BY: &str = "limited_by";
+
+/// A store would lose a field that has no column. The one more is [`LIMITED_BY`].
+const _: () = assert!(size_of::<Statistics>() == size_of::<[u32; METRICS.len() + 1]>());
+
+fn count<const CATEGORY: usize>(statistics: &mut Statistics) -> &mut u32 {
+    &mut statistics.by_category[CATEGORY]
+}
 
 pub fn values(mut statistics: Statistics) -> [u32; METRICS.len()] {
     METRICS.map(|(_, _, field)| *field(&mut statistics))

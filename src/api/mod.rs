@@ -300,6 +300,11 @@ impl Output {
         values.filter_map(|(metric, value)| Some((metric.0, value?.into())))
     }
 
+    /// What keeps `waves_per_simd` below the chip's most: `vgprs`, `sgprs`, `lds` or `workgroup`.
+    pub fn limited_by(&self) -> Option<&'static str> {
+        self.0.statistics.limited_by.map(|limit| limit.name())
+    }
+
     /// What a user should be told, such as that the module was left as it was.
     pub fn warnings(&self) -> &[String] {
         &self.0.warnings

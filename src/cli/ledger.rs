@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use ahash::AHashMap;
-use shoal_components::job::Outcome;
+use shoal_components::job::{Outcome, Statistics};
 use shoal_components::{Failure, Stage};
 use shoal_targets::Target;
 
@@ -29,6 +29,7 @@ pub struct Report {
     status: Status,
     origin: Origin,
     line: Vec<u8>,
+    statistics: Statistics,
     remarks: Option<Box<Remarks>>,
 }
 
@@ -67,7 +68,7 @@ impl Reporter {
                 (outcome.failure.clone(), product.warnings.clone(), product.dumps.clone());
             Box::new(Remarks { name: label.name, failure, warnings, dumps, consequence: None })
         });
-        Report { status, origin, line, remarks }
+        Report { status, origin, line, statistics: product.statistics, remarks }
     }
 }
 
@@ -101,6 +102,8 @@ pub struct Ledger {
     stored: usize,
     unusable: usize,
     causes: AHashMap<(Status, String), usize>,
+    /// Those of the last shader.
+    last: Statistics,
 }
 
 impl Ledger {
@@ -129,6 +132,7 @@ impl Ledger {
             stored: 0,
             unusable: 0,
             causes: AHashMap::default(),
+            last: Statistics::default(),
         })
     }
 
@@ -141,6 +145,7 @@ impl Ledger {
             file.append(&report.line)?;
         }
         self.by_status[report.status as usize] += 1;
+        self.last = report.statistics;
         self.duplicates += usize::from(report.origin == Origin::Duplicate);
         self.stored += usize::from(report.origin == Origin::Stored);
         self.unusable += usize::from(report.origin == Origin::Unusable);
@@ -234,6 +239,10 @@ impl Ledger {
             write!(text, " ({saved})").ok();
         }
         text.push('\n');
+        // Only machine code has cycles.
+        if total == 1 && self.last.cycles > 0 {
+            text += &statistics::listed(&self.last, self.target);
+        }
         let mut causes: Vec<_> = self.causes.iter().collect();
         causes.sort_unstable_by_key(|&(cause, &count)| (!cause.0.is_failure(), Reverse(count), cause));
         for ((status, cause), count) in causes.into_iter().take(CAUSES_SHOWN) {

@@ -22,7 +22,7 @@ use crate::report::table::Table;
   shoal report stats.csv
   shoal report old.csv new.csv --html report.html
   shoal report old.csv new.csv --markdown --fail-on-regression
-  shoal report old.csv new.csv --fail-on instructions:2 --fail-on spills")]
+  shoal report old.csv new.csv --fail-on cycles:2 --fail-on spills")]
 pub struct ReportArgs {
     /// Statistics from `shoal compile --stats` or from fossilize-replay
     #[arg(value_name = "STATS.csv")]
@@ -42,7 +42,7 @@ pub struct ReportArgs {
     /// How many shaders each list shows
     #[arg(long, value_name = "N", default_value_t = 10)]
     top: usize,
-    /// Exit with 1 if a shader stops compiling, or gets worse in instructions, occupancy or spills
+    /// Exit with 1 if a shader stops compiling, or gets worse in instructions, cycles, occupancy or spills
     #[arg(long, requires = "later")]
     fail_on_regression: bool,
     /// Exit with 1 if a shader stops compiling, or gets worse in METRIC by more than PERCENT (default 0)

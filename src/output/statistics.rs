@@ -4,15 +4,17 @@ use std::borrow::Cow;
 
 use shoal_components::FailureKind;
 use shoal_components::job::{Outcome, Statistics};
+use shoal_components::timing::Limit;
 use shoal_targets::Target;
 
-use crate::api::metrics::{METRICS, measured};
+use crate::api::metrics::{LIMITED_BY, METRICS, measured};
 
 pub const TEXT_COLUMNS: [&str; 5] = ["name", "stage", "status", "message", "file"];
 
 pub const TARGET_COLUMN: &str = "target";
 /// Scripts may rely on the places of columns, so newer numbers follow the target.
 const NUMBERS_BEFORE_TARGET: usize = 11;
+const NUMBERS_BEFORE_LIMIT: usize = 15;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Status {
@@ -66,12 +68,17 @@ pub struct Row<'a> {
 }
 
 pub fn header_line() -> Vec<u8> {
-    line_of(TEXT_COLUMNS, METRICS.map(|(name, ..)| name), TARGET_COLUMN)
+    line_of(TEXT_COLUMNS, METRICS.map(|(name, ..)| name), [TARGET_COLUMN, LIMITED_BY])
 }
 
-fn line_of(texts: [&str; TEXT_COLUMNS.len()], numbers: [&str; METRICS.len()], target: &str) -> Vec<u8> {
-    let (older, newer) = numbers.split_at(NUMBERS_BEFORE_TARGET);
-    csv_line([&texts, older, &[target], newer].concat())
+fn line_of(
+    texts: [&str; TEXT_COLUMNS.len()],
+    numbers: [&str; METRICS.len()],
+    [target, limit]: [&str; 2],
+) -> Vec<u8> {
+    let (older, newest) = numbers.split_at(NUMBERS_BEFORE_LIMIT);
+    let (oldest, newer) = older.split_at(NUMBERS_BEFORE_TARGET);
+    csv_line([&texts, oldest, &[target], newer, &[limit], newest].concat())
 }
 
 impl Row<'_> {
@@ -84,8 +91,17 @@ impl Row<'_> {
             |value: Option<u32>| value.filter(|_| self.status == Status::Ok).map(|own| own.to_string());
         let numbers = measured(self.statistics, self.target).map(|value| cell(value).unwrap_or_default());
         let texts = [&name, self.stage, self.status.name(), &message, &file];
-        line_of(texts, numbers.each_ref().map(String::as_str), self.target.name())
+        let limit = self.statistics.limited_by.map_or("", Limit::name);
+        line_of(texts, numbers.each_ref().map(String::as_str), [self.target.name(), limit])
     }
+}
+
+/// One shader's statistics for a terminal, a line for each.
+pub fn listed(statistics: &Statistics, target: Target) -> String {
+    let numbers = METRICS.iter().zip(measured(*statistics, target));
+    let numbers = numbers.filter_map(|((name, ..), value)| Some((*name, value?.to_string())));
+    let limit = statistics.limited_by.map(|limit| (LIMITED_BY, limit.name().to_owned()));
+    numbers.chain(limit).map(|(name, value)| format!("  {name:20} {value:>10}\n")).collect()
 }
 
 /// Puts `prefix` before text that a spreadsheet would take for a formula or a number.

@@ -68,8 +68,8 @@ impl<'a> MetricChange<'a> {
         let (hurt, helped) = changed().partition(|shader| shader.change.harm(metric) > 0.0);
         Self {
             metric,
-            total: pairing.changes(metric).map(|shader| shader.change).sum(),
-            affected: changed().map(|shader| shader.change).sum(),
+            total: Change::overall(metric, pairing.changes(metric).map(|shader| shader.change)),
+            affected: Change::overall(metric, changed().map(|shader| shader.change)),
             helped: Side::new(helped, top),
             hurt: Side::new(hurt, top),
         }

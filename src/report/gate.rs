@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::comparison::Unpaired;
-use super::metric::{Change, INSTRUCTIONS, OCCUPANCY, SPILLS, key};
+use super::metric::{CYCLES, Change, INSTRUCTIONS, OCCUPANCY, SPILLS, key};
 use super::pairing::Pairing;
 use crate::error::{Error, Result};
 
@@ -50,9 +50,9 @@ pub struct Gate {
 }
 
 impl Gate {
-    /// Instructions, occupancy and spills may not get worse at all.
+    /// Instructions, cycles, occupancy and spills may not get worse at all.
     pub fn watch_usual(&mut self, pairing: &Pairing) -> Result<()> {
-        self.watch_any(&[INSTRUCTIONS, OCCUPANCY, SPILLS[0], SPILLS[1]], 0.0, pairing)
+        self.watch_any(&[INSTRUCTIONS, CYCLES[0], CYCLES[1], OCCUPANCY, SPILLS[0], SPILLS[1]], 0.0, pairing)
     }
 
     pub fn watch(&mut self, Tolerance { metric, percent }: &Tolerance, pairing: &Pairing) -> Result<()> {

@@ -4,8 +4,9 @@ use super::comparison::{Comparison, MetricChange, Side, Unpaired};
 use super::document::Kind::{Number, Quoted, Word};
 use super::document::Section;
 use super::gate::Regression;
-use super::metric::{self, Change, INSTRUCTIONS, OCCUPANCY, REGISTERS, SPILLS, Spread};
+use super::metric::{self, CYCLES, Change, INSTRUCTIONS, OCCUPANCY, REGISTERS, SPILLS, Spread, is_width};
 use super::summary::{Run, Summary, Total};
+use crate::api::metrics::LIMITED_BY;
 use crate::output::statistics::Status;
 
 const ALL: usize = usize::MAX;
@@ -63,6 +64,7 @@ fn runs<const N: usize>(runs: [(&str, &Run); N]) -> Section {
 
 pub fn summary(summary: &Summary, medium: Medium, top: usize) -> Vec<Section> {
     let total = |Total { metric, total, spread, .. }: &Total| {
+        let total = total.map(|total| total.to_string()).unwrap_or_default();
         row![metric, total, spread.min, spread.median, format!("{:.2}", spread.mean.0), spread.max]
     };
     let columns = [
@@ -80,7 +82,9 @@ pub fn summary(summary: &Summary, medium: Medium, top: usize) -> Vec<Section> {
     let telling: Vec<_> = summary
         .metrics
         .iter()
-        .filter(|total| medium == Medium::Page || [INSTRUCTIONS, REGISTERS].contains(&total.metric))
+        .filter(|total| {
+            medium == Medium::Page || [INSTRUCTIONS, REGISTERS, CYCLES[0]].contains(&total.metric)
+        })
         .collect();
     for total in if telling.is_empty() { summary.metrics.iter().take(2).collect() } else { telling } {
         let rows = total.worst.iter().map(|shader| row![shader.value, shader.name]);
@@ -99,6 +103,9 @@ pub fn summary(summary: &Summary, medium: Medium, top: usize) -> Vec<Section> {
         levels,
         ALL,
     ));
+    let limits = summary.limited_by.iter().map(|(limit, &count)| row![limit, count, share(count)]);
+    let columns = [(LIMITED_BY, Word), ("shaders", Number), ("share", Number)];
+    sections.push(Section::new("What limits occupancy").with_rows(columns, limits, ALL));
     sections.retain(|section| section.grid.is_some());
     if let Some(spills) = &summary.spills {
         let rows = spills.iter().map(|spill| row![spill.spilled_vgprs, spill.spilled_sgprs, spill.name]);
@@ -153,7 +160,7 @@ fn totals_table(heading: String, metrics: &[MetricChange]) -> Section {
     let columns = ["metric", "before", "after", "change", "in affected", "helped", "hurt"];
     let row = |MetricChange { metric, total, affected, helped, hurt }: &MetricChange| {
         row![
-            metric,
+            if is_width(metric) { format!("{metric} (mean)") } else { metric.to_string() },
             total.before,
             total.after,
             percent(*total),
@@ -171,7 +178,8 @@ fn arrow(change: Change) -> String {
 }
 
 fn total_line(metric: &MetricChange) -> String {
-    format!("total {} in shared programs: {}", metric.metric, arrow(metric.total))
+    let kind = if is_width(metric.metric) { "mean" } else { "total" };
+    format!("{kind} {} in shared programs: {}", metric.metric, arrow(metric.total))
 }
 
 fn shader_db_lines(metric: &MetricChange) -> Section {

@@ -3,17 +3,22 @@
 use crate::api::metrics::METRICS;
 
 pub const INSTRUCTIONS: &str = "instructions";
+pub const CYCLES: [&str; 2] = ["cycles", "issue_cycles"];
 pub const REGISTERS: &str = "vgprs";
 pub const OCCUPANCY: &str = "waves_per_simd";
 pub const SPILLS: [&str; 2] = ["spilled_vgprs", "spilled_sgprs"];
 
 /// What RADV and ANV call Shoal's metrics in the CSV of `fossilize-replay`.
-const DRIVER_NAMES: [(&str, &str); 5] = [
+const DRIVER_NAMES: [(&str, &str); 9] = [
     ("code_size", "code_bytes"),
     ("subgroups_per_simd", OCCUPANCY),
     ("lds_size", "lds_bytes"),
     ("instruction_count", INSTRUCTIONS),
     ("spill_count", SPILLS[0]),
+    ("valu", "valu_instructions"),
+    ("salu", "salu_instructions"),
+    ("vmem", "vmem_instructions"),
+    ("smem", "smem_instructions"),
 ];
 
 /// The same for every spelling of a heading: `Spilled VGPRs` gives `spilled_vgprs`.
@@ -23,9 +28,9 @@ pub fn key(heading: &str) -> String {
     DRIVER_NAMES.iter().find(|names| names.0 == key).map_or(key, |names| names.1.into())
 }
 
-/// Shoal's own metrics, which are all whole numbers.
+/// Shoal's own metrics, which are all whole numbers. Other tools' cycles may have fractions.
 pub fn is_count(key: &str) -> bool {
-    rank(key) < METRICS.len()
+    rank(key) < METRICS.len() && !CYCLES.contains(&key)
 }
 
 /// Shoal's own metrics come first and in its order, wherever their columns are.
@@ -34,7 +39,12 @@ pub fn rank(key: &str) -> usize {
 }
 
 pub fn is_better_higher(key: &str) -> bool {
-    matches!(key, OCCUPANCY | "simd_width" | "subgroup_size")
+    key == OCCUPANCY || is_width(key)
+}
+
+/// The lanes of a wave, whose sum means nothing.
+pub fn is_width(key: &str) -> bool {
+    matches!(key, "simd_width" | "subgroup_size")
 }
 
 /// One metric of one shader, or a total, in two runs.
@@ -49,6 +59,15 @@ impl Change {
         Self { before: Number(before), after: Number(after) }
     }
 
+    /// Of several shaders: the sum, or for a width the mean.
+    pub fn overall(key: &str, changes: impl Iterator<Item = Self>) -> Self {
+        let (before, after, count) = changes.fold((0.0, 0.0, 0.0), |(before, after, count), next| {
+            (before + next.before.0, after + next.after.0, count + 1.0)
+        });
+        let divisor = if is_width(key) { f64::max(count, 1.0) } else { 1.0 };
+        Self::new(before / divisor, after / divisor)
+    }
+
     /// Infinite from zero.
     pub fn percent(self) -> f64 {
         let difference = self.after.0 - self.before.0;
@@ -58,14 +77,6 @@ impl Change {
     /// In percent, and negative for an improvement.
     pub fn harm(self, key: &str) -> f64 {
         if is_better_higher(key) { -self.percent() } else { self.percent() }
-    }
-}
-
-impl std::iter::Sum for Change {
-    fn sum<I: Iterator<Item = Self>>(changes: I) -> Self {
-        changes.fold(Self::default(), |sum, next| {
-            Self::new(sum.before.0 + next.before.0, sum.after.0 + next.after.0)
-        })
     }
 }
 

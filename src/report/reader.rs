@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 
 use csv::StringRecord;
+use shoal_components::timing::Limit;
 use unicode_normalization::UnicodeNormalization;
 
 use super::metric::{is_count, key, rank};
 use super::numbers::Notation;
 use super::table::{Column, Shader, Table, shared_starts};
+use crate::api::metrics::LIMITED_BY;
 use crate::output::statistics::{Status, TARGET_COLUMN, TEXT_COLUMNS};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
@@ -136,7 +138,8 @@ impl Header {
             return Err(NO_SHADER.into());
         }
         let name = name.replace('\\', "/").trim_start_matches("./").to_owned();
-        Ok(Shader { name, stage, status, message: text("message") })
+        let limited_by = Limit::from_name(&text(LIMITED_BY).to_lowercase());
+        Ok(Shader { name, stage, status, message: text("message"), limited_by })
     }
 
     /// Hashes are names, even where they have only digits.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::metric::{Number, OCCUPANCY, SPILLS, Spread, is_better_higher};
+use super::metric::{Number, OCCUPANCY, SPILLS, Spread, is_better_higher, is_width};
 use super::table::{Column, Table};
 use crate::output::statistics::Status;
 
@@ -43,7 +43,8 @@ pub struct Measured<'a> {
 #[derive(Serialize)]
 pub struct Total<'a> {
     pub metric: &'a str,
-    pub total: Number,
+    /// A width has none.
+    pub total: Option<Number>,
     #[serde(flatten)]
     pub spread: Spread,
     pub worst: Vec<Measured<'a>>,
@@ -78,6 +79,8 @@ pub struct Summary<'a> {
     /// Every shader that spills, the worst first. Nothing if the file does not say.
     pub spills: Option<Vec<Spill<'a>>>,
     pub occupancy: Vec<Occupancy>,
+    /// For how many shaders each thing is what caps the occupancy.
+    pub limited_by: BTreeMap<&'static str, usize>,
     /// The commonest first, and skipped shaders last.
     pub failures: Vec<Failures<'a>>,
 }
@@ -89,6 +92,7 @@ impl<'a> Summary<'a> {
             metrics: table.columns.iter().filter_map(|column| total(table, column, top)).collect(),
             spills: spills(table),
             occupancy: occupancy(table),
+            limited_by: limits(table),
             failures: failures(table),
         }
     }
@@ -105,7 +109,7 @@ fn total<'a>(table: &'a Table, column: &'a Column, top: usize) -> Option<Total<'
     worst.truncate(top);
     Some(Total {
         metric: &column.key,
-        total: Number(values.iter().sum()),
+        total: (!is_width(&column.key)).then(|| Number(values.iter().sum())),
         spread: Spread::of(values)?,
         worst,
     })
@@ -133,6 +137,14 @@ fn occupancy(table: &Table) -> Vec<Occupancy> {
         *counts.entry(*waves as u64).or_default() += 1;
     }
     counts.into_iter().map(|(waves_per_simd, shaders)| Occupancy { waves_per_simd, shaders }).collect()
+}
+
+fn limits(table: &Table) -> BTreeMap<&'static str, usize> {
+    let mut counts = BTreeMap::new();
+    for limit in table.shaders.iter().filter_map(|shader| shader.limited_by) {
+        *counts.entry(limit.name()).or_default() += 1;
+    }
+    counts
 }
 
 fn failures(table: &Table) -> Vec<Failures<'_>> {

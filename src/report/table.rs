@@ -3,6 +3,8 @@
 use std::io::Read;
 use std::path::Path;
 
+use shoal_components::timing::Limit;
+
 use crate::error::{Error, IoContext, Result};
 use crate::output::is_standard_stream;
 use crate::output::statistics::Status;
@@ -13,6 +15,7 @@ pub struct Shader {
     pub stage: String,
     pub status: Status,
     pub message: String,
+    pub limited_by: Option<Limit>,
 }
 
 impl Shader {

@@ -1,6 +1,7 @@
 //! An outcome as bytes: a line of JSON, then the code. Only the build that wrote a record ever reads it.
 
-use shoal_components::job::{Outcome, Product};
+use shoal_components::job::{Outcome, Product, Statistics};
+use shoal_components::timing::Limit;
 use shoal_components::{Failure, Stage};
 
 use crate::api::metrics::{self, METRICS};
@@ -8,8 +9,10 @@ use crate::output::statistics::Status;
 
 /// A failure's status, cause and place.
 type StoredFailure = (String, String, Option<String>);
+/// The numbers, and what limits the waves.
+type StoredStatistics = ([u32; METRICS.len()], Option<String>);
 /// The stage, the statistics, the warnings, the interface and the failure.
-type Header = (String, [u32; METRICS.len()], Vec<String>, Option<String>, Option<StoredFailure>);
+type Header = (String, StoredStatistics, Vec<String>, Option<String>, Option<StoredFailure>);
 
 pub fn encode(outcome: &Outcome) -> Vec<u8> {
     let Product { bytes, interface, statistics, warnings, .. } = &outcome.product;
@@ -17,7 +20,8 @@ pub fn encode(outcome: &Outcome) -> Vec<u8> {
         .failure
         .as_ref()
         .map(|failure| (Status::of(outcome).name(), failure.cause(), failure.place()));
-    let header = (outcome.stage.name(), metrics::values(*statistics), warnings, interface, failure);
+    let statistics = (metrics::values(*statistics), statistics.limited_by.map(Limit::name));
+    let header = (outcome.stage.name(), statistics, warnings, interface, failure);
     let mut record = Vec::with_capacity(bytes.len() + 128);
     serde_json::to_writer(&mut record, &header).expect("strings and numbers serialise");
     record.push(b'\n');
@@ -27,7 +31,7 @@ pub fn encode(outcome: &Outcome) -> Vec<u8> {
 
 pub fn decode(record: &[u8]) -> Option<Outcome> {
     let header_end = record.iter().position(|&byte| byte == b'\n')?;
-    let (stage, values, warnings, interface, failure): Header =
+    let (stage, (values, limit), warnings, interface, failure): Header =
         serde_json::from_slice(&record[..header_end]).ok()?;
     let failure = match failure {
         Some((status, cause, place)) => {
@@ -36,7 +40,9 @@ pub fn decode(record: &[u8]) -> Option<Outcome> {
         }
         None => None,
     };
-    let (bytes, statistics) = (record[header_end + 1..].to_vec(), metrics::from_values(values));
+    let (bytes, limited_by) =
+        (record[header_end + 1..].to_vec(), limit.as_deref().and_then(Limit::from_name));
+    let statistics = Statistics { limited_by, ..metrics::from_values(values) };
     let product = Product { bytes, interface, statistics, warnings, ..Product::default() };
     Some(Outcome { stage: Stage::from_name(&stage)?, product, failure })
 }
@@ -54,8 +60,10 @@ mod tests {
             failure: Option<(String, Option<String>)>,
             seed: u32,
         ) -> bool {
-            let statistics =
-                metrics::from_values(std::array::from_fn(|index| seed.rotate_left(index as u32)));
+            let statistics = Statistics {
+                limited_by: Limit::ALL.get(seed as usize % 5).copied(),
+                ..metrics::from_values(std::array::from_fn(|index| seed.rotate_left(index as u32)))
+            };
             let failure = failure
                 .map(|(cause, place)| place.into_iter().fold(Failure::unsupported(cause), Failure::at));
             let product = Product { bytes, interface, statistics, warnings, ..Product::default() };

@@ -30,6 +30,7 @@ fn outputs_match_the_command_lines() {
     assert_eq!(output.bytes(), folder.read(&row["file"]));
     assert!(output.statistics().all(|(name, value)| row[name] == value.to_string()));
     assert!(output.statistics().any(|statistic| statistic == ("simd_width", 32)));
+    assert!(output.statistic("cycles") > output.statistic("issue_cycles") && output.limited_by().is_none());
 }
 
 #[test]

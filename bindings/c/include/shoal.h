@@ -69,6 +69,8 @@ typedef struct shoal_result {
     const char *interface_text;
     const shoal_statistic *statistics;
     size_t statistic_count;
+    /* What caps "waves_per_simd": "vgprs", "sgprs", "lds" or "workgroup". Null if nothing does. */
+    const char *limited_by;
 } shoal_result;
 
 /* The `module` of a message that is about the call, and not about one of its modules. */

@@ -24,6 +24,7 @@ pub struct OwnedResult {
     interface_text: *const c_char,
     statistics: *const Statistic,
     statistic_count: usize,
+    limited_by: *const c_char,
     storage: Storage,
 }
 
@@ -65,6 +66,7 @@ impl OwnedResult {
             interface_text: output.and_then(Output::interface).map_or(ptr::null(), |text| storage.keep(text)),
             statistics: output.map_or(ptr::null(), |_| storage.statistics.as_ptr()),
             statistic_count: storage.statistics.len(),
+            limited_by: output.and_then(Output::limited_by).map_or(ptr::null(), |name| storage.keep(name)),
             storage,
         }
     }

@@ -66,6 +66,12 @@ impl Output {
         self.0.statistics().into_py_dict(python)
     }
 
+    /// What caps "waves_per_simd": "vgprs", "sgprs", "lds", "workgroup" or None.
+    #[getter]
+    fn limited_by(&self) -> Option<&str> {
+        self.0.limited_by()
+    }
+
     /// For gen9, whose code is bare instructions, the text of the .interface file.
     #[getter]
     fn interface(&self) -> Option<&str> {

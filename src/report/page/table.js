@@ -19,13 +19,22 @@ function textColumn(heading, width, text, className) {
 
 const statusText = (shader) => [...new Set(data.statuses.map((run) => run[shader]))].join(" → ");
 const longestName = data.names.reduce((longest, name) => Math.max(longest, name.length), 16);
+/** Wide enough for the longest number beside the longest change. */
+function metricWidth(metric) {
+  const [, largest] = extent(metric.values.at(-1).map(Math.abs));
+  const changes = extent(everyShader.map((shader) => change(metric, shader)).filter(Number.isFinite));
+  const changeLength = isComparison ? Math.max(8, ...changes.map((percent) => formatChange(percent).length)) + 1 : 0;
+  const decimals = metric.values.at(-1).every((value) => !(value % 1)) ? 0 : 4;
+  return Math.max(84, 7.5 * metric.key.length + 34, 9 * (formatNumber(Math.floor(largest)).length + decimals + changeLength) + 22);
+}
+
 const columns = [
   textColumn("shader", Math.min(440, 7.6 * longestName + 20), (shader) => data.names[shader], () => "quoted"),
   textColumn("stage", 90, (shader) => data.stages[shader], () => ""),
   textColumn("status", isComparison ? 140 : 110, statusText, (shader) => (hasFailed(shader) ? "hurt" : "")),
   ...data.metrics.map((metric) => ({
     heading: metric.key,
-    width: Math.max(isComparison ? 124 : 84, 7.5 * metric.key.length + 34),
+    width: metricWidth(metric),
     isNumber: true,
     cell: (shader) => metricCell(metric, shader),
     keys: [(shader) => change(metric, shader), (shader) => metric.values.at(-1)[shader]].slice(isComparison ? 0 : 1),

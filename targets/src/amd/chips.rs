@@ -4,6 +4,7 @@ use shoal_components::{Ir, Op, Stage, View};
 
 pub use super::abi::Generation;
 use super::abi::Interface;
+use super::timings::{self, Timings};
 
 #[derive(Debug)]
 pub struct Chip {
@@ -46,6 +47,8 @@ pub struct Chip {
     /// The most that vmcnt, expcnt and lgkmcnt can hold, which is no wait.
     pub wait_limits: [u32; 3],
     pub hazards: Hazards,
+    /// For each of `wave_sizes`.
+    pub timings: &'static [Timings],
 }
 
 #[derive(Debug)]
@@ -100,6 +103,7 @@ pub const GFX900: Chip = Chip {
         wide_store_overwritten: 1,
         interpolation_reads_m0: 1,
     }),
+    timings: &[timings::VEGA],
 };
 
 pub const GFX1030: Chip = Chip {
@@ -128,6 +132,7 @@ pub const GFX1030: Chip = Chip {
     prefetch_line: 16,
     wait_limits: [63, 7, 63],
     hazards: Hazards::None,
+    timings: &timings::RDNA2,
 };
 
 pub const GFX1033: Chip =
@@ -148,6 +153,7 @@ pub const GFX1100: Chip = Chip {
     scattered_addresses: 5,
     prefetch_line: 32,
     hazards: Hazards::Forwarding,
+    timings: &timings::RDNA3,
     ..GFX1030
 };
 
@@ -174,6 +180,10 @@ impl Wave {
     #[inline]
     pub fn is_since(self, generation: Generation) -> bool {
         self.chip.generation >= generation
+    }
+
+    pub fn timings(self) -> &'static Timings {
+        &self.chip.timings[self.chip.wave_sizes.iter().position(|&size| size == self.lanes).unwrap_or(0)]
     }
 
     /// The scalar registers of a lane mask.

@@ -14,6 +14,7 @@ mod passes;
 mod rays;
 mod select;
 mod stages;
+mod timings;
 
 use shoal_components::job::Options;
 use shoal_components::registers::{RegisterUse, Registers};
@@ -21,8 +22,8 @@ use shoal_components::target::TargetDescription;
 use shoal_components::{Modifiers, Stage};
 use shoal_systems::machine::{allocate, indirect_expansion, spill_typing};
 use shoal_systems::passes::{
-    cleanup, contract, dead_code, divergence, expand_division, fold, indexed_ssa, inline, linearize,
-    scalarize, select_conversion, ssa, unroll, variable_pointers,
+    cleanup, contract, dead_code, divergence, expand_division, fold, frequencies, indexed_ssa, inline,
+    linearize, scalarize, select_conversion, ssa, unroll, variable_pointers,
 };
 use shoal_systems::pipeline::Pipeline;
 
@@ -100,6 +101,7 @@ pub fn pipeline(chip: &Chip, options: &Options) -> Pipeline {
     pipeline.emit_ir_here();
     pipeline.required("linearize", linearize);
     pipeline.required("divergence", divergence);
+    pipeline.required("frequencies", frequencies);
 
     pipeline.required("select-instructions", select::select);
     pipeline.optional("schedule", schedule::schedule);

@@ -4,22 +4,29 @@ use std::fmt::Write;
 
 use shoal_components::job::Emit;
 use shoal_components::storage::{PerShader, Reads};
+use shoal_components::timing::Frequency;
 use shoal_components::view::ReadCode;
 use shoal_components::{Failure, Placement, ReadIr};
+use shoal_systems::machine::{count_waves, estimate_cycles};
 
 use super::abi::{self, Interface};
-use super::interface_file;
 use super::isa::{INSTRUCTION_BYTES, Instruction};
-use super::lower::lower_shader;
+use super::lower::{Lowered, lower_shader};
 use super::machine::Kernel;
+use super::{interface_file, timings};
 
 const THREADS_PER_UNIT: u32 = 7;
 const UNITS_PER_SUBSLICE: u32 = abi::MAX_THREADS / THREADS_PER_UNIT;
 
-pub fn emit(mut code: ReadCode, mut kernels: PerShader<Kernel>, placements: Reads<Placement>) {
+pub fn emit(
+    mut code: ReadCode,
+    mut kernels: PerShader<Kernel>,
+    placements: Reads<Placement>,
+    frequencies: Reads<Frequency>,
+) {
     code.each_shader(|ir, bump| {
         let kernel = kernels.of(ir);
-        let (listing, branches) = lower_shader(ir, placements.of(ir), kernel, bump);
+        let Lowered { code: listing, blocks, jumps } = lower_shader(ir, placements.of(ir), kernel, bump);
         let mut bytes = Vec::with_capacity(listing.len() * INSTRUCTION_BYTES);
         for (number, instruction) in listing.iter().enumerate() {
             let validity = if ir.options.verify { instruction.validate() } else { Ok(()) };
@@ -30,7 +37,11 @@ pub fn emit(mut code: ReadCode, mut kernels: PerShader<Kernel>, placements: Read
                     .at(format!("`{}`", line.trim()))
             })?);
         }
-        record_statistics(ir, &kernel.interface, bytes.len(), branches);
+        record_statistics(ir, &kernel.interface, bytes.len(), jumps);
+        estimate_cycles(ir, frequencies.of(ir), timings::REGISTERS, bump, |_, block, clock| {
+            let [start, end] = blocks[block];
+            listing[start..end].iter().for_each(|instruction| timings::run(instruction, clock));
+        });
         if ir.options.emit == Emit::Assembly {
             ir.product.bytes = assembly(&kernel.interface, &listing).into_bytes();
         } else {
@@ -43,18 +54,20 @@ pub fn emit(mut code: ReadCode, mut kernels: PerShader<Kernel>, placements: Read
 
 fn record_statistics(ir: &mut ReadIr, interface: &Interface, code_bytes: usize, branches: usize) {
     let threads = interface.workgroup_size.iter().product::<u32>().div_ceil(interface.simd_width);
-    // Shared memory is granted in powers of two.
-    let workgroups = abi::MAX_SHARED_BYTES / interface.shared_bytes.next_power_of_two();
     let statistics = &mut ir.product.statistics;
     statistics.instructions = (code_bytes / INSTRUCTION_BYTES) as u32;
     statistics.code_bytes = code_bytes as u32;
     statistics.branches = branches as u32;
     statistics.vgprs = interface.registers;
-    statistics.waves_per_simd = (workgroups * threads).div_ceil(UNITS_PER_SUBSLICE).min(THREADS_PER_UNIT);
     statistics.spilled_vgprs *= interface.simd_width / 8;
     statistics.scratch_bytes = interface.scratch_bytes / interface.simd_width;
     statistics.lds_bytes = interface.shared_bytes;
     statistics.simd_width = interface.simd_width;
+    count_waves(ir.product, THREADS_PER_UNIT, |[_, _, shared_bytes]| {
+        // Shared memory is granted in powers of two.
+        let workgroups = abi::MAX_SHARED_BYTES / shared_bytes.next_power_of_two();
+        (workgroups * threads).div_ceil(UNITS_PER_SUBSLICE).min(THREADS_PER_UNIT)
+    });
 }
 
 fn assembly(interface: &Interface, listing: &[Instruction]) -> String {

@@ -27,6 +27,11 @@ pub fn lengths(payload_registers: u32, response_registers: u32) -> u32 {
     payload_registers << 25 | response_registers << 20
 }
 
+/// The registers of the payload and of the response.
+pub fn lengths_of(descriptor: u32) -> (u32, u32) {
+    (descriptor >> 25 & 15, descriptor >> 20 & 31)
+}
+
 /// Messages that state their lanes in the same way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Family {

@@ -13,6 +13,7 @@ mod lower;
 mod machine;
 mod message;
 mod select;
+mod timings;
 
 use shoal_components::job::Options;
 use shoal_components::registers::{RegisterUse, Registers};
@@ -20,8 +21,8 @@ use shoal_components::target::TargetDescription;
 use shoal_components::{Modifiers, Stage};
 use shoal_systems::machine::{allocate, indirect_expansion, spill_typing};
 use shoal_systems::passes::{
-    cleanup, contract, dead_code, divergence, expand_division, fold, indexed_ssa, inline, linearize,
-    scalarize, select_conversion, ssa, unroll, variable_pointers,
+    cleanup, contract, dead_code, divergence, expand_division, fold, frequencies, indexed_ssa, inline,
+    linearize, scalarize, select_conversion, ssa, unroll, variable_pointers,
 };
 use shoal_systems::pipeline::Pipeline;
 
@@ -94,6 +95,7 @@ pub fn pipeline(options: &Options) -> Pipeline {
     pipeline.emit_ir_here();
     pipeline.required("linearize", linearize);
     pipeline.required("divergence", divergence);
+    pipeline.required("frequencies", frequencies);
 
     pipeline.required("select-instructions", select::select);
     pipeline.required("allocate", allocate);

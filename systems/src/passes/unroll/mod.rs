@@ -9,7 +9,7 @@
 
 mod choose;
 mod copy;
-mod trips;
+pub(super) mod trips;
 
 use bumpalo::Bump;
 use shoal_components::view::EditFlow;

@@ -1,7 +1,7 @@
 //! Counts a loop's trips by running the few instructions that its exit depends on.
 
 use arrayvec::ArrayVec;
-use shoal_components::{BlockId, FlowIr, InstId, Op, Operand, Traits, ValueId};
+use shoal_components::{BlockId, InstId, Ir, Op, Operand, Traits, ValueId, View};
 
 use crate::evaluate;
 use crate::evaluate::Number;
@@ -27,7 +27,7 @@ pub struct TripCount {
 }
 
 /// Calls `found` with each exit test. Needs [`Analyses::DOMINANCE`].
-pub fn each_exit_test(ir: &FlowIr, header: BlockId, latch: BlockId, mut found: impl FnMut(ExitTest)) {
+pub fn each_exit_test(ir: &Ir<impl View>, header: BlockId, latch: BlockId, mut found: impl FnMut(ExitTest)) {
     let (mut block, mut onward) = (latch, header);
     loop {
         let end = ir.terminator(block);
@@ -44,7 +44,7 @@ pub fn each_exit_test(ir: &FlowIr, header: BlockId, latch: BlockId, mut found: i
 }
 
 /// An inner loop's back edge is no way in.
-fn is_only_way_in(ir: &FlowIr, from: BlockId, to: BlockId) -> bool {
+fn is_only_way_in(ir: &Ir<impl View>, from: BlockId, to: BlockId) -> bool {
     ir.predecessors(to).filter(|&other| ir.flow[other].index < ir.flow[to].index).eq([from])
 }
 
@@ -76,7 +76,7 @@ pub struct Slice {
 
 impl Slice {
     /// `None` if it is too large.
-    pub fn new(ir: &FlowIr, header: BlockId, latch: BlockId, test: ExitTest) -> Option<Self> {
+    pub fn new(ir: &Ir<impl View>, header: BlockId, latch: BlockId, test: ExitTest) -> Option<Self> {
         let mut slice =
             Self { header, latch, terms: ArrayVec::new(), condition: 0, outer_loop: BlockId::NONE };
         slice.condition = slice.term(ir, ir.argument(ir.terminator(test.block), 0), 0)?;
@@ -90,7 +90,7 @@ impl Slice {
         Some(slice)
     }
 
-    fn term(&mut self, ir: &FlowIr, value: ValueId, depth: usize) -> Option<usize> {
+    fn term(&mut self, ir: &Ir<impl View>, value: ValueId, depth: usize) -> Option<usize> {
         if let Some(known) = self.terms.iter().position(|term| term.value == value) {
             return Some(known);
         }
@@ -112,7 +112,7 @@ impl Slice {
         Some(self.terms.len() - 1)
     }
 
-    fn note_outer_phi(&mut self, ir: &FlowIr, block: BlockId) {
+    fn note_outer_phi(&mut self, ir: &Ir<impl View>, block: BlockId) {
         let is_nearer = self.outer_loop.get().is_none_or(|known| ir.flow[known].index < ir.flow[block].index);
         if is_nearer && ir.structure[block].is_loop() && ir.loop_contains(block, self.header) {
             self.outer_loop = block;
@@ -120,7 +120,7 @@ impl Slice {
     }
 
     /// `None` if the test is not known to leave after at most `limit` repeats.
-    pub fn count(mut self, ir: &FlowIr, test: ExitTest, limit: u32) -> Option<TripCount> {
+    pub fn count(mut self, ir: &Ir<impl View>, test: ExitTest, limit: u32) -> Option<TripCount> {
         let mut is_exact = true;
         for repeats in 0..=limit {
             match self.test(ir) {
@@ -141,12 +141,12 @@ impl Slice {
     }
 
     /// Whether the first trip tells anything of the test.
-    pub fn looks_countable(mut self, ir: &FlowIr) -> bool {
+    pub fn looks_countable(mut self, ir: &Ir<impl View>) -> bool {
         self.test(ir).is_some() || self.may_become_known(ir)
     }
 
     /// The condition for the counters as they are.
-    fn test(&mut self, ir: &FlowIr) -> Option<u64> {
+    fn test(&mut self, ir: &Ir<impl View>) -> Option<u64> {
         for row in 0..self.terms.len() {
             if let Formula::Computed(inst, operands) = &self.terms[row].formula {
                 self.terms[row].bits = self.compute(ir, *inst, operands);
@@ -156,7 +156,7 @@ impl Slice {
     }
 
     /// In `i < 4 && x`, the counter ends the loop whatever `x` is.
-    fn may_become_known(&self, ir: &FlowIr) -> bool {
+    fn may_become_known(&self, ir: &Ir<impl View>) -> bool {
         let is_partly_known = |term: &Term| match &term.formula {
             Formula::Computed(inst, operands) if matches!(ir.op(*inst), Op::LogicalAnd | Op::LogicalOr) => {
                 operands.iter().any(|&row| self.terms[usize::from(row)].bits.is_some())
@@ -166,7 +166,7 @@ impl Slice {
         self.terms.iter().any(is_partly_known)
     }
 
-    fn compute(&self, ir: &FlowIr, inst: InstId, operands: &[u8]) -> Option<u64> {
+    fn compute(&self, ir: &Ir<impl View>, inst: InstId, operands: &[u8]) -> Option<u64> {
         let terms = || operands.iter().map(|&row| &self.terms[usize::from(row)]);
         let decisive = match ir.op(inst) {
             Op::LogicalAnd => Some(0),
@@ -182,7 +182,7 @@ impl Slice {
     }
 }
 
-fn is_computable(ir: &FlowIr, inst: InstId) -> bool {
+fn is_computable(ir: &Ir<impl View>, inst: InstId) -> bool {
     let is_plain_scalar = |operand: &Operand| {
         operand.modifiers.is_empty() && operand.as_value().is_some_and(|value| ir.ty(value).is_scalar())
     };

@@ -4,9 +4,11 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 use shoal_components::job::Emit;
 use shoal_components::registers::RegisterUse;
-use shoal_components::storage::PerShader;
+use shoal_components::storage::{PerShader, Reads};
+use shoal_components::timing::Frequency;
 use shoal_components::view::ReadCode;
 use shoal_components::{Failure, InstId, Kind, ReadIr, Stage, text};
+use shoal_systems::machine::{count_waves, estimate_cycles};
 
 use super::Linkage;
 use crate::amd::abi::{Arguments, Interface, Program};
@@ -17,7 +19,12 @@ use crate::amd::isa::operands::{SCALAR_FILE, VECTOR_FILE};
 use crate::amd::isa::{Facts, print};
 use crate::amd::object;
 
-pub fn emit(mut code: ReadCode, mut linkage: PerShader<Linkage>, mut usage: PerShader<RegisterUse>) {
+pub fn emit(
+    mut code: ReadCode,
+    mut linkage: PerShader<Linkage>,
+    mut usage: PerShader<RegisterUse>,
+    frequencies: Reads<Frequency>,
+) {
     code.each_shader(|ir, bump| {
         let vgprs = linkage.of(ir).count_vector_registers(ir, usage.of(ir));
         let Linkage { interface, constant_data, encoded } = std::mem::take(linkage.of(ir));
@@ -31,6 +38,10 @@ pub fn emit(mut code: ReadCode, mut linkage: PerShader<Linkage>, mut usage: PerS
         let line = Wave::of(ir).chip.prefetch_line;
         words.resize(words.len().next_multiple_of(line.max(1)) + 3 * line, print::CODE_END);
         count_registers(ir, usage.of(ir), &mut interface);
+        let (timings, frequencies) = (Wave::of(ir).timings(), frequencies.of(ir));
+        estimate_cycles(ir, frequencies, timings.registers(), bump, |ir, block, clock| {
+            timings.run(ir, block, clock)
+        });
         let program = Program { interface, code: words };
         let (chip, code_bytes) = (Wave::of(ir).chip, ir.product.statistics.code_bytes);
         ir.product.bytes = match ir.options.emit {
@@ -114,5 +125,18 @@ fn count_registers(ir: &mut ReadIr, usage: &RegisterUse, interface: &mut Interfa
     let statistics = &mut ir.product.statistics;
     (statistics.vgprs, statistics.sgprs) = (interface.vgprs, interface.sgprs + VCC_REGISTERS);
     (statistics.scratch_bytes, statistics.lds_bytes) = (interface.scratch_bytes, interface.lds_bytes);
-    (statistics.waves_per_simd, statistics.simd_width) = (wave.per_simd(interface), wave.lanes);
+    statistics.simd_width = wave.lanes;
+    let Interface { stage, workgroup_size, shared_vgprs, .. } = *interface;
+    count_waves(ir.product, wave.chip.waves, |[vgprs, sgprs, lds_bytes]| {
+        let sgprs = sgprs.saturating_sub(VCC_REGISTERS);
+        wave.per_simd(&Interface {
+            stage,
+            workgroup_size,
+            shared_vgprs,
+            vgprs,
+            sgprs,
+            lds_bytes,
+            ..Interface::default()
+        })
+    });
 }

@@ -337,7 +337,7 @@ pub struct Instruction {
 
 impl Instruction {
     #[inline]
-    fn used_sources(&self) -> &[Argument] {
+    pub fn used_sources(&self) -> &[Argument] {
         &self.sources[..self.opcode.source_count()]
     }
 

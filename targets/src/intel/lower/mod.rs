@@ -6,7 +6,8 @@ mod messages;
 mod spills;
 
 use shoal_components::{
-    BlockId, ColumnRef, EditIr, InstId, Kind, Modifiers, Op, Operand, OperandKind, Placement, ReadIr, ValueId,
+    BlockId, Column, ColumnRef, EditIr, InstId, Kind, Modifiers, Op, Operand, OperandKind, Placement, ReadIr,
+    ValueId,
 };
 
 use super::abi::REGISTER_BYTES;
@@ -95,26 +96,35 @@ struct Lowering<'s, 'a> {
     registers: &'s mut u32,
 }
 
-/// The whole code, and how many of its instructions jump.
-pub fn lower_shader(
+/// A whole shader.
+pub struct Lowered<'b> {
+    pub code: Vec<Instruction>,
+    /// Where each block's code starts and ends.
+    pub blocks: Column<'b, BlockId, [usize; 2]>,
+    /// How many of the instructions jump.
+    pub jumps: usize,
+}
+
+pub fn lower_shader<'b>(
     ir: &ReadIr,
     placements: ColumnRef<ValueId, Placement>,
     kernel: &mut Kernel,
-    bump: &bumpalo::Bump,
-) -> (Vec<Instruction>, usize) {
-    let (mut lowering, mut starts) = (Lowering::new(ir, placements, kernel), ir.table(bump, 0));
+    bump: &'b bumpalo::Bump,
+) -> Lowered<'b> {
+    let (mut lowering, mut blocks) = (Lowering::new(ir, placements, kernel), ir.table(bump, [0; 2]));
     lowering.code.reserve(ir.count(Kind::Inst) / 2);
     for block in ir.blocks_of(ir.shader.entry) {
-        starts[block] = lowering.code.len();
+        let start = lowering.code.len();
         ir.insts(block).for_each(|inst| lowering.expand(inst));
+        blocks[block] = [start, lowering.code.len()];
     }
     let Lowering { mut code, branches, .. } = lowering;
     for &(place, targets) in &branches {
         code[place].jumps =
-            targets.map(|target| distance(place, target.get().map_or(place + 1, |block| starts[block])));
+            targets.map(|target| distance(place, target.get().map_or(place + 1, |block| blocks[block][0])));
     }
     let jumps = branches.iter().filter(|branch| code[branch.0].opcode != Opcode::Join).count();
-    (code, jumps)
+    Lowered { code, blocks, jumps }
 }
 
 /// Emits at the cursor the instructions that `lower` makes.
