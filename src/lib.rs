@@ -48,7 +48,11 @@ mod error;
 #[cfg(feature = "cli")]
 mod input;
 #[cfg(feature = "cli")]
+mod inspect;
+#[cfg(feature = "cli")]
 mod output;
+#[cfg(feature = "cli")]
+mod page;
 #[cfg(feature = "cli")]
 mod report;
 #[cfg(feature = "cli")]

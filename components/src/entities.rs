@@ -182,7 +182,7 @@ pub struct Signature {
 pub struct Origin {
     /// A word offset in its module, or a line of its text. 0 if it has none.
     pub at: u32,
-    /// With debug information: the call that it was inlined for, whose row keeps its own origin.
+    /// With debug information, or for a profile: the call that it was inlined for, whose row keeps its own origin.
     pub call: InstId,
 }
 

@@ -6,6 +6,7 @@ use bevy_ecs::resource::Resource;
 
 use crate::Stage;
 use crate::pipeline_state::PipelineState;
+use crate::profile::Profile;
 use crate::timing::{Category, Limit};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -54,6 +55,8 @@ pub enum Emit {
     Ir,
     /// A linked code object, which ROCm loads.
     Loadable,
+    /// The assembly without source lines, and a [`Profile`] of it.
+    Profile,
 }
 
 /// What a target that keeps the module may change in it.
@@ -180,7 +183,7 @@ pub struct Statistics {
     pub by_category: [u32; Category::ALL.len()],
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Product {
     /// What [`Options::emit`] asks for.
     pub bytes: Vec<u8>,
@@ -190,9 +193,10 @@ pub struct Product {
     pub warnings: Vec<String>,
     /// The IR after each pass of [`Options::dump_after`].
     pub dumps: String,
+    pub profile: Option<Box<Profile>>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outcome {
     pub stage: Stage,
     /// After a failure it holds only warnings and dumps.

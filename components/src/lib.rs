@@ -18,6 +18,7 @@ mod layout;
 pub mod matrix;
 mod opcodes;
 pub mod pipeline_state;
+pub mod profile;
 pub mod registers;
 mod shader;
 pub mod storage;

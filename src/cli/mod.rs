@@ -5,6 +5,7 @@ mod bench;
 mod cache;
 mod check;
 mod compile;
+mod inspect;
 mod ledger;
 mod opt;
 mod options;
@@ -58,6 +59,8 @@ enum Command {
     Run(run::RunArgs),
     /// Run shaders before and after compiling, and compare all that they write
     Check(check::CheckArgs),
+    /// Show where one shader's cycles and registers go, by source line
+    Inspect(inspect::InspectArgs),
     /// Summarise a statistics file, or compare two
     Report(report::ReportArgs),
     /// Measure how fast this host compiles, on one thread and on many
@@ -140,6 +143,7 @@ fn run(arguments: Vec<OsString>) -> Result<Verdict> {
         Command::Opt(arguments) => opt::run(arguments, &spellings, &global),
         Command::Run(arguments) => run::run(arguments),
         Command::Check(arguments) => check::run(arguments, &global),
+        Command::Inspect(arguments) => inspect::run(arguments, &global),
         Command::Report(arguments) => report::run(arguments),
         Command::Bench(arguments) => bench::run(arguments, &global),
         Command::Targets => print_targets(),

@@ -30,7 +30,7 @@ pub struct Grid {
 #[derive(Default, Serialize)]
 pub struct Section {
     pub heading: String,
-    /// Never text from a file, but for the keys of metrics, which hold only letters, digits and `_`.
+    /// Markdown takes them and the heading for markup, so there they hold no text from a file but the keys of metrics.
     pub lines: Vec<String>,
     pub grid: Option<Grid>,
     /// The page shows it only while this metric is chosen.
@@ -60,7 +60,12 @@ impl Section {
     }
 }
 
-fn one_line(text: &str) -> String {
+macro_rules! row {
+    ($($cell:expr),*) => { [$($cell.to_string()),*] };
+}
+pub(crate) use row;
+
+pub fn one_line(text: &str) -> String {
     printable(&text.replace(['\n', '\r', '\t'], " "))
 }
 

@@ -6,6 +6,19 @@ use super::document::Section;
 use super::metric::{Number, is_better_higher};
 use super::pairing::Pairing;
 use super::table::Table;
+use crate::page::Page;
+
+const PAGE: Page = Page {
+    title: "Shoal report",
+    style: include_str!("page/page.css"),
+    body: include_str!("page/page.html"),
+    script: concat!(
+        include_str!("page/common.js"),
+        include_str!("page/charts.js"),
+        include_str!("page/table.js"),
+        include_str!("page/main.js")
+    ),
+};
 
 #[derive(Serialize)]
 struct Metric<'a> {
@@ -16,7 +29,7 @@ struct Metric<'a> {
 }
 
 #[derive(Serialize)]
-struct Page<'a> {
+struct Data<'a> {
     files: Vec<&'a str>,
     sections: &'a [Section],
     names: Vec<&'a str>,
@@ -62,7 +75,7 @@ fn page<'a>(
         };
         Metric { key, is_better_higher: is_better_higher(key), values: runs.iter().map(values).collect() }
     };
-    let page = Page {
+    let data = Data {
         files: runs.iter().map(|(table, _)| table.file.as_str()).collect(),
         sections,
         stages: latest.clone().map(|shader| shader.stage.as_str()).collect(),
@@ -71,18 +84,5 @@ fn page<'a>(
         metrics: keys.map(metric).collect(),
         names,
     };
-    // Without a `<`, nothing in the data can end its element.
-    let data = serde_json::to_string(&page).expect("the page has no map to refuse").replace('<', "\\u003c");
-    let script = concat!(
-        include_str!("page/common.js"),
-        include_str!("page/charts.js"),
-        include_str!("page/table.js"),
-        include_str!("page/main.js")
-    );
-    format!(
-        include_str!("page/page.html"),
-        style = include_str!("page/page.css"),
-        data = data,
-        script = script
-    )
+    PAGE.with(&data)
 }

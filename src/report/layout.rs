@@ -2,7 +2,7 @@
 
 use super::comparison::{Comparison, MetricChange, Side, Unpaired};
 use super::document::Kind::{Number, Quoted, Word};
-use super::document::Section;
+use super::document::{Section, row};
 use super::gate::Regression;
 use super::metric::{self, CYCLES, Change, INSTRUCTIONS, OCCUPANCY, REGISTERS, SPILLS, Spread, is_width};
 use super::summary::{Run, Summary, Total};
@@ -20,15 +20,11 @@ pub enum Medium {
     Page,
 }
 
-macro_rules! row {
-    ($($cell:expr),*) => { [$($cell.to_string()),*] };
-}
-
 fn shaders(count: usize) -> String {
     format!("{count} shader{}", if count == 1 { "" } else { "s" })
 }
 
-fn percent(change: Change) -> String {
+pub fn percent(change: Change) -> String {
     match change.percent() {
         0.0 => "0.00%".into(),
         percent if percent.is_finite() => format!("{percent:+.2}%"),

@@ -5,7 +5,7 @@ pub mod document;
 pub mod gate;
 pub mod html;
 pub mod layout;
-mod metric;
+pub mod metric;
 mod numbers;
 pub mod pairing;
 mod reader;

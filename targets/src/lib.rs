@@ -5,6 +5,7 @@ mod emulation;
 mod fields;
 pub mod intel;
 pub mod link;
+mod listing;
 mod selection;
 pub mod spirv;
 mod worker;

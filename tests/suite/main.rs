@@ -9,6 +9,7 @@ mod constants;
 mod filetests;
 mod gen9;
 mod growth;
+mod inspect;
 mod library;
 mod passes;
 mod pointers;

@@ -125,7 +125,14 @@ impl Printed {
 /// What an outside tool prints; `None` where it is not installed, unless the judges are required.
 #[track_caller]
 pub fn run_judge(folder: &Folder, tool: &str, arguments: &str) -> Option<String> {
-    let Ok(output) = folder.command(tool, arguments).output() else {
+    judged(&mut folder.command(tool, arguments))
+}
+
+/// As [`run_judge`], for arguments that have spaces.
+#[track_caller]
+pub fn judged(command: &mut Command) -> Option<String> {
+    let Ok(output) = command.output() else {
+        let tool = command.get_program().display();
         assert!(std::env::var_os("SHOAL_REQUIRE_JUDGES").is_none(), "{tool} is not installed");
         eprintln!("skipped: {tool} is not installed");
         return None;

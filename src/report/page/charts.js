@@ -1,6 +1,5 @@
 const MARGIN = { left: 46, right: 14, top: 10, bottom: 24 };
 const MAX_BINS = 32;
-const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 const extent = (values) => values.reduce(([low, high], value) => [Math.min(low, value), Math.max(high, value)], [Infinity, -Infinity]);
 
 /** Maps `low..high` to `0..1`. A wide range is logarithmic, in a way that keeps zero. */
@@ -39,14 +38,7 @@ function drawFrame(canvas, across, up, describe, unit = "") {
   }
   pen.textAlign = "center";
   for (const tick of across.ticks) pen.fillText(formatShort(tick + 0) + unit, x(across.place(tick)), height - 9);
-  const tip = byId("tip");
-  canvas.onpointermove = (event) => {
-    tip.textContent = describe((event.offsetX - MARGIN.left) / plotWidth, 1 - (event.offsetY - MARGIN.top) / plotHeight);
-    tip.hidden = !tip.textContent;
-    tip.style.left = `${Math.max(0, Math.min(event.clientX + 12, innerWidth - tip.offsetWidth - 20))}px`;
-    tip.style.top = `${event.clientY + 14}px`;
-  };
-  canvas.onpointerleave = () => (tip.hidden = true);
+  followPointer(canvas, (event) => describe((event.offsetX - MARGIN.left) / plotWidth, 1 - (event.offsetY - MARGIN.top) / plotHeight));
   return { pen, x, y };
 }
 

@@ -1,20 +1,6 @@
-"use strict";
-
-const byId = (id) => document.getElementById(id);
-const data = JSON.parse(byId("data").textContent);
 const isComparison = data.files.length === 2;
 const everyShader = Array.from(data.names.keys());
 const statuses = data.statuses.at(-1);
-const formatNumber = new Intl.NumberFormat("en", { maximumFractionDigits: 2 }).format;
-const formatShort = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
-
-/** Strings among the children become text, never markup. */
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...children);
-  return made;
-}
 
 /** In percent: infinite from zero, and null unless both runs have the metric. */
 function change(metric, shader) {

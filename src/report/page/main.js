@@ -1,18 +1,3 @@
-function cellOf(text, heading, kind) {
-  const isPlain = kind === "number" && /^\d+(\.\d\d)?$/.test(text);
-  const tone = ["helped", "hurt"].includes(heading) && text !== "0" ? heading : "";
-  return element("td", `${kind} ${tone}`, isPlain ? formatNumber(text) : text);
-}
-
-function cardOf({ heading, grid }) {
-  const headings = element("tr", "", ...grid.columns.map(([text, kind]) => element("th", kind, text)));
-  const table = element("table", "", headings);
-  for (const row of grid.rows) table.append(element("tr", "", ...row.map((text, index) => cellOf(text, ...grid.columns[index]))));
-  const card = element("section", "card", element("h3", "", heading), table);
-  if (grid.more) card.append(element("p", "note", `and ${formatNumber(grid.more)} more`));
-  return card;
-}
-
 const sections = data.sections.filter((section) => section.grid);
 let chosen = data.metrics.find((metric) => metric.key === "instructions") ?? data.metrics[0];
 

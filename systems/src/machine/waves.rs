@@ -1,6 +1,7 @@
 //! How many waves a SIMD holds, and what keeps it from holding more.
 
 use shoal_components::job::Product;
+use shoal_components::profile::NextWave;
 use shoal_components::timing::Limit;
 
 /// Vector registers, scalar registers and bytes of shared memory, in the order of [`Limit::ALL`].
@@ -23,4 +24,12 @@ pub fn count_waves(product: &mut Product, most: u32, waves: impl Fn(Resources) -
         _ if waves(LEAST) <= fitting => Some(Limit::Workgroup),
         _ => (0..used.len()).find(|&own| with_only(own, used[own]) <= fitting).map(|own| Limit::ALL[own]),
     };
+    let Some(profile) = &mut product.profile else { return };
+    profile.most_waves = most;
+    profile.next_wave = (waves(LEAST) > fitting).then(|| {
+        let affordable @ [vgprs, sgprs, lds_bytes] = std::array::from_fn(|own| {
+            (LEAST[own]..=used[own]).rfind(|&amount| with_only(own, amount) > fitting).unwrap_or(used[own])
+        });
+        NextWave { waves: waves(affordable), vgprs, sgprs, lds_bytes }
+    });
 }

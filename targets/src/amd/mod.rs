@@ -16,11 +16,11 @@ mod select;
 mod stages;
 mod timings;
 
-use shoal_components::job::Options;
+use shoal_components::job::{Emit, Options};
 use shoal_components::registers::{RegisterUse, Registers};
 use shoal_components::target::TargetDescription;
 use shoal_components::{Modifiers, Stage};
-use shoal_systems::machine::{allocate, indirect_expansion, spill_typing};
+use shoal_systems::machine::{allocate, indirect_expansion, note_pressure, spill_typing};
 use shoal_systems::passes::{
     cleanup, contract, dead_code, divergence, expand_division, fold, frequencies, indexed_ssa, inline,
     linearize, scalarize, select_conversion, ssa, unroll, variable_pointers,
@@ -106,6 +106,9 @@ pub fn pipeline(chip: &Chip, options: &Options) -> Pipeline {
     pipeline.required("select-instructions", select::select);
     pipeline.optional("schedule", schedule::schedule);
     pipeline.required("allocate", allocate);
+    if options.emit == Emit::Profile {
+        pipeline.required("note-pressure", note_pressure);
+    }
     pipeline.required("spill-typing", spill_typing::<Linkage>);
     pipeline.required("lower", lower::lower);
     pipeline.required("indirect-expansion", indirect_expansion::<Linkage>);

@@ -15,11 +15,11 @@ mod message;
 mod select;
 mod timings;
 
-use shoal_components::job::Options;
+use shoal_components::job::{Emit, Options};
 use shoal_components::registers::{RegisterUse, Registers};
 use shoal_components::target::TargetDescription;
 use shoal_components::{Modifiers, Stage};
-use shoal_systems::machine::{allocate, indirect_expansion, spill_typing};
+use shoal_systems::machine::{allocate, indirect_expansion, note_pressure, spill_typing};
 use shoal_systems::passes::{
     cleanup, contract, dead_code, divergence, expand_division, fold, frequencies, indexed_ssa, inline,
     linearize, scalarize, select_conversion, ssa, unroll, variable_pointers,
@@ -99,6 +99,9 @@ pub fn pipeline(options: &Options) -> Pipeline {
 
     pipeline.required("select-instructions", select::select);
     pipeline.required("allocate", allocate);
+    if options.emit == Emit::Profile {
+        pipeline.required("note-pressure", note_pressure);
+    }
     pipeline.required("choose-width", layout::choose_width);
     pipeline.required("spill-typing", spill_typing::<Kernel>);
     pipeline.required("indirect-expansion", indirect_expansion::<Kernel>);

@@ -15,6 +15,8 @@ mod restore_branches;
 pub(crate) mod rewrites;
 mod rules;
 mod source_line;
+mod source_map;
+mod source_names;
 mod words;
 mod writer;
 
@@ -25,6 +27,8 @@ use shoal_components::target::TargetDescription;
 use shoal_systems::passes::{cleanup, dead_code, fold, inline, select_conversion, ssa, unroll};
 use shoal_systems::pipeline::Pipeline;
 
+pub use self::source_map::{Line, SourceFile, SourceMap};
+pub use self::source_names::{SourceNames, Variable};
 pub use self::words::{MAX_ID_BOUND, constant_ids, entry_points, is_spirv, source_from_bytes};
 
 const DESCRIPTION: TargetDescription = TargetDescription {

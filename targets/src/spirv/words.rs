@@ -198,7 +198,7 @@ impl<'w> Text<'w> {
         Ok((Self(text), rest))
     }
 
-    fn bytes(self) -> impl Iterator<Item = u8> {
+    pub fn bytes(self) -> impl Iterator<Item = u8> {
         self.0.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0)
     }
 

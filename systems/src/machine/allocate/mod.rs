@@ -12,6 +12,7 @@ mod coalesce;
 mod excess;
 mod liveness;
 mod occupancy;
+mod pressure;
 mod spill;
 mod waiting;
 
@@ -23,6 +24,7 @@ use shoal_components::{EditIr, Failure, Placement, Reconvergence, SpillSlot, Val
 
 use self::coalesce::Bundles;
 use self::liveness::Liveness;
+pub use self::pressure::note_pressure;
 use self::spill::Spiller;
 
 #[inline]

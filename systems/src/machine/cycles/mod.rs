@@ -3,11 +3,15 @@
 //! The walk and the clock know no target. For each instruction a target tells the [`Clock`] what it awaits, its
 //! [`Timing`], and what it leaves under way.
 
+mod record;
+
 use std::ops::Range;
 
 use bumpalo::Bump;
 use shoal_components::timing::{Category, Frequency, Timing, Unit};
 use shoal_components::{BlockId, ColumnRef, ReadIr};
+
+use self::record::Record;
 
 /// How many counters of accesses under way a target may have, and how many accesses each remembers.
 const COUNTERS: usize = 4;
@@ -17,7 +21,7 @@ const SETTLING: u64 = 1 << 16;
 
 /// Sets the statistics of time, and the counts by category. `run` takes the clock through one block's
 /// instructions, which name registers below `registers`.
-#[inline]
+#[inline(never)]
 pub fn estimate_cycles(
     ir: &mut ReadIr,
     frequencies: ColumnRef<BlockId, Frequency>,
@@ -26,17 +30,20 @@ pub fn estimate_cycles(
     mut run: impl FnMut(&ReadIr, BlockId, &mut Clock),
 ) {
     let mut clock = Clock::new(registers, bump);
+    clock.record = ir.product.profile.is_some().then(Box::default);
     let (mut runs, mut cycles, mut busy) = (1.0, 0.0, [0.0; Unit::ALL.len()]);
     for block in ir.blocks_of(ir.shader.entry) {
         // A block that was split off from another has no place in the flow, and runs as often as that one.
-        if ir.flow[block].reachable {
-            runs = f64::from(frequencies[block].runs);
-            // What was asked for ahead of a loop is awaited only once, and not on each trip.
-            clock.now += if frequencies[block].trips.is_some() { SETTLING } else { 0 };
-        }
+        let frequency = ir.flow[block].reachable.then(|| frequencies[block]);
+        let trips = frequency.and_then(|frequency| frequency.trips);
+        runs = frequency.map_or(runs, |frequency| frequency.runs.into());
+        // What was asked for ahead of a loop is awaited only once, and not on each trip.
+        clock.now += if trips.is_some() { SETTLING } else { 0 };
         let start = clock.now;
+        clock.record.iter_mut().for_each(|record| record.enter(start, runs, trips));
         run(ir, block, &mut clock);
         clock.now = clock.free.into_iter().fold(clock.now, u64::max);
+        clock.record.iter_mut().for_each(|record| record.leave(clock.now));
         cycles += runs * (clock.now - start) as f64;
         for (total, own) in busy.iter_mut().zip(std::mem::take(&mut clock.busy)) {
             *total += runs * f64::from(own);
@@ -47,6 +54,9 @@ pub fn estimate_cycles(
     statistics.cycles = cycles.round() as u32;
     statistics.issue_cycles = busy.into_iter().fold(0.0, f64::max).round() as u32;
     statistics.by_category = clock.counts;
+    if let Some((profile, record)) = ir.product.profile.as_mut().zip(clock.record) {
+        (profile.steps, profile.busy) = (record.steps, busy);
+    }
 }
 
 pub struct Clock<'b> {
@@ -63,6 +73,7 @@ pub struct Clock<'b> {
     counted: [usize; COUNTERS],
     arrivals: &'b mut [[u64; DEPTH]; COUNTERS],
     counts: [u32; Category::ALL.len()],
+    record: Option<Box<Record>>,
 }
 
 impl<'b> Clock<'b> {
@@ -76,6 +87,7 @@ impl<'b> Clock<'b> {
             counted: [0; COUNTERS],
             arrivals: bump.alloc_with(|| [[0; DEPTH]; COUNTERS]),
             counts: Default::default(),
+            record: None,
         }
     }
 
@@ -104,12 +116,16 @@ impl<'b> Clock<'b> {
     /// Starts an instruction. It is called once for each, behind the waits.
     #[inline(always)]
     pub fn issue(&mut self, timing: &Timing) {
-        let mut start = self.occupy(timing.unit, timing.busy, self.now);
+        let ready = self.now;
+        let mut start = self.occupy(timing.unit, timing.busy, ready);
         if let Some((unit, busy)) = timing.second_unit {
             start = self.occupy(unit, busy, start);
         }
         (self.now, self.done) = (start + u64::from(timing.issue), start + u64::from(timing.latency));
         self.counts[timing.category as usize] += 1;
+        if let Some(record) = &mut self.record {
+            record.add(*timing, [ready, self.now, self.done]);
+        }
     }
 
     #[inline(always)]

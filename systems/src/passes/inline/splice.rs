@@ -5,6 +5,7 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
+use shoal_components::job::Emit;
 use shoal_components::{
     BlockId, Column, Flags, FlowIr, Function, FunctionId, InstId, Kind, Op, OperandId, OperandKind,
     Structure, Type, ValueId,
@@ -76,7 +77,7 @@ impl<'b> Splicer<'b> {
             let parameter = parameters.next(ir).expect("a function has a parameter for each argument");
             pass_on_non_uniform(ir, parameter, ir.argument(call, position));
         }
-        if ir.shader.has_debug_info {
+        if ir.shader.has_debug_info || ir.options.emit == Emit::Profile {
             ir.each_inst(callee, |ir, inst| ir.origin[inst].call = call);
         }
         let body = match self.copies_left[callee] {

@@ -296,7 +296,12 @@ impl<'b> Phis<'b> {
         let Some(candidate) = self.candidates.get_mut(row as usize) else { return ir.undef(ty) };
         if candidate.phi.is_none() {
             let cursor = ir.cursor;
-            let flags = ir.flags(variables.list[node.variable as usize].inst);
+            let variable = variables.list[node.variable as usize].inst;
+            let flags = ir.flags(variable);
+            // A profile names the phi's registers by it.
+            if !ir.target.is_compiled_again {
+                ir.cursor.origin = ir.origin[variable];
+            }
             candidate.phi = add_phi(ir, candidate.block, ty, flags, &[]);
             ir.cursor = cursor;
             self.unfilled.push(row);

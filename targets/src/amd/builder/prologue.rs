@@ -67,7 +67,7 @@ impl<'b> Builder<'b, '_> {
     pub fn in_prologue<R>(&mut self, emit: impl FnOnce(&mut Self) -> R) -> R {
         let outside = (self.ir.cursor, std::mem::take(&mut self.copies), self.scc, self.prologue.is_open);
         self.ir.insert_before(self.prologue.end);
-        self.prologue.is_open = true;
+        (self.ir.cursor.origin, self.prologue.is_open) = (outside.0.origin, true);
         let result = emit(self);
         (self.ir.cursor, self.copies, self.scc, self.prologue.is_open) = outside;
         result

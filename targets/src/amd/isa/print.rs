@@ -3,6 +3,7 @@
 use std::fmt;
 use std::fmt::Write;
 
+use shoal_components::profile::Onward;
 use shoal_components::{Flags, Handle, Kind, Modifiers, Operand, OperandKind, Operation, ReadIr};
 
 use super::encode::{FIRST_LONG, VectorForm, split_operands, vector_form};
@@ -15,6 +16,7 @@ use super::operands::{
 use super::{Facts, Format, Row, dual_halves, field, is_layered, wait_counts};
 use crate::amd::abi::Program;
 use crate::amd::chips::{Chip, Generation, Wave};
+use crate::listing::Notes;
 
 /// The name of the code's symbol.
 pub const SYMBOL: &str = "main";
@@ -22,7 +24,13 @@ pub const SYMBOL: &str = "main";
 /// `s_code_end`, which fills what the chip may fetch behind the code.
 pub const CODE_END: u32 = 0xbf9f_0000;
 
-pub fn print(ir: &ReadIr, program: &Program, data: &[u32], text: &mut String) -> fmt::Result {
+pub fn print(
+    ir: &ReadIr,
+    program: &Program,
+    data: &[u32],
+    notes: &mut Notes,
+    text: &mut String,
+) -> fmt::Result {
     let (chip, interface) = (Wave::of(ir).chip, &program.interface);
     write!(text, "// {} {} shader", chip.name, interface.stage)?;
     writeln!(
@@ -64,6 +72,8 @@ pub fn print(ir: &ReadIr, program: &Program, data: &[u32], text: &mut String) ->
             writeln!(text, ".L{label}:")?;
         }
         for inst in ir.insts(block) {
+            let leaves = matches!(ir.op(inst), s_branch | s_endpgm);
+            notes.add(ir.origin[inst], if leaves { Onward::Leaves } else { Onward::MayFall }, text);
             text.push('\t');
             if ir.op(inst) != v_dual {
                 text.push_str(&mnemonic(chip.generation, ir.op(inst)));

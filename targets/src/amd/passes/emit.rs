@@ -18,6 +18,7 @@ use crate::amd::isa::opcodes::*;
 use crate::amd::isa::operands::{SCALAR_FILE, VECTOR_FILE};
 use crate::amd::isa::{Facts, print};
 use crate::amd::object;
+use crate::listing::Notes;
 
 pub fn emit(
     mut code: ReadCode,
@@ -45,9 +46,11 @@ pub fn emit(
         let program = Program { interface, code: words };
         let (chip, code_bytes) = (Wave::of(ir).chip, ir.product.statistics.code_bytes);
         ir.product.bytes = match ir.options.emit {
-            Emit::Assembly => {
-                let mut text = String::new();
-                print::print(ir, &program, &constant_data, &mut text).expect("a string takes any text");
+            Emit::Assembly | Emit::Profile => {
+                let (mut text, mut notes) = (String::new(), Notes::new(ir));
+                print::print(ir, &program, &constant_data, &mut notes, &mut text)
+                    .expect("a string takes any text");
+                notes.finish(ir.product);
                 text.into_bytes()
             }
             Emit::Loadable if ir.shader.stage != Stage::Compute => {

@@ -139,6 +139,7 @@ impl<'b> Memory<'b> {
         let stores = std::mem::take(&mut self.stores);
         let values: ArrayVec<ValueId, 16> = stores.iter().map(|&store| b.ir.argument(store, 3)).collect();
         let size = b.ir.ty(values[0]).bits() / 8;
+        let later = std::mem::replace(&mut b.ir.cursor.origin, b.ir.origin[stores[0]]);
         let mut done = 0;
         while done < values.len() {
             let left = (values.len() - done) as u32 * size;
@@ -150,6 +151,7 @@ impl<'b> Memory<'b> {
             self.access(b, stores[done], b.ir.immediate(stores[done]), Action::Store { bytes, data })?;
             done += own.len();
         }
+        b.ir.cursor.origin = later;
         Ok(())
     }
 

@@ -5,9 +5,10 @@ mod lanes;
 mod messages;
 mod spills;
 
+use shoal_components::job::Emit;
 use shoal_components::{
-    BlockId, Column, ColumnRef, EditIr, InstId, Kind, Modifiers, Op, Operand, OperandKind, Placement, ReadIr,
-    ValueId,
+    BlockId, Column, ColumnRef, EditIr, InstId, Kind, Modifiers, Op, Operand, OperandKind, Origin, Placement,
+    ReadIr, ValueId,
 };
 
 use super::abi::REGISTER_BYTES;
@@ -101,6 +102,8 @@ pub struct Lowered<'b> {
     pub code: Vec<Instruction>,
     /// Where each block's code starts and ends.
     pub blocks: Column<'b, BlockId, [usize; 2]>,
+    /// Of each instruction, unless the code is for an object.
+    pub origins: Vec<Origin>,
     /// How many of the instructions jump.
     pub jumps: usize,
 }
@@ -112,10 +115,16 @@ pub fn lower_shader<'b>(
     bump: &'b bumpalo::Bump,
 ) -> Lowered<'b> {
     let (mut lowering, mut blocks) = (Lowering::new(ir, placements, kernel), ir.table(bump, [0; 2]));
+    let mut origins = Vec::new();
     lowering.code.reserve(ir.count(Kind::Inst) / 2);
     for block in ir.blocks_of(ir.shader.entry) {
         let start = lowering.code.len();
-        ir.insts(block).for_each(|inst| lowering.expand(inst));
+        for inst in ir.insts(block) {
+            lowering.expand(inst);
+            if ir.options.emit != Emit::Object {
+                origins.resize(lowering.code.len(), ir.origin[inst]);
+            }
+        }
         blocks[block] = [start, lowering.code.len()];
     }
     let Lowering { mut code, branches, .. } = lowering;
@@ -124,7 +133,7 @@ pub fn lower_shader<'b>(
             targets.map(|target| distance(place, target.get().map_or(place + 1, |block| blocks[block][0])));
     }
     let jumps = branches.iter().filter(|branch| code[branch.0].opcode != Opcode::Join).count();
-    Lowered { code, blocks, jumps }
+    Lowered { code, blocks, origins, jumps }
 }
 
 /// Emits at the cursor the instructions that `lower` makes.

@@ -7,7 +7,7 @@ mod read_claims;
 mod spell_claims;
 
 use shoal_components::{Flags, InstId, Ir, Op, Operand, View};
-use spirv::NonsemanticShaderDebuginfo100Op as DebugOp;
+use spirv::{NonsemanticShaderDebuginfo100Op as DebugOp, Op as Spv};
 
 pub use self::read_claims::read_claims;
 pub use self::spell_claims::spell_claims;
@@ -34,6 +34,27 @@ pub fn debug_op(ir: &Ir<impl View>, inst: InstId) -> Option<DebugOp> {
 pub fn named(ir: &Ir<impl View>, operand: Operand, op: DebugOp) -> Option<InstId> {
     let inst = ir.producer(operand.as_value()?)?;
     (ir.block_of(inst) == ir.shader.globals && debug_op(ir, inst) == Some(op)).then_some(inst)
+}
+
+/// For a scan of a module's words: the ids by which it has imported either set.
+#[derive(Default)]
+pub struct DebugSets([u32; 2]);
+
+impl DebugSets {
+    /// A debug instruction's opcode, result and arguments. Give it every instruction, in order.
+    pub fn read<'w>(&mut self, raw: Raw<'w>) -> Option<(DebugOp, u32, &'w [u32])> {
+        match *raw.words {
+            [_, result, set, number, ref arguments @ ..] if raw.is(Spv::ExtInst) && self.0.contains(&set) => {
+                return Some((DebugOp::from_u32(number)?, result, arguments));
+            }
+            [id, ref name @ ..] if raw.is(Spv::ExtInstImport) => {
+                let names = ["NonSemantic.Shader.DebugInfo.", OPENCL_SET];
+                self.0[names.iter().position(|start| Text(name).starts_with(start))?] = id;
+            }
+            _ => {}
+        }
+        None
+    }
 }
 
 /// How a set spells a number.
