@@ -10,6 +10,7 @@ mod filetests;
 mod gen9;
 mod growth;
 mod halves;
+mod inspect;
 mod library;
 mod passes;
 mod pointers;

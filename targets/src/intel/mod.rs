@@ -13,15 +13,16 @@ mod lower;
 mod machine;
 mod message;
 mod select;
+mod timings;
 
-use shoal_components::job::Options;
+use shoal_components::job::{Emit, Options};
 use shoal_components::registers::{RegisterUse, Registers};
 use shoal_components::target::TargetDescription;
 use shoal_components::{Modifiers, Stage};
-use shoal_systems::machine::{allocate, indirect_expansion, spill_typing};
+use shoal_systems::machine::{allocate, indirect_expansion, note_pressure, spill_typing};
 use shoal_systems::passes::{
-    cleanup, contract, dead_code, divergence, expand_division, fold, indexed_ssa, inline, linearize,
-    scalarize, select_conversion, ssa, unroll, variable_pointers,
+    cleanup, contract, dead_code, divergence, expand_division, fold, frequencies, indexed_ssa, inline,
+    linearize, scalarize, select_conversion, ssa, unroll, variable_pointers,
 };
 use shoal_systems::pipeline::Pipeline;
 
@@ -94,9 +95,13 @@ pub fn pipeline(options: &Options) -> Pipeline {
     pipeline.emit_ir_here();
     pipeline.required("linearize", linearize);
     pipeline.required("divergence", divergence);
+    pipeline.required("frequencies", frequencies);
 
     pipeline.required("select-instructions", select::select);
     pipeline.required("allocate", allocate);
+    if options.emit == Emit::Profile {
+        pipeline.required("note-pressure", note_pressure);
+    }
     pipeline.required("choose-width", layout::choose_width);
     pipeline.required("spill-typing", spill_typing::<Kernel>);
     pipeline.required("indirect-expansion", indirect_expansion::<Kernel>);
