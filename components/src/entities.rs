@@ -155,6 +155,8 @@ bitflags! {
         const NO_TRANSFORM = 1 << 16;
         /// SPIR-V output only: it belongs to one of the sets that describe the source to a debugger.
         const DEBUG_INFO = 1 << 24;
+        /// Machine code only: a load that is safe where the shader did not ask for it.
+        const SPECULABLE = 1 << 27;
 
         const PERMISSIONS = 0x1f;
         /// What a float instruction hands on to any that is made from it.

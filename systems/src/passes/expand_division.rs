@@ -4,7 +4,7 @@
 //! numbering, so that divisions by one divisor share their reciprocal. Preserves the control flow.
 
 use shoal_components::view::EditCode;
-use shoal_components::{EditIr, Flags, Op, TypeId, ValueId, class};
+use shoal_components::{EditIr, Flags, Op, Passes, TypeId, ValueId, class};
 
 pub fn expand_division(mut code: EditCode) {
     code.each_shader(|ir, _| {
@@ -20,6 +20,7 @@ pub fn expand_division(mut code: EditCode) {
         });
         if changed {
             ir.resolve_copies(ir.shader.entry);
+            ir.shader.settled -= Passes::FOLD | Passes::DEAD_CODE;
         }
         Ok(())
     });

@@ -22,6 +22,8 @@ pub struct Chip {
     /// The most waves of a SIMD, and the scalar registers that they share.
     pub waves: u32,
     pub scalar_file: u32,
+    /// The waves that a shader of many loads keeps, when it spends registers on them.
+    pub waves_for_loads: u32,
     /// The vector registers of a SIMD, and the step in which they are granted, in waves of 64.
     pub vector_file: u32,
     pub vector_step: u32,
@@ -80,6 +82,7 @@ pub const GFX900: Chip = Chip {
     scalar_registers: 102,
     waves: 10,
     scalar_file: 800,
+    waves_for_loads: 7,
     vector_file: 256,
     vector_step: 4,
     shared_bytes: 64 << 10,
@@ -116,6 +119,7 @@ pub const GFX1030: Chip = Chip {
     scalar_registers: 106,
     waves: 16,
     scalar_file: u32::MAX,
+    waves_for_loads: 12,
     vector_file: 512,
     vector_step: 8,
     shared_bytes: 128 << 10,
@@ -213,7 +217,14 @@ impl Wave {
         self.registers_of_each(self.by_vector_registers(registers))
     }
 
-    fn registers_of_each(self, waves: u32) -> u32 {
+    /// How many scalar registers may be live at once beside this many vector ones, at no cost in waves.
+    pub fn scalar_budget(self, vector_registers: u32) -> u32 {
+        const GAPS_BETWEEN_TUPLES: u32 = 14;
+        let share = self.chip.scalar_file / self.by_vector_registers(vector_registers.max(1)) / 16 * 16;
+        (share - VCC_REGISTERS).min(self.chip.scalar_registers) - GAPS_BETWEEN_TUPLES
+    }
+
+    pub fn registers_of_each(self, waves: u32) -> u32 {
         let (file, step) = self.vector_file();
         file / waves / step * step
     }

@@ -30,7 +30,7 @@ use shoal_systems::pipeline::Pipeline;
 use self::chips::{Chip, Generation, Hazards, SIMDS, VECTOR_REGISTERS};
 use self::isa::{opcodes, operands};
 use self::passes::{
-    Linkage, branches, dual_issue, emit, forwarding, hazards, hints, lower, relax, schedule, waits,
+    Linkage, branches, dual_issue, emit, forwarding, hazards, hints, hoist, lower, relax, schedule, waits,
 };
 
 pub fn description(chip: &Chip, options: &Options) -> TargetDescription {
@@ -104,6 +104,7 @@ pub fn pipeline(chip: &Chip, options: &Options) -> Pipeline {
     pipeline.required("frequencies", frequencies);
 
     pipeline.required("select-instructions", select::select);
+    pipeline.optional("hoist-loads", hoist::hoist_loads);
     pipeline.optional("schedule", schedule::schedule);
     pipeline.required("allocate", allocate);
     if options.emit == Emit::Profile {

@@ -143,6 +143,16 @@ impl Timings {
         }
     }
 
+    #[inline]
+    pub fn of(&self, op: Op, operands: &[Operand]) -> &Timing {
+        let Row { format, facts, .. } = *row(op);
+        match format {
+            Format::Sopp => &self.wait,
+            _ if format < Format::Sopp || format.is_vector_alu() => self.arithmetic(op, format, facts),
+            _ => self.memory(format, operands).0,
+        }
+    }
+
     #[inline(always)]
     fn arithmetic(&self, op: Op, format: Format, facts: Facts) -> &Timing {
         match op {
@@ -162,10 +172,12 @@ impl Timings {
         }
     }
 
-    fn access(&self, format: Format, operands: &[Operand], clock: &mut Clock) {
+    /// With its counter.
+    #[inline]
+    fn memory(&self, format: Format, operands: &[Operand]) -> (&Timing, usize) {
         let is_store = self.counts_stores && !operands.first().is_some_and(|first| first.is_written());
         let memory = if is_store { STORES } else { LOADS };
-        let (timing, counter) = match format {
+        match format {
             Format::Smem if operands.len() > 2 => (&self.indexed_scalar_load, SHARED_AND_SCALAR),
             Format::Smem => (&self.scalar_load, SHARED_AND_SCALAR),
             Format::Ds => (&self.shared, SHARED_AND_SCALAR),
@@ -173,7 +185,11 @@ impl Timings {
             Format::Export => (&self.export, EXPORTS),
             Format::Mimg => (&self.image, memory),
             _ => (&self.buffer, memory),
-        };
+        }
+    }
+
+    fn access(&self, format: Format, operands: &[Operand], clock: &mut Clock) {
+        let (timing, counter) = self.memory(format, operands);
         clock.issue(timing);
         // Invalidating a cache is counted nowhere.
         if !operands.is_empty() {

@@ -1,5 +1,6 @@
 //! Gives each bundle the lowest registers that are free wherever it lives: fixed values first,
-//! then what is copied from them, then tuples, and single registers last, to fill the gaps.
+//! then what is copied from them, then tuples, and single registers last, to fill the gaps. Most of those
+//! live in one stretch, and are placed in a sweep that leaves no marks.
 
 use arrayvec::ArrayVec;
 use bumpalo::Bump;
@@ -9,7 +10,7 @@ use shoal_components::{Column, Constraint, EditIr, Operand, Placement, ValueId};
 
 use super::coalesce::{Bundles, alignment};
 use super::file_of;
-use super::liveness::Liveness;
+use super::liveness::{Liveness, Segment};
 use super::occupancy::Occupancy;
 
 const UNPLACED: u16 = u16::MAX;
@@ -72,11 +73,19 @@ impl Assigner<'_, '_, '_> {
         }
         let [mut wide, mut narrow, mut single, mut members] =
             std::array::from_fn(|_| Vec::with_capacity_in(liveness.values.len(), self.bump));
+        let (mut swept, mut latest) = (Vec::with_capacity_in(liveness.values.len(), self.bump), 0);
         for &value in &liveness.values {
-            match self.ir.ty(value).register_count() {
+            let ty = self.ir.ty(value);
+            match ty.register_count() {
                 _ if !bundles.is_leader(value) => members.push(value),
                 _ if self.placements[value].register != UNPLACED => {}
-                1 => single.push(value),
+                1 => match (bundles.register(liveness, value, 0), self.ir.class_of(ty)) {
+                    ([life], class) if life.from >= latest && class.preferred.is_none() => {
+                        latest = life.from;
+                        swept.push((value, class.file, life));
+                    }
+                    _ => single.push(value),
+                },
                 ..=4 => narrow.push(value),
                 _ => wide.push(value),
             }
@@ -87,11 +96,39 @@ impl Assigner<'_, '_, '_> {
                 self.place(leader, register);
             }
         }
+        (0..self.ir.target.registers.files.len())
+            .try_for_each(|file| self.sweep(file, &swept).ok_or(file))?;
         for &value in &members {
             let (leader, offset) = bundles.find(value.into());
             self.placements[value].register = self.placements[leader].register + offset as u16;
         }
         Ok(())
+    }
+
+    /// Places one file's share of single registers, which come in the order in which their lives start.
+    fn sweep(&mut self, file: usize, lives: &[(ValueId, usize, &Segment)]) -> Option<()> {
+        // For each group: the registers that are free now, those that become so at each point, and the point reached.
+        let mut groups: ArrayVec<(u64, &mut [u64], usize), 4> = ArrayVec::new();
+        for &(value, _, life) in lives.iter().filter(|life| life.1 == file) {
+            let register = (0..self.limits[file].div_ceil(64)).find_map(|group| {
+                if groups.len() == group as usize {
+                    let freed = self.bump.alloc_slice_fill_copy(self.liveness.points as usize + 1, 0);
+                    groups.push((self.allowed(file, group), freed, 0));
+                }
+                let (free, freed, reached) = &mut groups[group as usize];
+                let passed = std::mem::replace(reached, life.from as usize + 1)..life.from as usize + 1;
+                *free = freed[passed].iter().fold(*free, |free, more| free | more);
+                let marked = self.groups[file].get(group as usize);
+                let usable = *free & !marked.map_or(0, |marked| marked.taken(std::slice::from_ref(life)));
+                let lowest = usable & usable.wrapping_neg();
+                *free &= !lowest;
+                freed[life.to as usize] |= lowest;
+                (usable != 0).then(|| group * 64 + usable.trailing_zeros())
+            })?;
+            self.placements[value].register = register as u16;
+            self.used[file] = self.used[file].max(register + 1);
+        }
+        Some(())
     }
 
     /// Puts the bundle of `follower` where the move from `fixed` has nothing to do, if it fits there.

@@ -5,7 +5,7 @@ use bumpalo::collections::Vec;
 use shoal_components::{Column, Constraint, EditIr, Operand, Placement, TypeId, ValueId};
 
 use super::file_of;
-use super::liveness::{Liveness, NONE, Segment, Transfer};
+use super::liveness::{Flight, Liveness, NONE, Segment, Transfer};
 
 pub(super) struct Bundles<'b> {
     /// The value that each one has joined, and at which of its registers.
@@ -102,14 +102,22 @@ impl<'b> Bundles<'b> {
         }
     }
 
-    fn join(
-        &mut self,
-        liveness: &Liveness,
-        (leader, room): (ValueId, u32),
-        (other, width): (ValueId, u32),
-        offset: u32,
-        bump: &'b Bump,
-    ) {
+    /// Keeps other values out of the registers that a load is filling, since a write there would wait for it.
+    pub fn hold_flights(&mut self, ir: &EditIr, liveness: &Liveness, bump: &'b Bump) {
+        for &Flight { destination, from, to } in liveness.flights.iter().filter(|flight| flight.to != NONE) {
+            let (leader, offset) = self.find(destination);
+            for register in offset..offset + u32::from(destination.width) {
+                let (segments, flight) =
+                    (self.register(liveness, leader, register), Segment { from, to, content: NONE });
+                if !matches!(segments[overlapping(segments, flight)], [only] if only.to >= to) {
+                    self.start_merging(liveness, leader, ir.ty(leader).register_count(), bump);
+                    insert(&mut self.merged[(self.merged_at[leader] + register) as usize], flight);
+                }
+            }
+        }
+    }
+
+    fn start_merging(&mut self, liveness: &Liveness, leader: ValueId, room: u32, bump: &'b Bump) {
         if self.merged_at[leader] == NONE {
             self.merged_at[leader] = self.merged.len() as u32;
             for register in 0..room {
@@ -119,6 +127,17 @@ impl<'b> Bundles<'b> {
                 self.merged.push(segments);
             }
         }
+    }
+
+    fn join(
+        &mut self,
+        liveness: &Liveness,
+        (leader, room): (ValueId, u32),
+        (other, width): (ValueId, u32),
+        offset: u32,
+        bump: &'b Bump,
+    ) {
+        self.start_merging(liveness, leader, room, bump);
         for register in 0..width {
             let at = (self.merged_at[leader] + offset + register) as usize;
             let mut segments = std::mem::replace(&mut self.merged[at], Vec::new_in(bump));

@@ -50,6 +50,7 @@ pub fn allocate(
         let (usage, mut placements, mut slots) = (usage.of(ir), placements.of(ir), slots.of(ir));
         // Tuples fragment a file, so each failure leaves more of it free.
         let mut slack = [1; MAX_FILES];
+        let mut holds_flights = true;
         loop {
             // Only a shader that spills has a second round, and needs memory that can be reused.
             let bump = if slack == [1; MAX_FILES] { bump } else { &round_memory };
@@ -57,6 +58,9 @@ pub fn allocate(
             let mut bundles = Bundles::coalesce(ir, &liveness, &placements, bump);
             if ir.target.registers.mixed_layouts {
                 waiting::hold_registers(ir, &reconvergence.of(ir), &mut liveness, &mut bundles, bump);
+            }
+            if holds_flights {
+                bundles.hold_flights(ir, &liveness, bump);
             }
             let Some((file, limit)) = assign::assign(ir, &liveness, &bundles, &mut placements, usage, bump)
             else {
@@ -66,6 +70,10 @@ pub fn allocate(
                     Ok(())
                 };
             };
+            // A wait is cheaper than a spill.
+            if std::mem::take(&mut holds_flights) && !liveness.flights.is_empty() {
+                continue;
+            }
             let slack = &mut slack[file];
             *slack *= 2;
             let mut spiller = Spiller { ir, placements: &mut placements, slots: &mut slots, usage, file };

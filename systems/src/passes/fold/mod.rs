@@ -30,7 +30,7 @@ use bumpalo::collections::Vec;
 use shoal_components::view::EditCode;
 use shoal_components::{
     Definition, EditIr, Flags, FunctionId, InstId, Modifiers, Op, Operand, Passes, Phase, Traits, TypeId,
-    ValueId,
+    ValueId, class,
 };
 
 pub(super) use self::composites::{constructed_lane, shuffled_lane};
@@ -294,6 +294,10 @@ impl Folder<'_, '_, '_> {
             }
             _ if op.is(Traits::READS) => self.memory.note_unknown_read(),
             _ if self.ir.flags(inst).intersects(Flags::VOLATILE | Flags::COHERENT) => {}
+            // Within one turn of a loop, a block has all the lanes of those that it dominates.
+            _ if op.is_in(class::IMAGE) && self.ir.target.is_machine() && op.is(Traits::CONVERGENT) => {
+                self.number(inst, self.ir.flow[self.ir.block_of(inst)].loop_header.0)
+            }
             _ if op.is(Traits::CONVERGENT) => self.number(inst, self.numbering.epoch()),
             _ => self.number(inst, 0),
         }

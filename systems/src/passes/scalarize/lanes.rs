@@ -68,7 +68,12 @@ impl<'b> Scalarizer<'_, '_, 'b> {
     }
 
     pub(super) fn image(&mut self, inst: InstId, op: Op) -> Result<(), Failure> {
-        self.accesses.writes_global_memory |= matches!(op, Op::ImageWrite | Op::TexelPointer);
+        if matches!(op, Op::ImageWrite | Op::TexelPointer) {
+            let image = self.ir.argument(inst, 0);
+            let ty = self.ir.types.as_image(self.ir.pointee(image).unwrap_or(self.ir.ty(image)));
+            self.accesses.writes_global_memory |= ty.is_none_or(|ty| ty.dim == spirv::Dim::DimBuffer);
+            self.accesses.writes_images = true;
+        }
         if !op.is_in(class::PROJECTIVE) {
             return self.keep(inst);
         }

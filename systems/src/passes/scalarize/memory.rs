@@ -33,13 +33,14 @@ pub(super) struct Accesses<'b> {
     loads: Vec<'b, (InstId, StorageClass)>,
     written: Vec<'b, ValueId>,
     pub writes_global_memory: bool,
+    pub writes_images: bool,
     initialized: Vec<'b, InstId>,
 }
 
 impl<'b> Accesses<'b> {
     pub(super) fn new(bump: &'b Bump) -> Self {
         let (loads, written, initialized) = (Vec::new_in(bump), Vec::new_in(bump), Vec::new_in(bump));
-        Self { loads, written, writes_global_memory: false, initialized }
+        Self { loads, written, writes_global_memory: false, writes_images: false, initialized }
     }
 }
 
@@ -462,8 +463,11 @@ impl<'b> Scalarizer<'_, '_, 'b> {
                             && binding(self.ir, root)
                                 .is_some_and(|own| written_bindings.binary_search(&own).is_err())
                     };
-                    !self.accesses.writes_global_memory
-                        || flags.contains(Flags::READ_ONLY) && variable.is_some_and(is_private)
+                    match (self.accesses.writes_global_memory, self.accesses.writes_images) {
+                        (false, false) => true,
+                        (false, true) => variable.is_some_and(is_private),
+                        (true, _) => flags.contains(Flags::READ_ONLY) && variable.is_some_and(is_private),
+                    }
                 }
                 _ => variable.is_some_and(|variable| self.is_constant_table(variable)),
             };

@@ -38,6 +38,8 @@ fn convert_ifs(ir: &mut FlowIr, bump: &Bump) -> Passes {
             if is_if(ir, header) {
                 changed |= kills::hoist_kills(ir, header);
                 changed |= is_if(ir, header) && flatten(ir, header);
+            } else if !ir.target.keeps_structure && switch_to_if(ir, header) {
+                changed |= flatten(ir, header);
             }
         }
         if changed {
@@ -57,6 +59,23 @@ fn is_if(ir: &FlowIr, block: BlockId) -> bool {
     structure.merge.is_some() && !structure.is_loop() && ir.op(ir.terminator(block)) == Op::BranchIf
 }
 
+/// A switch with one case beside its default becomes an `if`, where that can be flattened.
+fn switch_to_if(ir: &mut FlowIr, header: BlockId) -> bool {
+    let end = ir.terminator(header);
+    let (Op::Switch, &[selector, default, ref cases @ ..]) = (ir.op(end), ir.operands(end)) else {
+        return false;
+    };
+    let mut others = cases.as_chunks::<2>().0.iter().filter(|case| case[1] != default);
+    let (Some(&[label, target]), None) = (others.next(), others.next()) else { return false };
+    if ir.structure[header].merge.is_none() || flat_arms(ir, header, [target, default]).is_none() {
+        return false;
+    }
+    ir.insert_before(end);
+    let is_case = ir.emit_value(Op::IEq, 0, TypeId::BOOL, &[selector, label]);
+    ir.rewrite(end, Op::BranchIf, &[is_case.into(), target, default]);
+    true
+}
+
 /// A line of blocks from a header to its merge. An empty one ends in the header.
 #[derive(Clone, Copy)]
 struct Arm {
@@ -72,8 +91,8 @@ struct Budget {
 
 /// Chains the arms between the header and the merge. The blocks are merged once every `if` is done.
 fn flatten(ir: &mut FlowIr, header: BlockId) -> bool {
-    let Some([yes, no]) = flat_arms(ir, header) else { return false };
     let (end, merge) = (ir.terminator(header), ir.structure[header].merge);
+    let Some([yes, no]) = flat_arms(ir, header, [1, 2].map(|arm| ir.operand(end, arm))) else { return false };
     let condition = ir.operand(end, 0);
     ir.each_phi(merge, |ir, phi| {
         let input = |arm: Arm| ir.phi_input(phi, arm.last).expect("a phi names each predecessor");
@@ -92,7 +111,7 @@ fn flatten(ir: &mut FlowIr, header: BlockId) -> bool {
     true
 }
 
-fn flat_arms(ir: &FlowIr, header: BlockId) -> Option<[Arm; 2]> {
+fn flat_arms(ir: &FlowIr, header: BlockId, [yes, no]: [Operand; 2]) -> Option<[Arm; 2]> {
     let Structure { merge, control, .. } = ir.structure[header];
     let is_selectable = |phi| ir.result_type(phi).is_scalar() || ir.result_type(phi).is_vector();
     let refuses = control & spirv::SelectionControl::DONT_FLATTEN.bits() != 0;
@@ -101,9 +120,8 @@ fn flat_arms(ir: &FlowIr, header: BlockId) -> Option<[Arm; 2]> {
     }
     let limit = ir.target.select_cost_limit;
     let mut budget = Budget { cost: limit, instructions: limit.saturating_add(FREE_INSTRUCTIONS) };
-    let mut arm =
-        |position| flat_arm(ir, header, ir.operand(ir.terminator(header), position).block(), &mut budget);
-    Some([arm(1)?, arm(2)?]).filter(|_| ir.phis(merge).all(is_selectable))
+    let mut arm = |first: Operand| flat_arm(ir, header, first.block(), &mut budget);
+    Some([arm(yes)?, arm(no)?]).filter(|_| ir.phis(merge).all(is_selectable))
 }
 
 fn flat_arm(ir: &FlowIr, header: BlockId, first: BlockId, budget: &mut Budget) -> Option<Arm> {

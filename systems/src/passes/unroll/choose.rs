@@ -19,6 +19,9 @@ const MAX_PLAIN_TRIPS: u32 = 32;
 /// How many times the limit a loop may grow to if that frees an array from indexed registers, or from memory.
 const REGISTER_ARRAY_FACTOR: u32 = 2;
 const MEMORY_ARRAY_FACTOR: u32 = 4;
+/// A loop that reads at most this many texels in a trip waits for each. Unrolled, its reads overlap.
+const FEW_TEXELS: u32 = 2;
+const TEXEL_FACTOR: u32 = 4;
 /// Nothing is unrolled that would take a shader past this many instructions, removed ones included.
 const MAX_UNROLLED_ROWS: usize = 1 << 17;
 
@@ -40,6 +43,7 @@ struct Facts {
     cost: u32,
     /// 0 unless unrolling frees an array.
     array_factor: u32,
+    texel_reads: u32,
     bounds_inner_loop: bool,
     holds_loop: bool,
     /// It holds HLSL that is only legal once a counter is constant.
@@ -147,6 +151,7 @@ impl<'b> Chooser<'b> {
                 self.facts[header].cost += cost(ir, inst).max(1);
                 self.facts[header].is_demanded |= ir.shader.awaits_legalizing && needs_constant(ir, inst);
                 match ir.op(inst) {
+                    op if op.is_in(class::FILTERED) => self.facts[header].texel_reads += 1,
                     Op::Phi if may_count && has_counted_input(ir, inst, &counted) => {
                         counted[ir.result(inst)] = header
                     }
@@ -221,7 +226,8 @@ impl<'b> Chooser<'b> {
     }
 
     fn most_trips(&self, ir: &FlowIr, header: BlockId) -> u32 {
-        let Facts { cost, array_factor, bounds_inner_loop, holds_loop, is_demanded, .. } = self.facts[header];
+        let Facts { cost, array_factor, texel_reads, bounds_inner_loop, holds_loop, is_demanded, .. } =
+            self.facts[header];
         let trips = match has_control(ir, header, LoopControl::UNROLL) {
             true if is_demanded => u32::MAX,
             true => ir.target.hinted_unroll_limit / cost,
@@ -229,6 +235,10 @@ impl<'b> Chooser<'b> {
             // The inner loop will be unrolled in each trip, about half as often.
             false if bounds_inner_loop => (ir.target.unroll_limit / cost).saturating_mul(2).isqrt(),
             false if holds_loop => 0,
+            false if (1..=FEW_TEXELS).contains(&texel_reads) => {
+                (ir.target.unroll_limit.saturating_mul(TEXEL_FACTOR) / cost)
+                    .min(MAX_PLAIN_TRIPS * TEXEL_FACTOR)
+            }
             false => (ir.target.unroll_limit / cost).min(MAX_PLAIN_TRIPS),
         };
         // One trip is never larger than the loop.

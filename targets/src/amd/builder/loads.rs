@@ -22,11 +22,11 @@ pub struct Loaded {
 impl<'b> Builder<'b, '_> {
     pub fn root_words(&mut self, offset: u32, count: u32) -> Operand {
         let table = self.scalar_argument(self.arguments.root_table, 2);
-        self.constant_words(table, OFF, offset, count)
+        self.constant_words((table, OFF, offset), count, Flags::SPECULABLE)
     }
 
-    pub fn constant_words(&mut self, base: Operand, dynamic: Operand, offset: u32, count: u32) -> Operand {
-        let (mut kept, place) = (0, (base, dynamic, offset));
+    pub fn constant_words(&mut self, place: (Operand, Operand, u32), count: u32, flags: Flags) -> Operand {
+        let (mut kept, (base, dynamic, offset)) = (0, place);
         for (position, loaded) in self.loads.iter().enumerate().rev() {
             kept += u32::from(loaded.registers.width);
             if kept > KEPT_REGISTERS {
@@ -52,7 +52,7 @@ impl<'b> Builder<'b, '_> {
             offset,
             &operands[..2 + usize::from(dynamic != OFF)],
         );
-        self.ir.operation[load].flags = Flags::READ_ONLY;
+        self.ir.operation[load].flags = flags | Flags::READ_ONLY;
         self.loads.push(Loaded { place, registers, block: self.ir.cursor.block });
         registers
     }

@@ -46,11 +46,26 @@ pub struct Builder<'b, 'a> {
     uniformity: ColumnRef<'b, ValueId, Uniformity>,
     placements: Column<'b, ValueId, Placement>,
     located: Column<'b, ValueId, Located<'b>>,
-    /// The latest copies of constants and scalars in this block, to be used again.
-    copies: ArrayVec<(Operand, Operand), 12>,
+    copies: Copies,
     loads: Vec<'b, loads::Loaded>,
     prologue: prologue::Prologue,
     helpers: helpers::Helpers,
+}
+
+/// The latest copies in this block, to be used again.
+#[derive(Default)]
+struct Copies {
+    /// Of constants and scalars, each behind its original.
+    single: ArrayVec<(Operand, Operand), 12>,
+    gathered: ArrayVec<Operand, 4>,
+    tuple: Operand,
+}
+
+impl Copies {
+    fn clear(&mut self) {
+        self.single.clear();
+        self.gathered.clear();
+    }
 }
 
 impl<'a> HoldsIr<'a> for Builder<'_, 'a> {
@@ -138,7 +153,7 @@ impl<'b, 'a> Builder<'b, 'a> {
             scc: ValueId::NONE,
             narrow: Column::new(&mut []),
             located: ir.table(bump, Located::default()),
-            copies: ArrayVec::new(),
+            copies: Copies::default(),
             loads: Vec::new_in(bump),
             prologue: Default::default(),
             helpers: Default::default(),
@@ -252,15 +267,16 @@ impl<'b, 'a> Builder<'b, 'a> {
     /// A copy in a class, with the same modifiers. A recent one serves again.
     fn shared_copy(&mut self, class: u32, from: Operand) -> Operand {
         let in_class = |copy: Operand| self.ir.ty(copy.value()).register_class() == class;
-        let known = self.copies.iter().position(|&(original, copy)| original == bare(from) && in_class(copy));
+        let known =
+            self.copies.single.iter().position(|&(original, copy)| original == bare(from) && in_class(copy));
         let entry = match known {
-            Some(position) => self.copies.remove(position),
+            Some(position) => self.copies.single.remove(position),
             None => (bare(from), self.own_copy(class, from)),
         };
-        if self.copies.is_full() {
-            self.copies.remove(0);
+        if self.copies.single.is_full() {
+            self.copies.single.remove(0);
         }
-        self.copies.push(entry);
+        self.copies.single.push(entry);
         entry.1.with_modifiers(from.modifiers)
     }
 
@@ -308,6 +324,15 @@ impl<'b, 'a> Builder<'b, 'a> {
             offset += u32::from(part.width);
         }
         tuple
+    }
+
+    /// Consecutive vector registers that nothing overwrites. The latest serve again.
+    pub fn shared_tuple(&mut self, parts: &[Operand]) -> Operand {
+        if self.copies.gathered != *parts {
+            self.copies.tuple = self.gather(VECTOR, parts);
+            self.copies.gathered = parts.try_into().unwrap_or_default();
+        }
+        self.copies.tuple
     }
 
     /// A tuple in whichever class can hold all the parts.

@@ -1,6 +1,6 @@
 //! The words of loads, stores, atomics and exports.
 
-use shoal_components::Operation;
+use shoal_components::{Flags, Operation};
 
 use super::encode::{Encoder, null, vector};
 use super::operands::OFF;
@@ -21,6 +21,9 @@ impl Encoder<'_> {
         match format {
             Format::Smem => {
                 bits.put(18..26, opcode).put(6..13, first).put_steps(0..6, second, 2);
+                let is_coherent = operation.flags.contains(Flags::COHERENT);
+                bits.flag(if generation == Rdna3 { 14 } else { 16 }, is_coherent);
+                bits.flag(14, is_coherent && generation == Rdna2);
                 match (generation, operands.len()) {
                     (Vega, 2) => bits.put(26..32, 0x30u32).flag(17, true).put(32..52, immediate),
                     (Vega, _) if immediate == 0 => bits.put(26..32, 0x30u32).put(32..39, third),

@@ -57,6 +57,12 @@ impl Format {
         (Format::Vop1..=Format::Vintrp).contains(&self)
     }
 
+    /// Its results arrive while later instructions run.
+    pub const fn is_memory(self) -> bool {
+        matches!(self, Format::Smem | Format::Ds)
+            || Format::Mubuf as u8 <= self as u8 && self as u8 <= Format::Scratch as u8
+    }
+
     #[inline]
     pub fn is_vector_memory(self) -> bool {
         (Format::Mubuf..=Format::Scratch).contains(&self)
@@ -155,6 +161,11 @@ pub fn wait_immediate([vector, export, shared]: [u32; 3]) -> u32 {
 
 pub fn wait_counts(immediate: u32) -> [u32; 3] {
     [0, 8, 16].map(|shift| immediate >> shift & 0xff)
+}
+
+/// Of an image instruction's operands.
+pub fn has_sampler(operands: &[Operand]) -> bool {
+    operands.get(3).is_some_and(|&sampler| sampler != operands::OFF)
 }
 
 /// A `Vop3p` instruction's `neg_lo`, `neg_hi`, `op_sel` and `op_sel_hi`, each with a bit for each source.

@@ -15,7 +15,7 @@ const SINCE_RDNA2: [(&str, &str); 7] = [
     ("_legacy", ""),
     ("mad_mix", "fma_mix"),
 ];
-const SINCE_RDNA3: [(&str, &str); 28] = [
+const SINCE_RDNA3: [(&str, &str); 30] = [
     ("dwordx16", "b512"),
     ("dwordx8", "b256"),
     ("dwordx4", "b128"),
@@ -26,6 +26,8 @@ const SINCE_RDNA3: [(&str, &str); 28] = [
     ("ushort", "u16"),
     ("store_byte", "store_b8"),
     ("store_short", "store_b16"),
+    ("ds_read2st64", "ds_load_2addr_stride64"),
+    ("ds_write2st64", "ds_store_2addr_stride64"),
     ("ds_read2", "ds_load_2addr"),
     ("ds_write2", "ds_store_2addr"),
     ("ds_read", "ds_load"),

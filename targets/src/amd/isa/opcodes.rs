@@ -32,7 +32,7 @@ macro_rules! instructions {
             spelling: Spelling::Own,
             least_operands: 0,
             variadic: true,
-            traits: Traits::empty(),
+            traits: if Format::$format.is_memory() { Traits::READS } else { Traits::empty() },
         },)*)*];
     };
 }
@@ -182,9 +182,10 @@ instructions! {
         ds_max_rtn_i64 = 102 102 102, ds_max_rtn_u64 = 104 104 104, ds_and_rtn_b64 = 105 105 105,
         ds_or_rtn_b64 = 106 106 106, ds_xor_rtn_b64 = 107 107 107, ds_min_rtn_f64 = 114 114 114,
         ds_max_rtn_f64 = 115 115 115, ds_wrxchg_rtn_b64 = 109 109 109 }
-    Ds [] { ds_read2_b32 = 55 55 55, ds_read2_b64 = 119 119 119, ds_swizzle_b32 = 61 53 53,
+    Ds [] { ds_read2_b32 = 55 55 55, ds_read2st64_b32 = 56 56 56, ds_swizzle_b32 = 61 53 53,
         ds_bpermute_b32 = 63 179 179 }
-    Ds [EFFECT] { ds_write2_b32 = 14 14 14, ds_add_f32 = 21 21 21, ds_add_rtn_f32 = 53 85 121 }
+    Ds [EFFECT] { ds_write2_b32 = 14 14 14, ds_write2st64_b32 = 15 15 15,
+        ds_add_f32 = 21 21 21, ds_add_rtn_f32 = 53 85 121 }
     Mubuf [] FORMAT_LOADS { buffer_load_format_x = 0 0 0, buffer_load_format_xy = 1 1 1,
         buffer_load_format_xyz = 2 2 2, buffer_load_format_xyzw = 3 3 3 }
     Mubuf [] BUFFER_LOADS { buffer_load_ubyte = 16 8 16, buffer_load_ushort = 18 10 18, buffer_load_dword = 20 12 20,
@@ -258,8 +259,6 @@ instructions! {
     Pseudo [] {
         /// Swaps the halves of a whole-wave register of 64 lanes, through the registers that they share.
         swap_halves,
-        /// Destination and the two barycentrics, with the immediate of `Vintrp`.
-        interpolate,
     }
     Pseudo [WRITES_SCC] {
         /// The scalar offset of the scratch arrays, which lie behind the spill area.

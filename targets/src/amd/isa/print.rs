@@ -224,10 +224,12 @@ pub fn instruction(
         Format::Smem => {
             list(operands, text)?;
             if operands.len() == 2 {
-                write!(text, ", {immediate:#x}")
+                write!(text, ", {immediate:#x}")?;
             } else {
-                offset("offset", immediate, text)
+                offset("offset", immediate, text)?;
             }
+            let glc = Flags::COHERENT.bits();
+            flags(operation.flags.bits(), &[(glc, "glc"), (has_dlc(glc), "dlc")], text)
         }
         Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 => {
             vector_arithmetic(chip.generation, operation, operands, text)
@@ -240,7 +242,7 @@ pub fn instruction(
             }
             write!(text, ", {}", attribute(immediate & 0xff))
         }
-        Format::Ds if matches!(op, ds_read2_b32 | ds_read2_b64 | ds_write2_b32) => {
+        Format::Ds if matches!(op, ds_read2_b32 | ds_read2st64_b32 | ds_write2_b32 | ds_write2st64_b32) => {
             list(present(), text)?;
             offset("offset0", immediate & 0xff, text)?;
             offset("offset1", immediate >> 8, text)

@@ -8,8 +8,7 @@ use shoal_components::{BlockId, EditIr, InstId};
 use super::forwarding::{VECTOR_RESULTS, feeds, waits_for};
 use crate::amd::chips::{Generation, Wave};
 use crate::amd::isa::opcodes::*;
-use crate::amd::isa::operands::OFF;
-use crate::amd::isa::{Facts, Format, Row};
+use crate::amd::isa::{Facts, Format, Row, has_sampler};
 
 const LONGEST_CLAUSE: u32 = 32;
 /// `s_delay_alu` can name a second instruction this far behind the first.
@@ -32,8 +31,7 @@ pub fn add_hints(mut code: EditCode) {
 /// Loads can share a clause if they have one format, and all or none of them a sampler.
 fn clause_kind(ir: &EditIr, inst: InstId) -> Option<(Format, bool)> {
     let Row { format, facts, .. } = *row(ir.op(inst));
-    let samples =
-        || format == Format::Mimg && ir.operands(inst).get(3).is_some_and(|&sampler| sampler != OFF);
+    let samples = || format == Format::Mimg && has_sampler(ir.operands(inst));
     let is_load = (format == Format::Smem || format.is_vector_memory()) && !facts.contains(Facts::EFFECT);
     (is_load && !matches!(ir.op(inst), image_get_resinfo | image_bvh64_intersect_ray))
         .then(|| (if format == Format::Mtbuf { Format::Mubuf } else { format }, samples()))

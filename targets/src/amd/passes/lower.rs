@@ -101,10 +101,6 @@ impl Lowering<'_, '_> {
         self.ir.insert_before(inst);
         match (op, self.ir.operands(inst)) {
             (Op::Move, &[to, from]) => self.copy(to, from),
-            (interpolate, &[result, i, j]) => {
-                self.put(v_interp_p1_f32, immediate, &[result.written(), i]);
-                self.put(v_interp_p2_f32, immediate, &[modified(result), j]);
-            }
             (swap_halves, &[own]) => self.swap_halves(own),
             (skip_end, _) => self.skip_target = split(self.ir, inst),
             (skip_start, _) => self.put(Op(immediate as u16), 0, &[self.skip_target.into()]),

@@ -4,12 +4,12 @@
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::view::EditCode;
-use shoal_components::{BlockId, Column, EditIr, InstId, Op, Operand, OperandKind};
+use shoal_components::{BlockId, Column, EditIr, Flags, InstId, Op, Operand, OperandKind};
 
 use crate::amd::chips::{Generation, Wave};
 use crate::amd::isa::opcodes::*;
 use crate::amd::isa::operands::{EXEC, is_vector_register};
-use crate::amd::isa::{Facts, Format, wait_counts, wait_immediate};
+use crate::amd::isa::{Facts, Format, Row, has_sampler, wait_counts, wait_immediate};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Queue {
@@ -35,6 +35,30 @@ struct Pending {
     queue: Queue,
     /// How many later operations are certain to return after it.
     younger: u8,
+    order: Order,
+}
+
+/// Loads of one kind write their registers in order.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Order {
+    None,
+    Shared,
+    Plain,
+    Sampled,
+    /// A scalar load of memory that the shader may write later.
+    BeforeStores,
+}
+
+fn order_of(ir: &EditIr, inst: InstId) -> Order {
+    let Row { format, facts, .. } = *row(ir.op(inst));
+    match format {
+        Format::Smem if !ir.flags(inst).contains(Flags::READ_ONLY) => Order::BeforeStores,
+        _ if facts.contains(Facts::EFFECT) => Order::None,
+        Format::Ds => Order::Shared,
+        Format::Mubuf | Format::Mtbuf | Format::Global | Format::Scratch => Order::Plain,
+        Format::Mimg if has_sampler(ir.operands(inst)) && ir.op(inst) != image_get_lod => Order::Sampled,
+        _ => Order::None,
+    }
 }
 
 impl Pending {
@@ -134,6 +158,11 @@ impl Waits<'_> {
             let count = &mut counts[pending.counter()];
             *count = (*count).min(pending.younger.into());
         };
+        let (Row { format, facts, .. }, order) = (*row(ir.op(inst)), order_of(ir, inst));
+        if ir.op(inst) == fence || format.is_vector_memory() && facts.contains(Facts::EFFECT) {
+            self.pending.iter().filter(|pending| pending.order == Order::BeforeStores).for_each(&mut need);
+        }
+        let is_in_order = matches!(order, Order::Shared | Order::Plain | Order::Sampled);
         if ir.op(inst) == fence && ir.immediate(inst) == 1 {
             self.pending
                 .iter()
@@ -146,6 +175,7 @@ impl Waits<'_> {
                 if pending.first < end
                     && first < pending.first + pending.width
                     && (pending.queue != Queue::Export || operand.is_written())
+                    && !(is_in_order && pending.order == order && !operand.is_read())
                 {
                     need(pending);
                 }
@@ -156,7 +186,7 @@ impl Waits<'_> {
         }
         self.retire(counts);
         let [memory, mut exports, shared, stores] = counts;
-        if row(ir.op(inst)).format == Format::Vinterp {
+        if format == Format::Vinterp {
             ir.operation[inst].immediate =
                 ir.immediate(inst).min(std::mem::replace(&mut exports, self.limits[1]));
         }
@@ -206,8 +236,9 @@ impl Waits<'_> {
             _ if ir.operands(inst).is_empty() => return,
             _ => Queue::Store,
         };
+        let order = order_of(ir, inst);
         if queue == Queue::Export && self.counts_stores {
-            self.pending.push(Pending { first: EXEC.payload as u16, width: 2, queue, younger: 0 });
+            self.pending.push(Pending { first: EXEC.payload as u16, width: 2, queue, younger: 0, order });
         }
         if !matches!(queue, Queue::Export | Queue::ScalarMemory) {
             self.pending.retain(|pending| pending.queue != queue || pending.width != 0);
@@ -225,10 +256,11 @@ impl Waits<'_> {
                 width: operand.width.into(),
                 queue,
                 younger: 0,
+                order,
             });
         }
         if self.pending.len() == before {
-            self.pending.push(Pending { first: 0, width: 0, queue, younger: 0 });
+            self.pending.push(Pending { first: 0, width: 0, queue, younger: 0, order });
         }
     }
 }

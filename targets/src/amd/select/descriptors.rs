@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 use bumpalo::collections::Vec;
 use shoal_components::pipeline_state::{DescriptorKind, LayoutBinding};
 use shoal_components::{
-    Attributes, Failure, InstId, Op, Operand, Stage, StorageClass, Type, Uniformity, ValueId,
+    Attributes, Failure, Flags, InstId, Op, Operand, Stage, StorageClass, Type, Uniformity, ValueId,
 };
 
 use super::control::for_each_distinct;
@@ -148,7 +148,9 @@ pub fn descriptor(b: &mut Builder, handle: Resource, within: u32, count: u32) ->
         dynamic = b.salu(s_add_u32, &[if dynamic == OFF { literal(0) } else { dynamic }, literal(offset)]);
         offset = 0;
     }
-    b.constant_words(set, dynamic, offset, count)
+    // A set may hold fewer descriptors of an array than its layout counts.
+    let is_there = dynamic == OFF && place.count == 1 && handle.index == literal(0);
+    b.constant_words((set, dynamic, offset), count, if is_there { Flags::SPECULABLE } else { Flags::empty() })
 }
 
 fn reflect_layout<'b>(b: &Builder<'b, '_>) -> Vec<'b, LayoutBinding> {

@@ -400,6 +400,13 @@ fn query<'b>(b: &mut Builder<'b, '_>, inst: InstId, op: Op, request: &Request) -
         return Err(b.unsupported(inst));
     }
     let (dim, arrayed) = (request.ty.dim, request.ty.arrayed);
+    if dim == Dim::Dim2D
+        && !arrayed
+        && matches!(op, Op::QuerySize | Op::QuerySizeLod)
+        && !request.image.is_divergent
+    {
+        return Ok(b.bump.alloc_slice_copy(&flat_size(b, request)));
+    }
     let is_in_descriptor = op == Op::QuerySamples || dim == Dim::DimBuffer;
     let mask: u32 = match op {
         Op::QueryLevels => 0b1000,
@@ -431,15 +438,39 @@ fn query<'b>(b: &mut Builder<'b, '_>, inst: InstId, op: Op, request: &Request) -
     Ok(parts)
 }
 
+/// A descriptor has the width and height of its image's first level, each less one. The scalar unit has them
+/// hundreds of cycles sooner than the texture unit.
+fn flat_size(b: &mut Builder, request: &Request) -> [Operand; 2] {
+    let index = b.scalar(request.image.index);
+    let words = descriptor(b, Resource { index, ..request.image }, 0, 8);
+    let bits = |b: &mut Builder, word, offset, count| {
+        field(b, words.part(word, 1), offset, count, Sign::Unsigned).operand
+    };
+    let last_column = match b.wave.is_since(Generation::Rdna2) {
+        true => {
+            let parts = [bits(b, 2, 0, 12), bits(b, 1, 30, 2)];
+            b.salu(s_lshl2_add_u32, &parts)
+        }
+        false => bits(b, 2, 0, 14),
+    };
+    let (last_row, mut level) = (bits(b, 2, 14, 14), bits(b, 3, 12, 4));
+    if let Some(&asked) = request.coordinates.first().filter(|&&asked| asked != literal(0)) {
+        level = b.either(s_add_u32, v_add_u32, level, asked);
+    }
+    // A null descriptor is all zeros, and has no texels.
+    let least = b.salu(s_min_u32, &[words.part(3, 1), literal(1)]);
+    [last_column, last_row].map(|last| {
+        let whole = b.salu(s_add_u32, &[last, least]);
+        let halved = b.either(s_lshr_b32, v_lshrrev_b32, whole, level);
+        b.either(s_max_u32, v_max_u32, halved, least)
+    })
+}
+
 /// The address in as many pieces as the chip takes.
 pub fn place_address(b: &mut Builder, address: &[Operand]) -> Address {
     let (single, rest) = address.split_at(address.len().min(b.wave.chip.scattered_addresses) - 1);
     let mut pieces: Address = single.iter().map(|&part| b.vector(part)).collect();
-    pieces.push(if let ([only], [_, ..]) = (rest, single) {
-        b.vector(*only)
-    } else {
-        b.gather(VECTOR, rest)
-    });
+    pieces.push(if let ([only], [_, ..]) = (rest, single) { b.vector(*only) } else { b.shared_tuple(rest) });
     pieces
 }
 

@@ -2,30 +2,31 @@
 
 use arrayvec::ArrayVec;
 use shoal_components::pipeline_state::DescriptorKind;
-use shoal_components::{Column, Failure, Flags, InstId, Op, Operand, TypeId, ValueId};
+use shoal_components::{Failure, Flags, InstId, Op, Operand, TypeId, ValueId};
 
-use super::atomics::{atomic_row, shared_atomic};
+use super::atomics::atomic_row;
 use super::conversions::{pack, packed};
 use super::descriptors::{Bindings, Resource, descriptor, set_address, with_uniform};
-use super::grouping::{Group, alignment, group_loads};
+use super::grouping::{Access, Group, Groups, group_loads};
 use super::pairs::add_pairs;
+use super::shared::{MAX_SHARED_BYTES, Shared, can_pair};
 use crate::amd::abi::root;
 use crate::amd::builder::{Argument, Builder, Located, MAX_SCALAR_OFFSET, bare};
 use crate::amd::chips::Generation;
-use crate::amd::isa::field;
 use crate::amd::isa::opcodes::*;
 use crate::amd::isa::operands::{OFF, SCALAR, VECTOR, as_literal, literal, modified, register, word};
+use crate::amd::isa::{Format, field};
 use crate::amd::passes::Linkage;
 use crate::selection::places::{Homes, Limits, Space};
 use crate::selection::{Selected, places};
 
-const MAX_SHARED_BYTES: u32 = 65_536;
 const LIMITS: Limits =
     Limits { shared: MAX_SHARED_BYTES, scratch: 128 * 1024, constant_data: MAX_SCALAR_OFFSET };
 
 pub struct Memory<'b> {
     pub bindings: Bindings,
-    groups: Column<'b, InstId, Group<'b>>,
+    groups: Groups<'b>,
+    shared: Shared,
     homes: Homes,
     /// Stores to consecutive bytes that wait for more.
     stores: ArrayVec<InstId, 16>,
@@ -41,16 +42,16 @@ pub enum Action {
 }
 
 /// The row for this many bytes, among those for 1, 2, 4, 8, 12 and 16.
-fn sized(rows: [Op; 6], bytes: u32) -> Op {
+pub fn sized(rows: [Op; 6], bytes: u32) -> Op {
     rows[if bytes < 4 { bytes - 1 } else { 1 + bytes / 4 } as usize]
 }
 
 impl<'b> Memory<'b> {
     pub fn new(b: &Builder<'b, '_>) -> Selected<Self> {
-        let (bindings, groups) = (Bindings::lay_out(b)?, b.ir.table(b.bump, Group::default()));
         Ok(Self {
-            bindings,
-            groups,
+            bindings: Bindings::lay_out(b)?,
+            groups: Groups::new(b),
+            shared: Shared::default(),
             homes: Homes::new(LIMITS),
             stores: ArrayVec::new(),
             sets_data_size: InstId::NONE,
@@ -60,6 +61,7 @@ impl<'b> Memory<'b> {
     /// Before the block that starts with `first`.
     pub fn prepare(&mut self, b: &Builder<'b, '_>, first: InstId) {
         group_loads(b, first, &mut self.groups);
+        self.shared = Shared::default();
     }
 
     pub fn finish(self, b: &mut Builder, Linkage { interface, constant_data, .. }: &mut Linkage) {
@@ -74,7 +76,7 @@ impl<'b> Memory<'b> {
 
     pub fn load(&mut self, b: &mut Builder<'b, '_>, inst: InstId) -> Selected<Located<'b>> {
         if b.known(b.ir.result(inst)).operand == OFF {
-            self.load_group(b, self.groups[inst])?;
+            self.load_group(b, self.groups.of_load[inst])?;
         }
         Ok(b.known(b.ir.result(inst)))
     }
@@ -90,22 +92,25 @@ impl<'b> Memory<'b> {
         })
     }
 
-    fn load_group(&mut self, b: &mut Builder<'b, '_>, Group { members, is_scalar }: Group) -> Selected {
-        let first = members[0];
-        let start = if is_scalar && first.bytes < 4 { first.offset & !3 } else { first.offset };
-        let bytes =
-            members.iter().map(|member| member.offset.wrapping_sub(start) + member.bytes).max().unwrap_or(0);
-        let loaded = self.access(b, first.inst, start, Action::Load { bytes, is_scalar })?;
-        let top = if is_scalar { u32::MAX } else { u32::MAX >> (32 - 8 * bytes.min(4)) };
-        for member in members {
-            let within = member.offset.wrapping_sub(start);
-            let registers = loaded.part(within / 4, member.bytes.div_ceil(4));
-            let located = match 8 * (within % 4) {
-                0 => Located::bounded(registers, top),
-                shift => Located { bound: top >> shift, ..packed(b, registers, shift) },
-            };
-            b.foretell(b.ir.result(member.inst), located);
+    fn load_group(&mut self, b: &mut Builder<'b, '_>, group: Group) -> Selected {
+        let Group { members, is_scalar, partner } = group;
+        let (inst, start, bytes) = (members[0].inst, group.start(), group.bytes());
+        if let Some(other) = partner.first() {
+            let home = self.homes.offset(b.ir, inst, Space::Shared, b.bump)?;
+            let loaded =
+                self.shared.load_pair(b, inst, [start, other.offset].map(|own| own.wrapping_add(home)));
+            hand_out(b, members, start, loaded.part(0, 1), u32::MAX);
+            hand_out(b, partner, other.offset, loaded.part(1, 1), u32::MAX);
+            return Ok(());
         }
+        let loaded = self.access(b, inst, start, Action::Load { bytes, is_scalar })?;
+        hand_out(
+            b,
+            members,
+            start,
+            loaded,
+            if is_scalar { u32::MAX } else { u32::MAX >> (32 - 8 * bytes.min(4)) },
+        );
         Ok(())
     }
 
@@ -118,6 +123,12 @@ impl<'b> Memory<'b> {
                 && ir.flags(first) == ir.flags(inst)
                 && ir.ty(ir.argument(first, 3)).bits() == 8 * bytes
                 && ir.immediate(inst) == ir.immediate(first).wrapping_add(count * bytes);
+            if !continues && count == 1 && space == Space::Shared && can_pair(b, first, inst) {
+                let home = self.homes.offset(b.ir, inst, space, b.bump)?;
+                self.stores.clear();
+                self.shared.store_pair(b, [first, inst], home);
+                return Ok(());
+            }
             if !continues
                 || count * bytes == 16
                 || space == Space::Scratch
@@ -169,7 +180,10 @@ impl<'b> Memory<'b> {
         }
         match (space, action) {
             (Space::Address, _) => global_access(b, inst, offset, action),
-            (Space::Shared, _) => self.shared_access(b, inst, offset, action),
+            (Space::Shared, _) => {
+                let home = self.homes.offset(b.ir, inst, space, b.bump)?;
+                self.shared.access(b, inst, offset.wrapping_add(home), action)
+            }
             (Space::Scratch, _) => self.scratch_access(b, inst, offset, action),
             (Space::Buffer, _) => {
                 let handle = self.buffer_handle(b, inst)?;
@@ -263,39 +277,18 @@ impl<'b> Memory<'b> {
             _ => buffer_access(b, inst, place, offset, action),
         }
     }
+}
 
-    fn shared_access(
-        &mut self,
-        b: &mut Builder<'b, '_>,
-        inst: InstId,
-        offset: u32,
-        action: Action,
-    ) -> Selected<Operand> {
-        let (mut dynamic, mut offset) =
-            (b.source(inst, 2), offset.wrapping_add(self.homes.offset(b.ir, inst, Space::Shared, b.bump)?));
-        let alignment = alignment(b, b.ir.argument(inst, 2)).min(1 << offset.trailing_zeros().min(4));
-        let (Action::Load { bytes, .. } | Action::Store { bytes, .. }) = action else {
-            return shared_atomic(b, dynamic, offset, action);
+/// Gives each load its part of the registers that were loaded from `start` on, none of which holds more than `top`.
+fn hand_out(b: &mut Builder, members: &[Access], start: u32, loaded: Operand, top: u32) {
+    for member in members {
+        let within = member.offset.wrapping_sub(start);
+        let registers = loaded.part(within / 4, member.bytes.div_ceil(4));
+        let located = match 8 * (within % 4) {
+            0 => Located::bounded(registers, top),
+            shift => Located { bound: top >> shift, ..packed(b, registers, shift) },
         };
-        // An unaligned wide access is slow, where two words at once are not.
-        let in_two = bytes == 8 && alignment == 4 && offset + 4 < 1024;
-        if offset >= MAX_SHARED_BYTES {
-            (dynamic, offset) = (offset_by(b, dynamic, offset), 0);
-        }
-        let (address, pair_offsets) = (b.vector(dynamic), (offset / 4) | (offset / 4 + 1) << 8);
-        match action {
-            Action::Store { data, .. } if in_two => {
-                b.put(ds_write2_b32, pair_offsets, &[OFF, address, data.part(0, 1), data.part(1, 1)])
-            }
-            Action::Store { data, .. } => b.put(sized(SHARED_WRITES, bytes), offset, &[OFF, address, data]),
-            _ => {
-                let (op, immediate) =
-                    if in_two { (ds_read2_b32, pair_offsets) } else { (sized(SHARED_READS, bytes), offset) };
-                let result = b.fresh(VECTOR, bytes.div_ceil(4)).written();
-                return Ok(put_load(b, inst, op, immediate, &[result, address]));
-            }
-        };
-        Ok(OFF)
+        b.foretell(b.ir.result(member.inst), located);
     }
 }
 
@@ -389,7 +382,12 @@ pub fn offset_by(b: &mut Builder, dynamic: Operand, constant: u32) -> Operand {
 /// Emits a load whose first operand is its result, and returns that.
 pub fn put_load(b: &mut Builder, original: InstId, op: Op, immediate: u32, operands: &[Operand]) -> Operand {
     let load = b.put(op, immediate, operands);
-    b.ir.operation[load].flags = b.ir.flags(original) & (Flags::READ_ONLY | Flags::VOLATILE);
+    let mut flags = b.ir.flags(original) & (Flags::READ_ONLY | Flags::VOLATILE | Flags::COHERENT);
+    flags.set(
+        Flags::COHERENT,
+        row(op).format == Format::Smem && flags.intersects(Flags::VOLATILE | Flags::COHERENT),
+    );
+    b.ir.operation[load].flags = flags;
     bare(operands[0])
 }
 

@@ -24,6 +24,7 @@ pub mod pairs;
 pub mod rays;
 pub mod reductions;
 pub mod sampling;
+mod shared;
 pub mod subgroup;
 
 use bumpalo::collections::Vec;
@@ -31,7 +32,7 @@ use shoal_components::registers::RegisterUse;
 use shoal_components::storage::{PerShader, Reads, Writes};
 use shoal_components::view::EditFlow;
 use shoal_components::{
-    BlockId, FlowIr, InstId, Op, Placement, Reconvergence, Stage, Traits, Uniformity, class,
+    BlockId, Flags, FlowIr, InstId, Op, Placement, Reconvergence, Stage, Traits, Uniformity, class,
 };
 
 use self::arrays::composite;
@@ -148,7 +149,7 @@ impl Selector<'_, '_> {
     fn dispatch(&mut self, inst: InstId) -> Selected {
         let Self { b, control, memory, vertex, pixel, outputs, .. } = self;
         let (op, ty) = (b.ir.op(inst), b.ir.result_type(inst));
-        if op != Op::StoreAt && !op.is(Traits::PURE) {
+        if op != Op::StoreAt && !op.is(Traits::PURE) && !b.ir.flags(inst).contains(Flags::READ_ONLY) {
             memory.flush_stores(b)?;
         }
         let has_halves = !b.narrow.rows.is_empty();

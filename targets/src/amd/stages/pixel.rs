@@ -1,6 +1,6 @@
 //! A fragment shader's arguments, and interpolation.
 
-use shoal_components::{Attributes, Failure, Flags, InstId, Modes, Modifiers, Op, Operand, Stage, TypeId};
+use shoal_components::{Attributes, Failure, Flags, InstId, Modes, Op, Operand, Stage, TypeId};
 use spirv::BuiltIn;
 
 use super::inputs::sample_position;
@@ -10,7 +10,7 @@ use crate::amd::builder::{Argument, Builder, Located, Scaling, words};
 use crate::amd::chips::Generation;
 use crate::amd::isa::field;
 use crate::amd::isa::opcodes::*;
-use crate::amd::isa::operands::{M0, VECTOR, float, literal};
+use crate::amd::isa::operands::{M0, VECTOR, float, literal, modified};
 use crate::amd::select::conditions::{choose, compare_words};
 use crate::amd::select::floats::{multiply_add, quad_difference, quad_permutation};
 use crate::amd::select::integers::{Sign, field};
@@ -275,6 +275,7 @@ fn smooth_parameter(b: &mut Builder, result: Operand, place: u32, [i, j]: [Opera
         b.put(v_interp_p10_f32, no_wait, &[partial.written(), values, i, values]);
         b.put(v_interp_p2_f32_inreg, no_wait, &[result.written(), values, j, partial]);
     } else {
-        b.put(interpolate, place, &[result.with_modifiers(Modifiers::WRITTEN | Modifiers::EARLY), i, j]);
+        b.put(v_interp_p1_f32, place, &[result.written(), i]);
+        b.put(v_interp_p2_f32, place, &[modified(result), j]);
     }
 }
