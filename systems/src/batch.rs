@@ -4,10 +4,11 @@
 //! starts again alone with the whole pools, which grow until it fits or passes its limit.
 
 use bevy_ecs::component::Mutable;
+use bevy_ecs::entity_disabling::DefaultQueryFilters;
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemState;
 use bumpalo::Bump;
-use shoal_components::job::{Job, Options, Outcome};
+use shoal_components::job::{Job, Options, Outcome, Source};
 use shoal_components::storage::{InternedTables, Scratch, spawn_rows};
 use shoal_components::target::TargetDescription;
 use shoal_components::view::ReadCode;
@@ -15,7 +16,7 @@ use shoal_components::{
     Failure, Input, Interned, Kind, Output, ReadIr, Shader, Status, Window, Windows, guard,
 };
 
-use crate::pipeline::{OpenSpan, PassInfo, Pipeline, Scheduled};
+use crate::pipeline::{PassInfo, Pipeline};
 
 /// The most rows of each [`Kind`] that the largest shaders may take, removed ones included.
 pub const MAX_ROWS: [usize; KINDS] = [1 << 18, 1 << 19, 1 << 21, 1 << 21, 1 << 23, 1 << 18];
@@ -27,20 +28,19 @@ const FREE_WEIGHT: usize = FULL_WEIGHT / 4;
 
 const KINDS: usize = Kind::ALL.len();
 /// The rows of each kind that real shaders take for 64 instructions.
-const PROPORTIONS: [usize; KINDS] = [1, 8, 64, 54, 176, 1];
-/// Spawning a row costs about as much as compiling an instruction, so pools start small: with this
-/// many instruction rows at most, unless one shader needs more.
-const BATCH_ROWS: usize = 12_000;
-/// A shader's growth is the instruction rows that it takes for this many words of its weight.
-const GROWTH_WORDS: usize = 16;
-/// What even the smallest module weighs.
-const BASE_WEIGHT: usize = 256;
+const PROPORTIONS: [usize; KINDS] = [3, 10, 64, 58, 168, 1];
+/// A shader's growth is the instruction rows that it takes for this many of its ids.
+const GROWTH_IDS: usize = 16;
+/// Even the smallest module takes rows for this many.
+const BASE_IDS: usize = 32;
+/// Shaders run together only up to this many ids. More would save nothing, and leave each less room to grow.
+const IDS_TOGETHER: usize = 1_600;
 /// A world with more instruction rows than this is dropped after its batch.
 const GIANT_POOL: usize = 1 << 19;
 
 pub struct BatchRunner {
     world: World,
-    pipeline: Scheduled,
+    pipeline: Pipeline,
     build: Box<dyn Fn() -> Pipeline + Send>,
     shaders: Vec<Entity>,
     pool_sizes: [usize; KINDS],
@@ -53,8 +53,8 @@ pub struct BatchRunner {
 impl BatchRunner {
     pub fn new(target: TargetDescription, build: impl Fn() -> Pipeline + Send + 'static) -> Self {
         guard::note_places_of_panics();
-        let (pipeline, build) = (build().finish(), Box::new(build));
-        let usual_growth = if target.keeps_vectors { 10 } else { 20 };
+        let (pipeline, build) = (build(), Box::new(build));
+        let usual_growth = if target.keeps_vectors { 24 } else { 96 };
         let world = new_world(target, &pipeline.options);
         let (shaders, pool_sizes) = (Vec::new(), [0; KINDS]);
         Self { world, pipeline, build, shaders, pool_sizes, usual_growth, growth: usual_growth }
@@ -70,9 +70,9 @@ impl BatchRunner {
         let mut outcomes = Vec::with_capacity(jobs.len());
         self.reserve_for(jobs);
         while !jobs.is_empty() {
-            let mut room = self.pool_sizes[Kind::Inst as usize] * GROWTH_WORDS / self.growth;
+            let mut room = IDS_TOGETHER.min(self.pool_sizes[Kind::Inst as usize] * GROWTH_IDS / self.growth);
             let fitting =
-                jobs.iter().take_while(|job| room.checked_sub(weight(job)).map(|left| room = left).is_some());
+                jobs.iter().take_while(|job| room.checked_sub(ids(job)).map(|left| room = left).is_some());
             let (together, rest) = jobs.split_at(fitting.count().max(1));
             self.run_together(together, &mut outcomes);
             jobs = rest;
@@ -101,7 +101,7 @@ impl BatchRunner {
         let windows = self.world.get::<Windows>(self.shaders[row]).expect("a shader has windows").0;
         let insts = self.pool_sizes[Kind::Inst as usize];
         let shares = windows.iter().zip(self.pool_sizes).map(|(own, pool)| own.used as usize * insts / pool);
-        self.growth = self.growth.max(3 * GROWTH_WORDS * shares.max().unwrap_or(0) / (2 * weight(job)));
+        self.growth = self.growth.max(3 * GROWTH_IDS * shares.max().unwrap_or(0) / (2 * ids(job)));
         self.take_outcome(row)
     }
 
@@ -158,10 +158,12 @@ impl BatchRunner {
         }
     }
 
+    /// Spawning a row costs about as much as compiling an instruction, so pools start small.
     fn reserve_for(&mut self, jobs: &[Job]) {
-        let needs = jobs.iter().map(|job| weight(job) * self.usual_growth / GROWTH_WORDS);
+        let (together, largest) =
+            (jobs.iter().map(ids).sum::<usize>(), jobs.iter().map(ids).max().unwrap_or(0));
         // One entry point may be a small part of its module, so size alone makes no world a giant.
-        let rows = needs.clone().sum::<usize>().min(BATCH_ROWS).max(needs.max().unwrap_or(0)).min(GIANT_POOL);
+        let rows = (together.min(IDS_TOGETHER).max(largest) * self.usual_growth / GROWTH_IDS).min(GIANT_POOL);
         // Growing a pool moves it, which is not worth a few more rows.
         if rows > self.pool_sizes[Kind::Inst as usize] * 9 / 8 {
             for kind in Kind::ALL {
@@ -171,7 +173,7 @@ impl BatchRunner {
     }
 
     fn run_once(&mut self, jobs: &[Job]) {
-        let total: usize = jobs.iter().map(weight).sum();
+        let total: usize = jobs.iter().map(ids).sum();
         while self.shaders.len() <= jobs.len() {
             let mut entity = self.world.spawn_empty();
             (self.pipeline.spawn_shader)(&mut entity);
@@ -181,7 +183,7 @@ impl BatchRunner {
         let mut starts = [0; KINDS];
         for (row, job) in jobs.iter().enumerate() {
             let windows = Windows(std::array::from_fn(|kind| {
-                let share = self.pool_sizes[kind] as u64 * weight(job) as u64 / total as u64;
+                let share = self.pool_sizes[kind] as u64 * ids(job) as u64 / total as u64;
                 let capacity = share.min(row_limit(Kind::ALL[kind], job) as u64) as u32;
                 starts[kind] += capacity;
                 Window { start: starts[kind] - capacity, capacity, used: 0 }
@@ -194,7 +196,7 @@ impl BatchRunner {
             self.set(row, Output::default());
         }
         self.set(jobs.len(), Status::Idle);
-        self.pipeline.schedule.run(&mut self.world);
+        self.pipeline.run(&mut self.world);
     }
 
     fn set<T: Component<Mutability = Mutable>>(&mut self, row: usize, component: T) -> T {
@@ -219,7 +221,7 @@ impl BatchRunner {
 
     fn drop_giant_world(&mut self) {
         if self.pool_sizes[Kind::Inst as usize] > GIANT_POOL {
-            self.pipeline = (self.build)().finish();
+            self.pipeline = (self.build)();
             self.world =
                 new_world(self.world.resource::<TargetDescription>().clone(), &self.pipeline.options);
             self.shaders.clear();
@@ -228,17 +230,20 @@ impl BatchRunner {
     }
 }
 
-fn weight(job: &Job) -> usize {
-    job.source.weight() + BASE_WEIGHT
+/// About how many results a module has, which foretells its rows better than its size with names and decorations.
+fn ids(job: &Job) -> usize {
+    let bound = if let Source::Spirv(words) = &job.source { words.get(3) } else { None };
+    bound.map_or(usize::MAX, |&bound| bound as usize).min(job.source.weight() / 4) + BASE_IDS
 }
 
 fn new_world(target: TargetDescription, options: &Options) -> World {
     let mut world = World::new();
+    // No entity is ever disabled, and each query would be made and checked with a filter for that.
+    world.remove_resource::<DefaultQueryFilters>();
     world.insert_resource(target);
     world.insert_resource(options.clone());
     world.init_resource::<InternedTables>();
     world.init_resource::<Scratch>();
-    world.init_resource::<OpenSpan>();
     world
 }
 

@@ -1,8 +1,14 @@
 //! A target's passes in order, and the one wrapper that skips, times, dumps and verifies them.
+//!
+//! The systems run from a plain list. Their order is given, and a `Schedule` would take longer to find it again
+//! than a small shader takes to compile. For the same reason, systems with the same list of parameters share its
+//! state, so a `Local` needs a type that is the pass's own.
 
+use std::any::{Any, TypeId};
+
+use ahash::AHashMap;
 use bevy_ecs::prelude::*;
-use bevy_ecs::schedule::{Chain, LogLevel, ScheduleBuildSettings, ScheduleConfigs};
-use bevy_ecs::system::ScheduleSystem;
+use bevy_ecs::system::SystemState;
 use shoal_components::guard::RUNNING_PASS;
 use shoal_components::job::{Emit, Options};
 use shoal_components::registers::RegisterUse;
@@ -15,10 +21,6 @@ use shoal_components::{
 
 use crate::verify;
 
-/// The span of the pass that is running.
-#[derive(Resource, Default)]
-pub(crate) struct OpenSpan(Option<tracing::Span>);
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PassInfo {
     pub name: &'static str,
@@ -29,20 +31,36 @@ pub struct PassInfo {
 }
 
 pub struct Pipeline {
-    spawn_shader: fn(&mut EntityWorldMut),
-    options: Options,
-    passes: Vec<PassInfo>,
-    /// Each with its name, unless it only wraps a pass.
-    steps: Vec<(Option<&'static str>, ScheduleConfigs<ScheduleSystem>)>,
+    pub(crate) spawn_shader: fn(&mut EntityWorldMut),
+    pub(crate) options: Options,
+    pub(crate) passes: Vec<PassInfo>,
+    steps: Vec<Step>,
+    states: States,
     has_emitted: bool,
 }
 
-/// A pipeline that has all its passes.
-pub(crate) struct Scheduled {
-    pub schedule: Schedule,
-    pub spawn_shader: fn(&mut EntityWorldMut),
-    pub options: Options,
-    pub passes: Vec<PassInfo>,
+/// Each `SystemState`, by the type of its parameters.
+type States = AHashMap<TypeId, Box<dyn Any + Send>>;
+type System = Box<dyn FnMut(&mut World, &mut States) + Send>;
+
+struct Step {
+    /// Its name, unless it only wraps a pass.
+    pass: Option<&'static str>,
+    system: System,
+}
+
+/// A function whose parameters are those of a system.
+pub trait Pass<Marker>: SystemParamFunction<Marker, In = (), Out = (), Param: 'static> {}
+
+impl<Marker, F: SystemParamFunction<Marker, In = (), Out = (), Param: 'static>> Pass<Marker> for F {}
+
+fn boxed<Marker, F: Pass<Marker>>(mut function: F) -> System {
+    Box::new(move |world, states| {
+        let state = states.entry(TypeId::of::<F::Param>());
+        let state = state.or_insert_with(|| Box::new(SystemState::<F::Param>::new(world)));
+        let state: &mut SystemState<F::Param> = state.downcast_mut().expect("its key is its type");
+        function.run((), state.get_mut(world).expect("the world has every resource"));
+    })
 }
 
 /// The components that every shader entity has.
@@ -59,20 +77,21 @@ impl Pipeline {
             options: options.clone(),
             passes: Vec::new(),
             steps: Vec::new(),
+            states: States::default(),
             has_emitted: false,
         }
     }
 
     /// Adds a pass without which the output would be wrong.
-    pub fn required<M>(&mut self, name: &'static str, system: impl IntoScheduleConfigs<ScheduleSystem, M>) {
+    pub fn required<M>(&mut self, name: &'static str, system: impl Pass<M>) {
         let pass = PassInfo { name, optional: false, is_reached: !self.has_emitted };
-        self.add_pass(pass, system.into_configs());
+        self.add_pass(pass, boxed(system));
     }
 
     /// Adds a pass that only improves the output.
-    pub fn optional<M>(&mut self, name: &'static str, system: impl IntoScheduleConfigs<ScheduleSystem, M>) {
+    pub fn optional<M>(&mut self, name: &'static str, system: impl Pass<M>) {
         let pass = PassInfo { name, optional: true, is_reached: !self.has_emitted };
-        self.add_pass(pass, system.into_configs());
+        self.add_pass(pass, boxed(system));
     }
 
     /// A pipeline with no passes yet, whose shaders have the components that this one's passes need.
@@ -80,9 +99,12 @@ impl Pipeline {
         Self { spawn_shader: self.spawn_shader, ..Self::new::<()>(options) }
     }
 
-    /// The system of a pass, for a test to run in an [emptied](Self::emptied) pipeline.
-    pub fn into_pass(self, name: &str) -> Option<ScheduleConfigs<ScheduleSystem>> {
-        self.steps.into_iter().find(|step| step.0 == Some(name)).map(|step| step.1)
+    /// Adds a pass of `other` as a required one, for a test. `None` if it has no such pass.
+    pub fn adopt_pass(&mut self, other: Self, name: &str) -> Option<()> {
+        let step = other.steps.into_iter().find(|step| step.pass == Some(name))?;
+        let pass = PassInfo { name: step.pass?, optional: false, is_reached: !self.has_emitted };
+        self.add_pass(pass, step.system);
+        Some(())
     }
 
     /// With [`Emit::Ir`], the product is the IR as it is here, and no later pass runs.
@@ -104,7 +126,7 @@ impl Pipeline {
         });
     }
 
-    fn add_pass(&mut self, pass: PassInfo, system: ScheduleConfigs<ScheduleSystem>) {
+    fn add_pass(&mut self, pass: PassInfo, system: System) {
         self.passes.push(pass);
         let is_named = |names: &[String]| names.iter().any(|name| name == pass.name);
         let past_limit = self.options.pass_limit.is_some_and(|limit| self.passes.len() > limit);
@@ -112,19 +134,7 @@ impl Pipeline {
             return;
         }
         let dumped = is_named(&self.options.dump_after);
-        let timed = tracing::enabled!(tracing::Level::DEBUG);
-        if timed {
-            self.add_step(move |open: ResMut<OpenSpan>| open_span(open, pass.name));
-        }
-        // A condition costs a schedule far less than a step.
-        let announce = move || {
-            RUNNING_PASS.set(pass.name);
-            true
-        };
-        self.steps.push((Some(pass.name), system.run_if(announce)));
-        if timed {
-            self.add_step(close_span);
-        }
+        self.steps.push(Step { pass: Some(pass.name), system });
         if dumped {
             self.add_printing(move |ir, text| {
                 ir.product.dumps += &format!("// after {}\n{text}\n", pass.name)
@@ -137,26 +147,19 @@ impl Pipeline {
         }
     }
 
-    fn add_step<M>(&mut self, system: impl IntoScheduleConfigs<ScheduleSystem, M>) {
-        self.steps.push((None, system.into_configs()));
+    fn add_step<M>(&mut self, system: impl Pass<M>) {
+        self.steps.push(Step { pass: None, system: boxed(system) });
     }
 
-    pub(crate) fn finish(self) -> Scheduled {
-        let Self { spawn_shader, options, passes, steps, .. } = self;
-        let steps = ScheduleConfigs::Configs {
-            configs: steps.into_iter().map(|step| step.1).collect(),
-            collective_conditions: Vec::new(),
-            metadata: Chain::Unchained,
-        };
-        let mut schedule = Schedule::default();
-        // No pass defers anything, and each check of the graph adds to the start of every process.
-        schedule.set_apply_final_deferred(false).set_build_settings(ScheduleBuildSettings {
-            hierarchy_detection: LogLevel::Ignore,
-            auto_insert_apply_deferred: false,
-            ..ScheduleBuildSettings::default()
-        });
-        schedule.add_systems(steps.chain());
-        Scheduled { schedule, spawn_shader, options, passes }
+    /// It must be the same world each time.
+    pub(crate) fn run(&mut self, world: &mut World) {
+        for step in &mut self.steps {
+            let _span = step.pass.map(|name| {
+                RUNNING_PASS.set(name);
+                tracing::debug_span!("pass", name).entered()
+            });
+            (step.system)(world, &mut self.states);
+        }
     }
 }
 
@@ -178,17 +181,5 @@ fn machine_state(
         placements: placements.of(ir).rows[..ir.count(Kind::Value)].to_vec(),
         slots: slots.of(ir).rows[..ir.count(Kind::Slot)].to_vec(),
         waits_from: reconvergence.of(ir).rows[..blocks].iter().map(|block| block.waits_from).collect(),
-    }
-}
-
-fn open_span(mut open: ResMut<OpenSpan>, name: &'static str) {
-    let span = tracing::debug_span!("pass", name);
-    span.with_subscriber(|(id, subscriber)| subscriber.enter(id));
-    open.0 = Some(span);
-}
-
-fn close_span(mut open: ResMut<OpenSpan>) {
-    if let Some(span) = open.0.take() {
-        span.with_subscriber(|(id, subscriber)| subscriber.exit(id));
     }
 }

@@ -19,7 +19,6 @@ mod words;
 mod writer;
 
 use bevy_ecs::bundle::Bundle;
-use bevy_ecs::schedule::IntoScheduleConfigs;
 use shoal_components::job::{Job, Options, Source};
 use shoal_components::target::TargetDescription;
 use shoal_systems::passes::{cleanup, dead_code, fold, inline, select_conversion, ssa, unroll};
@@ -88,6 +87,7 @@ fn pipeline(options: &Options) -> Pipeline {
         pipeline.required("respell-operands", respell_operands::respell_operands);
     }
     pipeline.emit_ir_here();
-    pipeline.required("write", (writer::intern_lengths, writer::write).chain());
+    pipeline.required("intern-lengths", writer::intern_lengths);
+    pipeline.required("write", writer::write);
     pipeline
 }

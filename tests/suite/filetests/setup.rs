@@ -67,9 +67,9 @@ impl Setup {
             });
         });
         for name in self.passes.iter().filter(|name| *name != "none") {
-            let system =
-                whole().into_pass(name).unwrap_or_else(|| panic!("{:?} has no pass {name}", self.target));
-            pipeline.required(name.clone().leak(), system);
+            pipeline
+                .adopt_pass(whole(), name)
+                .unwrap_or_else(|| panic!("{:?} has no pass {name}", self.target));
         }
         pipeline.emit_ir_here();
         pipeline
