@@ -136,8 +136,10 @@ impl Folder<'_, '_, '_> {
             candidates &= masks[shape.0 as usize % Shape::COUNT];
         }
         while candidates != 0 {
-            if let Some(folded) = self.try_rule(inst, &family.rules[candidates.trailing_zeros() as usize]) {
-                return Some(folded);
+            for rule in family.rules[candidates.trailing_zeros() as usize].orders() {
+                if let Some(folded) = self.try_rule(inst, rule) {
+                    return Some(folded);
+                }
             }
             candidates &= candidates - 1;
         }

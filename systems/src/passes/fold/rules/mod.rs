@@ -20,7 +20,7 @@ mod parse;
 #[cfg(test)]
 mod tests;
 
-use std::sync::{LazyLock, OnceLock};
+use std::sync::OnceLock;
 
 use bitflags::bitflags;
 use shoal_components::{COMMON_OPCODES, Flags, Op, Traits, class};
@@ -107,14 +107,39 @@ impl Shape {
 
 /// The rules for one opcode. Bit `n` of a mask stands for rule `n`.
 struct Family {
-    rules: Vec<Rule>,
+    rules: Vec<Candidate>,
     accepting: [[u64; Shape::COUNT]; 3],
     /// Rules whose first two operands are the same value.
     repeating: u64,
 }
 
+/// A line, with the first two operands of its pattern as they are written, or swapped.
+struct Candidate {
+    line: &'static parse::Line,
+    is_swapped: bool,
+    orders: OnceLock<Vec<Rule>>,
+}
+
+impl Candidate {
+    /// A rule for each order of the inner operations' operands. One small module tries few, so it parses few.
+    #[inline]
+    fn orders(&self) -> &[Rule] {
+        self.orders.get_or_init(|| {
+            let mut rule = self.line.rule();
+            let patterns = inner_orders(std::mem::replace(&mut rule.pattern, Term::Width));
+            let rule_for = |mut pattern: Term| {
+                if self.is_swapped {
+                    pattern.operands_mut().swap(0, 1);
+                }
+                Rule { pattern, ..rule.clone() }
+            };
+            patterns.into_iter().map(rule_for).collect()
+        })
+    }
+}
+
 impl Family {
-    /// A family is read when its opcode is first met, so that one small module pays for few rules.
+    /// A family is indexed when its opcode is first met.
     #[inline]
     fn of(op: Op) -> Option<&'static Self> {
         static FAMILIES: [OnceLock<Option<Box<Family>>>; COMMON_OPCODES.len()] =
@@ -124,19 +149,21 @@ impl Family {
 
     #[cold]
     fn read(op: Op) -> Option<Box<Self>> {
-        static LINES: LazyLock<Vec<parse::Line>> = LazyLock::new(|| parse::lines(&SOURCES));
+        static LINES: &[Option<parse::Line>] = &parse::lines(&SOURCES);
+        let name = op.info().name;
         let mut family = Self { rules: Vec::new(), accepting: [[0; _]; _], repeating: 0 };
-        for mut rule in LINES.iter().filter(|line| line.root == op).map(parse::Line::rule) {
-            let mut patterns = orders(std::mem::replace(&mut rule.pattern, Term::Width));
-            rule.pattern = patterns.pop()?;
-            patterns.into_iter().for_each(|pattern| family.add(Rule { pattern, ..rule.clone() }));
-            family.add(rule);
+        for line in LINES.iter().map_while(Option::as_ref).filter(|line| line.root == name) {
+            let (mut operands, repeats) = line.outline();
+            family.add(Candidate { line, is_swapped: false, orders: OnceLock::new() }, &operands, repeats);
+            if op.is(Traits::COMMUTATIVE) && !operands[1].is_constant() && !repeats {
+                operands.swap(0, 1);
+                family.add(Candidate { line, is_swapped: true, orders: OnceLock::new() }, &operands, repeats);
+            }
         }
         (!family.rules.is_empty()).then(|| Box::new(family))
     }
 
-    fn add(&mut self, rule: Rule) {
-        let Term::Apply { operands, .. } = &rule.pattern else { panic!("a pattern is an operation") };
+    fn add(&mut self, rule: Candidate, operands: &[Term], repeats: bool) {
         let bit = 1u64.checked_shl(self.rules.len() as u32).expect("an opcode has at most 64 rules");
         for (masks, operand) in self.accepting.iter_mut().zip(operands) {
             let (first, last) = match *operand {
@@ -149,7 +176,7 @@ impl Family {
             };
             masks[first.0.into()..=last.0.into()].iter_mut().for_each(|mask| *mask |= bit);
         }
-        if operands.get(1) == operands.first() {
+        if repeats {
             self.repeating |= bit;
         }
         self.rules.push(rule);
@@ -180,13 +207,13 @@ impl Term {
     }
 }
 
-/// A pattern in each order of its commutative operands, so that matching never goes back.
-fn orders(pattern: Term) -> Vec<Term> {
+/// A pattern in each order of its inner commutative operands, so that matching never goes back.
+fn inner_orders(pattern: Term) -> Vec<Term> {
     let mut paths = Vec::new();
     find_swappable(&pattern, &mut Vec::new(), &mut paths);
     let mut patterns = vec![pattern];
     // Inner operations come first, so no swap moves one that is still to be swapped.
-    for path in paths {
+    for path in paths.iter().filter(|path| !path.is_empty()) {
         let unswapped = patterns.len();
         patterns.extend_from_within(..);
         for pattern in &mut patterns[unswapped..] {

@@ -156,7 +156,7 @@ fn both_sides_of_every_rule_agree() {
         Ok(_) => None,
         Err(trial) => Some(format!("{}: {trial}", line.text)),
     };
-    let faults: Vec<_> = parse::lines(&SOURCES).into_iter().filter_map(fault).collect();
+    let faults: Vec<_> = parse::lines(&SOURCES).into_iter().flatten().filter_map(fault).collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
@@ -172,15 +172,21 @@ fn wrong_rules_are_caught() {
         "(ineg (udiv x #a)) => (udiv x (ineg #a))",
         "(sdiv (ineg x) #a) => (sdiv x (ineg #a))",
     ];
-    for line in parse::lines(&wrong) {
+    for line in parse::lines(&wrong).into_iter().flatten() {
         assert!(check(&line.rule()).is_err(), "{}", line.text);
     }
 }
 
 #[test]
 fn the_index_holds_every_rule() {
-    for line in parse::lines(&SOURCES) {
-        let (rule, family) = (line.rule(), Family::of(line.root).unwrap());
-        assert!(family.rules.iter().any(|own| own.pattern == rule.pattern), "{}", line.text);
+    for line in parse::lines(&SOURCES).into_iter().flatten() {
+        let rule = line.rule();
+        let Term::Apply { op, .. } = rule.pattern else { panic!("{}", line.text) };
+        let family = Family::of(op).unwrap();
+        assert!(
+            family.rules.iter().flat_map(|own| own.orders()).any(|own| own.pattern == rule.pattern),
+            "{}",
+            line.text
+        );
     }
 }
