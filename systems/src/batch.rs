@@ -33,8 +33,8 @@ const PROPORTIONS: [usize; KINDS] = [3, 10, 64, 58, 168, 1];
 const GROWTH_IDS: usize = 16;
 /// Even the smallest module takes rows for this many.
 const BASE_IDS: usize = 32;
-/// Shaders run together only up to this many ids. More would save nothing, and leave each less room to grow.
-const IDS_TOGETHER: usize = 1_600;
+/// Pools start with rows for this many at most, unless one shader has more.
+const POOL_IDS: usize = 2_000;
 /// A world with more instruction rows than this is dropped after its batch.
 const GIANT_POOL: usize = 1 << 19;
 
@@ -48,16 +48,19 @@ pub struct BatchRunner {
     usual_growth: usize,
     /// What to allow for. It decides how many shaders run together.
     growth: usize,
+    /// Shaders run together only up to this many ids. More would save little, and leave each less room to grow.
+    ids_together: usize,
 }
 
 impl BatchRunner {
     pub fn new(target: TargetDescription, build: impl Fn() -> Pipeline + Send + 'static) -> Self {
         guard::note_places_of_panics();
         let (pipeline, build) = (build(), Box::new(build));
-        let usual_growth = if target.keeps_vectors { 24 } else { 96 };
+        let (usual_growth, ids_together) =
+            if target.keeps_vectors { (24, POOL_IDS) } else { (96, POOL_IDS / 2) };
         let world = new_world(target, &pipeline.options);
         let (shaders, pool_sizes) = (Vec::new(), [0; KINDS]);
-        Self { world, pipeline, build, shaders, pool_sizes, usual_growth, growth: usual_growth }
+        Self { world, pipeline, build, shaders, pool_sizes, usual_growth, growth: usual_growth, ids_together }
     }
 
     /// Every pass in order, skipped ones too. A name may repeat.
@@ -70,7 +73,8 @@ impl BatchRunner {
         let mut outcomes = Vec::with_capacity(jobs.len());
         self.reserve_for(jobs);
         while !jobs.is_empty() {
-            let mut room = IDS_TOGETHER.min(self.pool_sizes[Kind::Inst as usize] * GROWTH_IDS / self.growth);
+            let mut room =
+                self.ids_together.min(self.pool_sizes[Kind::Inst as usize] * GROWTH_IDS / self.growth);
             let fitting =
                 jobs.iter().take_while(|job| room.checked_sub(ids(job)).map(|left| room = left).is_some());
             let (together, rest) = jobs.split_at(fitting.count().max(1));
@@ -163,7 +167,7 @@ impl BatchRunner {
         let (together, largest) =
             (jobs.iter().map(ids).sum::<usize>(), jobs.iter().map(ids).max().unwrap_or(0));
         // One entry point may be a small part of its module, so size alone makes no world a giant.
-        let rows = (together.min(IDS_TOGETHER).max(largest) * self.usual_growth / GROWTH_IDS).min(GIANT_POOL);
+        let rows = (together.min(POOL_IDS).max(largest) * self.usual_growth / GROWTH_IDS).min(GIANT_POOL);
         // Growing a pool moves it, which is not worth a few more rows.
         if rows > self.pool_sizes[Kind::Inst as usize] * 9 / 8 {
             for kind in Kind::ALL {
