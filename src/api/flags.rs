@@ -2,9 +2,11 @@
 
 use shoal_components::job::{ModuleOptions, Rewrite, Step};
 use shoal_components::pipeline_state::SpecValue;
+use shoal_targets::Target;
 use shoal_targets::spirv::MAX_ID_BOUND;
 
 use super::environment::Environment;
+use crate::limits::MIN_REGISTERS;
 
 /// These ask for a kind of optimisation, so each runs Shoal's pipeline.
 const OPTIMISATIONS: &str = "ccp cfg-cleanup code-sink combine-access-chains convert-local-access-chains
@@ -259,6 +261,23 @@ impl Flags {
         }
         Some(())
     }
+}
+
+/// The value of `--max-regs`.
+pub fn register_cap(text: &str) -> Result<u32, BadFlag> {
+    let count = text.parse().ok().filter(|&count| count >= MIN_REGISTERS);
+    count
+        .ok_or_else(|| BadFlag(format!("--max-regs takes a number of {MIN_REGISTERS} or more, not '{text}'")))
+}
+
+/// The value of `--wave`.
+pub fn wave_size(text: &str, target: Target) -> Result<u32, BadFlag> {
+    text.parse().ok().filter(|lanes| target.profile().wave_sizes.contains(lanes)).ok_or_else(|| {
+        BadFlag(format!(
+            "--wave: {} has no waves of {text} lanes; `shoal targets` lists the sizes",
+            target.name()
+        ))
+    })
 }
 
 fn is_listed(names: &str, flag: &str) -> bool {

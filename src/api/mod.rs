@@ -133,25 +133,16 @@ impl Options {
         following: impl FnOnce() -> Option<String>,
     ) -> Result<(), BadFlag> {
         let (name, attached) = flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
-        let number = |wanted: String, fits: &dyn Fn(&u32) -> bool| {
-            let value = attached.map(str::to_owned).or_else(following).unwrap_or_default();
-            value
-                .parse()
-                .ok()
-                .filter(fits)
-                .ok_or_else(|| BadFlag(format!("{name} takes {wanted}, not '{value}'")))
+        let value = || {
+            attached
+                .map(str::to_owned)
+                .or_else(following)
+                .ok_or_else(|| BadFlag(format!("{name} needs a value")))
         };
-        let (target, sizes) = (self.target.name(), self.target.profile().wave_sizes);
         match name {
-            "--wave" => {
-                let wanted = format!("one of {sizes:?} on {target}");
-                self.inner.wave_size = Some(number(wanted, &|lanes| sizes.contains(lanes))?);
-            }
-            "--max-regs" => {
-                let wanted = format!("a number of {MIN_REGISTERS} or more");
-                self.inner.max_registers = Some(number(wanted, &|&count| count >= MIN_REGISTERS)?);
-            }
-            _ => return Err(BadFlag(format!("{flag} is not a flag for {target}"))),
+            "--wave" => self.inner.wave_size = Some(flags::wave_size(&value()?, self.target)?),
+            "--max-regs" => self.inner.max_registers = Some(flags::register_cap(&value()?)?),
+            _ => return Err(BadFlag(format!("{flag} is not a flag for {}", self.target.name()))),
         }
         Ok(())
     }

@@ -3,16 +3,24 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::Measurement;
+use super::host::Host;
+use crate::output::console::printable;
 
 const MIB: f64 = 1024.0 * 1024.0;
 
 fn headline(measurement: &Measurement) -> String {
+    let (version, Host { cpu, cores, system }) = (measurement.version, &measurement.host);
+    let host = printable(&format!("shoal {version} on {cpu} ({cores} cores), {system}"));
     let Measurement { target, shaders, failed, skipped, input_bytes, instructions, repeats, .. } =
         measurement;
     let megabytes = *input_bytes as f64 / 1e6;
     format!(
-        "{target}: {shaders} shaders ({failed} failed, {skipped} skipped), {megabytes:.1} MB in, {instructions} instructions out, median of {repeats}"
+        "{host}\n{target}: {shaders} shaders ({failed} failed, {skipped} skipped), {megabytes:.1} MB in, {instructions} instructions out, median of {repeats}"
     )
+}
+
+fn escaped(text: impl Display) -> String {
+    text.to_string().replace('&', "&amp;").replace('<', "&lt;")
 }
 
 pub struct Table<'a>(pub &'a Measurement);
@@ -40,7 +48,7 @@ impl Display for Table<'_> {
         for pass in &self.0.passes {
             writeln!(out, "{:22} {:8.2} {:6.1}%", pass.name, 1e3 * pass.seconds, 100.0 * pass.share)?;
         }
-        writeln!(out, "\nchecksum {}", self.0.checksum)
+        writeln!(out, "\nchecksum {}\nscore    {:.0}", self.0.checksum, self.0.score)
     }
 }
 
@@ -54,10 +62,15 @@ impl Display for Page<'_> {
              svg{width:100%;fill:currentColor;font-size:13px}.data{fill:#2a7ab0;stroke:#2a7ab0}\
              .guide{stroke:#888;stroke-dasharray:4}pre{overflow:auto}</style>\n<h1>shoal bench</h1>\n",
         )?;
-        writeln!(out, "<p>{}", headline(self.0))?;
+        writeln!(
+            out,
+            "<h2>Score: {:.0}</h2>\n<p>{}",
+            self.0.score,
+            escaped(headline(self.0)).replace('\n', "<br>")
+        )?;
         self.speedups(out)?;
         self.passes(out)?;
-        writeln!(out, "<h2>Figures</h2>\n<pre>{}</pre></html>", Table(self.0))
+        writeln!(out, "<h2>Figures</h2>\n<pre>{}</pre></html>", escaped(Table(self.0)))
     }
 }
 

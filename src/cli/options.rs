@@ -9,10 +9,10 @@ use shoal_components::job::{Emit, FloatRules, Options};
 use shoal_components::pipeline_state::SpecValue;
 use shoal_targets::{Target, Worker};
 
+use crate::api::flags::{register_cap, wave_size};
 use crate::engine::threads::Threads;
 use crate::error::{Error, Result};
 use crate::input::{Inputs, Overrides, Selection, list_files, manifest};
-use crate::limits::MIN_REGISTERS;
 use crate::output::{Claims, Text};
 use crate::store::Store;
 
@@ -21,7 +21,7 @@ use crate::store::Store;
 pub struct GlobalArgs {
     /// Threads to use [default: all cores]
     #[arg(short = 'j', long = "jobs", value_name = "N", global = true)]
-    jobs: Option<NonZeroUsize>,
+    pub jobs: Option<NonZeroUsize>,
     /// Log each shader and each pass's time; twice for everything
     #[arg(short, long, action = ArgAction::Count, global = true)]
     pub verbose: u8,
@@ -81,11 +81,11 @@ pub fn one_of(targets: impl Iterator<Item = Target>) -> impl TypedValueParser<Va
 #[derive(Args, Debug)]
 pub struct CodeArgs {
     /// Use at most N vector registers (24 or more)
-    #[arg(long = "max-regs", value_name = "N", value_parser = parse_registers)]
+    #[arg(long = "max-regs", value_name = "N", value_parser = register_cap)]
     max_registers: Option<u32>,
     /// Use waves of this many lanes, unless a pipeline requires another size
     #[arg(long = "wave", value_name = "LANES")]
-    wave_size: Option<u32>,
+    wave_size: Option<String>,
     /// Compile each stage of a pipeline alone: keep every varying in place, and export colours whole
     #[arg(long)]
     no_link: bool,
@@ -109,13 +109,8 @@ impl CodeArgs {
         if self.max_registers.is_some() && !target.is_machine() {
             return Err(Error::usage("--max-regs needs a --target that has registers"));
         }
-        let Self { max_registers, wave_size, .. } = *self;
-        if let Some(lanes) = wave_size.filter(|lanes| !target.profile().wave_sizes.contains(lanes)) {
-            return Err(Error::usage(format!(
-                "{} has no waves of {lanes} lanes; `shoal targets` lists the sizes",
-                target.name()
-            )));
-        }
+        let wave_size = self.wave_size.as_deref().map(|lanes| wave_size(lanes, target)).transpose()?;
+        let max_registers = self.max_registers;
         self.compiler.options(target, Options { emit, max_registers, wave_size, ..Options::default() })
     }
 
@@ -127,7 +122,7 @@ impl CodeArgs {
         };
         let CompilerArgs { strict_float, fast_math, skip_passes, .. } = &self.compiler;
         (self.max_registers.iter().map(|count| ("--max-regs", count.to_string())))
-            .chain(self.wave_size.map(|lanes| ("--wave", lanes.to_string())))
+            .chain(self.wave_size.clone().map(|lanes| ("--wave", lanes)))
             .chain(self.spec.constants.iter().map(constant))
             .chain(skip_passes.iter().map(|pass| ("--skip-pass", pass.clone())))
             .flat_map(|(flag, value)| [flag.into(), value])
@@ -238,9 +233,4 @@ fn parse_constant(text: &str) -> std::result::Result<(u32, SpecValue), &'static 
         .filter(|(_, value)| !value.is_empty())
         .ok_or("expected ID=VALUE, such as 0=64")?;
     Ok((id.parse().map_err(|_| "ID must be the constant's number")?, SpecValue::Text(value.to_owned())))
-}
-
-fn parse_registers(text: &str) -> std::result::Result<u32, String> {
-    let count = text.parse().ok().filter(|&count| count >= MIN_REGISTERS);
-    count.ok_or_else(|| format!("expected a number of {MIN_REGISTERS} or more"))
 }

@@ -32,13 +32,28 @@ fn the_checksum_follows_the_output_alone() {
 #[test]
 fn the_built_in_workload_compiles() {
     let folder = Folder::new();
-    let measurement = measure(&folder, "-j 1 --html page.html");
+    let measurement = measure(&folder, "-j 1 --duration 0 --html page.html");
     assert_eq!((&measurement["shaders"], &measurement["failed"]), (&1000.into(), &0.into()));
-    assert!(
-        String::from_utf8(folder.read("page.html"))
-            .unwrap()
-            .contains(measurement["checksum"].as_str().unwrap())
-    );
+    assert_eq!(measurement["skipped"], 0);
+    let page = String::from_utf8(folder.read("page.html")).unwrap();
+    for text in [&measurement["checksum"], &measurement["version"], &measurement["host"]["system"]] {
+        assert!(page.contains(text.as_str().unwrap()));
+    }
+}
+
+#[test]
+fn the_score_is_the_best_rate_of_the_threads_asked_for() {
+    let folder = Folder::with_examples();
+    let measurement = measure(&folder, "in --threads 3,2 --duration 0.05 --each");
+    let column = |table: &str, key: &str| -> Vec<Value> {
+        measurement[table].as_array().unwrap().iter().map(|row| row[key].clone()).collect()
+    };
+    assert_eq!(column("runs", "threads"), [2, 3]);
+    let best = column("runs", "shaders_per_second").iter().filter_map(Value::as_f64).reduce(f64::max);
+    assert_eq!(measurement["score"].as_f64(), best);
+    assert_eq!(measurement["checksum"], measure(&folder, "in -j 1")["checksum"]);
+    let names: Vec<_> = folder.statistics("compile in", 0).iter().map(|row| row["name"].clone()).collect();
+    assert_eq!(column("each", "name"), names);
 }
 
 #[test]

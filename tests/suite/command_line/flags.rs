@@ -176,6 +176,9 @@ fn what_cannot_be_obeyed_is_refused() {
         ("cache merge a.foz -o b.zip", "no ZIP files"),
         ("run out/blur.comp.o --spec 0=1", "compiled already"),
         ("bench --spec 0=1", "need an INPUT"),
+        ("bench --threads 1,2 -j 2", "give one of them"),
+        ("bench --threads 1,0", "--threads"),
+        ("bench --duration nan", "a number of seconds"),
         ("bench --dump-after read", "prints no IR"),
     ] {
         folder.shoal(command, 2).complains(cause);
