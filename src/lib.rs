@@ -50,6 +50,8 @@ mod input;
 #[cfg(feature = "cli")]
 mod output;
 #[cfg(feature = "cli")]
+mod paths;
+#[cfg(feature = "cli")]
 mod report;
 #[cfg(feature = "cli")]
 mod store;

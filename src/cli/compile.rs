@@ -88,7 +88,7 @@ pub fn run(arguments: &CompileArgs, global: &GlobalArgs) -> Result<Verdict> {
         folder.map(|folder| (folder, OutputNames::assign(&plan.inputs.files, Naming::Stem { extension })));
     if let Some((folder, names)) = &destination {
         let extensions: Vec<_> = interface_extension.into_iter().chain([extension]).collect();
-        claims.write_stems(&plan.inputs, |file| folder.join(names.of(file)), &extensions)?;
+        claims.write_stems(&plan.inputs, |file| names.below(folder, file), &extensions)?;
     }
     let store = arguments.record.open_store()?;
     if let Some(folder) = folder.filter(|_| plan.has_readable_input()) {
@@ -132,7 +132,7 @@ impl Consumer for CodeWriter<'_> {
 
     fn finish(&self, (): &mut (), label: Label, outcome: &Outcome, origin: Origin) -> Result<Report> {
         let path = self.destination.as_ref().filter(|_| outcome.failure.is_none()).map(|(folder, names)| {
-            let mut path = folder.join(names.of(label.unit.file)).into_os_string();
+            let mut path = names.below(folder, label.unit.file).into_os_string();
             path.push([&label.output_suffix, ".", self.extension].concat());
             PathBuf::from(path)
         });

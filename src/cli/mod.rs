@@ -18,13 +18,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{Arg, ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use shoal_targets::{Profile, Target};
 use tracing::Level;
 use tracing_subscriber::fmt::format::FmtSpan;
 
 use self::options::GlobalArgs;
 use self::spirv_opt::{Guise, Spellings};
+pub use crate::engine::allocator::Allocator;
 use crate::engine::interrupt;
 use crate::error::{Error, IoContext, Result};
 use crate::output::{Claims, console};
@@ -128,9 +129,7 @@ pub fn main() -> ExitCode {
 
 fn run(arguments: Vec<OsString>) -> Result<Verdict> {
     let (spellings, arguments) = take_spellings(argument_files::expand(arguments)?)?;
-    let matches = allow_overrides(CommandLine::command()).get_matches_from(arguments);
-    let CommandLine { command, global } =
-        CommandLine::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let CommandLine { command, global } = parse(&arguments);
     if global.quiet {
         console::be_quiet();
     }
@@ -149,6 +148,25 @@ fn run(arguments: Vec<OsString>) -> Result<Verdict> {
         Command::Completions { shell } => print_completions(*shell),
         Command::Man { output } => write_manual(output.as_deref()),
     }
+}
+
+/// Build systems call `opt` and `compile` for each file, so those are first tried without describing the others.
+fn parse(arguments: &[OsString]) -> CommandLine {
+    fn alone<Own: Args>(arguments: &[OsString], command: fn(Own) -> Command) -> Option<CommandLine> {
+        let flags = GlobalArgs::augment_args(Own::augment_args(clap::Command::new("shoal")));
+        let matches = allow_overrides(flags).try_get_matches_from(&arguments[1..]).ok()?;
+        let command = command(Own::from_arg_matches(&matches).ok()?);
+        Some(CommandLine { command, global: GlobalArgs::from_arg_matches(&matches).ok()? })
+    }
+    let parsed = match arguments.get(1).and_then(|name| name.to_str()) {
+        Some("opt") => alone(arguments, Command::Opt),
+        Some("compile") => alone(arguments, Command::Compile),
+        _ => None,
+    };
+    parsed.unwrap_or_else(|| {
+        let matches = allow_overrides(CommandLine::command()).get_matches_from(arguments);
+        CommandLine::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+    })
 }
 
 /// A later setting overrides an earlier one. A second file or shader is refused, as the first would be ignored.

@@ -158,7 +158,7 @@ impl<'a> Destination<'a> {
     fn folder(folder: &'a Path, inputs: &'a Inputs, claims: &mut Claims) -> Result<(Self, Vec<Placement>)> {
         claims.write_folder("-o", Some(folder))?;
         let names = OutputNames::mirror(&inputs.files, folder);
-        let placements = claims.write_mirror(inputs, |file| folder.join(names.of(file)))?;
+        let placements = claims.write_mirror(inputs, |file| names.below(folder, file))?;
         for ((number, file), &placement) in (0..).zip(&inputs.files).zip(&placements) {
             let input = file.path.display();
             if placement == Placement::Repeat {
@@ -166,7 +166,7 @@ impl<'a> Destination<'a> {
                     "{input}: it is linked to an earlier input, and optimised as that"
                 ));
             } else if names.is_renamed(number) {
-                let output = folder.join(names.of(number));
+                let output = names.below(folder, number);
                 console::warning(format_args!(
                     "{input}: its name is taken, so it goes to {}",
                     output.display()
@@ -179,7 +179,7 @@ impl<'a> Destination<'a> {
     fn path(&self, file: u32) -> PathBuf {
         match self {
             Self::File(path) => path.into(),
-            Self::Folder(folder, names) => folder.join(names.of(file)),
+            Self::Folder(folder, names) => names.below(folder, file),
         }
     }
 }
@@ -237,10 +237,10 @@ impl Consumer for ModuleWriter<'_> {
                 edit = Some(ArchiveEdit { file, archive: id.archive, replacement: Some((id.entry, entry)) });
             }
             (None, Some(code)) => match self.destination {
-                Destination::Folder(..) if !self.is_in_place(file) => {
-                    output::write_file(&path, code, self.due_of(file))?
-                }
-                _ => self.create(file)?.commit_with(code)?,
+                _ if self.is_in_place(file) && output::holds(&path, code) => {}
+                _ if self.is_in_place(file) => self.create(file)?.commit_with(code)?,
+                Destination::Folder(..) => output::write_file(&path, code, self.due_of(file))?,
+                Destination::File(_) => output::write_named_file_if(&path, code, self.due_of(file))?,
             },
             (None, None) if label.unit.part == Part::WholeFile => is_written = self.carry_over(file)?,
             (_, None) => {}

@@ -16,8 +16,9 @@ use shoal_targets::{Executable, Profile, Target, Worker};
 use super::Verdict;
 use super::options::{CodeArgs, one_of};
 use crate::error::{Error, IoContext, Result};
-use crate::input::{Overrides, Problem, content, has_extension};
+use crate::input::{Overrides, Problem, content};
 use crate::output::{self, Claims, INPUT, console};
+use crate::paths::has_extension;
 
 const MAX_BUFFER_BYTES: u64 = 1 << 30;
 

@@ -1,12 +1,14 @@
 //! The batch engine. Each thread reads its own input, fills a batch, compiles it in its own world, and
 //! writes its own output. Only finished rows pass through a lock, a batch at a time.
 
+pub mod allocator;
 pub mod interrupt;
 mod memo;
 mod sequencer;
 pub mod threads;
 pub mod trace;
 
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use shoal_components::job::{Job, Options, Outcome};
@@ -21,7 +23,7 @@ use crate::input::{Label, Plan, Problem, Selection, Task, TaskReader};
 use crate::limits;
 use crate::output::console;
 use crate::output::statistics::Status;
-use crate::store::digest::Digest;
+use crate::store::digest::{Digest, Fingerprint};
 use crate::store::{Store, StoreReader};
 
 /// Results that needed no compiling are delivered this many at a time.
@@ -86,7 +88,10 @@ impl Engine<'_> {
         mut sink: impl FnMut(C::Row) -> Result<()> + Send,
     ) -> Result<()> {
         let context = Digest::of(&(self.target, self.options, self.store.map(Store::build)));
-        let memo = Memo::new();
+        let fingerprint =
+            if self.store.is_some() { Fingerprint::Lasting } else { Fingerprint::for_this_run() };
+        // The process ends with the run, which frees the results and the worlds faster than dropping them.
+        let memo = ManuallyDrop::new(Memo::new());
         let lookahead = if consumer.rows_hold_code() { 1 << 13 } else { 1 << 16 };
         let result = Sequencer::new(&self.plan.weights, lookahead, &mut sink).run(threads, |sequencer| {
             let mut lane = Lane {
@@ -94,7 +99,7 @@ impl Engine<'_> {
                 consumer,
                 memo: &memo,
                 context,
-                reader: TaskReader::new(self.plan, self.selection),
+                reader: TaskReader::new(self.plan, self.selection).fingerprinting(fingerprint.clone()),
                 store: self.store.map(Store::reader).transpose()?,
                 worker: None,
                 batch: Batch::default(),
@@ -125,7 +130,7 @@ struct Lane<'a, C: Consumer> {
     reader: TaskReader<'a>,
     store: Option<StoreReader<'a>>,
     /// Made on first use: a run that finds everything in the store needs none.
-    worker: Option<Worker>,
+    worker: Option<ManuallyDrop<Worker>>,
     batch: Batch,
     scratch: C::Scratch,
     finished: Finished<C::Row>,
@@ -208,7 +213,8 @@ impl<C: Consumer> Lane<'_, C> {
         if !jobs.is_empty() {
             let _span = tracing::debug_span!("batch", jobs = jobs.len(), words).entered();
             let Engine { target, options, .. } = *self.engine;
-            let outcomes = self.worker.get_or_insert_with(|| Worker::new(target, options)).run(&jobs);
+            let outcomes =
+                self.worker.get_or_insert_with(|| ManuallyDrop::new(Worker::new(target, options))).run(&jobs);
             for ((key, waiter), outcome) in owners.into_iter().zip(outcomes) {
                 if outcome.failure.as_ref().is_some_and(limits::is_out_of_memory) {
                     return Err(Error::file(waiter.1.name.as_ref(), "the host is out of memory"));

@@ -58,9 +58,20 @@ pub struct Sequencer<'a, T> {
 struct Queue<'a, T> {
     waiting: BTreeMap<Ticket, Option<T>>,
     next: (u32, u32),
-    sink: &'a mut (dyn FnMut(T) -> Result<()> + Send),
+    /// Absent while a thread feeds it. The others then leave their results, and go on.
+    sink: Option<&'a mut (dyn FnMut(T) -> Result<()> + Send)>,
     progress: Progress<'a>,
     error: Option<Error>,
+}
+
+impl<T> Queue<'_, T> {
+    fn pop_next(&mut self) -> Option<(Ticket, Option<T>)> {
+        let first =
+            self.waiting.first_entry().filter(|first| (first.key().unit, first.key().index) == self.next)?;
+        let Ticket { unit, index, is_last } = *first.key();
+        self.next = if is_last { (unit + 1, 0) } else { (unit, index + 1) };
+        Some(first.remove_entry())
+    }
 }
 
 impl<'a, T: Send> Sequencer<'a, T> {
@@ -84,7 +95,13 @@ impl<'a, T: Send> Sequencer<'a, T> {
             cursor: AtomicUsize::new(0),
             passed_on: AtomicUsize::new(0),
             stopped: AtomicBool::new(false),
-            queue: Mutex::new(Queue { waiting: BTreeMap::new(), next: (0, 0), sink, progress, error: None }),
+            queue: Mutex::new(Queue {
+                waiting: BTreeMap::new(),
+                next: (0, 0),
+                sink: Some(sink),
+                progress,
+                error: None,
+            }),
             advanced: Condvar::new(),
         }
     }
@@ -124,26 +141,24 @@ impl<'a, T: Send> Sequencer<'a, T> {
     }
 
     pub fn deliver(&self, finished: &mut Finished<T>) -> Result<()> {
-        let mut guard = self.lock();
-        if self.stopped.load(Ordering::Relaxed) {
-            finished.clear();
-            return Ok(());
-        }
-        let span = tracing::trace_span!("deliver").entered();
-        let queue = &mut *guard;
+        let mut queue = self.lock();
         let tickets = finished.iter().map(|(ticket, _)| ticket);
         queue.progress.finish_units(tickets.filter(|ticket| ticket.is_last).map(|ticket| ticket.unit));
         queue.waiting.extend(finished.drain(..));
-        while let Some(first) = queue.waiting.first_entry()
-            && (first.key().unit, first.key().index) == queue.next
-        {
-            let (Ticket { unit, index, is_last }, result) = first.remove_entry();
-            result.map_or(Ok(()), &mut queue.sink)?;
-            queue.next = if is_last { (unit + 1, 0) } else { (unit, index + 1) };
+        let Some(sink) = queue.sink.take() else { return Ok(()) };
+        let _span = tracing::trace_span!("deliver").entered();
+        while !self.stopped.load(Ordering::Relaxed) {
+            finished.extend(std::iter::from_fn(|| queue.pop_next()));
+            if finished.is_empty() {
+                break;
+            }
+            drop(queue);
+            finished.drain(..).filter_map(|(_, result)| result).try_for_each(&mut *sink)?;
+            queue = self.lock();
+            self.passed_on.store(queue.next.0 as usize, Ordering::Relaxed);
+            self.advanced.notify_all();
         }
-        self.passed_on.store(queue.next.0 as usize, Ordering::Relaxed);
-        drop((span, guard));
-        self.advanced.notify_all();
+        queue.sink = Some(sink);
         Ok(())
     }
 

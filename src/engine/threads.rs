@@ -6,6 +6,7 @@ use std::num::NonZeroUsize;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use super::allocator;
 use crate::error::Result;
 
 /// As much as the main thread has, so that no shader depends on the thread that it gets.
@@ -37,6 +38,7 @@ impl Threads {
         if let Some(pool) = self.pool.get() {
             return Ok(pool);
         }
+        allocator::prepare_for_threads();
         let pool = ThreadPoolBuilder::new().num_threads(self.count()).stack_size(STACK_BYTES).build()?;
         Ok(self.pool.get_or_init(|| pool))
     }

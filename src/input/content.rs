@@ -1,5 +1,6 @@
 //! Recognises a loose file by its content, and says what it is if it is no shader.
 
+use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
@@ -8,12 +9,15 @@ use shoal_components::job::Source;
 use shoal_components::{Failure, text};
 use shoal_targets::spirv;
 
-use super::discover::has_extension;
 use crate::archive::{self, ArchiveError};
 use crate::error::Error;
 use crate::limits;
+use crate::paths::has_extension;
 
 pub const TEXT_IR_EXTENSION: &str = "sir";
+
+/// A file of this size at most is read with one call, into memory that the thread keeps.
+const BUFFERED_BYTES: u64 = 256 << 10;
 
 /// Why an input gives no job.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -79,8 +83,17 @@ impl From<ArchiveError> for Problem {
 
 /// Reads a SPIR-V module or a text IR file.
 pub fn read_source(path: &Path, size: u64) -> Result<Source, Problem> {
-    let file = File::open(path).map_err(|error| Problem::unreadable(&error))?;
-    source_from_bytes(&read_limited(file, size)?, path)
+    thread_local!(static BUFFER: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
+    let mut file = File::open(path).map_err(|error| Problem::unreadable(&error))?;
+    BUFFER.with_borrow_mut(|buffer| {
+        buffer.resize(buffer.len().max(size.min(BUFFERED_BYTES) as usize + 1), 0);
+        let count = file.read(buffer).map_err(|error| Problem::unreadable(&error))?;
+        // A read that stops short, at the size that the file had, has found its end.
+        if count as u64 == size && count < buffer.len() {
+            return source_from_bytes(&buffer[..count], path);
+        }
+        source_from_bytes(&read_limited(buffer[..count].chain(file), size)?, path)
+    })
 }
 
 /// `expected_size` may be zero if it is not known.

@@ -18,6 +18,7 @@ use crate::engine::threads::Threads;
 use crate::error::{Error, IoContext, Result};
 use crate::limits;
 use crate::output::{self, Due, Stamp, console};
+use crate::paths::has_extension;
 
 /// Looking at fewer files than this takes less time than starting a thread.
 const FILES_PER_THREAD: usize = 128;
@@ -157,10 +158,6 @@ impl Inputs {
     }
 }
 
-pub fn has_extension(path: &Path, wanted: &str) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
-}
-
 fn has_input_extension(path: &Path) -> bool {
     ["spv", "foz", TEXT_IR_EXTENSION].iter().any(|extension| has_extension(path, extension))
 }
@@ -181,7 +178,7 @@ pub fn list_files(paths: &[PathBuf], excluded: Option<&Path>) -> Result<Vec<Inpu
 }
 
 fn list_folder(root: &Path, excluded: Option<&Path>, files: &mut Vec<InputFile>) -> Result<()> {
-    let excluded = excluded.and_then(|path| fs::canonicalize(path).ok());
+    let excluded = excluded.and_then(Stamp::of);
     let mut ways = AHashMap::default();
     let walk =
         WalkDir::new(root).follow_links(true).sort_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str()));
@@ -193,7 +190,7 @@ fn list_folder(root: &Path, excluded: Option<&Path>, files: &mut Vec<InputFile>)
             }
             Ok(entry) => {
                 let is_subfolder = entry.file_type().is_dir() && entry.depth() > 0;
-                if is_subfolder && !should_enter(&entry, excluded.as_deref(), &mut ways)? {
+                if is_subfolder && !should_enter(&entry, excluded, &mut ways)? {
                     walk.skip_current_dir();
                 }
                 continue;
@@ -216,16 +213,16 @@ fn list_folder(root: &Path, excluded: Option<&Path>, files: &mut Vec<InputFile>)
 /// A link to a folder above it is a loop. `ways` counts the others, by the folder that they lead to.
 fn should_enter(
     folder: &DirEntry,
-    excluded: Option<&Path>,
+    excluded: Option<Stamp>,
     ways: &mut AHashMap<PathBuf, u32>,
 ) -> Result<bool> {
-    if excluded.is_none() && !folder.path_is_symlink() {
+    if excluded.is_some_and(|excluded| Stamp::of(folder.path()).is_some_and(|own| own.id == excluded.id)) {
+        return Ok(false);
+    }
+    if !folder.path_is_symlink() {
         return Ok(true);
     }
     let Ok(real_path) = fs::canonicalize(folder.path()) else { return Ok(true) };
-    if excluded == Some(&real_path) || !folder.path_is_symlink() {
-        return Ok(excluded != Some(&real_path));
-    }
     let parent = folder.path().parent().unwrap_or(folder.path());
     if fs::canonicalize(parent).doing("search", parent)?.starts_with(&real_path) {
         return Ok(false);

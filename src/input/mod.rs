@@ -9,7 +9,7 @@ mod plan;
 mod task;
 
 pub use content::Problem;
-pub use discover::{FileKind, InputFile, Inputs, has_extension, list_files};
+pub use discover::{FileKind, InputFile, Inputs, list_files};
 pub use output_names::{Naming, OutputNames};
 pub use overrides::Overrides;
 pub use plan::{Part, Plan, Shard, Unit};

@@ -1,13 +1,14 @@
 //! Gives each input file a name of its own below the output folder, even where case does not count.
 
+use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
 
 use ahash::{AHashMap, AHashSet, RandomState};
 
-use super::discover::has_extension;
 use super::{FileKind, InputFile};
 use crate::output;
+use crate::paths::{self, has_extension};
 
 /// Leaves room, within the 255 bytes of a file name, for an entry point, a number and an extension.
 const STEM_BYTES: usize = 160;
@@ -46,7 +47,7 @@ impl<'a> OutputNames<'a> {
         let mut names = Self { files, naming, renamed: AHashMap::default() };
         let mut previous_folder = None;
         for file in files {
-            let folder = file.path.parent().map(Path::as_os_str);
+            let folder = paths::split(&file.path).0.as_os_str();
             if previous_folder.replace(folder) != Some(folder) {
                 for folder in naming.natural_name(file).ancestors().skip(1) {
                     taken.insert(folder, "");
@@ -73,9 +74,17 @@ impl<'a> OutputNames<'a> {
     }
 
     /// A relative path of plain components.
-    pub fn of(&self, file: u32) -> PathBuf {
-        let renamed = self.renamed.get(&file).cloned();
+    fn of(&self, file: u32) -> Cow<'_, Path> {
+        let renamed = self.renamed.get(&file).map(Cow::from);
         renamed.unwrap_or_else(|| self.naming.natural_name(&self.files[file as usize]))
+    }
+
+    /// With room for an ending.
+    pub fn below(&self, folder: &Path, file: u32) -> PathBuf {
+        let name = self.of(file);
+        let mut path = PathBuf::with_capacity(folder.as_os_str().len() + name.as_os_str().len() + 16);
+        path.extend([folder, &name]);
+        path
     }
 
     pub fn is_renamed(&self, file: u32) -> bool {
@@ -84,7 +93,25 @@ impl<'a> OutputNames<'a> {
 }
 
 impl Naming<'_> {
-    fn natural_name(self, file: &InputFile) -> PathBuf {
+    fn natural_name(self, file: &InputFile) -> Cow<'_, Path> {
+        self.plain_name(file).map_or_else(|| self.mended_name(file).into(), Cow::from)
+    }
+
+    /// The end of the input's path, where that will do as it is.
+    fn plain_name(self, file: &InputFile) -> Option<&Path> {
+        let (_, end) = paths::split_plain(&file.path, file.kept_components)?;
+        if file.variant.as_ref().is_some_and(|variant| variant.name.is_some()) {
+            return None;
+        }
+        let Self::Stem { .. } = self else { return Some(end) };
+        let stem = end
+            .to_str()
+            .filter(|text| text.len() <= STEM_BYTES && !text.contains('#'))?
+            .strip_suffix(".spv")?;
+        (!matches!(stem.as_bytes().last()?, b'.' | b'/')).then_some(stem.as_ref())
+    }
+
+    fn mended_name(self, file: &InputFile) -> PathBuf {
         let components = file.path_end(file.kept_components).components();
         let plain = components
             .filter(|component| matches!(component, Component::Normal(_)))
@@ -160,11 +187,12 @@ impl TakenNames {
         if self.case == Case::Counts {
             return self.hasher.hash_one((name.as_os_str(), extension));
         }
-        let mut text = name.to_string_lossy().to_lowercase();
-        if !extension.is_empty() {
-            text.extend([".", extension]);
-        }
-        self.hasher.hash_one(text)
+        let (name, dot) = (name.as_os_str(), if extension.is_empty() { "" } else { "." });
+        let text = [name.as_encoded_bytes(), dot.as_bytes(), extension.as_bytes()].concat();
+        self.hasher.hash_one(match name.is_ascii() {
+            true => text.to_ascii_lowercase(),
+            false => String::from_utf8_lossy(&text).to_lowercase().into(),
+        })
     }
 
     /// Returns whether the name was free.
@@ -183,7 +211,7 @@ mod tests {
             |&(path, kept_components): &(&str, u32)| InputFile::listed(path.into(), kept_components, None);
         let files: Vec<InputFile> = paths.iter().map(file).collect();
         let names = OutputNames::assign(&files, naming);
-        (0..files.len() as u32).map(|file| names.of(file)).collect()
+        (0..files.len() as u32).map(|file| names.of(file).into()).collect()
     }
 
     #[test]

@@ -15,7 +15,7 @@ use super::{InputFile, Overrides, Part, Plan, Problem, Unit};
 use crate::api::environment::Environment;
 use crate::archive::{EntryId, PipelineStage, Reader};
 use crate::output::console;
-use crate::store::digest::Digest;
+use crate::store::digest::{Digest, Fingerprint};
 
 /// The surveys start afresh when there are this many.
 const KEPT_SURVEYS: usize = 4096;
@@ -82,6 +82,7 @@ pub struct TaskReader<'a> {
     plan: &'a Plan,
     selection: &'a Selection,
     archives: Reader<'a>,
+    fingerprint: Fingerprint,
     /// Many pipelines in a row may take their entry points from one module.
     last_module: Option<(EntryId, Source)>,
     surveyor: Option<Surveyor>,
@@ -94,10 +95,16 @@ impl<'a> TaskReader<'a> {
             plan,
             selection,
             archives: Reader::new(&plan.inputs.archives),
+            fingerprint: Fingerprint::Lasting,
             last_module: None,
             surveyor: None,
             surveys: AHashMap::default(),
         }
+    }
+
+    /// All readers of one plan must have the same.
+    pub fn fingerprinting(self, fingerprint: Fingerprint) -> Self {
+        Self { fingerprint, ..self }
     }
 
     /// The tasks of the plan's unit number `unit`. A pipeline without stages has none.
@@ -180,7 +187,7 @@ impl<'a> TaskReader<'a> {
             }
         }
         let state = self.overridden(label.unit, PipelineState::default());
-        let code_digest = Digest::of_source(&source);
+        let code_digest = self.fingerprint.of(&source);
         let task = |label, entry| {
             let code = Code::Read(source.clone());
             Task {
@@ -286,7 +293,7 @@ impl<'a> TaskReader<'a> {
             None => {
                 let source = self.named_module(resolved.module)?;
                 self.selection.specialization.meet(&source);
-                let digest = *known_digest.get_or_init(|| Digest::of_source(&source));
+                let digest = *known_digest.get_or_init(|| self.fingerprint.of(&source));
                 (Code::Read(source), digest)
             }
         };

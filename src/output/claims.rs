@@ -3,7 +3,7 @@
 //! A name that the user gave is written through, so it stands for the file that it leads to. A name that
 //! Shoal chooses below a folder is replaced, so it stands only for that entry of the folder: its slot.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -17,7 +17,8 @@ use super::unchanged::Due;
 use super::{STANDARD_INPUT, STANDARD_OUTPUT, is_standard_output, is_standard_stream, start_of};
 use crate::archive::MAGIC;
 use crate::error::{Error, Result};
-use crate::input::{FileKind, InputFile, Inputs, has_extension};
+use crate::input::{FileKind, InputFile, Inputs};
+use crate::paths::{self, has_extension};
 
 pub const INPUT: &str = "an input";
 
@@ -204,8 +205,10 @@ impl Claims {
         output_of: impl Fn(u32) -> PathBuf,
     ) -> Result<Vec<Placement>> {
         let mut slots = Slots::default();
-        let used: AHashMap<Slot, _> = self.uses(inputs).map(|used| (slots.of(&used.0), used)).collect();
-        let (mut outputs, mut rewritten) = (Outputs::default(), AHashMap::<FileId, &InputFile>::default());
+        let mut used = AHashMap::with_capacity(inputs.files.len());
+        used.extend(self.uses(inputs).map(|used| (slots.of(&used.0), used)));
+        let (mut outputs, mut rewritten) =
+            (Outputs::for_all(inputs), AHashMap::<FileId, &InputFile>::default());
         let mut placements = Vec::with_capacity(inputs.files.len());
         for (number, file) in (0..).zip(&inputs.files) {
             let output = output_of(number);
@@ -244,7 +247,7 @@ impl Claims {
     ) -> Result<()> {
         let (mut slots, mut endangered) = (Slots::default(), AHashMap::<Slot, _>::default());
         for used in self.uses(inputs) {
-            let name = used.0.file_name().and_then(OsStr::to_str).unwrap_or_default();
+            let name = paths::split(&used.0).1.to_str().unwrap_or_default();
             for start in extensions.iter().filter_map(|&end| name.strip_suffix(end)?.strip_suffix('.')) {
                 let (folder, _) = slots.of(&used.0);
                 let [stem, hash] = ['#', '.'].map(|mark| start.split(mark).next().unwrap_or_default());
@@ -254,7 +257,7 @@ impl Claims {
                 }
             }
         }
-        let mut outputs = Outputs::default();
+        let mut outputs = Outputs::for_all(inputs);
         for (number, file) in (0..).zip(&inputs.files) {
             let stem = stem_of(number);
             let slot = match file.kind {
@@ -315,34 +318,60 @@ fn is_same_work(first: &InputFile, second: &InputFile) -> bool {
 /// A folder's number, and a name in it.
 type Slot = (usize, OsString);
 
-/// Asks the system once for each folder, and never for a file.
+/// Asks the system once for each folder, and never for a file or for what lies in an absent folder.
 #[derive(Default)]
 struct Slots {
     by_path: AHashMap<OsString, usize>,
     by_identity: AHashMap<Identity, usize>,
+    /// By number.
+    identities: Vec<Identity>,
 }
 
 impl Slots {
     fn of(&mut self, path: &Path) -> Slot {
-        (self.folder(path.parent().unwrap_or(path)), path.file_name().unwrap_or_default().to_owned())
+        let (folder, name) = paths::split(path);
+        (self.folder(folder), name.to_owned())
     }
 
-    fn folder(&mut self, path: &Path) -> usize {
-        if let Some(&number) = self.by_path.get(path.as_os_str()) {
-            return number;
+    fn folder(&mut self, mut path: &Path) -> usize {
+        let mut unknown = Vec::new();
+        let mut number = loop {
+            if let Some(&number) = self.by_path.get(path.as_os_str()) {
+                break number;
+            }
+            let Some((parent, name)) = paths::split_plain(path, 1) else {
+                break self.add(path, Identity::of(path));
+            };
+            unknown.push((std::mem::replace(&mut path, parent), name));
+        };
+        for (path, name) in unknown.into_iter().rev() {
+            let identity = match &self.identities[number] {
+                Identity::Absent(parent) => Identity::Absent(parent.join(name)),
+                Identity::Existing(_) => Identity::of(path),
+            };
+            number = self.add(path, identity);
         }
-        let next = self.by_identity.len();
-        let number = *self.by_identity.entry(Identity::of(path)).or_insert(next);
+        number
+    }
+
+    fn add(&mut self, path: &Path, identity: Identity) -> usize {
+        let number = *self.by_identity.entry(identity).or_insert_with_key(|identity| {
+            self.identities.push(identity.clone());
+            self.identities.len() - 1
+        });
         self.by_path.insert(path.into(), number);
         number
     }
 }
 
 /// Linked folders below the output folder can lead two names to one place.
-#[derive(Default)]
 struct Outputs<'a>(AHashMap<Slot, &'a InputFile>);
 
 impl<'a> Outputs<'a> {
+    fn for_all(inputs: &Inputs) -> Self {
+        Self(AHashMap::with_capacity(inputs.files.len()))
+    }
+
     fn add(&mut self, slot: Slot, file: &'a InputFile, output: &Path) -> Result<()> {
         match self.0.insert(slot, file).filter(|other| !is_same_work(other, file)) {
             Some(other) => {

@@ -1,8 +1,9 @@
-//! All that a command writes. A file is written whole or not at all: under another name first, then renamed.
+//! All that a command writes. A file is written whole or not at all: it gets its name last.
 
 mod claims;
 pub mod console;
 mod identity;
+mod nameless;
 mod partial;
 pub mod statistics;
 mod unchanged;
@@ -17,6 +18,7 @@ use self::partial::{PARTIAL_EXTENSION, Partial, Rivals};
 pub use self::unchanged::Due;
 use self::unchanged::keep_if_equal;
 use crate::error::{IoContext, Result};
+use crate::paths::has_extension;
 
 pub const STANDARD_INPUT: &str = "/dev/stdin";
 const STANDARD_OUTPUT: &str = "/dev/stdout";
@@ -31,7 +33,7 @@ pub fn is_standard_output(path: &Path) -> bool {
 }
 
 pub fn is_partial_file(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == PARTIAL_EXTENSION)
+    has_extension(path, PARTIAL_EXTENSION)
 }
 
 /// Whether it ends in a separator.
@@ -54,12 +56,23 @@ pub fn tells_case_apart(folder: &Path) -> bool {
 
 /// Writes a file whose name Shoal chose. A link of that name is replaced, never followed.
 pub fn write_file(path: &Path, bytes: &[u8], due: Due) -> Result<()> {
+    replace(path, bytes, due).doing("write", path)
+}
+
+fn replace(path: &Path, bytes: &[u8], due: Due) -> io::Result<()> {
     let earlier = plain_file(path);
-    if earlier.as_ref().is_some_and(|earlier| keep_if_equal(path, earlier, bytes.len() as u64, bytes, due)) {
-        return Ok(());
-    }
-    let partial = Partial::create(path, earlier.as_ref(), Rivals::Ignore);
-    partial.and_then(|partial| partial.write(bytes)).doing("write", path)
+    let is_done = match &earlier {
+        Some(earlier) => keep_if_equal(path, earlier, bytes.len() as u64, bytes, due),
+        // If the fault is a lasting one, the other way reports it.
+        None => nameless::write_new(path, bytes).is_ok(),
+    };
+    if is_done { Ok(()) } else { Partial::create(path, earlier.as_ref(), Rivals::Ignore)?.write(bytes) }
+}
+
+/// Whether the plain file that `path` leads to has these bytes already, and stays.
+pub fn holds(path: &Path, bytes: &[u8]) -> bool {
+    let earlier = fs::metadata(path).ok().filter(Metadata::is_file);
+    earlier.is_some_and(|earlier| keep_if_equal(path, &earlier, bytes.len() as u64, bytes, Due::Never))
 }
 
 /// The first bytes of a plain file, enough to tell its kind, and none of anything else.
@@ -69,6 +82,11 @@ pub fn start_of(path: &Path) -> io::Result<Vec<u8>> {
         File::open(path)?.take(32).read_to_end(&mut start)?;
     }
     Ok(start)
+}
+
+/// Whether it leads to a device, a pipe or a folder.
+fn is_special(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|metadata| !metadata.is_file())
 }
 
 fn plain_file(path: &Path) -> Option<Metadata> {
@@ -118,7 +136,7 @@ impl OutputFile {
             return Ok(Self::new(Path::new("to standard output"), Box::new(io::stdout()), None));
         }
         let open = || {
-            if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
+            if is_special(path) {
                 return Ok(Self::new(path, Box::new(File::create(path)?), None));
             }
             let real = real_path(path)?;
@@ -183,5 +201,13 @@ impl OutputFile {
 
 /// Writes all of a file that the user named.
 pub fn write_named_file(path: &Path, bytes: &[u8]) -> Result<()> {
-    OutputFile::create_named(path)?.commit_with(bytes)
+    write_named_file_if(path, bytes, Due::Always)
+}
+
+/// The same, but a file that has these bytes keeps its time unless it is `due`.
+pub fn write_named_file_if(path: &Path, bytes: &[u8], due: Due) -> Result<()> {
+    if is_standard_output(path) || names_folder(path) || is_special(path) {
+        return OutputFile::create_named(path)?.commit_with(bytes);
+    }
+    real_path(path).and_then(|real| replace(&real, bytes, due)).doing("write", path)
 }

@@ -1,7 +1,7 @@
 //! A file under its temporary name, and how it takes the place of an earlier one.
 
 use std::fs::{self, File, Metadata, Permissions, TryLockError};
-use std::io::{self, ErrorKind, Seek, Write};
+use std::io::{self, BufReader, ErrorKind, Seek, Write};
 #[cfg(unix)]
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
@@ -33,7 +33,7 @@ pub enum Rivals {
 /// The temporary name follows from the destination's, so a rerun takes over what a killed run left. A lock,
 /// held until the rename, tells such a file from one that another process is still writing.
 pub struct Partial {
-    file: Handle,
+    file: File,
     temporary: Option<PathBuf>,
     destination: PathBuf,
     permissions: Option<Permissions>,
@@ -88,7 +88,7 @@ impl Partial {
     }
 
     pub fn file(&self) -> &File {
-        self.file.as_file()
+        &self.file
     }
 
     /// Whether the destination has the same content, and stays.
@@ -96,7 +96,7 @@ impl Partial {
         let compare = |earlier: Metadata| {
             let size = self.file().stream_position()?;
             self.file().rewind()?;
-            io::Result::Ok(keep_if_equal(&self.destination, &earlier, size, self.file(), due))
+            io::Result::Ok(keep_if_equal(&self.destination, &earlier, size, BufReader::new(self.file()), due))
         };
         plain_file(&self.destination).is_some_and(|earlier| compare(earlier).unwrap_or(false))
     }
@@ -163,7 +163,7 @@ impl Drop for Partial {
 
 enum Taking {
     /// Empty and locked.
-    Taken(Handle),
+    Taken(File),
     /// What had the name is gone, so it is worth another try.
     Vacated,
     Locked,
@@ -195,13 +195,15 @@ fn take_temporary(path: &Path) -> io::Result<Taking> {
     if let Err(TryLockError::WouldBlock) = file.try_lock() {
         return Ok(Taking::Locked);
     }
+    // A rival may have removed a new file since it was made, but renames only its own.
+    #[cfg(unix)]
+    if is_new && file.metadata()?.nlink() > 0 {
+        return Ok(Taking::Taken(file));
+    }
     // Whoever held the lock before may have renamed the file since it was opened.
-    let file = Handle::from_file(file)?;
-    match Handle::from_path(path) {
-        Ok(current) if current == file && is_new => Ok(Taking::Taken(file)),
-        Ok(current) if current == file => {
-            Ok(fs::remove_file(path).map_or(Taking::Unusable, |()| Taking::Vacated))
-        }
+    match Handle::from_path(path).and_then(|current| Ok(current == Handle::from_file(file.try_clone()?)?)) {
+        Ok(true) if is_new => Ok(Taking::Taken(file)),
+        Ok(true) => Ok(fs::remove_file(path).map_or(Taking::Unusable, |()| Taking::Vacated)),
         Err(error) if error.kind() != ErrorKind::NotFound => {
             // Such as too many open files.
             is_new.then(|| fs::remove_file(path));

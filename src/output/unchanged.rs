@@ -1,7 +1,7 @@
 //! An output whose bytes would not change keeps its time, so that what depends on it is not built again.
 
 use std::fs::{File, Metadata};
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, Read};
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -22,9 +22,9 @@ impl Due {
 }
 
 /// Whether the file at `path` has this content and will do. If it is stale it gets the time of a new one.
-pub fn keep_if_equal(path: &Path, earlier: &Metadata, size: u64, content: impl Read, due: Due) -> bool {
+pub fn keep_if_equal(path: &Path, earlier: &Metadata, size: u64, content: impl BufRead, due: Due) -> bool {
     let keep = || {
-        let is_equal = have_same_bytes(BufReader::new(content), File::open(path)?)?;
+        let is_equal = have_same_bytes(content, File::open(path)?)?;
         if is_equal && Due::Since(earlier.modified()?) < due {
             File::options().write(true).open(path)?.set_modified(SystemTime::now())?;
         }

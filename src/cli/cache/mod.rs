@@ -223,7 +223,7 @@ fn extract(arguments: &ExtractArgs, threads: &Threads) -> Result<Verdict> {
     let (plan, folder) = (&archives_in(&arguments.inputs, threads)?, arguments.output.as_path());
     let names = OutputNames::assign(&plan.inputs.files, Naming::Stem { extension: "" });
     let folder_of =
-        |file| if plan.inputs.files.len() > 1 { folder.join(names.of(file)) } else { folder.into() };
+        |file| if plan.inputs.files.len() > 1 { names.below(folder, file) } else { folder.into() };
     let mut claims = Claims::new();
     claims.write_folder("-o", Some(folder))?;
     claims.write_stems(&plan.inputs, folder_of, &["spv", "json"])?;

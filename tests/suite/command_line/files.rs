@@ -108,6 +108,17 @@ fn a_failed_write_leaves_the_earlier_output_whole() {
 }
 
 #[test]
+fn an_unchanged_output_needs_no_temporary_file() {
+    let folder = Folder::with_examples();
+    let folder_time = || folder.path("out").metadata().unwrap().modified().unwrap();
+    folder.shoal("opt in/blur.comp.spv -o out/a.spv", 0);
+    let before = folder_time();
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    folder.shoal("opt in/blur.comp.spv -o out/a.spv", 0);
+    assert_eq!(folder_time(), before);
+}
+
+#[test]
 fn a_rerun_leaves_each_output_right_and_no_older_than_its_input() {
     let folder = Folder::with_examples();
     folder.shoal("opt in -o out", 0);
