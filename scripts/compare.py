@@ -14,6 +14,7 @@ in `cpu_us`, and perhaps the user time alone in `user_us`. Naming one leaves out
 import argparse
 import json
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -78,7 +79,7 @@ def main() -> None:
     if "opt" in commands:
         program = options.spirv_opt or yardsticks.build_spirv_opt_stats(WORK)
         sets = {folder.name: measure.against_spirv_opt(setup, program, folder) for folder in folders}
-        print(f"`shoal opt` against `spirv-opt -O` ({output_of('spirv-opt', '--version').strip()}):\n")
+        print(f"`shoal opt` against `spirv-opt -O` ({subprocess.getoutput('spirv-opt --version')}):\n")
         print(tables.against_spirv_opt(tables.with_sums(sets)))
 
 

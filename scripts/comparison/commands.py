@@ -28,7 +28,8 @@ class Usage:
 
 
 def find(program: str) -> Path:
-    return Path(shutil.which(program) or sys.exit(f"compare.py: {program} is missing; --install gets what is needed"))
+    found = shutil.which(program) or sys.exit(f"compare.py: {program} is missing; --install gets what is needed")
+    return Path(found).absolute()
 
 
 def output_of(program: Word, *arguments: Word, cwd: Path | None = None, allowed: tuple[int, ...] = (0,)) -> str:
