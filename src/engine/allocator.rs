@@ -13,6 +13,12 @@ use mimalloc::MiMalloc;
 
 const PAGE_BYTES: usize = 2 << 20;
 
+/// As from `malloc`. The reader of ELF files counts on it for a `Vec<u8>`.
+const MIN_ALIGNMENT: usize = 16;
+
+/// Huge pages save a thread a few milliseconds of faults, but double its memory.
+const MAX_THREADS_WITH_HUGE_PAGES: usize = 4;
+
 /// It holds an aligned page wherever the loader puts it.
 struct Reserve(UnsafeCell<MaybeUninit<[u8; 2 * PAGE_BYTES]>>);
 
@@ -24,8 +30,19 @@ static RESERVE: Reserve = Reserve(UnsafeCell::new(MaybeUninit::uninit()));
 /// How much of the page is given out. It only grows.
 static USED: AtomicUsize = AtomicUsize::new(0);
 
-/// Leaves the rest of the page unused, so that no two threads get blocks in one cache line.
-pub fn prepare_for_threads() {
+/// Call it before that many threads start. No two of them then get blocks in one cache line of the page.
+pub fn prepare_for_threads(count: usize) {
+    close_page();
+    if count > MAX_THREADS_WITH_HUGE_PAGES {
+        // SAFETY: it takes no pointer, and changes only how the kernel backs new memory.
+        #[cfg(target_os = "linux")]
+        unsafe {
+            libc::prctl(libc::PR_SET_THP_DISABLE, 1usize, 0usize, 0usize, 0usize)
+        };
+    }
+}
+
+fn close_page() {
     USED.store(PAGE_BYTES, Ordering::Relaxed);
 }
 
@@ -41,10 +58,10 @@ fn take(layout: Layout) -> Option<*mut u8> {
 #[inline(never)]
 fn take_from_page(layout: Layout) -> Option<*mut u8> {
     let page = RESERVE.0.get().cast::<u8>().map_addr(|address| address.next_multiple_of(PAGE_BYTES));
-    let end = |used: usize| used.next_multiple_of(layout.align()) + layout.size();
+    let end = |used: usize| used.next_multiple_of(layout.align().max(MIN_ALIGNMENT)) + layout.size();
     let advance = |used| Some(end(used)).filter(|&end| end <= PAGE_BYTES && layout.align() <= PAGE_BYTES);
     let Ok(used) = USED.try_update(Ordering::Relaxed, Ordering::Relaxed, advance) else {
-        prepare_for_threads();
+        close_page();
         return None;
     };
     #[cfg(target_os = "linux")]

@@ -38,7 +38,7 @@ impl Threads {
         if let Some(pool) = self.pool.get() {
             return Ok(pool);
         }
-        allocator::prepare_for_threads();
+        allocator::prepare_for_threads(self.count());
         let pool = ThreadPoolBuilder::new().num_threads(self.count()).stack_size(STACK_BYTES).build()?;
         Ok(self.pool.get_or_init(|| pool))
     }
