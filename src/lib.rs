@@ -54,6 +54,8 @@ mod output;
 #[cfg(feature = "cli")]
 mod page;
 #[cfg(feature = "cli")]
+mod paths;
+#[cfg(feature = "cli")]
 mod report;
 #[cfg(feature = "cli")]
 mod store;
