@@ -8,8 +8,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::input::has_extension;
 use crate::output::console;
+use crate::paths::has_extension;
 
 const MOST_BYTES: u64 = 4 << 20;
 /// A module may name one file in many ways.

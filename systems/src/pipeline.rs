@@ -1,13 +1,14 @@
 //! A target's passes in order, and the one wrapper that skips, times, dumps and verifies them.
 //!
-//! The systems run from a plain list. Their order is given, and a `Schedule` would take longer to find it again
-//! than a small shader takes to compile. For the same reason, systems with the same list of parameters share its
-//! state, so a `Local` needs a type that is the pass's own.
+//! Making a system's queries takes longer than running it on a small shader. So systems with the same list of
+//! parameters share its state, and a `Local` needs a type that is the pass's own.
 
 use std::any::{Any, TypeId};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use ahash::AHashMap;
 use bevy_ecs::prelude::*;
+use bevy_ecs::schedule::{Chain, LogLevel, ScheduleBuildSettings, ScheduleConfigs};
 use bevy_ecs::system::SystemState;
 use shoal_components::guard::RUNNING_PASS;
 use shoal_components::job::{Emit, Options};
@@ -35,13 +36,16 @@ pub struct Pipeline {
     pub(crate) options: Options,
     pub(crate) passes: Vec<PassInfo>,
     steps: Vec<Step>,
-    states: States,
+    /// Made of the steps, when it first runs.
+    schedule: Option<Schedule>,
     has_emitted: bool,
 }
 
 /// Each `SystemState`, by the type of its parameters.
-type States = AHashMap<TypeId, Box<dyn Any + Send>>;
-type System = Box<dyn FnMut(&mut World, &mut States) + Send>;
+#[derive(Default)]
+struct States(AHashMap<TypeId, Box<dyn Any + Send>>);
+
+type System = Box<dyn FnMut(&mut World, &mut States) + Send + Sync>;
 
 struct Step {
     /// Its name, unless it only wraps a pass.
@@ -56,7 +60,7 @@ impl<Marker, F: SystemParamFunction<Marker, In = (), Out = (), Param: 'static>> 
 
 fn boxed<Marker, F: Pass<Marker>>(mut function: F) -> System {
     Box::new(move |world, states| {
-        let state = states.entry(TypeId::of::<F::Param>());
+        let state = states.0.entry(TypeId::of::<F::Param>());
         let state = state.or_insert_with(|| Box::new(SystemState::<F::Param>::new(world)));
         let state: &mut SystemState<F::Param> = state.downcast_mut().expect("its key is its type");
         function.run((), state.get_mut(world).expect("the world has every resource"));
@@ -77,7 +81,7 @@ impl Pipeline {
             options: options.clone(),
             passes: Vec::new(),
             steps: Vec::new(),
-            states: States::default(),
+            schedule: None,
             has_emitted: false,
         }
     }
@@ -153,14 +157,37 @@ impl Pipeline {
 
     /// It must be the same world each time.
     pub(crate) fn run(&mut self, world: &mut World) {
-        for step in &mut self.steps {
-            let _span = step.pass.map(|name| {
+        self.schedule.get_or_insert_with(|| schedule_of(std::mem::take(&mut self.steps))).run(world);
+    }
+}
+
+fn schedule_of(steps: Vec<Step>) -> Schedule {
+    let states = Arc::new(Mutex::new(States::default()));
+    let systems = steps.into_iter().map(|Step { pass, mut system }| {
+        let states = states.clone();
+        let wrapped = move |world: &mut World| {
+            let _span = pass.map(|name| {
                 RUNNING_PASS.set(name);
                 tracing::debug_span!("pass", name).entered()
             });
-            (step.system)(world, &mut self.states);
-        }
-    }
+            system(world, &mut states.lock().unwrap_or_else(PoisonError::into_inner));
+        };
+        wrapped.into_configs()
+    });
+    let systems = ScheduleConfigs::Configs {
+        configs: systems.collect(),
+        collective_conditions: Vec::new(),
+        metadata: Chain::Unchained,
+    };
+    let mut schedule = Schedule::default();
+    // No pass defers anything, and each check of the graph adds to the start of every process.
+    schedule.set_apply_final_deferred(false).set_build_settings(ScheduleBuildSettings {
+        hierarchy_detection: LogLevel::Ignore,
+        auto_insert_apply_deferred: false,
+        ..ScheduleBuildSettings::default()
+    });
+    schedule.add_systems(systems.chain());
+    schedule
 }
 
 type MachineColumns<'w, 's> = (
