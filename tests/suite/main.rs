@@ -11,6 +11,7 @@ mod gen9;
 mod growth;
 mod halves;
 mod inspect;
+mod latency;
 mod library;
 mod passes;
 mod pointers;

@@ -37,7 +37,9 @@ fn every_file_test_passes() {
 #[test]
 fn each_file_in_the_folder_of_a_pass_has_a_test_that_fails_without_it() {
     let five = ["ssa", "fold", "select-conversion", "spill-typing", "indirect-expansion"];
-    for pass in five.into_iter().chain(["schedule", "allocate", "tidy-branches", "waits", "hazards"]) {
+    for pass in
+        five.into_iter().chain(["hoist-loads", "schedule", "allocate", "tidy-branches", "waits", "hazards"])
+    {
         assert!(files(pass).count() > 0, "{pass} has no file tests");
         for path in files(pass) {
             let is_missed = split(&path).iter().any(|(_, text)| FileTest::new(text).unwrap().misses(pass));
