@@ -39,7 +39,7 @@ impl<V: Edits> Ir<'_, V> {
         first
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add_value(&mut self, ty: TypeId, definition: Definition) -> ValueId {
         let value = ValueId(self.take_rows(Kind::Value, 1));
         self.typed[value] = Typed(ty);
@@ -67,8 +67,17 @@ impl<V: Edits> Ir<'_, V> {
         Run { first, count }
     }
 
+    /// Fresh rows with what `map` makes of each of `run`.
+    #[inline(always)]
+    pub fn map_operands(&mut self, run: Run, map: impl Fn(Operand) -> Operand) -> Run {
+        let first = self.take_rows(Kind::Operand, run.count as usize);
+        let (old, fresh) = self.operand_rows.rows.split_at_mut(first as usize);
+        fresh.iter_mut().zip(&old[run.range()]).for_each(|(row, &operand)| *row = map(operand));
+        Run { first, ..run }
+    }
+
     /// An instruction that is in no block yet, with the cursor's origin.
-    #[inline]
+    #[inline(always)]
     pub fn add_inst(&mut self, operation: Operation, result_type: Option<TypeId>, operands: Run) -> InstId {
         let inst = InstId(self.take_rows(Kind::Inst, 1));
         let results = match result_type {
@@ -83,7 +92,7 @@ impl<V: Edits> Ir<'_, V> {
     }
 
     /// Puts an instruction into a block, ahead of `next` or, if that is `NONE`, last.
-    #[inline]
+    #[inline(always)]
     pub fn link(&mut self, block: BlockId, next: InstId, inst: InstId) {
         let previous = match next.get() {
             Some(next) => std::mem::replace(&mut self.links[next].previous, inst),
@@ -170,7 +179,7 @@ impl<V: Edits> Ir<'_, V> {
     }
 
     /// The list moves to fresh rows if it grows.
-    #[inline]
+    #[inline(always)]
     pub fn set_operands(&mut self, inst: InstId, operands: &[Operand]) {
         if operands.len() > self.signature[inst].operands.count as usize {
             self.signature[inst].operands = self.add_operands(operands.iter().copied());
@@ -198,13 +207,16 @@ impl<V: Edits> Ir<'_, V> {
     }
 
     /// Makes an instruction read the starts of its operands' chains of copies.
-    #[inline]
+    #[inline(always)]
     pub fn resolve_operands(&mut self, inst: InstId) {
-        if self.arguments(inst).any(|value| self.produced_by(value, Op::Copy).is_some()) {
-            self.read_past_copies(inst);
+        for operand in self.operands(inst) {
+            if operand.is_value() && self.produced_by(operand.value(), Op::Copy).is_some() {
+                return self.read_past_copies(inst);
+            }
         }
     }
 
+    #[inline(never)]
     fn read_past_copies(&mut self, inst: InstId) {
         for id in self.operand_ids(inst) {
             let Some(value) = self.operand_rows[id].as_value() else { continue };
@@ -217,11 +229,14 @@ impl<V: Edits> Ir<'_, V> {
     }
 
     pub fn resolve_copies(&mut self, function: FunctionId) {
-        self.each_inst(function, Self::resolve_operands);
+        let mut insts = self.walk_function(function);
+        while let Some(inst) = insts.next(self) {
+            self.resolve_operands(inst);
+        }
     }
 
     /// Visits the phis of a block, which may be removed meanwhile.
-    #[inline]
+    #[inline(always)]
     pub fn each_phi(&mut self, block: BlockId, mut visit: impl FnMut(&mut Self, InstId)) {
         let mut insts = self.walk(block);
         while let Some(phi) = insts.next(self).filter(|&inst| self.op(inst) == Op::Phi) {

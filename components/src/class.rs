@@ -10,6 +10,14 @@ impl Op {
     pub fn is_in(self, Class(first, last): Class) -> bool {
         (first..=last).contains(&self)
     }
+
+    /// Whether no operand, and no result, can be or hold a pointer or a handle.
+    #[inline]
+    pub fn is_on_numbers(self) -> bool {
+        self.is_in(Class(Op::FToU, Op::FwidthCoarse)) && !matches!(self, Op::Modf | Op::Frexp)
+            || self.is_in(Class(Op::Shuffle, Op::InsertDynamic))
+            || self.is_in(Class(Op::Branch, Op::Switch))
+    }
 }
 
 pub const UNKNOWN_GLOBAL: Class = Class(Op::Opaque, Op::Specialized);

@@ -1,9 +1,11 @@
 //! Constants and undefs: values in no block, one for each type and content.
 
+use std::collections::hash_map::Entry;
+
 use ahash::AHashMap;
 use half::f16;
 
-use crate::{Definition, Edits, Ir, Op, Operation, TypeId, ValueId, View};
+use crate::{Definition, Edits, Ir, Kind, Op, Operation, TypeId, ValueId, View};
 
 #[derive(Debug, Default)]
 pub(crate) struct Constants {
@@ -76,12 +78,12 @@ impl<V: Edits> Ir<'_, V> {
     pub fn constant(&mut self, ty: TypeId, bits: u64) -> ValueId {
         debug_assert!(ty.is_scalar() || bits == 0);
         let bits = bits & ty.mask();
-        if let Some(&known) = self.constants.scalars.get(&(ty, bits)) {
-            return known;
-        }
-        let value = self.add_value(ty, Definition::Constant(bits));
-        self.constants.scalars.insert((ty, bits), value);
-        value
+        let next = ValueId(self.count(Kind::Value) as u32);
+        match self.constants.scalars.entry((ty, bits)) {
+            Entry::Occupied(known) => return *known.get(),
+            Entry::Vacant(vacant) => vacant.insert(next),
+        };
+        self.add_value(ty, Definition::Constant(bits))
     }
 
     #[inline]

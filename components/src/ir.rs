@@ -105,6 +105,19 @@ impl BlockWalk {
     }
 }
 
+/// Walks the instructions of all a function's blocks.
+pub struct FunctionWalk(BlockWalk, InstWalk);
+
+impl FunctionWalk {
+    #[inline(always)]
+    pub fn next(&mut self, ir: &Ir<impl View>) -> Option<InstId> {
+        while self.1.0.is_none() {
+            self.1 = ir.walk(self.0.next(ir)?);
+        }
+        self.1.next(ir)
+    }
+}
+
 impl<V: View> Ir<'_, V> {
     /// For code that only reads, so that it need not be generic.
     pub fn reading(&mut self) -> ReadIr<'_> {
@@ -148,7 +161,10 @@ impl<V: View> Ir<'_, V> {
     #[inline]
     pub fn has_any<const N: usize>(&self, ops: [Op; N]) -> bool {
         let rows = &self.operation.rows[..self.count(Kind::Inst)];
-        rows.iter().fold(false, |found, row| ops.iter().fold(found, |found, &op| found | (row.op == op)))
+        let is_one = |row: &Operation| ops.iter().any(|&op| row.op == op);
+        // Whole chunks spare most of the loop's own steps.
+        let (chunks, rest) = rows.as_chunks::<8>();
+        chunks.iter().any(|chunk| chunk.iter().any(is_one)) || rest.iter().any(is_one)
     }
 
     /// Every function, removed ones included.
@@ -175,7 +191,8 @@ impl<V: View> Ir<'_, V> {
 
     #[inline]
     pub fn insts_of(&self, function: FunctionId) -> impl Iterator<Item = InstId> {
-        self.blocks_of(function).flat_map(|block| self.insts(block))
+        let mut walk = self.walk_function(function);
+        std::iter::from_fn(move || walk.next(self))
     }
 
     /// The instructions of every function.
@@ -205,6 +222,11 @@ impl<V: View> Ir<'_, V> {
     #[inline]
     pub fn walk_back(&self, block: BlockId) -> InstWalk {
         InstWalk(self.body[block].last)
+    }
+
+    #[inline]
+    pub fn walk_function(&self, function: FunctionId) -> FunctionWalk {
+        FunctionWalk(self.walk_blocks(function), InstWalk(InstId::NONE))
     }
 
     #[inline]
@@ -379,6 +401,7 @@ impl<V: View> Ir<'_, V> {
     }
 
     /// Whether a value points to memory that only its own invocation sees.
+    #[inline]
     pub fn is_local(&self, pointer: ValueId) -> bool {
         matches!(self.storage_class(pointer), Some(StorageClass::Function | StorageClass::Private))
     }
@@ -386,7 +409,8 @@ impl<V: View> Ir<'_, V> {
     /// Whether a value of this type may be undefined, and pass through a phi, a select or a local variable.
     #[inline]
     pub fn is_data(&self, ty: TypeId) -> bool {
-        !self.types.extent(ty).contents.intersects(Contents::HANDLES | self.shader.storage_only)
+        ty.is_numeric() && self.shader.storage_only.is_empty()
+            || !self.types.extent(ty).contents.intersects(Contents::HANDLES | self.shader.storage_only)
     }
 
     /// Whether a value of this type is an image, a sampler, an opaque object or an array of them.

@@ -1,5 +1,7 @@
 //! Types. Scalars, vectors and matrices are spelled out in their id; the others are interned.
 
+use std::collections::hash_map::Entry;
+
 use ahash::{AHashMap, AHashSet};
 use bitflags::bitflags;
 pub use spirv::StorageClass;
@@ -334,10 +336,12 @@ impl Types {
         self.surviving_members.clear();
     }
 
+    #[inline]
     pub fn interned_count(&self) -> usize {
         self.rows.len()
     }
 
+    #[inline]
     pub fn interned_id(index: usize) -> TypeId {
         TypeId(FIRST_INTERNED + index as u32)
     }
@@ -358,12 +362,11 @@ impl Types {
     }
 
     pub fn intern(&mut self, ty: Type) -> TypeId {
-        if let Some(&id) = self.known.get(&ty) {
-            return id;
-        }
-        let id = self.add(ty);
-        self.known.insert(ty, id);
-        id
+        match self.known.entry(ty) {
+            Entry::Occupied(known) => return *known.get(),
+            Entry::Vacant(vacant) => vacant.insert(Self::interned_id(self.rows.len())),
+        };
+        self.add(ty)
     }
 
     /// Adds a type that differs from every other.
@@ -413,12 +416,14 @@ impl Types {
     }
 
     /// Where a member of a struct of the input is now.
+    #[inline]
     pub fn member_position(&self, source_id: u32, declared: u32) -> Option<u32> {
         let Some(kept) = self.surviving_members.get(&source_id) else { return Some(declared) };
         kept.binary_search(&declared).ok().map(|position| position as u32)
     }
 
     /// A type's id in the module that it was read from, or 0.
+    #[inline]
     pub fn source_id(&self, id: TypeId) -> u32 {
         let plain = || self.plain_source_ids.iter().find(|entry| entry.0 == id).map_or(0, |entry| entry.1);
         self.row(id).map_or_else(plain, |row| row.source_id)
@@ -480,6 +485,7 @@ impl Types {
         self.members_of(self.get(id))
     }
 
+    #[inline]
     pub(crate) fn members_of(&self, ty: Type) -> &[Member] {
         match ty {
             Type::Struct { first_member: first, member_count: count, .. } => {

@@ -5,11 +5,15 @@ use bumpalo::Bump;
 use super::require_order;
 use crate::{Analyses, BlockId, Dominance, FlowIr, FunctionId};
 
+#[inline]
 pub fn require_dominance(ir: &mut FlowIr, function: FunctionId, bump: &Bump) {
     require_order(ir, function, bump);
-    if ir.functions[function].valid.contains(Analyses::DOMINANCE) {
-        return;
+    if !ir.functions[function].valid.contains(Analyses::DOMINANCE) {
+        find_dominance(ir, function);
     }
+}
+
+fn find_dominance(ir: &mut FlowIr, function: FunctionId) {
     ir.functions[function].valid |= Analyses::DOMINANCE;
 
     let mut blocks = ir.walk_blocks(function);

@@ -13,11 +13,15 @@ use crate::{
 
 const UNSEEN: u32 = 1 << 31;
 
+#[inline]
 pub fn require_order(ir: &mut FlowIr, function: FunctionId, bump: &Bump) {
-    let Function { valid, first_block, last_block, .. } = ir.functions[function];
-    if valid.contains(Analyses::ORDER) || first_block.is_none() {
-        return;
+    if !ir.functions[function].valid.contains(Analyses::ORDER) && ir.has_body(function) {
+        find_order(ir, function, bump);
     }
+}
+
+fn find_order(ir: &mut FlowIr, function: FunctionId, bump: &Bump) {
+    let Function { first_block, last_block, .. } = ir.functions[function];
     ir.functions[function].valid = Analyses::ORDER;
     if first_block == last_block {
         ir.flow[first_block] = Flow { reachable: true, ..Flow::default() };
