@@ -4,6 +4,7 @@ use shoal_components::{Op, Operation, TypeId, sign_extend};
 
 use super::{Number, sign_bit};
 
+#[inline(always)]
 pub(super) fn evaluate(operation: Operation, result: TypeId, operands: &[Number]) -> Option<u64> {
     let operand = |position: usize| operands.get(position).copied().unwrap_or(operands[0]);
     let (first, second, third) = (operands[0], operand(1), operand(2));

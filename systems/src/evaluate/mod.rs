@@ -12,7 +12,9 @@ mod tests;
 mod vector;
 
 use arrayvec::ArrayVec;
-use shoal_components::{Denormals, Flags, FloatMode, Modifiers, Operation, Traits, TypeId, sign_extend};
+use shoal_components::{
+    Denormals, Flags, FloatMode, Modifiers, Op, Operation, Traits, TypeId, class, sign_extend,
+};
 
 pub use constant::constant;
 pub(crate) use precision::Precision;
@@ -83,6 +85,18 @@ pub fn scalar(operation: Operation, result: TypeId, operands: &[Number], modes: 
     };
     let is_plain = operation.factor == 0 && !operation.flags.contains(Flags::SATURATE);
     Some(if is_plain { bits & result.mask() } else { scale_and_saturate(operation, result, bits, modes) })
+}
+
+/// [`scalar`] for arithmetic or a compare on one or two 32-bit integers. `None` for any other opcode too.
+#[inline]
+pub fn word(op: Op, first: u32, second: u32) -> Option<u32> {
+    let is_on_words = op.is_in(class::INTEGER) || op.is_in(class::INTEGER_COMPARE);
+    if !is_on_words || op.info().least_operands > 2 {
+        return None;
+    }
+    let operands = [first, second].map(|bits| Number { ty: TypeId::U32, bits: bits.into() });
+    integer::evaluate(Operation { op, ..Operation::default() }, TypeId::U32, &operands)
+        .map(|bits| bits as u32)
 }
 
 #[inline]

@@ -5,6 +5,8 @@ use shoal_components::{
     Definition, EditIr, Flags, InstId, Op, Operand, Operation, StorageClass, TypeId, ValueId,
 };
 
+use super::rules::Shape;
+use super::survey::Survey;
 use super::{Folded, Folder};
 
 const LONGEST_CHAIN: usize = 10;
@@ -16,14 +18,20 @@ fn loaded_descriptor(ir: &EditIr, value: ValueId) -> Option<ValueId> {
 }
 
 impl Folder<'_, '_, '_> {
+    #[inline(always)]
     pub(super) fn fold_access_chain(&mut self, inst: InstId) -> Option<Folded> {
         let (base, indices) = self.ir.operands(inst).split_first()?;
         if indices.is_empty() && self.ir.ty(base.value()) == self.ir.result_type(inst) {
             return Some(Folded::Into(base.value()));
         }
         let inner = self.ir.produced_by(base.value(), Op::AccessChain)?;
+        self.join_chains(inner, inst)
+    }
+
+    #[inline(never)]
+    fn join_chains(&mut self, inner: InstId, inst: InstId) -> Option<Folded> {
         let mut joined = ArrayVec::<Operand, LONGEST_CHAIN>::try_from(self.ir.operands(inner)).ok()?;
-        joined.try_extend_from_slice(indices).ok()?;
+        joined.try_extend_from_slice(&self.ir.operands(inst)[1..]).ok()?;
         self.ir.set_operands(inst, &joined);
         let Operation { flags, immediate: in_bounds, .. } = self.ir.operation[inner];
         self.ir.operation[inst].flags |= flags & Flags::NON_UNIFORM;
@@ -33,6 +41,7 @@ impl Folder<'_, '_, '_> {
 
     /// The reader copies an image from a local to another just ahead of its texel pointer. Once that
     /// copy is a load of a descriptor, the texel pointer can name the descriptor.
+    #[inline(never)]
     pub(super) fn fold_texel_pointer(&mut self, inst: InstId) -> Option<Folded> {
         let ir = &mut *self.ir;
         let store = ir.links[inst].previous.get().filter(|&previous| ir.op(previous) == Op::Store)?;
@@ -44,6 +53,7 @@ impl Folder<'_, '_, '_> {
     }
 
     /// A part of a loaded array of descriptors is loaded by itself.
+    #[inline(never)]
     pub(super) fn load_extracted_descriptor(&mut self, extract: InstId) -> Option<Folded> {
         let ir = &mut *self.ir;
         let (whole, ty) = (ir.argument(extract, 0), ir.result_type(extract));
@@ -61,18 +71,20 @@ impl Folder<'_, '_, '_> {
     }
 
     /// Moves the constant term of a place's offset, or of its address, into the immediate.
-    #[inline]
-    pub(super) fn fold_offset(&mut self, inst: InstId) {
-        self.absorb_constant_term(inst, 2);
-        if self.ir.ty(self.ir.argument(inst, 0)) == TypeId::U64
-            && self.ir.as_constant(self.ir.argument(inst, 2)) == Some(0)
-        {
+    #[inline(always)]
+    pub(super) fn fold_offset(&mut self, inst: InstId, survey: Survey) {
+        let has_term = |position| survey.shape(position) == Shape::of(Op::IAdd);
+        let is_zero = |ir: &EditIr| ir.as_constant(ir.argument(inst, 2)) == Some(0);
+        if has_term(2) || survey.shape(2).is_constant() && !is_zero(self.ir) {
+            self.absorb_constant_term(inst, 2);
+        }
+        if has_term(0) && self.ir.ty(self.ir.argument(inst, 0)) == TypeId::U64 && is_zero(self.ir) {
             self.absorb_constant_term(inst, 0);
         }
     }
 
     /// Hardware has no negative immediates, so such a term stays in a sum that accesses can share.
-    #[inline]
+    #[inline(never)]
     pub(super) fn absorb_constant_term(&mut self, inst: InstId, position: usize) -> Option<Folded> {
         let value = self.ir.argument(inst, position);
         let ty = self.ir.ty(value);

@@ -1,7 +1,7 @@
 //! Parts of structs, arrays, matrices and vectors.
 
 use arrayvec::ArrayVec;
-use shoal_components::{InstId, Ir, Op, Operand, ValueId, View};
+use shoal_components::{InstId, Ir, Op, Operand, TypeId, ValueId, View};
 
 use super::{Folded, Folder};
 use crate::passes::edit::common;
@@ -14,6 +14,7 @@ const LONGEST_SEARCH: u32 = 256;
 type Path = ArrayVec<Operand, 8>;
 
 /// The operand of a vector's `Construct` that holds a lane, and the lane within it.
+#[inline]
 pub(in crate::passes) fn constructed_lane(
     ir: &Ir<impl View>,
     construct: InstId,
@@ -30,6 +31,7 @@ pub(in crate::passes) fn constructed_lane(
 }
 
 /// The source and lane that a `Shuffle` takes a lane from, unless it leaves it undefined.
+#[inline]
 pub(in crate::passes) fn shuffled_lane(
     ir: &Ir<impl View>,
     shuffle: InstId,
@@ -45,13 +47,45 @@ pub(in crate::passes) fn shuffled_lane(
 }
 
 impl Folder<'_, '_, '_> {
+    #[inline(always)]
     pub(super) fn fold_extract(&mut self, inst: InstId) -> Option<Folded> {
-        let start = self.ir.argument(inst, 0);
-        let is_transparent =
-            |producer| matches!(self.ir.op(producer), Op::Construct | Op::Extract | Op::Insert | Op::Shuffle);
-        if self.ir.operands(inst).len() > 1 && !self.ir.producer(start).is_some_and(is_transparent) {
-            return self.load_extracted_descriptor(inst);
+        let (start, path) = self.ir.operands(inst).split_first()?;
+        let start = start.value();
+        let maker = self.ir.producer(start).map(|producer| self.ir.op(producer));
+        match (maker, path) {
+            (Some(Op::Construct | Op::Insert | Op::Shuffle), [lane]) if self.ir.ty(start).is_vector() => {
+                self.find_lane(inst, start, lane.payload)
+            }
+            (Some(Op::Construct | Op::Extract | Op::Insert | Op::Shuffle), _) | (_, []) => {
+                self.find_part(inst, start)
+            }
+            (Some(Op::Load), _) if !self.ir.ty(start).is_numeric() => self.load_extracted_descriptor(inst),
+            _ => None,
         }
+    }
+
+    /// As [`find_part`](Self::find_part), which it leaves all but inserts and constructs to.
+    #[inline(never)]
+    fn find_lane(&mut self, inst: InstId, start: ValueId, lane: u32) -> Option<Folded> {
+        let (ir, mut whole) = (&*self.ir, start);
+        for _ in 0..TypeId::MAX_LANES {
+            let Some(producer) = ir.producer(whole) else { break };
+            match (ir.op(producer), ir.operands(producer)) {
+                (Op::Insert, [part, _, written]) if written.payload == lane => {
+                    return Some(Folded::Into(part.value()));
+                }
+                (Op::Insert, [_, rest, _]) => whole = rest.value(),
+                (Op::Construct, parts) if parts.len() == ir.ty(whole).lanes() as usize => {
+                    return Some(Folded::Into(parts.get(lane as usize)?.value()));
+                }
+                _ => break,
+            }
+        }
+        self.find_part(inst, start)
+    }
+
+    #[inline(never)]
+    fn find_part(&mut self, inst: InstId, start: ValueId) -> Option<Folded> {
         let (mut whole, mut path) = (start, Path::try_from(&self.ir.operands(inst)[1..]).ok()?);
         for _ in 0..LONGEST_SEARCH {
             if path.is_empty() {
@@ -106,6 +140,7 @@ impl Folder<'_, '_, '_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn fold_insert(&mut self, inst: InstId) -> Option<Folded> {
         let (object, base) = (self.ir.argument(inst, 0), self.ir.argument(inst, 1));
         let path = &self.ir.operands(inst)[2..];
@@ -156,6 +191,7 @@ impl Folder<'_, '_, '_> {
         Some(self.rewrite(inst, Op::Construct, parts))
     }
 
+    #[inline(never)]
     pub(super) fn fold_construct(&mut self, inst: InstId) -> Option<Folded> {
         let ty = self.ir.result_type(inst);
         if ty.is_vector() {
@@ -171,6 +207,7 @@ impl Folder<'_, '_, '_> {
     }
 
     /// An access whose index turned out constant.
+    #[inline(never)]
     pub(super) fn fold_indexed(&mut self, inst: InstId) -> Option<Folded> {
         let op = self.ir.op(inst);
         let (index_at, object_at) = if op == Op::InsertDynamic { (2, 1) } else { (1, 2) };
@@ -201,6 +238,7 @@ impl Folder<'_, '_, '_> {
             .then(|| Folded::Into(ir.argument(write, 2)))
     }
 
+    #[inline(never)]
     pub(super) fn fold_select(&mut self, inst: InstId) -> Option<Folded> {
         let ir = &mut *self.ir;
         let [condition, if_true, if_false] = [0, 1, 2].map(|position| ir.argument(inst, position));

@@ -9,6 +9,7 @@ use crate::passes::edit::common;
 
 impl Folder<'_, '_, '_> {
     /// For a `Bitcast` or a `CopyLogical`.
+    #[inline(never)]
     pub(super) fn fold_cast(&mut self, inst: InstId) -> Option<Folded> {
         let (source, ty) = (self.ir.argument(inst, 0), self.ir.result_type(inst));
         if self.ir.ty(source) == ty {
@@ -28,6 +29,7 @@ impl Folder<'_, '_, '_> {
     }
 
     /// For a `UConvert` or an `SConvert`.
+    #[inline(never)]
     pub(super) fn fold_resize(&mut self, inst: InstId) -> Option<Folded> {
         let (op, source, ty) = (self.ir.op(inst), self.ir.argument(inst, 0), self.ir.result_type(inst));
         let (middle, last) = (self.ir.ty(source).bits(), ty.bits());
@@ -55,6 +57,7 @@ impl Folder<'_, '_, '_> {
     }
 
     /// Widening is exact, so a conversion behind it can start from the narrow number.
+    #[inline(never)]
     pub(super) fn fold_float_resize(&mut self, inst: InstId) -> Option<Folded> {
         let (source, ty) = (self.ir.argument(inst, 0), self.ir.result_type(inst));
         let origin = self.ir.argument(self.ir.produced_by(source, Op::FConvert)?, 0);
@@ -64,6 +67,7 @@ impl Folder<'_, '_, '_> {
     }
 
     /// A conversion to an integer truncates by itself, and an unsigned one is undefined from -1 down.
+    #[inline(never)]
     pub(super) fn skip_rounding(&mut self, inst: InstId) -> Option<Folded> {
         let (op, rounding) = (self.ir.op(inst), self.ir.producer(self.ir.argument(inst, 0))?);
         let Operation { op: kind, factor, .. } = self.ir.operation[rounding];
@@ -71,6 +75,7 @@ impl Folder<'_, '_, '_> {
             .then(|| self.rewrite(inst, op, &[self.ir.operand(rounding, 0)]))
     }
 
+    #[inline(never)]
     pub(super) fn fold_join(&mut self, inst: InstId) -> Option<Folded> {
         let ir = &*self.ir;
         let (lowest, higher) = ir.operands(inst).split_first()?;
@@ -90,6 +95,7 @@ impl Folder<'_, '_, '_> {
         (ir.ty(source) == ir.result_type(inst)).then_some(Folded::Into(source))
     }
 
+    #[inline(never)]
     pub(super) fn fold_part(&mut self, inst: InstId) -> Option<Folded> {
         let (whole, ty) = (self.ir.argument(inst, 0), self.ir.result_type(inst));
         let offset = self.ir.immediate(inst).checked_mul(ty.bits())?;
@@ -117,6 +123,7 @@ impl Folder<'_, '_, '_> {
 
     /// An operation on a choice of two constants is a choice of two others. So a compare of a
     /// compare's result with zero comes down to that compare, or to its inverse.
+    #[inline(never)]
     pub(super) fn apply_to_selected_constants(&mut self, inst: InstId) -> Option<Folded> {
         let (chosen, ty) = (self.ir.argument(inst, 0), self.ir.result_type(inst));
         let select = self.ir.producer(chosen)?;

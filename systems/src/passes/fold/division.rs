@@ -24,6 +24,7 @@ struct Sequence<'f, 'i, 'a, 'b> {
 }
 
 impl Folder<'_, '_, '_> {
+    #[inline(never)]
     pub(super) fn expand_division(&mut self, inst: InstId) -> Option<Folded> {
         if self.ir.shader.phase != Phase::Scalar {
             return None;

@@ -1,23 +1,36 @@
 //! What is known of values. Each fact is worked out only once a rule asks for it.
 
+use bitflags::bitflags;
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::job::FloatRules;
 use shoal_components::{
-    Definition, EditIr, Handle, InstId, Kind, Op, Phase, Stage, Traits, TypeId, ValueId, class,
+    Definition, EditIr, FunctionId, Handle, InstId, Kind, Op, Operand, Phase, Stage, Traits, TypeId, ValueId,
+    class,
 };
 use spirv::BuiltIn;
 
 use super::Folder;
+use super::survey::Shapes;
 
 const DEEPEST_BIT_SEARCH: u32 = 10;
 
-#[derive(Clone, Copy, Default)]
-struct Usage {
+bitflags! {
     /// It only guides choices: readers that die during the sweep still count.
-    readers: u8,
-    feeds_address: bool,
-    feeds_test: bool,
+    #[derive(Clone, Copy, Default)]
+    struct Usage: u8 {
+        const READ = 1;
+        const READ_AGAIN = 1 << 1;
+        const FEEDS_ADDRESS = 1 << 2;
+        const FEEDS_TEST = 1 << 3;
+    }
+}
+
+impl Usage {
+    #[inline(always)]
+    fn add(&mut self, other: Self) {
+        *self |= other | Self::from_bits_retain((*self & other & Self::READ).bits() << 1);
+    }
 }
 
 pub(super) struct Facts<'b> {
@@ -43,9 +56,7 @@ impl<'b> Facts<'b> {
         if let Some(&old) = self.usage.get(old.index())
             && let Some(new) = self.usage.get_mut(new.index())
         {
-            new.readers = new.readers.saturating_add(old.readers);
-            new.feeds_address |= old.feeds_address;
-            new.feeds_test |= old.feeds_test;
+            new.add(old);
         }
     }
 
@@ -54,7 +65,7 @@ impl<'b> Facts<'b> {
         if self.counted {
             let inherited = self.usage.get(user.index()).copied().unwrap_or_default();
             self.usage.resize(new.index(), Usage::default());
-            self.usage.push(Usage { readers: 1, ..inherited });
+            self.usage.push((inherited | Usage::READ) - Usage::READ_AGAIN);
         }
     }
 }
@@ -87,21 +98,70 @@ fn from_bit(lowest: u32) -> u64 {
     u64::MAX.checked_shl(lowest).unwrap_or(0)
 }
 
+#[inline(never)]
+fn count_uses(ir: &EditIr, function: FunctionId, shapes: &Shapes, usage: &mut [Usage]) {
+    let mut blocks = ir.walk_blocks_back(function);
+    while let Some(block) = blocks.previous(ir) {
+        let (mut insts, is_in_loop) = (ir.walk_back(block), ir.flow[block].loop_depth != 0);
+        while let Some(inst) = insts.previous(ir) {
+            let (op, operands) = (ir.op(inst), ir.operands(inst));
+            let own = usage.get(ir.result(inst).index()).copied().unwrap_or_default();
+            let mut count = |operands: &[Operand], given: Usage| {
+                for value in operands.iter().filter_map(|operand| operand.as_value()) {
+                    let value = if shapes.may_be_replaced(value) { ir.resolve(value) } else { value };
+                    usage[value.index()].add(given | Usage::READ);
+                }
+            };
+            if op.is(Traits::PURE) && !own.contains(Usage::READ) && !is_in_loop {
+                continue;
+            }
+            let tested = own & Usage::FEEDS_TEST;
+            let given = match op {
+                Op::IAdd | Op::ISub | Op::IMul | Op::Or => own & (Usage::FEEDS_ADDRESS | Usage::FEEDS_TEST),
+                Op::Step | Op::FSign | Op::NMin | Op::NMax | Op::NClamp => Usage::FEEDS_TEST,
+                // Their readers are yet to be met.
+                Op::Phi if ir.structure[block].is_loop() => Usage::FEEDS_TEST,
+                Op::Phi => tested,
+                Op::Store if ir.is_local(operands[0].value()) => Usage::FEEDS_TEST,
+                Op::Debug => continue,
+                Op::LoadAt | Op::StoreAt | Op::AtomicAt | Op::IndexedRead | Op::IndexedWrite | Op::Shl => {
+                    let (terms, given) = match op {
+                        Op::Shl => (u32::from(own.contains(Usage::FEEDS_ADDRESS)), tested),
+                        Op::IndexedRead | Op::IndexedWrite => (0b10, tested),
+                        _ => (0b101, Usage::empty()),
+                    };
+                    for (position, operand) in operands.chunks(1).enumerate() {
+                        let is_term = position < 3 && terms >> position & 1 != 0;
+                        count(operand, if is_term { given | Usage::FEEDS_ADDRESS } else { given });
+                    }
+                    continue;
+                }
+                _ if op.is_in(class::TEST) => Usage::FEEDS_TEST,
+                _ if op.is(Traits::PURE) => tested,
+                _ => Usage::empty(),
+            };
+            count(operands, given);
+        }
+    }
+}
+
 impl Folder<'_, '_, '_> {
     pub(super) fn has_one_use(&mut self, value: ValueId) -> bool {
-        self.usage(value).readers <= 1
+        !self.usage(value).contains(Usage::READ_AGAIN)
     }
 
     /// Whether it is a term of a byte offset or of an index into a wide value.
+    #[inline]
     pub(super) fn feeds_address(&mut self, value: ValueId) -> bool {
-        self.ir.shader.phase == Phase::Scalar && self.usage(value).feeds_address
+        self.ir.shader.phase == Phase::Scalar && self.usage(value).contains(Usage::FEEDS_ADDRESS)
     }
 
     /// Whether a NaN or an infinity in it could change the answer of a compare that must keep its own.
     pub(super) fn is_tested(&mut self, value: ValueId) -> bool {
-        self.ir.options.floats != FloatRules::Fast && self.usage(value).feeds_test
+        self.ir.options.floats != FloatRules::Fast && self.usage(value).contains(Usage::FEEDS_TEST)
     }
 
+    #[inline]
     fn usage(&mut self, value: ValueId) -> Usage {
         if !self.facts.counted {
             self.count_uses();
@@ -109,48 +169,11 @@ impl Folder<'_, '_, '_> {
         self.facts.usage.get(value.index()).copied().unwrap_or_default()
     }
 
+    #[inline(never)]
     fn count_uses(&mut self) {
-        let (ir, usage) = (&*self.ir, &mut self.facts.usage);
         self.facts.counted = true;
-        usage.resize(ir.count(Kind::Value), Usage::default());
-        let mut blocks = ir.walk_blocks_back(self.function);
-        while let Some(block) = blocks.previous(ir) {
-            let mut insts = ir.walk_back(block);
-            while let Some(inst) = insts.previous(ir) {
-                let own = usage.get(ir.result(inst).index()).copied().unwrap_or_default();
-                let op = ir.op(inst);
-                if op == Op::Debug
-                    || own.readers == 0 && op.is(Traits::PURE) && ir.flow[block].loop_depth == 0
-                {
-                    continue;
-                }
-                let address_terms = match op {
-                    Op::LoadAt | Op::StoreAt | Op::AtomicAt => 0b101,
-                    Op::IndexedRead | Op::IndexedWrite => 0b10,
-                    Op::IAdd | Op::ISub | Op::IMul | Op::Or if own.feeds_address => 0b11,
-                    Op::Shl if own.feeds_address => 0b1,
-                    _ => 0,
-                };
-                let tests = match op {
-                    Op::Step | Op::FSign | Op::NMin | Op::NMax | Op::NClamp => true,
-                    // Their readers are yet to be met.
-                    Op::Phi if ir.structure[block].is_loop() => true,
-                    Op::Store => ir.is_local(ir.argument(inst, 0)),
-                    Op::Phi => own.feeds_test,
-                    _ => op.is_in(class::TEST) || own.feeds_test && op.is(Traits::PURE),
-                };
-                let mut terms: u32 = address_terms;
-                for operand in ir.operands(inst) {
-                    if let Some(value) = operand.as_value() {
-                        let usage = &mut usage[ir.resolve(value).index()];
-                        usage.readers = usage.readers.saturating_add(1);
-                        usage.feeds_address |= terms & 1 != 0;
-                        usage.feeds_test |= tests;
-                    }
-                    terms >>= 1;
-                }
-            }
-        }
+        self.facts.usage.resize(self.ir.count(Kind::Value), Usage::default());
+        count_uses(self.ir, self.function, &self.shapes, &mut self.facts.usage);
     }
 
     /// The bits that an integer may have set, in any lane. As a number it is an upper bound.
@@ -158,6 +181,7 @@ impl Folder<'_, '_, '_> {
         self.search_bits(value, 0)
     }
 
+    #[inline]
     fn search_bits(&mut self, value: ValueId, depth: u32) -> u64 {
         let ty = self.ir.ty(value);
         let inst = match self.ir.definition[value] {
@@ -168,6 +192,12 @@ impl Folder<'_, '_, '_> {
         if let Some(&Some(zeros)) = self.facts.zero_bits.get(value.index()) {
             return !zeros;
         }
+        self.learn_bits(value, inst, depth)
+    }
+
+    #[inline(never)]
+    fn learn_bits(&mut self, value: ValueId, inst: InstId, depth: u32) -> u64 {
+        let ty = self.ir.ty(value);
         let bits = self.bits_of_result(inst, ty, depth + 1).unwrap_or(u64::MAX) & ty.mask();
         if self.facts.zero_bits.len() <= value.index() {
             self.facts.zero_bits.resize(self.ir.count(Kind::Value), None);
@@ -184,9 +214,13 @@ impl Folder<'_, '_, '_> {
         let operands = Some(self.ir.operands(inst)).filter(|_| op.is(Traits::PURE))?;
         let [first, second, third] =
             [0, 1, 2].map(|at| operands.get(at).and_then(|operand| operand.as_value()));
+        let amount = match op {
+            Op::Shl | Op::UShr | Op::SShr => second,
+            _ => third.filter(|_| op == Op::UBitExtract),
+        };
         let amount =
-            |value: Option<ValueId>| uniform_constant(self.ir, value?).filter(|&bits| bits < width.into());
-        let (shift, count, source_type) = (amount(second), amount(third), self.ir.ty(first?));
+            amount.and_then(|own| uniform_constant(self.ir, own)).filter(|&bits| bits < width.into());
+        let source_type = self.ir.ty(first?);
         let immediate = self.ir.immediate(inst);
         let mut bits = |value: Option<ValueId>| Some(self.search_bits(value?, depth));
         let is_positive = |bits: u64| bits <= source_type.mask() >> 1;
@@ -194,13 +228,13 @@ impl Folder<'_, '_, '_> {
             Op::And => bits(first)? & bits(second)?,
             Op::Or | Op::Xor => bits(first)? | bits(second)?,
             Op::Select => bits(second)? | bits(third)?,
-            Op::Shl => match shift {
+            Op::Shl => match amount {
                 Some(shift) => bits(first)? << shift,
                 None => from_bit(bits(first)?.trailing_zeros()),
             },
             Op::UShr | Op::SShr => {
                 let source = bits(first).filter(|&source| op == Op::UShr || is_positive(source))?;
-                shift.map_or(up_to(source), |shift| source >> shift)
+                amount.map_or(up_to(source), |shift| source >> shift)
             }
             Op::IAdd => match (bits(first)?, bits(second)?) {
                 (left, right) if left & right == 0 => left | right,
@@ -216,7 +250,7 @@ impl Folder<'_, '_, '_> {
             Op::UMulHigh => up_to(((u128::from(bits(first)?) * u128::from(bits(second)?)) >> width) as u64),
             Op::UMin => up_to(bits(first)?.min(bits(second)?)),
             Op::UMax => bits(first)? | bits(second)?,
-            Op::UBitExtract => !from_bit(count? as u32),
+            Op::UBitExtract => !from_bit(amount? as u32),
             Op::BitCount => up_to(source_type.bits().into()),
             Op::UConvert => bits(first)?,
             Op::SConvert => bits(first).filter(|&source| is_positive(source))?,

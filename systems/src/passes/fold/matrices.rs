@@ -7,6 +7,7 @@ use super::{Folded, Folder};
 
 impl Folder<'_, '_, '_> {
     /// For a `MatrixTimesVector` or a `VectorTimesMatrix`.
+    #[inline(never)]
     pub(super) fn fold_transform(&mut self, inst: InstId) -> Option<Folded> {
         let op = self.ir.op(inst);
         let side = usize::from(op == Op::VectorTimesMatrix);

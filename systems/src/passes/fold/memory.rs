@@ -7,7 +7,7 @@
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::{
-    Attributes, BlockId, Column, EditIr, Flags, InstId, Op, Operand, StorageClass, ValueId, class,
+    Attributes, BlockId, Column, EditIr, Flags, InstId, Op, Operand, Run, StorageClass, ValueId, class,
     component_bytes,
 };
 
@@ -35,6 +35,19 @@ struct Write {
     /// `NONE` for a write of anything in the space.
     store: InstId,
     previous: u32,
+    place: Place,
+}
+
+/// Where an access goes.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    /// The pointer or address that it starts from.
+    root: ValueId,
+    /// The indices that it applies; or a descriptor index and a byte offset.
+    path: Run,
+    immediate: u32,
+    /// 0 for an access by pointer.
+    bytes: u32,
 }
 
 #[derive(PartialEq, Eq)]
@@ -63,7 +76,7 @@ impl<'b> Memory<'b> {
 
     pub fn enter(&mut self, ir: &EditIr, block: BlockId) {
         let mut predecessors = ir.predecessors(block).filter(|&other| ir.flow[other].reachable);
-        let unknown = self.add_write(InstId::NONE, 0);
+        let unknown = self.add_write(InstId::NONE, 0, Place::default());
         self.state = [unknown; SPACES.len()];
         if let Some(first) = predecessors.next().filter(|_| !ir.structure[block].is_loop()) {
             self.state = self.state_after[first];
@@ -80,8 +93,8 @@ impl<'b> Memory<'b> {
         self.state_after[block] = self.state;
     }
 
-    fn add_write(&mut self, store: InstId, previous: u32) -> u32 {
-        self.writes.push(Write { store, previous });
+    fn add_write(&mut self, store: InstId, previous: u32, place: Place) -> u32 {
+        self.writes.push(Write { store, previous, place });
         self.writes.len() as u32 - 1
     }
 
@@ -99,22 +112,22 @@ impl<'b> Memory<'b> {
             _ if is_ordering && space_of(ir, inst) != Space::Invocation => &SPACES[1..],
             _ => &SPACES[..],
         };
-        let unknown = self.add_write(InstId::NONE, 0);
+        let unknown = self.add_write(InstId::NONE, 0, Place::default());
         spaces.iter().for_each(|&space| self.state[space as usize] = unknown);
     }
 
     /// The last write that may touch the place of an access, and whether it is to just that place.
-    fn last_write(&self, ir: &EditIr, access: InstId, space: Space) -> (u32, Overlap) {
+    #[inline]
+    fn last_write(&self, ir: &EditIr, place: &Place, space: Space) -> (u32, Overlap) {
         let mut position = self.state[space as usize];
         for _ in 0..LONGEST_LOOK {
-            let Write { store, previous } = self.writes[position as usize];
-            match store.get() {
-                None => break,
-                Some(removed) if ir.op(removed) == Op::Nop => {}
-                Some(store) => match overlap(ir, store, access, space) {
-                    Overlap::Apart => {}
-                    found => return (position, found),
-                },
+            let &Write { store, previous, place: ref stored } = &self.writes[position as usize];
+            if store.is_none() {
+                break;
+            }
+            let found = overlap(ir, stored, place, space);
+            if found != Overlap::Apart && ir.op(store) != Op::Nop {
+                return (position, found);
             }
             position = previous;
         }
@@ -122,6 +135,7 @@ impl<'b> Memory<'b> {
     }
 }
 
+#[inline]
 fn space_of(ir: &EditIr, access: InstId) -> Space {
     match ir.storage_class(ir.argument(access, 0)) {
         Some(StorageClass::Function | StorageClass::Private) => Space::Invocation,
@@ -132,6 +146,7 @@ fn space_of(ir: &EditIr, access: InstId) -> Space {
 }
 
 /// What a store writes, or a load gives.
+#[inline]
 fn data(ir: &EditIr, access: InstId) -> ValueId {
     match ir.op(access) {
         Op::Store => ir.argument(access, 1),
@@ -149,29 +164,36 @@ fn is_only_for_storing(ir: &EditIr, value: ValueId) -> bool {
     ir.target.is_compiled_again && ir.producer(value).is_some_and(is_rounded)
 }
 
-fn is_by_pointer(ir: &EditIr, access: InstId) -> bool {
-    matches!(ir.op(access), Op::Load | Op::Store)
-}
-
-/// The pointer that an access starts from, and the indices that it applies.
-fn path<'i>(ir: &'i EditIr, access: InstId) -> (ValueId, &'i [Operand]) {
-    let pointer = ir.argument(access, 0);
-    match ir.produced_by(pointer, Op::AccessChain) {
-        Some(chain) => (ir.argument(chain, 0), &ir.operands(chain)[1..]),
-        None => (pointer, &[]),
+#[inline]
+fn place_of(ir: &EditIr, access: InstId) -> Place {
+    let root = ir.argument(access, 0);
+    let behind_first = |inst: InstId| Run { first: ir.signature[inst].operands.first + 1, count: 0 };
+    if matches!(ir.op(access), Op::LoadAt | Op::StoreAt) {
+        let (immediate, bytes) = (ir.immediate(access), component_bytes(ir.ty(data(ir, access))));
+        return Place { root, path: Run { count: 2, ..behind_first(access) }, immediate, bytes };
+    }
+    match ir.produced_by(root, Op::AccessChain) {
+        Some(chain) => {
+            let path = Run { count: ir.signature[chain].operands.count - 1, ..behind_first(chain) };
+            Place { root: ir.argument(chain, 0), path, ..Place::default() }
+        }
+        None => Place { root, ..Place::default() },
     }
 }
 
-fn overlap(ir: &EditIr, store: InstId, access: InstId, space: Space) -> Overlap {
-    let ((stored_root, stored_path), (root, indices)) = (path(ir, store), path(ir, access));
-    if stored_root != root {
-        return if are_separate(ir, [stored_root, root], space) { Overlap::Apart } else { Overlap::Unknown };
+#[inline]
+fn overlap(ir: &EditIr, stored: &Place, place: &Place, space: Space) -> Overlap {
+    let root = place.root;
+    if stored.root != root {
+        return if are_separate(ir, [stored.root, root], space) { Overlap::Apart } else { Overlap::Unknown };
     }
-    if is_by_pointer(ir, store) != is_by_pointer(ir, access) {
+    if (stored.bytes == 0) != (place.bytes == 0) {
         return Overlap::Unknown;
     }
-    if !is_by_pointer(ir, access) {
-        return byte_overlap(ir, store, access);
+    let [stored_path, indices] = [stored, place].map(|own| &ir.operand_rows.rows[own.path.range()]);
+    if place.bytes != 0 {
+        let has_one_base = (0..2).all(|at| stored_path[at].payload == indices[at].payload);
+        return if has_one_base { byte_overlap(stored, place) } else { Overlap::Unknown };
     }
     if stored_path == indices {
         return Overlap::Same;
@@ -189,19 +211,17 @@ fn overlap(ir: &EditIr, store: InstId, access: InstId, space: Space) -> Overlap 
     if stored_path.iter().zip(indices).any(differ) { Overlap::Apart } else { Overlap::Unknown }
 }
 
-fn byte_overlap(ir: &EditIr, store: InstId, access: InstId) -> Overlap {
-    if ir.operands(store)[1..3] != ir.operands(access)[1..3] {
-        return Overlap::Unknown;
-    }
-    let [stored_bytes, bytes] = [store, access].map(|inst| component_bytes(ir.ty(data(ir, inst))));
-    match ir.immediate(access).wrapping_sub(ir.immediate(store)) {
-        0 if bytes == stored_bytes => Overlap::Same,
-        distance if distance >= stored_bytes && distance.wrapping_neg() >= bytes => Overlap::Apart,
+#[inline]
+fn byte_overlap(stored: &Place, place: &Place) -> Overlap {
+    match place.immediate.wrapping_sub(stored.immediate) {
+        0 if place.bytes == stored.bytes => Overlap::Same,
+        distance if distance >= stored.bytes && distance.wrapping_neg() >= place.bytes => Overlap::Apart,
         _ => Overlap::Unknown,
     }
 }
 
 /// Whether two different pointers are variables that share no memory.
+#[inline]
 fn are_separate(ir: &EditIr, roots: [ValueId; 2], space: Space) -> bool {
     let [Some(first), Some(second)] = roots.map(|root| ir.produced_by(root, Op::Variable)) else {
         return false;
@@ -217,35 +237,42 @@ fn are_separate(ir: &EditIr, roots: [ValueId; 2], space: Space) -> bool {
 }
 
 impl Folder<'_, '_, '_> {
-    #[inline]
-    pub(super) fn visit_load(&mut self, load: InstId) {
-        let flags = self.ir.flags(load);
-        if flags & (Flags::READ_ONLY | SHARED) == Flags::READ_ONLY {
-            return self.number(load, 0);
-        }
-        if flags.intersects(SHARED) {
-            return self.memory.note_unknown_read();
+    /// Returns the scope in which to look for its equal, if it may have one.
+    #[inline(always)]
+    pub(super) fn visit_load(&mut self, load: InstId) -> Option<u32> {
+        let is_fixed = self.ir.flags(load) & (Flags::READ_ONLY | SHARED) == Flags::READ_ONLY;
+        if is_fixed { Some(0) } else { self.visit_changing_load(load) }
+    }
+
+    #[inline(never)]
+    fn visit_changing_load(&mut self, load: InstId) -> Option<u32> {
+        if self.ir.flags(load).intersects(SHARED) {
+            self.memory.note_unknown_read();
+            return None;
         }
         let space = space_of(self.ir, load);
-        let (position, overlap) = self.memory.last_write(self.ir, load, space);
+        let (position, overlap) = self.memory.last_write(self.ir, &place_of(self.ir, load), space);
         if overlap == Overlap::Same
             && let stored = data(self.ir, self.memory.writes[position as usize].store)
             && !is_only_for_storing(self.ir, stored)
         {
             let (stored_type, ty) = (self.ir.ty(stored), self.ir.result_type(load));
             if stored_type == ty {
-                return self.replace(load, stored);
+                self.replace(load, stored);
+                return None;
             }
             if ty.is_scalar() && stored_type.bits() == ty.bits() {
                 let cast = self.build(load, Op::Bitcast, ty, &[stored]);
-                return self.replace(load, cast);
+                self.replace(load, cast);
+                return None;
             }
         }
         let unread = &mut self.memory.unread_from[space as usize];
         *unread = (*unread).max(position + 1);
-        self.number(load, position + 1);
+        Some(position + 1)
     }
 
+    #[inline(never)]
     pub(super) fn visit_store(&mut self, store: InstId) {
         if self.ir.flags(store).intersects(SHARED) {
             return self.memory.note_effect(self.ir, store);
@@ -253,8 +280,8 @@ impl Folder<'_, '_, '_> {
         if self.ir.is_undef(data(self.ir, store)) {
             return self.remove(store);
         }
-        let space = space_of(self.ir, store);
-        let (position, overlap) = self.memory.last_write(self.ir, store, space);
+        let (space, place) = (space_of(self.ir, store), place_of(self.ir, store));
+        let (position, overlap) = self.memory.last_write(self.ir, &place, space);
         if overlap == Overlap::Same {
             let earlier = self.memory.writes[position as usize].store;
             if data(self.ir, earlier) == data(self.ir, store) {
@@ -265,6 +292,7 @@ impl Folder<'_, '_, '_> {
                 self.remove(earlier);
             }
         }
-        self.memory.state[space as usize] = self.memory.add_write(store, self.memory.state[space as usize]);
+        self.memory.state[space as usize] =
+            self.memory.add_write(store, self.memory.state[space as usize], place);
     }
 }

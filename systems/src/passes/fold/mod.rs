@@ -18,19 +18,18 @@ mod matrices;
 mod memory;
 mod numbering;
 mod rules;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod vectors;
-
-use std::cell::Cell;
 
 use arrayvec::ArrayVec;
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::view::EditCode;
 use shoal_components::{
-    Definition, EditIr, Flags, FunctionId, InstId, Modifiers, Op, Operand, Passes, Phase, Traits, TypeId,
-    ValueId,
+    BlockId, EditIr, Flags, FunctionId, InstId, Modifiers, Op, Operand, Operation, Passes, Phase, Traits,
+    TypeId, ValueId,
 };
 
 pub(super) use self::composites::{constructed_lane, shuffled_lane};
@@ -38,6 +37,7 @@ use self::facts::Facts;
 use self::memory::Memory;
 use self::numbering::Numbering;
 use self::rules::Shape;
+use self::survey::{Shapes, Survey};
 use super::edit::pass_on_non_uniform;
 use super::select_conversion::invert::partner;
 use crate::evaluate;
@@ -55,6 +55,7 @@ fn fold_functions(ir: &mut EditIr, bump: &Bump) -> Passes {
         numbering: Numbering::new(ir, bump),
         memory: Memory::new(ir, bump),
         facts: Facts::new(bump),
+        shapes: Shapes::new(ir, bump),
         revisited: Vec::with_capacity_in(32, bump),
         function: FunctionId::NONE,
         depth: 0,
@@ -76,6 +77,7 @@ struct Folder<'i, 'a, 'b> {
     numbering: Numbering<'b>,
     memory: Memory<'b>,
     facts: Facts<'b>,
+    shapes: Shapes<'b>,
     /// Instructions that may read a value from later in the sweep.
     revisited: Vec<'b, InstId>,
     function: FunctionId,
@@ -83,18 +85,14 @@ struct Folder<'i, 'a, 'b> {
     unsettled: Passes,
 }
 
+#[derive(Clone, Copy, PartialEq)]
 enum Folded {
     /// The instruction computes the same in another way now.
     Rewritten,
+    /// The same, and nothing more applies to it.
+    Settled,
     /// Its result is this value.
     Into(ValueId),
-}
-
-/// What one look at an instruction's operands tells.
-struct Survey {
-    shapes: [Shape; 3],
-    all_constant: bool,
-    has_modifiers: bool,
 }
 
 impl Folder<'_, '_, '_> {
@@ -109,13 +107,18 @@ impl Folder<'_, '_, '_> {
             }
             self.numbering.start_epoch();
             self.memory.enter(self.ir, block);
-            let mut insts = self.ir.walk(block);
-            while let Some(inst) = insts.next(self.ir) {
-                self.visit(inst);
-            }
+            self.visit_block(block);
             self.memory.leave(block);
         }
         self.revisit();
+    }
+
+    #[inline(never)]
+    fn visit_block(&mut self, block: BlockId) {
+        let mut insts = self.ir.walk(block);
+        while let Some(inst) = insts.next(self.ir) {
+            self.visit(inst);
+        }
     }
 
     fn revisit(&mut self) {
@@ -138,77 +141,65 @@ impl Folder<'_, '_, '_> {
         }
     }
 
-    #[inline]
-    fn visit(&mut self, inst: InstId) {
-        let mut survey = self.survey(inst);
-        if survey.has_modifiers || self.ir.flags(inst).contains(Flags::SATURATE) {
-            self.spell_out_modifiers(inst);
-            survey = self.survey(inst);
-        }
-        if !self.ir.op(inst).is(Traits::PURE) {
-            return self.visit_impure(inst);
-        }
-        for _ in 0..MOST_REWRITES {
-            match self.simplify(inst, &mut survey) {
-                None => break,
-                Some(Folded::Rewritten) => {
-                    self.note_change();
-                    survey = self.survey(inst);
-                }
-                Some(Folded::Into(value)) => return self.replace(inst, value),
-            }
-        }
-        // SPIR-V wants a sampled image made in the block that uses it.
-        let is_local = self.ir.op(inst) == Op::SampledImage && self.ir.target.keeps_pointers;
-        self.number(inst, if is_local { self.numbering.epoch() } else { 0 });
-    }
-
-    /// Also makes the instruction read past copies.
+    /// Most instructions stay as they are, so all that changes one is kept out of line.
     #[inline(always)]
-    fn survey(&mut self, inst: InstId) -> Survey {
-        let mut survey = Survey { shapes: [Shape::OTHER; 3], all_constant: true, has_modifiers: false };
-        let EditIr { operand_rows, signature, definition, operation, .. } = &mut *self.ir;
-        let rows = Cell::from_mut(operand_rows.rows).as_slice_of_cells();
-        for (position, row) in rows[signature[inst].operands.range()].iter().enumerate() {
-            let operand = row.get();
-            let Some(mut value) = operand.as_value() else { continue };
-            survey.has_modifiers |= !operand.modifiers.is_empty();
-            let shape = loop {
-                let producer = match definition[value] {
-                    Definition::Inst(producer) => producer,
-                    Definition::Constant(_) => break Shape::CONSTANT,
-                    Definition::Undef => break Shape::OTHER,
-                };
-                match operation[producer].op {
-                    Op::Composite => break Shape::CONSTANT,
-                    Op::Copy => {
-                        value = rows[signature[producer].operands.first as usize].get().value();
-                        row.set(Operand { payload: value.0, ..operand });
-                    }
-                    op => {
-                        survey.all_constant = false;
-                        break Shape::of(op);
-                    }
-                }
-            };
-            if let Some(slot) = survey.shapes.get_mut(position) {
-                *slot = shape;
-            }
+    fn visit(&mut self, inst: InstId) {
+        let mut survey = self.survey(self.ir.signature[inst].operands);
+        if survey.has_modifiers() || self.ir.flags(inst).contains(Flags::SATURATE) {
+            survey = self.spell_out_modifiers(inst);
         }
-        survey
+        let operation = self.ir.operation[inst];
+        let scope = if operation.op.is(Traits::PURE) {
+            if let Some(folded) = self.simplify(inst, operation, survey) {
+                return self.go_on_folding(inst, folded);
+            }
+            self.scope_of_pure(operation.op)
+        } else {
+            let Some(scope) = self.visit_impure(inst, operation.op, survey) else { return };
+            scope
+        };
+        self.number(inst, scope);
     }
 
-    #[inline]
-    fn simplify(&mut self, inst: InstId, survey: &mut Survey) -> Option<Folded> {
-        let operation = self.ir.operation[inst];
-        let op = operation.op;
-        if survey.all_constant
-            && let Some(value) = self.evaluate(inst)
-        {
-            return Some(Folded::Into(value));
+    /// SPIR-V wants a sampled image made in the block that uses it.
+    #[inline(always)]
+    fn scope_of_pure(&self, op: Op) -> u32 {
+        if op == Op::SampledImage && self.ir.target.keeps_pointers { self.numbering.epoch() } else { 0 }
+    }
+
+    #[inline(never)]
+    fn go_on_folding(&mut self, inst: InstId, mut folded: Folded) {
+        for rewrites in 1.. {
+            if let Folded::Into(value) = folded {
+                return self.replace(inst, value);
+            }
+            self.note_change();
+            if folded == Folded::Settled || rewrites == MOST_REWRITES {
+                break;
+            }
+            let survey = self.survey(self.ir.signature[inst].operands);
+            let Some(next) = self.simplify(inst, self.ir.operation[inst], survey) else { break };
+            folded = next;
         }
-        if operation.factor != 0 || survey.all_constant && op.is(Traits::FLOAT) {
+        self.number(inst, self.scope_of_pure(self.ir.op(inst)));
+    }
+
+    #[inline(always)]
+    fn simplify(&mut self, inst: InstId, operation: Operation, survey: Survey) -> Option<Folded> {
+        let op = operation.op;
+        if survey.is_all_constant() {
+            if let Some(value) = self.evaluate(inst) {
+                return Some(Folded::Into(value));
+            }
+            if op.is(Traits::FLOAT) {
+                return None;
+            }
+        }
+        if operation.factor != 0 {
             return None;
+        }
+        if op.is(Traits::COMPONENTWISE) {
+            return self.fold_arithmetic(inst, op, survey);
         }
         match op {
             Op::Copy => Some(Folded::Into(self.ir.argument(inst, 0))),
@@ -225,19 +216,18 @@ impl Folder<'_, '_, '_> {
             Op::MatrixTimesVector | Op::VectorTimesMatrix => self.fold_transform(inst),
             Op::Join => self.fold_join(inst),
             Op::Part => self.fold_part(inst),
-            _ if op.is(Traits::COMPONENTWISE) => self.fold_arithmetic(inst, op, survey),
             _ => None,
         }
     }
 
-    #[inline]
-    fn fold_arithmetic(&mut self, inst: InstId, mut op: Op, survey: &mut Survey) -> Option<Folded> {
-        if survey.shapes[0] == Shape::CONSTANT
-            && survey.shapes[1] != Shape::CONSTANT
+    #[inline(always)]
+    fn fold_arithmetic(&mut self, inst: InstId, mut op: Op, mut survey: Survey) -> Option<Folded> {
+        if survey.shape(0).is_constant()
+            && !survey.shape(1).is_constant()
             && let Some(mirrored) = mirrored(self.ir, op)
         {
             self.ir.operands_mut(inst).swap(0, 1);
-            survey.shapes.swap(0, 1);
+            survey.swap_first_two();
             (op, self.ir.operation[inst].op) = (mirrored, mirrored);
         }
         if op == Op::Select
@@ -245,12 +235,12 @@ impl Folder<'_, '_, '_> {
         {
             return Some(folded);
         }
-        if survey.shapes[0] == Shape::SELECT
+        if survey.shape(0) == Shape::SELECT
             && let Some(folded) = self.apply_to_selected_constants(inst)
         {
             return Some(folded);
         }
-        if let Some(folded) = self.apply_rules(inst, survey.shapes) {
+        if let Some(folded) = self.apply_rules(inst, op, survey) {
             return Some(folded);
         }
         match op {
@@ -263,6 +253,7 @@ impl Folder<'_, '_, '_> {
         }
     }
 
+    #[inline(never)]
     fn evaluate(&mut self, inst: InstId) -> Option<ValueId> {
         let (operation, ty) = (self.ir.operation[inst], self.ir.result_type(inst));
         // A back end expects its vectors and arrays to be built by instructions.
@@ -273,14 +264,15 @@ impl Folder<'_, '_, '_> {
         evaluate::constant(self.ir, operation, ty, operands)
     }
 
-    fn visit_impure(&mut self, inst: InstId) {
-        let op = self.ir.op(inst);
+    /// Returns the scope in which to look for its equal, if it may have one.
+    #[inline(always)]
+    fn visit_impure(&mut self, inst: InstId, op: Op, survey: Survey) -> Option<u32> {
         if matches!(op, Op::LoadAt | Op::StoreAt | Op::AtomicAt) {
-            self.fold_offset(inst);
+            self.fold_offset(inst, survey);
         }
         match op {
+            Op::Load | Op::LoadAt => return self.visit_load(inst),
             Op::Phi => self.visit_phi(inst),
-            Op::Load | Op::LoadAt => self.visit_load(inst),
             Op::Store | Op::StoreAt => self.visit_store(inst),
             Op::BranchIf if self.ir.target.keeps_structure => self.branch_on_opposite(inst),
             Op::KillIf | Op::DemoteIf if self.ir.as_constant(self.ir.argument(inst, 0)) == Some(0) => {
@@ -294,11 +286,13 @@ impl Folder<'_, '_, '_> {
             }
             _ if op.is(Traits::READS) => self.memory.note_unknown_read(),
             _ if self.ir.flags(inst).intersects(Flags::VOLATILE | Flags::COHERENT) => {}
-            _ if op.is(Traits::CONVERGENT) => self.number(inst, self.numbering.epoch()),
-            _ => self.number(inst, 0),
+            _ if op.is(Traits::CONVERGENT) => return Some(self.numbering.epoch()),
+            _ => return Some(0),
         }
+        None
     }
 
+    #[inline(never)]
     fn visit_phi(&mut self, phi: InstId) {
         match self.only_input(phi) {
             Some(value) => self.replace(phi, value),
@@ -312,7 +306,7 @@ impl Folder<'_, '_, '_> {
     /// The value of a phi whose inputs are that value, itself or undef.
     fn only_input(&mut self, phi: InstId) -> Option<ValueId> {
         let (own, ir) = (self.ir.result(phi), &mut *self.ir);
-        let inputs = ir.operands(phi).iter().step_by(2).map(|input| input.value());
+        let inputs = ir.operands(phi).as_chunks::<2>().0.iter().map(|[input, _]| input.value());
         let mut inputs = inputs.filter(|&input| input != own && !ir.is_undef(input));
         let Some(first) = inputs.next() else { return Some(ir.undef(ir.ty(own))) };
         let block = ir.block_of(phi);
@@ -335,7 +329,7 @@ impl Folder<'_, '_, '_> {
     }
 
     #[cold]
-    fn spell_out_modifiers(&mut self, inst: InstId) {
+    fn spell_out_modifiers(&mut self, inst: InstId) -> Survey {
         self.note_change();
         for id in self.ir.operand_ids(inst) {
             let operand = self.ir.operand_rows[id];
@@ -361,14 +355,18 @@ impl Folder<'_, '_, '_> {
             let raised = self.build(inst, Op::NMax, ty, &[unclamped, zero]);
             self.rewrite(inst, Op::NMin, &[raised.into(), one.into()]);
         }
+        self.survey(self.ir.signature[inst].operands)
     }
 }
 
 /// Changing the IR.
 impl Folder<'_, '_, '_> {
+    #[inline(never)]
     fn replace(&mut self, inst: InstId, value: ValueId) {
         pass_on_non_uniform(self.ir, inst, value);
-        self.facts.merge(self.ir.result(inst), value);
+        let result = self.ir.result(inst);
+        self.facts.merge(result, value);
+        self.shapes.note_replaced(result);
         self.ir.replace(inst, value);
         self.note_change();
     }
@@ -383,6 +381,7 @@ impl Folder<'_, '_, '_> {
         self.unsettled |= Passes::FOLD.complement();
     }
 
+    #[inline]
     fn rewrite(&mut self, inst: InstId, op: Op, operands: &[Operand]) -> Folded {
         self.ir.operation[inst].flags -= Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP;
         self.ir.rewrite(inst, op, operands);

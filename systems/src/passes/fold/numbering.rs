@@ -1,7 +1,7 @@
 //! Value numbering: finds an earlier instruction that computes the same and dominates this one.
 
 use bumpalo::Bump;
-use shoal_components::{EditIr, Flags, InstId, Kind, Operation, Traits};
+use shoal_components::{EditIr, Flags, InstId, Kind, Operand, Operation};
 
 use super::{Folder, commutes};
 
@@ -20,6 +20,14 @@ struct Entry {
     /// 0 marks an empty entry.
     hash: u32,
     inst: u32,
+}
+
+/// What an instruction is to an earlier one with its hash.
+enum Kinship {
+    Different,
+    /// They are equal, but the earlier one cannot stand for it.
+    Elsewhere,
+    Merged,
 }
 
 pub(super) struct Numbering<'b> {
@@ -55,6 +63,7 @@ impl<'b> Numbering<'b> {
     }
 
     /// A stretch of one block in which the same lanes are active.
+    #[inline]
     pub fn epoch(&self) -> u32 {
         self.epoch
     }
@@ -65,21 +74,28 @@ impl<'b> Numbering<'b> {
 }
 
 /// For instructions that compute the same, equal hashes mean equal scopes.
-#[inline]
-fn hash(ir: &EditIr, inst: InstId, scope: u32) -> u32 {
-    let mix =
-        |hash: u64, word: u32| (hash.rotate_left(23) ^ u64::from(word)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let Operation { op, immediate, .. } = ir.operation[inst];
-    let start = u64::from(op.0) << 32 | u64::from(immediate);
-    let hash = match ir.operands(inst) {
-        [left, right, ..] if op.is(Traits::COMMUTATIVE) => {
-            mix(mix(start, left.payload.min(right.payload)), left.payload.max(right.payload))
+#[inline(always)]
+fn hash(Operation { op, immediate, .. }: Operation, operands: &[Operand], scope: u32) -> u32 {
+    let mix = |hash: u64, word: u64| (hash.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let start = mix(0, u64::from(immediate) << 16 | u64::from(op.0));
+    let hash = match operands {
+        // The first two may be swapped in an equal instruction.
+        [left, right, rest @ ..] => {
+            let pair =
+                u64::from(left.payload.min(right.payload)) << 32 | u64::from(left.payload.max(right.payload));
+            match rest {
+                [] => mix(start, pair),
+                [third] => mix(mix(start, pair), third.payload.into()),
+                _ => rest.iter().fold(mix(start, pair), |hash, operand| mix(hash, operand.payload.into())),
+            }
         }
-        operands => operands.iter().fold(start, |hash, operand| mix(hash, operand.payload)),
+        [only] => mix(start, only.payload.into()),
+        [] => start,
     };
     ((hash >> 32) as u32).wrapping_add(scope.wrapping_mul(0x9e37_79b9)) | 1 << 31
 }
 
+#[inline]
 fn compute_the_same(ir: &EditIr, earlier: InstId, later: InstId) -> bool {
     let essence = |inst: InstId| {
         let operation = ir.operation[inst];
@@ -96,36 +112,48 @@ fn compute_the_same(ir: &EditIr, earlier: InstId, later: InstId) -> bool {
 
 impl Folder<'_, '_, '_> {
     /// Only instructions with the same `scope`, an epoch or a state of memory, are merged.
-    #[inline]
+    #[inline(always)]
     pub(super) fn number(&mut self, inst: InstId, scope: u32) {
-        let hash = hash(self.ir, inst, scope);
-        let entries = &mut *self.numbering.entries;
-        let mask = entries.len() - 1;
+        let (operation, result) = (self.ir.operation[inst], self.ir.result(inst));
+        let hash = hash(operation, self.ir.operands(inst), scope);
+        self.shapes.note_result(result, operation.op);
+        let mask = self.numbering.entries.len() - 1;
         let mut slot = hash as usize & mask;
         for _ in 0..MOST_PROBES {
-            let entry = entries[slot];
+            let entry = self.numbering.entries[slot];
             if entry.hash == 0 {
                 break;
             }
-            let earlier = InstId(entry.inst);
-            if entry.hash == hash && compute_the_same(self.ir, earlier, inst) {
-                let home = self.ir.block_of(earlier);
-                if self.ir.blocks[home].function != self.function
-                    || !self.ir.dominates(home, self.ir.block_of(inst))
-                    || self.ir.result(inst).is_none()
-                {
-                    break;
+            if entry.hash == hash {
+                match self.merge(InstId(entry.inst), inst) {
+                    Kinship::Merged => return,
+                    Kinship::Elsewhere => break,
+                    Kinship::Different => {}
                 }
-                let broken = PROMISES - self.ir.flags(inst);
-                self.ir.operation[earlier].flags -= broken;
-                return self.replace(inst, self.ir.result(earlier));
             }
             slot = (slot + 1) & mask;
         }
-        entries[slot] = Entry { hash, inst: inst.0 };
+        self.numbering.entries[slot] = Entry { hash, inst: inst.0 };
         self.numbering.room -= 1;
         if self.numbering.room == 0 {
             self.numbering.grow(self.bump);
         }
+    }
+
+    #[inline(never)]
+    fn merge(&mut self, earlier: InstId, inst: InstId) -> Kinship {
+        if !compute_the_same(self.ir, earlier, inst) {
+            return Kinship::Different;
+        }
+        let (home, block) = (self.ir.block_of(earlier), self.ir.block_of(inst));
+        let is_available =
+            home == block || self.ir.blocks[home].function == self.function && self.ir.dominates(home, block);
+        if !is_available || self.ir.result(inst).is_none() {
+            return Kinship::Elsewhere;
+        }
+        let broken = PROMISES - self.ir.flags(inst);
+        self.ir.operation[earlier].flags -= broken;
+        self.replace(inst, self.ir.result(earlier));
+        Kinship::Merged
     }
 }

@@ -1,7 +1,7 @@
 //! Vectors that are only put together: each lane is traced to its source, and the vector is rebuilt in one step.
 
 use arrayvec::ArrayVec;
-use shoal_components::{InstId, Op, Operand, Phase, TypeId, ValueId};
+use shoal_components::{EditIr, InstId, Op, Operand, Phase, TypeId, ValueId};
 
 use super::composites::{constructed_lane, shuffled_lane};
 use super::{Folded, Folder};
@@ -17,6 +17,16 @@ struct Lane {
 }
 
 impl Lane {
+    #[inline]
+    fn of_scalar(ir: &EditIr, scalar: ValueId) -> Self {
+        let within = match ir.produced_by(scalar, Op::Extract).map(|extract| ir.operands(extract)) {
+            Some(&[whole, at]) if ir.ty(whole.value()).is_vector() => Some((whole.value(), at.payload)),
+            _ => None,
+        };
+        Self { scalar: Some(scalar).filter(|&scalar| !ir.is_undef(scalar)), within }
+    }
+
+    #[inline]
     fn is_undefined(self) -> bool {
         self.scalar.is_none() && self.within.is_none()
     }
@@ -24,28 +34,68 @@ impl Lane {
 
 type Operands = ArrayVec<Operand, 6>;
 
+/// Whether a trace ends at a vector.
+#[inline]
+fn is_opaque(ir: &EditIr, vector: ValueId) -> bool {
+    let has_parts = |inst| matches!(ir.op(inst), Op::Composite | Op::Construct | Op::Insert | Op::Shuffle);
+    ir.producer(vector).is_some_and(|inst| !has_parts(inst))
+}
+
 impl Folder<'_, '_, '_> {
     /// For a `Construct`, an `Insert` or a `Shuffle`.
+    #[inline(never)]
     pub(super) fn fold_vector(&mut self, inst: InstId) -> Option<Folded> {
-        if self.ir.shader.phase == Phase::Scalar {
+        if self.ir.shader.phase == Phase::Scalar || self.is_plainly_settled(inst) {
             return None;
         }
         let (result, ty) = (self.ir.result(inst), self.ir.result_type(inst));
-        let lanes: ArrayVec<Lane, 4> = (0..ty.lanes().min(4)).map(|lane| self.trace(result, lane)).collect();
-        if let Some(source) = self.whole_vector(&lanes, 0).filter(|&source| self.ir.ty(source) == ty) {
+        let mut lanes = [Lane::default(); TypeId::MAX_LANES as usize];
+        let lanes = &mut lanes[..ty.lanes().min(TypeId::MAX_LANES) as usize];
+        if self.ir.op(inst) == Op::Construct && self.ir.operands(inst).len() == lanes.len() {
+            let scalars =
+                self.ir.operands(inst).iter().map(|scalar| Lane::of_scalar(self.ir, scalar.value()));
+            lanes.iter_mut().zip(scalars).for_each(|(lane, own)| *lane = own);
+            if lanes.iter().all(|lane| lane.within.is_none()) {
+                return None;
+            }
+        } else {
+            (0..).zip(&mut *lanes).for_each(|(at, lane)| *lane = self.trace(result, at));
+        }
+        let lanes = &*lanes;
+        if let Some(source) = self.whole_vector(lanes, 0).filter(|&source| self.ir.ty(source) == ty) {
             return Some(Folded::Into(source));
         }
         // A shuffle spares the extracts; a construct of plain scalars needs none.
         let takes_from_vectors = lanes.iter().any(|lane| lane.within.is_some());
-        let shuffle = takes_from_vectors.then(|| self.shuffle_operands(ty, &lanes)).flatten();
+        let shuffle = takes_from_vectors.then(|| self.shuffle_operands(ty, lanes)).flatten();
         let (op, operands) = match shuffle {
             Some(operands) => (Op::Shuffle, operands),
-            None => (Op::Construct, self.construct_operands(ty, &lanes)?),
+            None => (Op::Construct, self.construct_operands(ty, lanes)?),
         };
-        (op != self.ir.op(inst) || *operands != *self.ir.operands(inst))
-            .then(|| self.rewrite(inst, op, &operands))
+        if op == self.ir.op(inst) && *operands == *self.ir.operands(inst) {
+            return None;
+        }
+        let rewritten = self.rewrite(inst, op, &operands);
+        let is_settled = op == Op::Shuffle
+            && is_opaque(self.ir, operands[0].value())
+            && (is_opaque(self.ir, operands[1].value()) || self.ir.is_constant(operands[1].value()));
+        Some(if is_settled { Folded::Settled } else { rewritten })
     }
 
+    /// A swizzle of one vector that has no parts to see, and that moves or drops some lane.
+    #[inline]
+    fn is_plainly_settled(&self, inst: InstId) -> bool {
+        let (Op::Shuffle, [first, second, lanes @ ..]) = (self.ir.op(inst), self.ir.operands(inst)) else {
+            return false;
+        };
+        let count = self.ir.ty(first.value()).lanes();
+        first.payload == second.payload
+            && is_opaque(self.ir, first.value())
+            && lanes.iter().all(|lane| lane.payload < count)
+            && !lanes.iter().map(|lane| lane.payload).eq(0..count)
+    }
+
+    #[inline]
     fn trace(&mut self, mut vector: ValueId, mut lane: u32) -> Lane {
         let ir = &mut *self.ir;
         for _ in 0..LONGEST_TRACE {
@@ -65,13 +115,7 @@ impl Folder<'_, '_, '_> {
                 Some(_) => break,
             };
             if ir.ty(source).is_scalar() {
-                let within = match ir.produced_by(source, Op::Extract).map(|extract| ir.operands(extract)) {
-                    Some(&[whole, at]) if ir.ty(whole.value()).is_vector() => {
-                        Some((whole.value(), at.payload))
-                    }
-                    _ => None,
-                };
-                return Lane { scalar: Some(source).filter(|&source| !ir.is_undef(source)), within };
+                return Lane::of_scalar(ir, source);
             }
             (vector, lane) = (source, within);
         }
@@ -111,8 +155,9 @@ impl Folder<'_, '_, '_> {
             None if lane.is_undefined() => 0,
             None => second_start + at,
         };
-        let chosen = (0..).zip(lanes).map(choose).map(Operand::literal);
-        Some([first.into(), second.into()].into_iter().chain(chosen).collect())
+        let mut operands = Operands::from_iter([first.into(), second.into()]);
+        (0..).zip(lanes).for_each(|lane| operands.push(Operand::literal(choose(lane))));
+        Some(operands)
     }
 
     fn construct_operands(&mut self, ty: TypeId, lanes: &[Lane]) -> Option<Operands> {

@@ -2,14 +2,15 @@
 
 use arrayvec::ArrayVec;
 use shoal_components::{
-    Denormals, EditIr, Flags, InstId, Op, Operand, Operation, Phase, Traits, TypeId, ValueId, float_bits,
+    Denormals, Flags, InstId, Op, Operand, Operation, Phase, Traits, TypeId, ValueId, float_bits,
     float_from_bits,
 };
 
-use super::{Family, Needs, Role, Rule, Shape, Term, VARIABLES, is_compare, role};
+use super::{Family, Needs, Role, Rule, Term, VARIABLES, is_compare, role};
 use crate::evaluate;
 use crate::evaluate::{FloatModes, Number};
 use crate::passes::fold::facts::{constant_lane, uniform_constant};
+use crate::passes::fold::survey::Survey;
 use crate::passes::fold::{Folded, Folder};
 
 /// Gives terms their meaning: the IR's values in the pass, and plain numbers in the tests.
@@ -41,6 +42,7 @@ pub(super) trait Bindings {
     }
 
     /// The type of an operand, in an operation whose result has type `result`.
+    #[inline]
     fn operand_type(&self, op: Op, operands: &[Term], position: usize, result: TypeId) -> TypeId {
         match role(op, position) {
             Role::Amount => result.with_component(TypeId::U32),
@@ -89,26 +91,55 @@ pub(super) trait Bindings {
         Some(Number { ty, bits })
     }
 
-    fn holds(&mut self, condition: &Term, lanes: u32) -> bool {
-        (0..lanes)
-            .all(|lane| self.evaluate(condition, TypeId::BOOL, lane).is_some_and(|truth| truth.bits != 0))
+    /// The bits of [`evaluate`](Self::evaluate). Most terms are of words alone, and need no types worked out.
+    #[inline]
+    fn value_of(&mut self, term: &Term, place: TypeId, lane: u32) -> Option<u64> {
+        let has_words = is_word(self.ty(0)) && (is_word(place) || place == TypeId::BOOL);
+        match has_words.then(|| self.word(term)).flatten() {
+            Some(word) => {
+                debug_assert_eq!(self.evaluate(term, place, lane).map(|own| own.bits), Some(word.into()));
+                Some(word.into())
+            }
+            None => self.evaluate(term, place, lane).map(|number| number.bits),
+        }
     }
+
+    /// `None` if any part of it is no word.
+    #[inline(always)]
+    fn word(&mut self, term: &Term) -> Option<u32> {
+        match *term {
+            Term::Constant(variable) if is_word(self.ty(variable)) => Some(self.bits(variable, 0)? as u32),
+            Term::Number(number) => Some(number as i64 as u32),
+            _ => self.computed_word(term),
+        }
+    }
+
+    fn computed_word(&mut self, term: &Term) -> Option<u32> {
+        match *term {
+            Term::Bits(variable) if is_word(self.ty(variable)) => Some(self.possible_bits(variable) as u32),
+            Term::Width => Some(u32::BITS),
+            Term::Apply { op, ref operands, .. } if operands.len() <= 2 => {
+                let first = self.word(operands.first()?)?;
+                let second = operands.get(1).map_or(Some(first), |second| self.word(second))?;
+                evaluate::word(op, first, second)
+            }
+            _ => None,
+        }
+    }
+
+    fn holds(&mut self, condition: &Term, lanes: u32) -> bool {
+        (0..lanes).all(|lane| self.value_of(condition, TypeId::BOOL, lane).is_some_and(|truth| truth != 0))
+    }
+}
+
+#[inline]
+fn is_word(ty: TypeId) -> bool {
+    ty == TypeId::U32 || ty == TypeId::I32
 }
 
 #[inline]
 fn number_bits(number: f64, ty: TypeId) -> u64 {
     if ty.is_float() { float_bits(number, ty.bits()) } else { number as i64 as u64 & ty.mask() }
-}
-
-/// Whether a constant starts with 0, 1 or -1.
-#[inline]
-fn is_small(ir: &EditIr, value: ValueId) -> bool {
-    let (ty, bits) = (ir.ty(value), constant_lane(ir, value, 0).unwrap_or(0));
-    if !ty.is_float() {
-        return bits <= 1 || bits == ty.mask();
-    }
-    let one = [0x3c00, 0x3f80_0000, 0x3ff0 << 48][ty.bits() as usize / 32 % 3];
-    [0, one].contains(&(bits & ty.mask() >> 1))
 }
 
 struct Match<'f, 'i, 'a, 'b> {
@@ -124,17 +155,30 @@ struct Match<'f, 'i, 'a, 'b> {
 }
 
 impl Folder<'_, '_, '_> {
-    #[inline]
-    pub fn apply_rules(&mut self, inst: InstId, shapes: [Shape; 3]) -> Option<Folded> {
-        let family = Family::of(self.ir.op(inst))?;
-        let operands = self.ir.operands(inst);
-        let mut candidates = if operands.get(1) == operands.first() { u64::MAX } else { !family.repeating };
-        for ((masks, mut shape), operand) in family.accepting.iter().zip(shapes).zip(operands) {
-            if shape == Shape::CONSTANT && is_small(self.ir, operand.value()) {
-                shape = Shape::SMALL_CONSTANT;
+    #[inline(always)]
+    pub(in crate::passes::fold) fn apply_rules(
+        &mut self,
+        inst: InstId,
+        op: Op,
+        survey: Survey,
+    ) -> Option<Folded> {
+        let family = Family::of(op)?;
+        let accepting = |position: usize| family.accepting[position][survey.shape(position).0 as usize];
+        let mut candidates = accepting(0);
+        if let [first, second, rest @ ..] = self.ir.operands(inst) {
+            candidates &= accepting(1);
+            if !rest.is_empty() {
+                candidates &= accepting(2);
             }
-            candidates &= masks[shape.0 as usize % Shape::COUNT];
+            if first.payload != second.payload {
+                candidates &= !family.repeating;
+            }
         }
+        if candidates == 0 { None } else { self.try_rules(inst, family, candidates) }
+    }
+
+    #[inline(never)]
+    fn try_rules(&mut self, inst: InstId, family: &Family, mut candidates: u64) -> Option<Folded> {
         while candidates != 0 {
             if let Some(folded) = self.try_rule(inst, &family.rules[candidates.trailing_zeros() as usize]) {
                 return Some(folded);
@@ -144,12 +188,15 @@ impl Folder<'_, '_, '_> {
         None
     }
 
+    #[inline(always)]
     fn try_rule(&mut self, root: InstId, rule: &Rule) -> Option<Folded> {
         let (result, ty) = (self.ir.result(root), self.ir.result_type(root));
-        let other_phase =
-            if self.ir.shader.phase == Phase::Scalar { Needs::VECTOR_PHASE } else { Needs::SCALAR_PHASE };
+        let other_phase = match self.ir.shader.phase {
+            Phase::Scalar => Needs::VECTOR_PHASE,
+            _ => Needs::SCALAR_PHASE | Needs::ADDRESS,
+        };
         let is_licensed = self.ir.float_licence().contains(rule.permissions);
-        if !is_licensed || rule.needs.contains(other_phase) || !(ty.is_scalar() || ty.is_vector()) {
+        if !is_licensed || rule.needs.intersects(other_phase) || !(ty.is_scalar() || ty.is_vector()) {
             return None;
         }
         let values = [ValueId::NONE; VARIABLES.len()];
@@ -230,6 +277,7 @@ impl Match<'_, '_, '_, '_> {
                     let is_any_amount =
                         role(op, position) == Role::Amount && matches!(operand, Term::Variable(_));
                     is_any_amount
+                        || operand.is_constant()
                         || self.fits(operand, self.operand_type(op, operands, position, ty), Some(op))
                 };
                 keeps_lanes && operands.iter().enumerate().all(fits)
@@ -257,8 +305,14 @@ impl Match<'_, '_, '_, '_> {
     }
 
     fn build_operands(&mut self, op: Op, operands: &[Term], ty: TypeId) -> Option<ArrayVec<ValueId, 4>> {
-        let build = |(position, operand)| self.build(operand, self.operand_type(op, operands, position, ty));
-        operands.iter().enumerate().map(build).collect()
+        let mut values = ArrayVec::new();
+        for (position, operand) in operands.iter().enumerate() {
+            values.push(match *operand {
+                Term::Variable(variable) => self.values[variable as usize],
+                _ => self.build(operand, self.operand_type(op, operands, position, ty))?,
+            });
+        }
+        Some(values)
     }
 
     fn build(&mut self, term: &Term, ty: TypeId) -> Option<ValueId> {
@@ -272,7 +326,7 @@ impl Match<'_, '_, '_, '_> {
             _ => {
                 let mut parts = ArrayVec::<ValueId, 8>::new();
                 for lane in 0..ty.lanes() {
-                    let bits = self.evaluate(term, ty, lane)?.bits;
+                    let bits = self.value_of(term, ty, lane)?;
                     parts.push(self.folder.ir.constant(ty.component(), bits));
                 }
                 Some(if ty.is_scalar() { parts[0] } else { self.folder.ir.composite(ty, &parts) })
@@ -283,10 +337,12 @@ impl Match<'_, '_, '_, '_> {
 
 impl Bindings for Match<'_, '_, '_, '_> {
     /// Void for a variable that the rule lacks.
+    #[inline]
     fn ty(&self, variable: u8) -> TypeId {
         self.values[variable as usize].get().map_or(TypeId::VOID, |value| self.folder.ir.ty(value))
     }
 
+    #[inline]
     fn bits(&mut self, variable: u8, lane: u32) -> Option<u64> {
         constant_lane(self.folder.ir, self.values[variable as usize], lane)
     }

@@ -75,16 +75,21 @@ struct Rule {
 
 /// What an operand is, as far as the index tells patterns apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Shape(u8);
+pub(super) struct Shape(pub u8);
 
 impl Shape {
     pub const OTHER: Self = Self(0);
     pub const CONSTANT: Self = Self(1);
     /// Only the index splits these off from other constants.
-    const SMALL_CONSTANT: Self = Self(2);
+    pub const SMALL_CONSTANT: Self = Self(2);
     pub const SELECT: Self = Self(3);
     const FIRST_FREE: u8 = 4;
     const COUNT: usize = 64;
+
+    #[inline]
+    pub fn is_constant(self) -> bool {
+        self == Self::CONSTANT || self == Self::SMALL_CONSTANT
+    }
 
     /// Opcodes may share a shape: the index only has to let each match through.
     #[inline]
@@ -161,6 +166,7 @@ impl Term {
         if let Term::Apply { operands, .. } = self { operands } else { &mut [] }
     }
 
+    #[inline]
     fn is_constant(&self) -> bool {
         match self {
             Term::Variable(_) => false,
@@ -216,6 +222,7 @@ enum Role {
     Scale,
 }
 
+#[inline]
 fn role(op: Op, position: usize) -> Role {
     match (op, position) {
         (Op::Select, 0) => Role::Condition,
@@ -225,6 +232,7 @@ fn role(op: Op, position: usize) -> Role {
     }
 }
 
+#[inline]
 fn is_compare(op: Op) -> bool {
     op.is_in(class::TEST)
 }
