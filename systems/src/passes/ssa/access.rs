@@ -34,6 +34,14 @@ pub fn part_of(ir: &mut EditIr, whole: ValueId, index: u32) -> ValueId {
     })
 }
 
+/// The literal for an index, if it is constant and names a lane of a vector, as most do.
+#[inline]
+fn constant_lane(ir: &EditIr, whole: ValueId, index: ValueId) -> Option<Operand> {
+    let ty = ir.ty(whole);
+    let lane = ir.as_constant(index).filter(|&lane| ty.is_vector() && lane < ty.lanes().into())?;
+    Some(Operand::literal(lane as u32))
+}
+
 /// The constant indices that a path starts with, and the type that they lead to.
 fn constant_prefix(ir: &EditIr, mut ty: TypeId, path: &[ValueId]) -> Option<(Operands, TypeId)> {
     let mut literals = Operands::new();
@@ -57,12 +65,25 @@ fn extract_constant(ir: &mut EditIr, mut whole: ValueId, mut literals: &[Operand
 }
 
 pub fn extract(ir: &mut EditIr, whole: ValueId, path: &[ValueId], ty: TypeId) -> ValueId {
+    match *path {
+        [] => return whole,
+        [index] if let Some(lane) = constant_lane(ir, whole, index) => {
+            let known = known_part(ir, whole, lane.payload);
+            return known.unwrap_or_else(|| ir.emit_value(Op::Extract, 0, ty, &[whole.into(), lane]));
+        }
+        _ => {}
+    }
     let Some((literals, part_type)) = constant_prefix(ir, ir.ty(whole), path) else { return ir.undef(ty) };
     let part = extract_constant(ir, whole, &literals, part_type);
     path.get(literals.len()).map_or(part, |&index| ir.emit(Op::ExtractDynamic, ty, &[part, index]))
 }
 
 pub fn insert(ir: &mut EditIr, whole: ValueId, path: &[ValueId], mut part: ValueId) -> ValueId {
+    if let [index] = *path
+        && let Some(lane) = constant_lane(ir, whole, index)
+    {
+        return ir.emit_value(Op::Insert, 0, ir.ty(whole), &[part.into(), whole.into(), lane]);
+    }
     let Some((literals, part_type)) = constant_prefix(ir, ir.ty(whole), path) else { return whole };
     if let Some(&index) = path.get(literals.len()) {
         let vector = extract_constant(ir, whole, &literals, part_type);

@@ -5,9 +5,9 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
-use shoal_components::{BlockId, EditIr, FunctionId, FunctionTable, Op, ValueId};
+use shoal_components::{BlockId, EditIr, FunctionId, FunctionTable, Run, ValueId};
 
-use super::variables::{Fate, Home, Node, Variables};
+use super::variables::{Access, Fate, Home, Node, Variables};
 use crate::passes::edit::add_phi;
 
 /// The inputs that a function's candidates may have: this many, and more for each access and block.
@@ -114,13 +114,12 @@ impl StoreFinder<'_, '_> {
             }
         }
         for access in &self.variables.accesses {
-            let variable = &self.variables.list[access.variable as usize];
-            let (block, is_store) = (ir.block_of(access.inst), ir.op(access.inst) == Op::Store);
-            if variable.fate != Fate::Promoted {
+            let Access { block, is_store, .. } = *access;
+            if self.variables.list[access.variable as usize].fate != Fate::Promoted {
                 continue;
             }
             let touch = if is_store { Touch::Write } else { Touch::Read };
-            if ir.argument(access.inst, 0) == ir.result(variable.inst) {
+            if access.is_whole {
                 self.note(ir, access.variable, block, touch);
             } else if let Some(path) = self.variables.path(ir, access.inst, access.variable)
                 && let Some((node, levels)) = self.variables.locate(ir, access.variable, &path)
@@ -131,10 +130,15 @@ impl StoreFinder<'_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(never)]
+    fn note_parts(&mut self, ir: &EditIr, parts: Run, block: BlockId, touch: Touch) {
+        parts.range().for_each(|part| self.note(ir, part as u32, block, touch));
+    }
+
+    #[inline(always)]
     fn note(&mut self, ir: &EditIr, node: u32, block: BlockId, touch: Touch) {
         if let Home::Parts(parts) = self.variables.nodes[node as usize].home {
-            return parts.range().for_each(|part| self.note(ir, part as u32, block, touch));
+            return self.note_parts(ir, parts, block, touch);
         }
         let stores = &mut self.stores[node as usize];
         let latest = self.lists.blocks(stores.list).next();

@@ -92,6 +92,7 @@ impl Renamer<'_, '_> {
         self.phis.demand(ir, self.variables, node, self.holdings[node as usize])
     }
 
+    #[inline(never)]
     fn rename_block(&mut self, ir: &mut EditIr, block: BlockId) {
         let mut row = self.phis.first_of_block[block];
         while let Some(&candidate) = self.phis.candidates.get(row as usize) {
@@ -165,7 +166,7 @@ impl Renamer<'_, '_> {
 
     #[inline]
     fn is_plain(&self, ir: &EditIr, access: InstId, row: u32) -> bool {
-        let is_whole = ir.argument(access, 0) == ir.result(self.variables.list[row as usize].inst);
+        let is_whole = ir.argument(access, 0) == self.variables.list[row as usize].pointer;
         is_whole && self.variables.nodes[row as usize].home == Home::Value
     }
 
@@ -174,6 +175,11 @@ impl Renamer<'_, '_> {
         if self.is_plain(ir, load, row) {
             return self.held(ir, row);
         }
+        self.load_parts(ir, load, row)
+    }
+
+    #[inline(never)]
+    fn load_parts(&mut self, ir: &mut EditIr, load: InstId, row: u32) -> ValueId {
         let (path, ty) = (self.variables.path(ir, load, row).unwrap_or_default(), ir.result_type(load));
         ir.insert_before(load);
         match self.variables.locate(ir, row, &path) {
@@ -189,6 +195,11 @@ impl Renamer<'_, '_> {
             self.describe(ir, store, row, row, value);
             return self.hold(row, Holding::value(value));
         }
+        self.store_parts(ir, store, row, value);
+    }
+
+    #[inline(never)]
+    fn store_parts(&mut self, ir: &mut EditIr, store: InstId, row: u32, value: ValueId) {
         let path = self.variables.path(ir, store, row).unwrap_or_default();
         ir.insert_before(store);
         ir.cursor.flags |= ir.flags(self.variables.list[row as usize].inst) & Flags::RELAXED_PRECISION;

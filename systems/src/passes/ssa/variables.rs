@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::{
-    EditIr, Flags, FunctionId, FunctionTable, InstId, Op, Operand, Run, Traits, Type, TypeId, ValueId,
+    BlockId, EditIr, Flags, FunctionId, FunctionTable, InstId, Op, Operand, Run, Type, TypeId, ValueId,
 };
 
 use super::globals::Globals;
@@ -63,6 +63,7 @@ enum Content {
 #[derive(Clone, Copy)]
 pub struct Variable {
     pub inst: InstId,
+    pub pointer: ValueId,
     pub fate: Fate,
     /// Something outside this function names it, so its declaration must stay as it is.
     pub is_shared: bool,
@@ -75,6 +76,10 @@ pub struct Variable {
 pub struct Access {
     pub inst: InstId,
     pub variable: u32,
+    pub block: BlockId,
+    pub is_store: bool,
+    /// Its pointer is the variable itself.
+    pub is_whole: bool,
 }
 
 pub struct Variables<'b> {
@@ -95,19 +100,28 @@ impl<'b> Variables<'b> {
         let entry = ir.functions[function].first_block.get()?;
         let is_declaration = |&inst: &InstId| matches!(ir.op(inst), Op::Parameter | Op::Variable | Op::Debug);
         let privates = globals.of(ir, function, bump).iter().copied();
-        let (mut list, mut nodes) = (Vec::new_in(bump), Vec::new_in(bump));
-        for inst in ir.insts(entry).take_while(is_declaration).chain(privates) {
-            let is_local = ir.op(inst) == Op::Variable && ir.is_local(ir.result(inst));
-            let Some(ty) = is_local.then(|| ir.pointee(ir.result(inst))).flatten() else { continue };
+        let mut list = Vec::with_capacity_in(32, bump);
+        let mut nodes = Vec::with_capacity_in(32, bump);
+        ir.insts(entry).take_while(is_declaration).chain(privates).for_each(|inst| {
+            let pointer = ir.result(inst);
+            let is_local = ir.op(inst) == Op::Variable && ir.is_local(pointer);
+            let Some(ty) = is_local.then(|| ir.pointee(pointer)).flatten() else { return };
             let content = ir.arguments(inst).fold(Content::Unwritten, |none, first| none.with(ir, first));
             nodes.push(Node { ty, home: Home::Value, variable: list.len() as u32 });
-            list.push(Variable { inst, fate: Fate::Promoted, is_shared: false, content, is_indexed: false });
-        }
+            list.push(Variable {
+                inst,
+                pointer,
+                fate: Fate::Promoted,
+                is_shared: false,
+                content,
+                is_indexed: false,
+            });
+        });
         if list.is_empty() {
             return None;
         }
         let mut pointees = ir.function_table(function, bump, NO_VARIABLE);
-        (0..).zip(&list).for_each(|(row, variable)| pointees[ir.result(variable.inst)] = row);
+        (0..).zip(&list).for_each(|(row, variable)| pointees[variable.pointer] = row);
         let accesses = Vec::with_capacity_in((4 * list.len()).max(64), bump);
         let mut variables =
             Self { list, nodes, accesses, pointees, pointer_results: Vec::new_in(bump), bump };
@@ -115,35 +129,43 @@ impl<'b> Variables<'b> {
         Some(variables)
     }
 
+    #[inline(never)]
     fn note_uses(&mut self, ir: &EditIr, function: FunctionId, globals: &Globals) {
         let mut phis = Vec::new_in(self.bump);
-        for inst in ir.insts_of(function) {
-            let mut operands = ir.operands(inst);
-            match ir.op(inst) {
-                Op::Load | Op::Store | Op::AccessChain | Op::Copy => {
-                    let variable = self.pointees[operands[0].value()];
-                    if variable != NO_VARIABLE {
-                        self.note_use(ir, inst, variable);
-                    }
-                    operands = &operands[1..];
-                }
-                // A phi can name a pointer that comes later.
-                Op::Phi => {
-                    phis.push(inst);
-                    continue;
-                }
-                Op::Modf | Op::Frexp if self.pointees[operands[1].value()] != NO_VARIABLE => {
-                    self.pointer_results.push(inst)
-                }
-                op if op == Op::Debug || op.is(Traits::FLOAT) && !op.is(Traits::EFFECT) => continue,
-                _ => {}
+        let mut insts = ir.walk_function(function);
+        while let Some(inst) = insts.next(ir) {
+            let op = ir.op(inst);
+            if op.is_on_numbers() {
+                continue;
             }
-            self.pin(operands);
+            let operands = ir.operands(inst);
+            match op {
+                Op::Load | Op::Store => {
+                    let pointer = operands[0].value();
+                    let variable = self.pointees[pointer];
+                    if variable != NO_VARIABLE {
+                        self.note_access(ir, inst, variable, pointer);
+                    }
+                    self.pin(&operands[1..]);
+                }
+                Op::AccessChain | Op::Copy => {
+                    self.pointees[ir.result(inst)] = self.pointees[operands[0].value()]
+                }
+                Op::Extract | Op::Debug => {}
+                Op::Phi if ir.result_type(inst).is_numeric() => {}
+                // It can name a pointer that comes later.
+                Op::Phi => phis.push(inst),
+                Op::Modf | Op::Frexp if self.pointees[operands[1].value()] != NO_VARIABLE => {
+                    self.pointer_results.push(inst);
+                    self.pin(operands);
+                }
+                _ => self.pin(operands),
+            }
         }
         phis.iter().for_each(|&phi| self.pin(ir.operands(phi)));
         let is_global = |variable: &&mut Variable| ir.block_of(variable.inst) == ir.shader.globals;
         for variable in self.list.iter_mut().rev().take_while(is_global) {
-            let is_named = globals.is_named_elsewhere(ir.result(variable.inst));
+            let is_named = globals.is_named_elsewhere(variable.pointer);
             variable.is_shared = is_named || globals.has_several_entry_points;
             variable.fate = if is_named { Fate::Stays } else { variable.fate };
         }
@@ -159,17 +181,12 @@ impl<'b> Variables<'b> {
         }
     }
 
-    #[inline]
-    fn note_use(&mut self, ir: &EditIr, inst: InstId, row: u32) {
-        let op = ir.op(inst);
-        if op == Op::AccessChain || op == Op::Copy {
-            self.pointees[ir.result(inst)] = row;
-            return;
-        }
-        self.accesses.push(Access { inst, variable: row });
+    #[inline(always)]
+    fn note_access(&mut self, ir: &EditIr, inst: InstId, row: u32, pointer: ValueId) {
         let variable = &mut self.list[row as usize];
-        let is_whole = ir.argument(inst, 0) == ir.result(variable.inst);
-        if op == Op::Store && variable.content != Content::Varying {
+        let (is_store, is_whole) = (ir.op(inst) == Op::Store, pointer == variable.pointer);
+        self.accesses.push(Access { inst, variable: row, block: ir.block_of(inst), is_store, is_whole });
+        if is_store && variable.content != Content::Varying {
             variable.content =
                 if is_whole { variable.content.with(ir, ir.argument(inst, 1)) } else { Content::Varying };
         }
@@ -180,6 +197,7 @@ impl<'b> Variables<'b> {
 
     /// Splits a variable down to what a store writes, or to the array that an access indexes
     /// dynamically. Returns whether the access can be promoted.
+    #[inline(never)]
     fn note_partial_access(&mut self, ir: &EditIr, inst: InstId, row: u32) -> bool {
         let root = self.nodes[row as usize].ty;
         let extent = ir.types.extent(root);
@@ -237,9 +255,21 @@ impl<'b> Variables<'b> {
     }
 
     /// `None` if it is too long for any type that is split.
-    #[inline]
+    #[inline(always)]
     pub fn path(&self, ir: &EditIr, access: InstId, row: u32) -> Option<Path> {
-        let (mut pointer, mut path) = (ir.argument(access, 0), Path::new());
+        let (pointer, mut path) = (ir.argument(access, 0), Path::new());
+        match ir.operands(ir.producer(pointer)?) {
+            [base, indices @ ..] if base.value() == self.list[row as usize].pointer => {
+                indices.iter().try_for_each(|index| path.try_push(index.value())).ok()?;
+                Some(path)
+            }
+            _ => self.path_of_chains(ir, pointer, row),
+        }
+    }
+
+    #[inline(never)]
+    fn path_of_chains(&self, ir: &EditIr, mut pointer: ValueId, row: u32) -> Option<Path> {
+        let mut path = Path::new();
         for _ in 0..=MAX_POINTER_STEPS {
             let Some(chain) = ir.producer(pointer).filter(|&inst| inst != self.list[row as usize].inst)
             else {
@@ -274,7 +304,7 @@ impl<'b> Variables<'b> {
             }
         }
         let changes = |access: &Access| match self.list[access.variable as usize].fate {
-            Fate::Table(_) => ir.op(access.inst) == Op::Store || self.reads_constant(ir, *access),
+            Fate::Table(_) => access.is_store || self.reads_constant(ir, *access),
             _ => false,
         };
         self.list.iter().any(|variable| {
