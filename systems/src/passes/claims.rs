@@ -78,16 +78,16 @@ pub fn note_lost_store(ir: &mut EditIr, store: InstId) {
 }
 
 /// Call it before dead instructions are removed. A claim of a dead composite becomes claims of the parts that live.
-pub fn release_dead_values(ir: &mut FlowIr, inst: InstId, is_dead: impl Fn(ValueId) -> bool) {
+pub fn release_dead_values(ir: &mut FlowIr, inst: InstId, is_dead: impl Fn(&FlowIr, ValueId) -> bool) {
     if ir.claim(inst) != Some(Claim::Value) {
-        if ir.arguments(inst).any(is_dead) {
+        if ir.arguments(inst).any(|value| is_dead(ir, value)) {
             ir.remove(inst);
         }
         return;
     }
     let (mut pending, mut room) = (vec![inst], MOST_PARTS);
     while let Some(claim) = pending.pop() {
-        let Some(whole) = ir.subject(claim).filter(|&value| is_dead(value)) else { continue };
+        let Some(whole) = ir.subject(claim).filter(|&value| is_dead(ir, value)) else { continue };
         let parts = parts(ir, whole);
         let is_plain = !ir.operand(claim, Claim::EXPRESSION).is_value();
         if !is_plain || parts.len() > room || parts.iter().all(|(_, part)| !part.is_value()) {

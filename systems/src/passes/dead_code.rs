@@ -27,12 +27,12 @@ pub fn mark_and_sweep(ir: &mut FlowIr, bump: &Bump) -> Passes {
     let values = ir.count(Kind::Value);
     ir.uses.rows[..values].fill(Uses(0));
     let mut marker = Marker {
-        waiting: ir.table(bump, NOT_WAITING),
         doubtful: Vec::with_capacity_in(64, bump),
         revived: Vec::with_capacity_in(16, bump),
         enclosing: ir.table(bump, BlockId::NONE),
         live_blocks: ir.table(bump, false),
         live_headers: ir.table(bump, false),
+        has_live_phi: ir.table(bump, false),
         newly_live: Vec::with_capacity_in(16, bump),
         empties_a_block: false,
         polls: Vec::new_in(bump),
@@ -51,27 +51,34 @@ pub fn mark_and_sweep(ir: &mut FlowIr, bump: &Bump) -> Passes {
     unsettled
 }
 
-const NOT_WAITING: u32 = u32::MAX;
+/// While the marker runs, the [`Uses`] of a value that nothing reads yet may have this bit. The others then give
+/// the first row of [`Marker::doubtful`] that a use revives: the value's producer, or a store to it.
+const AWAITED: u32 = 1 << 31;
+
+#[inline]
+fn is_read(ir: &FlowIr, value: ValueId) -> bool {
+    (1..AWAITED).contains(&ir.uses[value].0)
+}
 
 /// An instruction that nothing needed when the marker passed it.
 #[derive(Clone, Copy)]
 struct Doubtful {
     /// `NONE` once it is revived.
     inst: InstId,
-    /// The next one that waits for the same value.
+    awaited: ValueId,
+    /// What the value's [`Uses`] were before: 0, or the next one that waits for it.
     next: u32,
 }
 
 /// It walks backwards, so only a loop makes it return to an instruction. A block is live if something
 /// depends on reaching it, and then so are the branches of each construct around it.
 struct Marker<'b> {
-    /// The first row of `doubtful` that a use of the value revives: its producer, or a store to it.
-    waiting: Column<'b, ValueId, u32>,
     doubtful: Vec<'b, Doubtful>,
     revived: Vec<'b, InstId>,
     enclosing: Column<'b, BlockId, BlockId>,
     live_blocks: Column<'b, BlockId, bool>,
     live_headers: Column<'b, BlockId, bool>,
+    has_live_phi: Column<'b, BlockId, bool>,
     newly_live: Vec<'b, BlockId>,
     empties_a_block: bool,
     /// The reads that a loop was kept for. If one goes all the same, its loop was no wait.
@@ -90,6 +97,7 @@ impl Marker<'_> {
         }
     }
 
+    #[inline(never)]
     fn mark_function(&mut self, ir: &mut FlowIr, function: FunctionId) {
         find_enclosing_headers(ir, function, &mut self.enclosing);
         let mut blocks = ir.walk_blocks_back(function);
@@ -126,10 +134,10 @@ impl Marker<'_> {
     }
 
     /// Returns whether the instruction makes its block live.
-    #[inline]
+    #[inline(always)]
     fn visit(&mut self, ir: &mut FlowIr, inst: InstId) -> bool {
         let result = ir.result(inst);
-        if result.is_none() || ir.uses[result].0 == 0 {
+        if result.is_none() || !is_read(ir, result) {
             let Operation { op, flags, .. } = ir.operation[inst];
             let awaited = match op {
                 _ if flags.contains(Flags::VOLATILE) => None,
@@ -144,7 +152,7 @@ impl Marker<'_> {
                 _ => (!op.is(Traits::EFFECT)).then_some(result),
             };
             if let Some(awaited) = awaited {
-                self.doubt(inst, awaited);
+                self.doubt(ir, inst, awaited);
                 let may_wait = op.is(Traits::READS) && is_poll(ir, inst);
                 if may_wait {
                     self.polls.push(inst);
@@ -156,21 +164,30 @@ impl Marker<'_> {
         true
     }
 
-    fn doubt(&mut self, inst: InstId, awaited: ValueId) {
-        let row = self.doubtful.len() as u32;
-        let next =
-            awaited.get().map_or(NOT_WAITING, |value| std::mem::replace(&mut self.waiting[value], row));
-        self.doubtful.push(Doubtful { inst, next });
+    #[inline]
+    fn doubt(&mut self, ir: &mut FlowIr, inst: InstId, awaited: ValueId) {
+        let row = AWAITED | self.doubtful.len() as u32;
+        let next = awaited.get().map_or(0, |value| std::mem::replace(&mut ir.uses[value].0, row));
+        self.doubtful.push(Doubtful { inst, awaited, next });
     }
 
     #[inline(always)]
     fn keep(&mut self, ir: &mut FlowIr, inst: InstId) {
         self.count_uses(ir, inst);
         if ir.op(inst) == Op::Phi {
-            // The choice of an input depends on each edge into the block.
-            for id in ir.operand_ids(inst).skip(1).step_by(2) {
-                self.mark_edge(ir, ir.operand_rows[id].block());
-            }
+            self.mark_phi_edges(ir, inst);
+        }
+    }
+
+    /// The choice of an input depends on each edge into the block.
+    #[inline(never)]
+    fn mark_phi_edges(&mut self, ir: &mut FlowIr, phi: InstId) {
+        let block = ir.block_of(phi);
+        if std::mem::replace(&mut self.has_live_phi[block], true) {
+            return;
+        }
+        for id in ir.operand_ids(phi).skip(1).step_by(2) {
+            self.mark_edge(ir, ir.operand_rows[id].block());
         }
     }
 
@@ -178,19 +195,20 @@ impl Marker<'_> {
     fn count_uses(&mut self, ir: &mut FlowIr, inst: InstId) {
         for operand in &ir.operand_rows.rows[ir.signature[inst].operands.range()] {
             let Some(value) = operand.as_value() else { continue };
-            ir.uses[value].0 += 1;
-            if self.waiting[value] != NOT_WAITING {
-                self.revive(value);
+            let Uses(uses) = &mut ir.uses[value];
+            if *uses >= AWAITED {
+                self.revive(std::mem::take(uses));
             }
+            *uses += 1;
         }
     }
 
     #[inline(never)]
-    fn revive(&mut self, value: ValueId) {
-        let mut row = std::mem::replace(&mut self.waiting[value], NOT_WAITING);
-        while let Some(doubtful) = self.doubtful.get_mut(row as usize) {
+    fn revive(&mut self, mut link: u32) {
+        while link != 0 {
+            let doubtful = &mut self.doubtful[(link - AWAITED) as usize];
             self.revived.push(std::mem::take(&mut doubtful.inst));
-            row = doubtful.next;
+            link = doubtful.next;
         }
     }
 
@@ -267,13 +285,14 @@ impl Marker<'_> {
     }
 
     fn sweep_instructions(&mut self, ir: &mut FlowIr) {
-        let is_dead = |value| self.waiting.get(value).is_some_and(|&row| row != NOT_WAITING);
+        let is_dead = |ir: &FlowIr, value| ir.uses[value].0 >= AWAITED;
         self.debug_insts.iter().rev().for_each(|&inst| release_dead_values(ir, inst, is_dead));
-        let mut dead = self.doubtful.iter().filter_map(|doubtful| doubtful.inst.get()).peekable();
-        while let Some(inst) = dead.next() {
+        let mut dead = self.doubtful.iter().filter(|doubtful| doubtful.inst.is_some()).peekable();
+        while let Some(&Doubtful { inst, awaited, .. }) = dead.next() {
             let block = ir.block_of(inst);
             ir.remove(inst);
-            if dead.peek().is_none_or(|&next| ir.block_of(next) != block) {
+            awaited.get().into_iter().for_each(|value| ir.uses[value] = Uses(0));
+            if dead.peek().is_none_or(|next| ir.block_of(next.inst) != block) {
                 self.empties_a_block |= ir.is_idle(block);
             }
         }
@@ -314,7 +333,7 @@ fn awaited_by_store(ir: &FlowIr, store: InstId) -> Option<ValueId> {
     let base = chain_base(ir, ir.argument(store, 0));
     ir.produced_by(base, Op::Variable).filter(|&variable| is_unshared(ir, variable))?;
     let stored = ir.argument(store, if ir.op(store) == Op::Store { 1 } else { 3 });
-    if ir.is_undef(stored) { Some(ValueId::NONE) } else { (ir.uses[base].0 == 0).then_some(base) }
+    if ir.is_undef(stored) { Some(ValueId::NONE) } else { (!is_read(ir, base)).then_some(base) }
 }
 
 /// Whether only this shader can read a variable, and only through its own pointer.
