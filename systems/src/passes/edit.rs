@@ -1,8 +1,8 @@
 //! Small edits of control flow that several passes make.
 
 use shoal_components::{
-    BlockId, Body, Cursor, Edits, Flags, FlowIr, FunctionId, InstId, Ir, Op, Operand, Operation, Origin, Run,
-    StorageClass, Structure, TypeId, ValueId, View,
+    BlockId, Body, Cursor, Definition, Edits, Flags, FlowIr, FunctionId, InstId, Ir, Kind, Links, Op,
+    Operand, Operation, Origin, Run, Signature, StorageClass, Structure, TypeId, ValueId, View,
 };
 
 /// Ends a block that has no terminator.
@@ -75,16 +75,26 @@ pub fn add_variable(ir: &mut Ir<impl Edits>, function: FunctionId, pointer: Type
 }
 
 /// A copy of an instruction, in no block yet, that reads the same operands.
-#[inline]
 pub fn clone_inst(ir: &mut Ir<impl Edits>, inst: InstId) -> InstId {
-    let operands = ir.copy_operands(ir.signature[inst].operands, 0);
-    let result = ir.result(inst).get();
-    let clone = ir.add_inst(ir.operation[inst], result.map(|value| ir.ty(value)), operands);
-    ir.origin[clone] = ir.origin[inst];
-    if let Some(original) = result {
-        let copy = ir.result(clone);
-        ir.source_id[copy] = ir.source_id[original];
+    clone_mapped(ir, inst, |operand| operand)
+}
+
+/// As [`clone_inst`], with what `map` makes of each operand.
+#[inline(always)]
+pub fn clone_mapped(ir: &mut Ir<impl Edits>, inst: InstId, map: impl Fn(Operand) -> Operand) -> InstId {
+    let (operation, origin, result) = (ir.operation[inst], ir.origin[inst], ir.result(inst));
+    let operands = ir.map_operands(ir.signature[inst].operands, map);
+    let clone = InstId(ir.take_rows(Kind::Inst, 1));
+    let mut results = Run::default();
+    if result.is_some() {
+        let source_id = ir.source_id[result];
+        let copy = ir.add_value(ir.ty(result), Definition::Inst(clone));
+        (ir.source_id[copy], results) = (source_id, Run { first: copy.0, count: 1 });
     }
+    ir.operation[clone] = operation;
+    ir.signature[clone] = Signature { operands, results };
+    ir.origin[clone] = origin;
+    ir.links[clone] = Links::default();
     clone
 }
 

@@ -8,19 +8,18 @@ use shoal_components::{EditIr, Flags, Op, TypeId, ValueId, class};
 
 pub fn expand_division(mut code: EditCode) {
     code.each_shader(|ir, _| {
-        let mut changed = false;
         ir.each_inst(ir.shader.entry, |ir, inst| {
             if ir.op(inst).is_in(class::DIVISION) {
                 ir.insert_before(inst);
                 ir.cursor.flags = Flags::empty();
                 let result = divide(ir, ir.op(inst), ir.argument(inst, 0), ir.argument(inst, 1));
-                ir.replace(inst, result);
-                changed = true;
+                // It becomes the expansion's last step, which nothing else reads, so no reader changes.
+                let last = ir.producer(result).expect("an expansion ends in an instruction");
+                ir.operation[inst] = ir.operation[last];
+                ir.signature[inst].operands = ir.signature[last].operands;
+                ir.remove(last);
             }
         });
-        if changed {
-            ir.resolve_copies(ir.shader.entry);
-        }
         Ok(())
     });
 }

@@ -12,7 +12,7 @@ use shoal_components::{
 
 use super::call_graph::{CallGraph, Role};
 use crate::passes::constructs::leave_loop_header;
-use crate::passes::edit::{clone_inst, link_local, pass_on_non_uniform};
+use crate::passes::edit::{clone_mapped, link_local, pass_on_non_uniform};
 
 pub struct Splicer<'b> {
     /// How many more calls of each inlined function there will be.
@@ -155,7 +155,7 @@ impl<'b> Splicer<'b> {
             let result = if ir.op(inst) == Op::Parameter {
                 ir.operand_rows[arguments.next().expect("a call has an argument for each parameter")].value()
             } else {
-                let clone = clone_inst(ir, inst);
+                let clone = clone_mapped(ir, inst, |operand| operand);
                 ir.link(copy, InstId::NONE, clone);
                 ir.result(clone)
             };

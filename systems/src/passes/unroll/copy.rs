@@ -9,7 +9,9 @@ use shoal_components::{
 use super::choose::{Plan, loop_blocks};
 use crate::evaluate;
 use crate::passes::cleanup::only_target;
-use crate::passes::edit::{add_phi, clone_inst, declare_one_trip_loop, empty_block, jump, terminate};
+use crate::passes::edit::{
+    add_phi, clone_inst, clone_mapped, declare_one_trip_loop, empty_block, jump, terminate,
+};
 
 /// What has become of one of the loop's blocks in the trip that is being copied.
 #[derive(Clone, Copy, Default)]
@@ -172,6 +174,7 @@ impl Copier<'_> {
         }
     }
 
+    #[inline(never)]
     fn copy_instructions(&mut self, ir: &mut FlowIr, plan: &Plan, block: BlockId) {
         let (copy, end) = (self.images[block].copy, ir.terminator(block));
         let mut insts = ir.walk(block);
@@ -200,21 +203,25 @@ impl Copier<'_> {
         ir.result(copy)
     }
 
-    #[inline]
+    #[inline(always)]
     fn copy_or_fold(&mut self, ir: &mut FlowIr, inst: InstId, block: BlockId) -> ValueId {
-        if ir.op(inst).is(Traits::PURE) && ir.arguments(inst).all(|value| ir.is_constant(self.current(value)))
+        if ir.op(inst).is(Traits::PURE)
+            && ir.arguments(inst).all(|value| ir.is_constant(self.current(value)))
+            && let Some(constant) = self.evaluate(ir, inst)
         {
-            self.operands.clear();
-            for &operand in ir.operands(inst) {
-                self.operands.push(self.current_operand(operand));
-            }
-            let (operation, ty) = (ir.operation[inst], ir.result_type(inst));
-            if let Some(constant) = evaluate::constant(ir, operation, ty, &self.operands) {
-                return constant;
-            }
+            return constant;
         }
         let copy = self.copy_inst(ir, inst, block);
         ir.result(copy)
+    }
+
+    #[inline(never)]
+    fn evaluate(&mut self, ir: &mut FlowIr, inst: InstId) -> Option<ValueId> {
+        self.operands.clear();
+        for &operand in ir.operands(inst) {
+            self.operands.push(self.current_operand(operand));
+        }
+        evaluate::constant(ir, ir.operation[inst], ir.result_type(inst), &self.operands)
     }
 
     #[inline]
@@ -222,10 +229,9 @@ impl Copier<'_> {
         operand.as_value().map_or(operand, |value| Operand { payload: self.current(value).0, ..operand })
     }
 
-    #[inline]
+    #[inline(always)]
     fn copy_inst(&self, ir: &mut FlowIr, inst: InstId, block: BlockId) -> InstId {
-        let copy = clone_inst(ir, inst);
-        ir.operands_mut(copy).iter_mut().for_each(|operand| *operand = self.current_operand(*operand));
+        let copy = clone_mapped(ir, inst, |operand| self.current_operand(operand));
         ir.link(block, InstId::NONE, copy);
         copy
     }
