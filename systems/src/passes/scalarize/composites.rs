@@ -85,6 +85,11 @@ impl<'b> Scalarizer<'_, '_, 'b> {
 
     fn extract(&mut self, inst: InstId, ty: TypeId) -> Result<Form<'b>, Failure> {
         let whole = self.ir.argument(inst, 0);
+        if let (Form::Many(lanes), &[_, lane]) = (self.form(whole)?, self.ir.operands(inst))
+            && self.ir.ty(whole).is_vector()
+        {
+            return lanes.get(lane.payload as usize).map(|&own| Form::One(own)).ok_or_else(past_the_end);
+        }
         if let Form::Wide(array) = self.form(whole)?
             && ty.is_scalar()
         {
@@ -148,8 +153,12 @@ impl<'b> Scalarizer<'_, '_, 'b> {
     }
 
     /// An operand of an instruction that stays whole.
-    #[inline]
+    #[inline(always)]
     pub(super) fn assembled(&mut self, value: ValueId) -> Result<ValueId, Failure> {
+        if self.ir.ty(value).is_scalar() { self.scalar(value) } else { self.assemble_composite(value) }
+    }
+
+    fn assemble_composite(&mut self, value: ValueId) -> Result<ValueId, Failure> {
         let ty = self.ir.ty(value);
         if ty.is_vector() {
             let leaves = self.leaves(value)?;
@@ -225,6 +234,11 @@ impl<'b> Scalarizer<'_, '_, 'b> {
     /// The scalar type and byte offset of each leaf.
     pub(super) fn laid_leaves(&self, whole: Laid) -> Result<&'b [(TypeId, u32)], Failure> {
         let types = &self.ir.types;
+        if whole.ty.is_scalar() || whole.ty.is_vector() {
+            let stride = types.laid_element(whole).map_or(0, |(_, stride)| stride);
+            let leaf = |lane| (plain(whole.ty.component()), stride.wrapping_mul(lane as u32));
+            return Ok(self.bump.alloc_slice_fill_with(whole.ty.lanes() as usize, leaf));
+        }
         let count = self.count_leaves(whole.ty)?;
         let mut leaves = Vec::with_capacity_in(count as usize, self.bump);
         let mut stack = Vec::new_in(self.bump);

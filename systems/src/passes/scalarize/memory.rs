@@ -264,8 +264,8 @@ impl<'b> Scalarizer<'_, '_, 'b> {
 
     fn access(&mut self, op: Op, place: &Place, offset: u32, ty: Option<TypeId>, rest: &[Operand]) -> InstId {
         let head: [Operand; 3] = [place.root.into(), place.descriptor.into(), place.dynamic.into()];
-        let operand = |at: usize| if at < 3 { head[at] } else { rest[at - 3] };
-        let operands = self.ir.add_operands((0..3 + rest.len()).map(operand));
+        let mut operands = self.ir.add_operands(head.into_iter());
+        operands.count += self.ir.add_operands(rest.iter().copied()).count;
         let inst = self.ir.emit_run(op, place.constant.wrapping_add(offset), ty, operands);
         let is_load = op == Op::LoadAt;
         self.ir.operation[inst].flags = if is_load { place.flags } else { place.flags - Flags::READ_ONLY };

@@ -92,6 +92,9 @@ impl<'s, 'a, 'b> Scalarizer<'s, 'a, 'b> {
             }
             let mut insts = self.ir.walk(block);
             while let Some(inst) = insts.next(self.ir) {
+                if self.keep_if_plain(inst) {
+                    continue;
+                }
                 self.ir.insert_before(inst);
                 self.translate(inst).map_err(|failure| self.ir.locate(inst, failure))?;
             }
@@ -115,10 +118,34 @@ impl<'s, 'a, 'b> Scalarizer<'s, 'a, 'b> {
         }
     }
 
+    /// Keeps a branch, or a primitive on scalars, if its operands' forms are known. That is half of all code.
+    #[inline(always)]
+    fn keep_if_plain(&mut self, inst: InstId) -> bool {
+        let (op, result, ty) = (self.ir.op(inst), self.ir.result(inst), self.ir.result_type(inst));
+        if !(ty.is_scalar() && self.is_primitive(inst, op, ty) || op == Op::Branch) {
+            return false;
+        }
+        let is_known = |value| matches!(self.forms[value], Form::One(_));
+        if !self.ir.arguments(inst).all(is_known) {
+            return false;
+        }
+        for operand in self.ir.operands_mut(inst).iter_mut().filter(|operand| operand.is_value()) {
+            if let Form::One(scalar) = self.forms[operand.value()] {
+                operand.payload = scalar.0;
+            }
+        }
+        if result.is_some() {
+            (self.ir.typed[result].0, self.forms[result]) = (plain(ty), Form::One(result));
+        }
+        true
+    }
+
     fn translate(&mut self, inst: InstId) -> Result<(), Failure> {
         let op = self.ir.op(inst);
         let ty = self.ir.result_type(inst);
-        self.count_leaves(ty)?;
+        if !ty.is_numeric() {
+            self.count_leaves(ty)?;
+        }
         let form = match op {
             Op::Variable => return Ok(()),
             Op::Phi => return self.phi(inst, ty),
@@ -244,7 +271,12 @@ impl<'s, 'a, 'b> Scalarizer<'s, 'a, 'b> {
         }
     }
 
+    #[inline]
     fn leaves(&mut self, value: ValueId) -> Result<Leaves<'b>, Failure> {
+        if let Form::Many(leaves) = self.forms[value] { Ok(leaves) } else { self.list_leaves(value) }
+    }
+
+    fn list_leaves(&mut self, value: ValueId) -> Result<Leaves<'b>, Failure> {
         Ok(match self.form(value)? {
             Form::Many(leaves) => leaves,
             Form::One(only) => self.list(&[only]),
