@@ -6,11 +6,13 @@ use spirv::MemoryAccess;
 use super::signatures::{Checked, is_float, is_float_scalar, is_integer_scalar};
 
 impl Checked<'_, '_> {
+    #[inline(always)]
     fn pointee(&self, position: usize) -> Option<TypeId> {
         self.ir.types.as_pointer(self.ty(position)).map(|pointer| pointer.1)
     }
 
     /// What a pointer points to, if that can be written.
+    #[inline(always)]
     pub fn written(&self, position: usize) -> Option<TypeId> {
         use StorageClass::*;
         let (class, pointee) = self.ir.types.as_pointer(self.ty(position))?;
@@ -22,6 +24,7 @@ impl Checked<'_, '_> {
         class == StorageClass::PhysicalStorageBuffer || self.ir.shader.stage == Stage::Kernel
     }
 
+    #[inline(always)]
     pub fn variable(&self) -> bool {
         use StorageClass::*;
         let Some((class, pointee)) = self.ir.types.as_pointer(self.result) else { return false };
@@ -39,7 +42,7 @@ impl Checked<'_, '_> {
         self.ir.op(inst) == Op::Composite || self.ir.block_of(inst) == self.ir.shader.globals
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn memory(&self) -> bool {
         let (result, types) = (self.result, &*self.ir.types);
         let gives_nothing = result == TypeId::VOID;
@@ -74,7 +77,7 @@ impl Checked<'_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_accessed(&self, pointee: Option<TypeId>, value: TypeId) -> bool {
         pointee.is_some_and(|pointee| self.same(pointee, value)) && self.unsized_types.is_value_type(value)
     }
@@ -84,11 +87,13 @@ impl Checked<'_, '_> {
         self.is_scope(position) && self.is_constant_integer(position + 1)
     }
 
-    #[inline]
+    #[inline(always)]
     fn has_memory_operands(&self, first: usize) -> bool {
-        if self.operands.len() == first {
-            return true;
-        }
+        self.operands.len() == first || self.has_mask_and_parameters(first)
+    }
+
+    #[inline(never)]
+    fn has_mask_and_parameters(self, first: usize) -> bool {
         let Some(mask) = self.literal(first).and_then(MemoryAccess::from_bits) else { return false };
         let mut next = first + 1;
         let mut take = |holds: &dyn Fn(usize) -> bool| {
@@ -107,14 +112,16 @@ impl Checked<'_, '_> {
     }
 
     /// The indices from `first` on lead to what the result points to.
-    #[inline]
+    #[inline(always)]
     fn chain(&self, first: usize) -> Option<()> {
         let types = &*self.ir.types;
-        let (class, whole) = types.as_pointer(self.ty(0))?;
-        let part = (first..self.operands.len()).try_fold(whole, |ty, position| match types.get(ty) {
-            Type::Struct { .. } => types.part(ty, self.number(position)?.try_into().ok()?),
-            _ => types.part(ty, 0).filter(|_| is_integer_scalar(self.ty(position))),
-        })?;
+        let (class, mut part) = types.as_pointer(self.ty(0))?;
+        for position in first..self.operands.len() {
+            part = match types.get(part) {
+                Type::Struct { .. } => types.part(part, self.number(position)?.try_into().ok()?),
+                _ => types.part(part, 0).filter(|_| is_integer_scalar(self.ty(position))),
+            }?;
+        }
         let (result_class, pointee) = types.as_pointer(self.result)?;
         (result_class == class && self.same(pointee, part)).then_some(())
     }

@@ -7,7 +7,7 @@ use shoal_components::{
 use super::{Place, Verdict, interface};
 
 /// `has_marks`: some operand has a modifier, an offset or a width.
-#[inline]
+#[inline(always)]
 pub fn check(ir: &FlowIr, inst: InstId, has_marks: bool) -> Verdict {
     let Operation { op, factor, flags, .. } = ir.operation[inst];
     let is_modified = has_marks || factor != 0 || flags.contains(Flags::SATURATE);
@@ -19,6 +19,7 @@ pub fn check(ir: &FlowIr, inst: InstId, has_marks: bool) -> Verdict {
     Place::Inst(inst).require(!is_modified, "a modifier needs the scalar phase")
 }
 
+#[inline(never)]
 fn check_scalar(ir: &FlowIr, inst: InstId) -> Verdict {
     let (place, Operation { op, factor, flags, .. }) = (Place::Inst(inst), ir.operation[inst]);
     if op.is(Traits::COMPONENTWISE) && op != Op::Select {

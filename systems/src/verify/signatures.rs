@@ -2,13 +2,14 @@
 
 use shoal_components::{
     FlowIr, Function, FunctionId, InstId, Length, Op, Operand, OperandKind, Phase, Scalar, StorageClass,
-    Type, TypeId, ValueId, class, text,
+    Type, TypeId, Types, ValueId, class, text,
 };
 
 use super::declarations::UnsizedTypes;
 use super::{Place, Verdict};
 
 /// One instruction. Its questions never panic: an operand that is absent, or no value, is void.
+#[derive(Clone, Copy)]
 pub struct Checked<'c, 'a> {
     pub ir: &'c FlowIr<'a>,
     pub op: Op,
@@ -20,19 +21,27 @@ pub struct Checked<'c, 'a> {
     inst: InstId,
 }
 
-#[inline]
+#[inline(never)]
 pub fn check(ir: &FlowIr, inst: InstId, function: FunctionId, unsized_types: UnsizedTypes) -> Verdict {
-    let (op, operands) = (ir.op(inst), ir.operands(inst));
-    Place::Inst(inst).require(op < Op::Move, "this opcode needs the machine phase")?;
-    let checked = Checked { ir, op, operands, result: ir.result_type(inst), unsized_types, function, inst };
-    let least = usize::from(op.info().least_operands);
-    let has_count = operands.len() == least || operands.len() > least && op.info().variadic;
-    let has_void_result = checked.result == TypeId::VOID && ir.result(inst).is_some();
-    let may_be_void = op.is_in(class::OPAQUE) || op == Op::Call;
-    if has_count && (!has_void_result || may_be_void) && checked.has_right_types() {
-        return Ok(());
+    Place::Inst(inst).require(ir.op(inst) < Op::Move, "this opcode needs the machine phase")?;
+    let checked = Checked::new(ir, inst, ir.op(inst), function, unsized_types);
+    if checked.is_right() { Ok(()) } else { Place::Inst(inst).fault(checked.describe()) }
+}
+
+/// As [`check`], with a copy of the rules for each frequent opcode, from which the others' are compiled away.
+#[inline(always)]
+pub fn check_inline(ir: &FlowIr, inst: InstId, function: FunctionId, unsized_types: UnsizedTypes) -> Verdict {
+    macro_rules! is_one_of {
+        ($($op:ident)*) => {
+            match ir.op(inst) {
+                $(Op::$op => Checked::new(ir, inst, Op::$op, function, unsized_types).is_right(),)*
+                _ => false,
+            }
+        };
     }
-    Place::Inst(inst).fault(checked.describe())
+    let is_right =
+        is_one_of!(Load Store AccessChain Variable Branch Extract Construct Shuffle FAdd FSub FMul IAdd IMul);
+    if is_right { Ok(()) } else { check(ir, inst, function, unsized_types) }
 }
 
 #[inline]
@@ -62,28 +71,62 @@ fn are_alike(left: TypeId, right: TypeId) -> bool {
     is_integer(left) && (left == right || right.is_integer() && unsigned(left) == unsigned(right))
 }
 
+#[cold]
+fn are_one_pointer(types: &Types, left: TypeId, right: TypeId) -> bool {
+    types.as_pointer(left).is_some() && types.as_pointer(left) == types.as_pointer(right)
+}
+
 fn is_integers(ty: TypeId, bits: u32, lanes: u32) -> bool {
     is_integer(ty) && (ty.bits(), ty.lanes()) == (bits, lanes)
 }
 
-impl Checked<'_, '_> {
-    #[inline]
+impl<'c, 'a> Checked<'c, 'a> {
+    #[inline(always)]
+    fn new(
+        ir: &'c FlowIr<'a>,
+        inst: InstId,
+        op: Op,
+        function: FunctionId,
+        unsized_types: UnsizedTypes<'c>,
+    ) -> Self {
+        Self {
+            ir,
+            op,
+            operands: ir.operands(inst),
+            result: ir.result_type(inst),
+            unsized_types,
+            function,
+            inst,
+        }
+    }
+
+    #[inline(always)]
+    fn is_right(&self) -> bool {
+        let (op, count) = (self.op, self.operands.len());
+        let least = usize::from(op.info().least_operands);
+        let has_count = count == least || count > least && op.info().variadic;
+        let has_void_result = self.result == TypeId::VOID && self.ir.result(self.inst).is_some();
+        let may_be_void = op.is_in(class::OPAQUE) || op == Op::Call;
+        has_count && (!has_void_result || may_be_void) && self.has_right_types()
+    }
+
+    #[inline(always)]
     pub fn value(&self, position: usize) -> Option<ValueId> {
         self.operands.get(position)?.as_value()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn ty(&self, position: usize) -> TypeId {
         self.value(position).map_or(TypeId::VOID, |value| self.ir.ty(value))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn literal(&self, position: usize) -> Option<u32> {
         self.operands.get(position).filter(|own| own.kind == OperandKind::Literal).map(|own| own.payload)
     }
 
     /// The value of a constant integer.
-    #[inline]
+    #[inline(always)]
     pub fn number(&self, position: usize) -> Option<u64> {
         self.ir.as_constant(self.value(position).filter(|&value| is_integer_scalar(self.ir.ty(value)))?)
     }
@@ -105,22 +148,22 @@ impl Checked<'_, '_> {
     }
 
     /// Pointer types that differ only in their stride or their declaration count as one.
-    #[inline]
+    #[inline(always)]
     pub fn same(&self, left: TypeId, right: TypeId) -> bool {
-        let pointer = |ty| self.ir.types.as_pointer(ty);
-        left == right && left != TypeId::VOID || pointer(left).is_some() && pointer(left) == pointer(right)
+        left == right && left != TypeId::VOID || are_one_pointer(self.ir.types, left, right)
     }
 
-    #[inline]
+    #[inline(always)]
     fn all(&self, holds: impl Fn(TypeId) -> bool) -> bool {
         self.operands.iter().all(|operand| operand.is_value() && holds(self.ir.ty(operand.value())))
     }
 
-    #[inline]
+    #[inline(always)]
     fn all_are(&self, ty: TypeId) -> bool {
         self.all(|own| own == ty)
     }
 
+    #[inline(always)]
     fn is_block(&self, position: usize) -> bool {
         self.operands.get(position).is_some_and(|operand| operand.kind == OperandKind::Block)
     }
@@ -138,7 +181,7 @@ impl Checked<'_, '_> {
         format!("`{:?}` cannot take ({}) and give {}", self.op, operands.join(", "), type_name(self.result))
     }
 
-    #[inline]
+    #[inline(always)]
     fn has_right_types(&self) -> bool {
         match self.op {
             op if op <= Op::IsHelper => self.control(),
@@ -155,6 +198,7 @@ impl Checked<'_, '_> {
         }
     }
 
+    #[inline(always)]
     fn control(&self) -> bool {
         let (result, count) = (self.result, self.operands.len());
         let gives_nothing = result == TypeId::VOID;
@@ -227,15 +271,23 @@ impl Checked<'_, '_> {
     }
 
     /// The type that the literals from `first` on select in the operand before them.
+    #[inline(always)]
     fn selected(&self, first: usize) -> Option<TypeId> {
         let types = &*self.ir.types;
-        let whole = Some(self.ty(first - 1)).filter(|&ty| self.unsized_types.is_value_type(ty))?;
-        (first..self.operands.len()).try_fold(whole, |ty, position| {
+        let mut ty = Some(self.ty(first - 1)).filter(|&ty| self.unsized_types.is_value_type(ty))?;
+        for position in first..self.operands.len() {
             let index = self.literal(position)?;
-            types.part(ty, index).filter(|_| types.part_count(ty).is_none_or(|count| index < count))
-        })
+            ty = match ty.is_vector() {
+                true => (index < ty.lanes()).then_some(ty.component()),
+                false => {
+                    types.part(ty, index).filter(|_| types.part_count(ty).is_none_or(|count| index < count))
+                }
+            }?;
+        }
+        Some(ty)
     }
 
+    #[inline(always)]
     fn composite(&self) -> bool {
         let (result, first, second) = (self.result, self.ty(0), self.ty(1));
         let is_of_result =
@@ -292,6 +344,7 @@ impl Checked<'_, '_> {
         }
     }
 
+    #[inline(always)]
     fn integer(&self) -> bool {
         let (result, first) = (self.result, self.ty(0));
         let has_result_lanes = |ty: TypeId| ty.lanes() == result.lanes();
@@ -341,6 +394,7 @@ impl Checked<'_, '_> {
         }
     }
 
+    #[inline(always)]
     fn float(&self) -> bool {
         let (result, first) = (self.result, self.ty(0));
         let is_exponent = |ty: TypeId| is_integer(ty) && ty.lanes() == first.lanes();

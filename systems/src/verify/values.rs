@@ -106,26 +106,39 @@ impl<'b> Values<'b> {
         Ok(())
     }
 
+    #[inline(never)]
     fn check_block(&mut self, ir: &mut FlowIr, function: FunctionId, block: BlockId) -> Verdict {
         let Dominance { preorder, subtree, .. } = ir.dominance[block];
         let scope = Scope { first: self.base + preorder, count: subtree };
         let mut insts = ir.walk(block);
         while let Some(inst) = insts.next(ir) {
             let op = ir.op(inst);
-            if op <= Op::DemoteIf || op == Op::IsHelper || op.is(Traits::DERIVATIVE) {
+            if op <= Op::IsHelper || op.is(Traits::DERIVATIVE) {
                 self.check_position(ir, block, inst)?;
             }
-            let mut marks = 0;
-            for id in ir.operand_ids(inst) {
-                let operand = ir.operand_rows[id];
+            let (mut marks, mut is_distant) = (0, false);
+            for operand in ir.operands(inst) {
                 marks |= operand.modifiers.bits() | operand.offset | operand.width;
-                if operand.is_value() && !self.is_in_scope(operand.value(), scope.first) && op != Op::Phi {
-                    self.check_distant_use(ir, inst, id, block)?;
+                if operand.is_value() && !self.is_in_scope(operand.value(), scope.first) {
+                    is_distant = true;
                 }
             }
-            signatures::check(ir, inst, function, self.unsized_types)?;
+            if is_distant && op != Op::Phi {
+                self.check_distant_uses(ir, inst, block, scope.first)?;
+            }
+            signatures::check_inline(ir, inst, function, self.unsized_types)?;
             phase::check(ir, inst, marks != 0)?;
             self.define(ir, inst, scope);
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn check_distant_uses(&self, ir: &mut FlowIr, inst: InstId, block: BlockId, preorder: u32) -> Verdict {
+        for id in ir.operand_ids(inst) {
+            if ir.operand_rows[id].as_value().is_some_and(|value| !self.is_in_scope(value, preorder)) {
+                self.check_distant_use(ir, inst, id, block)?;
+            }
         }
         Ok(())
     }
@@ -152,6 +165,7 @@ impl<'b> Values<'b> {
         Ok(())
     }
 
+    #[inline(always)]
     fn check_position(&mut self, ir: &FlowIr, block: BlockId, inst: InstId) -> Verdict {
         let (place, op) = (Place::Inst(inst), ir.op(inst));
         let follows_its_like = ir.links[inst].previous.get().is_none_or(|previous| ir.op(previous) == op);
@@ -160,7 +174,9 @@ impl<'b> Values<'b> {
         if kills || matches!(op, Op::IsHelper | Op::InterpolateAt) || op.is_in(class::INTERPOLATION) {
             self.fragment_only.push(inst);
         }
-        self.calls.extend((op == Op::Call).then_some(inst));
+        if op == Op::Call {
+            self.calls.push(inst);
+        }
         let (holds, otherwise) = match op {
             Op::Nop | Op::Composite | Op::Specialized => {
                 return place.fault(format!("`{op:?}` stands in a function"));

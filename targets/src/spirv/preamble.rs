@@ -61,6 +61,8 @@ pub struct Preamble<'w> {
     /// Groups may give an id the same decoration twice.
     pub has_groups: bool,
     memory_models: usize,
+    /// A bit for each decoration's number, modulo 64.
+    decorations_seen: u64,
     notes: Vec<'w, Note<'w>>,
     /// By id: one more than the position of its last note.
     last_notes: &'w mut [u32],
@@ -92,6 +94,7 @@ impl<'w> Preamble<'w> {
             last_notes,
             has_groups: false,
             memory_models: 0,
+            decorations_seen: 0,
             notes: Vec::with_capacity_in(64, bump),
         };
         while preamble.end < words.len() {
@@ -111,9 +114,9 @@ impl<'w> Preamble<'w> {
     }
 
     /// False for an instruction of a later section.
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, raw: Raw<'w>) -> Result<bool, Failure> {
-        let Some(opcode) = Spv::from_u32(raw.opcode) else { return Ok(false) };
+        let Some(opcode) = raw.preamble_opcode() else { return Ok(false) };
         match opcode {
             Spv::Name | Spv::MemberName | Spv::Source | Spv::SourceContinued | Spv::SourceExtension => {}
             Spv::Capability => self.capabilities.push(raw.exactly::<1>()?[0]),
@@ -147,13 +150,14 @@ impl<'w> Preamble<'w> {
         Ok(true)
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, note: Note<'w>) -> Result<(), Failure> {
         let target = note.target;
         let last = self.last_notes.get_mut(target as usize).ok_or_else(|| past_bound(target))?;
         if self.notes.len() == MAX_DECORATIONS {
             return Err(Failure::unsupported(format!("more than {MAX_DECORATIONS} decorations")));
         }
+        self.decorations_seen |= 1 << (note.decoration % u64::BITS);
         self.notes.push(Note { previous: *last, ..note });
         *last = self.notes.len() as u32;
         Ok(())
@@ -188,6 +192,7 @@ impl<'w> Preamble<'w> {
     }
 
     /// The first parameter of a decoration of the id itself.
+    #[inline]
     pub fn number(&self, id: u32, decoration: spirv::Decoration) -> Result<Option<u32>, Failure> {
         let mut notes = self.notes(id);
         notes.find(|note| note.decoration == decoration as u32).map(Note::number).transpose()
@@ -212,7 +217,9 @@ impl<'w> Preamble<'w> {
 
     /// Whether anything has this decoration.
     pub fn uses(&self, decoration: spirv::Decoration) -> bool {
-        self.notes.iter().any(|note| note.decoration == decoration as u32)
+        let number = decoration as u32;
+        self.decorations_seen >> (number % u64::BITS) & 1 != 0
+            && self.notes.iter().any(|note| note.decoration == number)
     }
 }
 

@@ -120,6 +120,13 @@ impl<'w> Raw<'w> {
         self.opcode == opcode as u32
     }
 
+    /// Decoding any opcode is slow, so those that make up most of a preamble are tried first.
+    #[inline(always)]
+    pub fn preamble_opcode(self) -> Option<Spv> {
+        let frequent = [Spv::Name, Spv::Decorate, Spv::MemberDecorate, Spv::MemberName];
+        frequent.into_iter().find(|&opcode| self.is(opcode)).or_else(|| Spv::from_u32(self.opcode))
+    }
+
     /// Its first `N` words, and the rest.
     #[inline]
     pub fn split<const N: usize>(self) -> Result<([u32; N], &'w [u32]), Failure> {
@@ -180,6 +187,7 @@ pub fn constant_ids(words: &[u32]) -> Vec<u32> {
 }
 
 /// A number as SPIR-V spells it: a narrow signed one fills its word with its sign.
+#[inline]
 pub fn literal_words(ty: TypeId, bits: u64) -> impl ExactSizeIterator<Item = u32> {
     let bits = if ty.kind() == Scalar::Signed { sign_extend(bits, ty.bits()) as u64 } else { bits };
     let count = if ty.is_bool() { 0 } else { ty.bits().div_ceil(32) };

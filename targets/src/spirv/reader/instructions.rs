@@ -39,6 +39,16 @@ impl<'r> Reader<'r, '_> {
             Op::Phi => self.read_phi(raw),
             Op::Call => self.read_call(raw),
             Op::Opaque | Op::OpaquePure | Op::Parameter => self.read_unmodelled(raw, form),
+            Op::Construct | Op::Extract | Op::Insert | Op::Shuffle
+                if !self.has_opaque_types
+                    && self.matrices.is_empty()
+                    && raw.words.len() >= 2 + usize::from(form.leading_ids) =>
+            {
+                let words = &raw.words[2..];
+                let ids = if form.op == Op::Construct { words.len() } else { form.leading_ids.into() };
+                let operands = self.values_and_literals(words, ids)?;
+                self.add_typed(form.op, 0, raw, operands).map(drop)
+            }
             op => {
                 let inst = self.read_by_grammar(raw, form, op)?;
                 if !op.is(Traits::PURE)
@@ -136,13 +146,15 @@ impl<'r> Reader<'r, '_> {
         let inst = self.add_typed(Op::Load, 0, raw, operands)?;
         let ty = self.ir.result_type(inst);
         let mut flags = self.memory_flags(pointer, ty, memory_operands);
-        if !ty.is_numeric() && self.ir.is_local(self.ir.argument(inst, 0)) {
-            self.inherit_any_access(id, ty);
-        }
-        if matches!(self.ir.types.get(ty), Type::Image(_) | Type::Sampler | Type::SampledImage(_)) {
-            // An image variable's decorations are about its texels, not its handle.
-            self.set_access(id, flags | self.access(id));
-            flags -= Flags::COHERENT | Flags::VOLATILE;
+        if !ty.is_numeric() {
+            if self.ir.is_local(self.ir.argument(inst, 0)) {
+                self.inherit_any_access(id, ty);
+            }
+            if matches!(self.ir.types.get(ty), Type::Image(_) | Type::Sampler | Type::SampledImage(_)) {
+                // An image variable's decorations are about its texels, not its handle.
+                self.set_access(id, flags | self.access(id));
+                flags -= Flags::COHERENT | Flags::VOLATILE;
+            }
         }
         self.ir.operation[inst].flags |= flags;
         Ok(())
@@ -260,6 +272,7 @@ impl<'r> Reader<'r, '_> {
         }
     }
 
+    #[inline(never)]
     fn read_unmodelled(&mut self, raw: Raw<'r>, form: &Form) -> Result<(), Failure> {
         match form.opcode {
             Spv::Line | Spv::NoLine if self.reads_whole_module && !self.ir.options.module.strip_debug => {

@@ -1,10 +1,10 @@
 //! Operands, decoded by their grammar.
 
 use rspirv::grammar::{LogicalOperand, OperandKind as Kind, OperandQuantifier as Quantifier};
-use shoal_components::{Failure, InstId, Operand, OperandId, Run};
+use shoal_components::{Failure, InstId, Operand, Run, ValueId};
 
 use super::Reader;
-use super::ids::Forward;
+use super::ids::{Forward, Id, Meaning};
 use crate::spirv::grammar::{is_id, mask_parameters};
 use crate::spirv::words::{Raw, Text};
 
@@ -35,11 +35,22 @@ impl<'r> Reader<'r, '_> {
     /// Operand rows for ids that are all values.
     #[inline(always)]
     pub(super) fn value_run(&mut self, ids: &[u32]) -> Result<Run, Failure> {
-        let first = self.ir.take_rows(shoal_components::Kind::Operand, ids.len());
-        for (row, &id) in (first..).zip(ids) {
-            self.ir.operand_rows[OperandId(row)] = self.value(id)?.into();
+        self.values_and_literals(ids, ids.len())
+    }
+
+    /// Operand rows for words of which the first `values` are ids of values, and the others literals.
+    #[inline(always)]
+    pub(super) fn values_and_literals(&mut self, words: &[u32], values: usize) -> Result<Run, Failure> {
+        let first = self.ir.take_rows(shoal_components::Kind::Operand, words.len());
+        let rows = &mut self.ir.operand_rows.rows[first as usize..][..words.len()];
+        for (position, (row, &word)) in rows.iter_mut().zip(words).enumerate() {
+            *row = match self.ids.get(word as usize) {
+                _ if position >= values => Operand::literal(word),
+                Some(&Id { meaning: Meaning::Value, payload, .. }) => ValueId(payload).into(),
+                _ => return Err(self.is_not(word, "a value")),
+            };
         }
-        Ok(Run { first, count: ids.len() as u32 })
+        Ok(Run { first, count: words.len() as u32 })
     }
 
     /// Operand rows for `words`. The instruction that takes them must be the next one added.
