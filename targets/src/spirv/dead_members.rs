@@ -14,7 +14,11 @@ use shoal_components::{
 
 pub fn dead_members(mut code: EditCode) {
     code.each_shader(|ir, bump| {
-        if (0..ir.count(Kind::Inst) as u32).any(|row| is_own_struct_variable(ir, InstId(row))) {
+        let is_variable =
+            |inst| ir.op(inst) == Op::Variable && points_to_own_struct(ir, ir.result_type(inst));
+        if (0..ir.types.interned_count()).any(|index| points_to_own_struct(ir, Types::interned_id(index)))
+            && (0..ir.count(Kind::Inst) as u32).map(InstId).any(is_variable)
+        {
             let mut survey = Survey::new(ir, bump);
             survey.pin_parts(ir);
             survey.shrink(ir, bump);
@@ -28,9 +32,10 @@ fn is_own(class: StorageClass) -> bool {
 }
 
 #[inline]
-fn is_own_struct_variable(ir: &EditIr, inst: InstId) -> bool {
-    let pointer = (ir.op(inst) == Op::Variable).then(|| ir.types.as_pointer(ir.result_type(inst))).flatten();
-    let Some((_, ty)) = pointer.filter(|&(class, _)| is_own(class)) else { return false };
+fn points_to_own_struct(ir: &EditIr, pointer: TypeId) -> bool {
+    let Some((_, ty)) = ir.types.as_pointer(pointer).filter(|&(class, _)| is_own(class)) else {
+        return false;
+    };
     matches!(ir.types.get(ir.types.innermost(ty)), Type::Struct { .. })
 }
 

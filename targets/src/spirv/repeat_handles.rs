@@ -23,7 +23,7 @@ pub fn repeat_handles(mut code: EditFlow) {
         let mut repeater = Repeater { handles, latest: ir.table(bump, ValueId::NONE), has_repeated: false };
         for function in ir.function_ids() {
             ir.each_inst(function, |ir, user| {
-                if !matches!(ir.op(user), Op::Phi | Op::Debug) {
+                if !ir.op(user).is_on_numbers() && !matches!(ir.op(user), Op::Phi | Op::Debug) {
                     repeater.serve(ir, user, 0);
                 }
             });

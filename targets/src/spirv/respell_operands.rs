@@ -44,15 +44,19 @@ pub fn respell_operands(mut code: EditCode) {
         }
         let mut positions = Vec::new_in(bump);
         for function in ir.function_ids() {
-            ir.each_inst(function, |ir, inst| {
-                each_out_of_range(ir, inst, limits, |position| positions.push(position));
-                while let Some(position) = positions.pop() {
-                    put_behind_copy(ir, inst, position);
+            let mut insts = ir.walk_function(function);
+            while let Some(inst) = insts.next(ir) {
+                match ir.op(inst) {
+                    Op::AccessChain | Op::PointerAccessChain | Op::Opaque | Op::OpaquePure => {
+                        each_out_of_range(ir, inst, limits, |position| positions.push(position));
+                        while let Some(position) = positions.pop() {
+                            put_behind_copy(ir, inst, position);
+                        }
+                    }
+                    op if op.is_in(class::IMAGE_ACCESS) => declare_offset_constant(ir, inst),
+                    _ => {}
                 }
-                if ir.op(inst).is_in(class::IMAGE_ACCESS) {
-                    declare_offset_constant(ir, inst);
-                }
-            });
+            }
         }
         Ok(())
     });
@@ -77,7 +81,8 @@ pub fn has_variable_pointers(preamble: &Preamble, class: StorageClass) -> bool {
 
 fn sets_mesh_outputs(ir: &Ir<impl View>) -> bool {
     let mut operations = ir.operation.rows[..ir.count(Kind::Inst)].iter();
-    operations.any(|row| row.op == Op::Opaque && row.immediate == Spv::SetMeshOutputsEXT as u32)
+    ir.has_any([Op::Opaque])
+        && operations.any(|row| row.op == Op::Opaque && row.immediate == Spv::SetMeshOutputsEXT as u32)
 }
 
 /// The vertices and primitives that every mesh entry point may put out.

@@ -27,6 +27,10 @@ pub fn forward(ir: &mut FlowIr, bump: &Bump) -> Result<(), Failure> {
     for _ in 0..MAX_ROUNDS {
         let mut has_changed = false;
         for function in ir.function_ids() {
+            let entry = ir.functions[function].first_block.get();
+            if !entry.is_some_and(|entry| ir.insts(entry).any(|inst| ir.op(inst) == Op::Variable)) {
+                continue;
+            }
             let copies = find_copies(ir, function, classes);
             has_changed |= copies.values().any(Option::is_some);
             replace_copies(ir, function, &copies, bump);

@@ -54,13 +54,16 @@ pub fn legalize(mut code: EditFlow) {
 
 fn finish(ir: &mut FlowIr, bump: &Bump) -> Result<(), Failure> {
     let rows_before = ir.windows.0.map(|window| window.used);
-    retype::peel_disguises(ir, bump)?;
+    if ir.has_any([Op::OpaquePure]) {
+        retype::peel_disguises(ir, bump)?;
+    }
     copies::forward(ir, bump)?;
     if ir.options.module.demands_legal_hlsl {
         nested_arrays::flatten(ir);
         interlocks::place(ir, bump)?;
     }
-    let has_stand_ins = ir.all_insts().any(|inst| stand_in(ir, inst).is_some());
+    let has_stand_ins =
+        ir.has_any([Op::OpaquePure]) && ir.all_insts().any(|inst| stand_in(ir, inst).is_some());
     if !has_stand_ins && rows_before == ir.windows.0.map(|window| window.used) {
         return Ok(());
     }

@@ -9,13 +9,14 @@ use bevy_ecs::component::Component;
 use bumpalo::Bump;
 use shoal_components::storage::PerShader;
 use shoal_components::view::ReadCode;
-use shoal_components::{BlockId, Column, Failure, InstId, Kind, Op, ReadIr, text};
+use shoal_components::{BlockId, Column, Failure, InstId, Kind, Op, ReadIr, Types, text};
 use shoal_systems::analysis::find_enclosing_headers;
 
 use self::table::{Force, Judge, RULES};
 use super::legalize::stays_illegal;
 use super::module_words;
 use super::preamble::Preamble;
+use super::repeat_handles::Handles;
 use super::source_line::locate;
 
 /// SPIR-V's own universal limit.
@@ -55,7 +56,7 @@ pub fn check_output(mut code: ReadCode, mut noted: PerShader<InputBreaches>) {
             false => Force::Always,
         };
         let checked = if ir.options.verify { Force::Verified } else { enforced };
-        if checked == Force::Always && !ir.all_insts().any(|inst| treats_handle_as_data(ir, inst)) {
+        if !may_breach(ir, checked, bump) {
             return Ok(());
         }
         let breaches = first_breaches(ir, words, checked, bump)?;
@@ -77,14 +78,22 @@ pub fn check_output(mut code: ReadCode, mut noted: PerShader<InputBreaches>) {
     });
 }
 
-/// Only such an instruction can break a rule that is always enforced.
-#[inline]
-fn treats_handle_as_data(ir: &ReadIr, inst: InstId) -> bool {
-    match ir.op(inst) {
+/// False for most shaders, which spares them the rules of at least the force `weakest`.
+fn may_breach(ir: &ReadIr, weakest: Force, bump: &Bump) -> bool {
+    let is_hlsl = weakest == Force::ForHlsl;
+    let has_struct_of_handles = || {
+        let handles = Handles::find(ir, bump);
+        let mut types = (0..ir.types.interned_count()).map(Types::interned_id);
+        types.any(|ty| handles.are_in(ty) && !ir.types.members(ty).is_empty())
+    };
+    let is_suspect = |inst| match ir.op(inst) {
+        Op::Call | Op::Gather | Op::SparseGather if is_hlsl => true,
+        Op::Construct | Op::Insert if is_hlsl => !ir.is_data(ir.result_type(inst)),
         Op::Phi | Op::Select | Op::Call => !ir.is_data(ir.result_type(inst)),
         Op::Store => !ir.is_data(ir.ty(ir.argument(inst, 1))),
         _ => false,
-    }
+    };
+    weakest > Force::ForHlsl || is_hlsl && has_struct_of_handles() || ir.all_insts().any(is_suspect)
 }
 
 /// For each rule of at least the force `weakest`, the first instruction that breaks it.

@@ -36,9 +36,11 @@ impl Declared {
     }
 }
 
+/// Only floats form matrices, so their columns count on into the three numbers that no kind of scalar has.
 #[inline]
 fn slot(ty: TypeId) -> usize {
-    ty.interned_index().map_or(ty.0 as usize, |index| NUMERIC_TYPES + index)
+    ty.interned_index()
+        .map_or_else(|| (ty.column().0 + ty.columns() - 1) as usize, |index| NUMERIC_TYPES + index)
 }
 
 impl Writer<'_, '_> {
@@ -72,6 +74,7 @@ impl Writer<'_, '_> {
         self.types[slot(ty)] != Declared::NOT_YET
     }
 
+    #[inline]
     fn needs_declaration(&self, value: ValueId) -> bool {
         let ir = self.ir;
         ir.producer(value).is_none_or(|inst| match ir.op(inst) {
@@ -83,57 +86,68 @@ impl Writer<'_, '_> {
         })
     }
 
+    #[inline(never)]
     pub(super) fn declare(&mut self, root: Node) {
-        let floor = self.waiting.len();
-        self.waiting.push((root, 0));
-        while let Some(&(node, position)) = self.waiting[floor..].last() {
-            let top = self.waiting.len() - 1;
-            self.waiting[top].1 += 1;
-            match self.dependency(node, position) {
-                Some(Some(needed)) if !self.is_available(needed, node) => self.waiting.push((needed, 0)),
-                Some(_) => {}
-                None => {
-                    self.waiting.pop();
-                    match node {
-                        Node::Type(ty) => self.write_type(ty),
-                        Node::Value(value) => self.write_global(value),
-                    }
-                }
+        let (floor, mut node, mut position) = (self.waiting.len(), root, 0);
+        loop {
+            if let Some((needed, next)) = self.first_missing(node, position) {
+                self.waiting.push((node, next));
+                (node, position) = (needed, 0);
+                continue;
             }
+            match node {
+                Node::Type(ty) => self.write_type(ty),
+                Node::Value(value) => self.write_global(value),
+            }
+            if self.waiting.len() == floor {
+                return;
+            }
+            (node, position) = self.waiting.pop().expect("it lies above the floor");
         }
     }
 
-    /// What a declaration names at a position, if anything. `None` past its last position.
-    fn dependency(&self, node: Node, position: u32) -> Option<Option<Node>> {
+    /// The first thing from a position on that a declaration names and that is not available, and the
+    /// position behind it.
+    #[inline(always)]
+    fn first_missing(&mut self, node: Node, position: u32) -> Option<(Node, u32)> {
         let ir = self.ir;
-        let operand = |value: ValueId, position: u32| {
-            let operand = *ir.operands(ir.producer(value)?).get(position as usize)?;
+        let (first, owner) = match node {
+            Node::Value(value) => (Some(ir.ty(value)), Some(value)),
+            Node::Type(ty) => match ir.types.get(ty) {
+                Type::Struct { .. } => {
+                    let members = ir.types.members(ty)[position as usize..].iter();
+                    let mut named = members.map(|member| Node::Type(member.ty)).zip(position + 1..);
+                    return named.find(|&(needed, _)| !self.is_available(needed, node));
+                }
+                Type::Array { element, length: Length::Specialized(length), .. } => {
+                    let named = [Node::Type(element), Node::Value(length)].into_iter().zip(1..);
+                    return named
+                        .skip(position as usize)
+                        .find(|&(needed, _)| !self.is_available(needed, node));
+                }
+                Type::Opaque { declaration, .. } => (None, Some(declaration)),
+                Type::Array { .. } | Type::Plain => (ir.types.part(ty, 0), None),
+                Type::Pointer { pointee, .. } => (Some(pointee), None),
+                Type::Image(image) => (Some(image.sampled_type), None),
+                Type::SampledImage(image) => (Some(image), None),
+                Type::Sampler => return None,
+            },
+        };
+        if let Some(ty) = first.filter(|&ty| position == 0 && !self.is_available(Node::Type(ty), node)) {
+            return Some((Node::Type(ty), 1));
+        }
+        let operands = ir.operands(ir.producer(owner?)?);
+        (position.max(1)..=operands.len() as u32).find_map(|position| {
+            let operand = operands[position as usize - 1];
             let ty = (operand.kind == OperandKind::Type).then_some(Node::Type(TypeId(operand.payload)));
-            Some(ty.or(operand.as_value().map(Node::Value)))
-        };
-        let ty = match node {
-            Node::Value(value) if position == 0 => return Some(Some(Node::Type(ir.ty(value)))),
-            Node::Value(value) => return operand(value, position - 1),
-            Node::Type(ty) => ty,
-        };
-        let named = match (ir.types.get(ty), position) {
-            (Type::Opaque { declaration, .. }, _) => return operand(declaration, position),
-            (Type::Array { length: Length::Specialized(length), .. }, 1) => {
-                return Some(Some(Node::Value(length)));
-            }
-            (Type::Struct { .. }, _) | (Type::Array { .. } | Type::Plain, 0) => {
-                ir.types.part(ty, position)?
-            }
-            (Type::Pointer { pointee, .. }, 0) => pointee,
-            (Type::Image(image), 0) => image.sampled_type,
-            (Type::SampledImage(image), 0) => image,
-            _ => return None,
-        };
-        Some(Some(Node::Type(named)))
+            let needed = ty.or(operand.as_value().map(Node::Value))?;
+            (!self.is_available(needed, node)).then_some((needed, position + 1))
+        })
     }
 
     /// Every cycle of types has a pointer that is older than its pointee. Another type makes do with
     /// a forward declaration of that pointer.
+    #[inline(always)]
     fn is_available(&mut self, needed: Node, user: Node) -> bool {
         let ty = match needed {
             Node::Value(value) => return self.value_ids[value] != 0 || !self.needs_declaration(value),
@@ -142,13 +156,18 @@ impl Writer<'_, '_> {
         };
         let pointer = self.ir.types.as_pointer(ty).filter(|&(_, pointee)| pointee.0 > ty.0);
         let (Node::Type(_), Some((class, _))) = (user, pointer) else { return false };
+        self.declare_forward(ty, class);
+        true
+    }
+
+    #[cold]
+    fn declare_forward(&mut self, ty: TypeId, class: StorageClass) {
         if self.types[slot(ty)] == Declared::NOT_YET {
             let id = self.claim_id(self.ir.types.source_id(ty));
             self.globals.put(Spv::TypeForwardPointer, &[id, class as u32], &[]);
             self.types[slot(ty)] = Declared(id | Declared::FORWARD);
             self.forward_pointers.push(ty);
         }
-        true
     }
 
     pub(super) fn complete_forward_pointers(&mut self) {
@@ -250,6 +269,7 @@ impl Writer<'_, '_> {
     }
 
     /// The operands are declared already, or need no declaration.
+    #[inline(always)]
     fn put_global(&mut self, opcode: u32, head: &[u32], operands: &[Operand]) {
         let start = self.globals.begin(opcode);
         self.globals.words.extend_from_slice_copy(head);
@@ -311,15 +331,17 @@ impl Writer<'_, '_> {
         self.is_global[source as usize] = true;
     }
 
-    fn write_constant(&mut self, head: &[u32], ty: TypeId, bits: u64) {
+    fn write_constant(&mut self, head: &[u32; 2], ty: TypeId, bits: u64) {
         let opcode = match (ty.is_scalar(), ty.is_bool(), bits) {
             (false, _, _) => return self.globals.put(Spv::ConstantNull, head, &[]),
             (true, true, 0) => Spv::ConstantFalse,
             (true, true, _) => Spv::ConstantTrue,
             (true, false, _) => Spv::Constant,
         };
-        let words: arrayvec::ArrayVec<u32, 2> = literal_words(ty, bits).collect();
-        self.globals.put(opcode, head, &words);
+        let start = self.globals.begin(opcode as u32);
+        self.globals.words.extend_from_slice_copy(head);
+        literal_words(ty, bits).for_each(|word| self.globals.push(word));
+        self.globals.end(start);
     }
 
     pub(super) fn function_type_id(&mut self, function: FunctionId) -> u32 {

@@ -24,22 +24,27 @@ const NON_SEMANTIC: [Decoration; 3] =
     [Decoration::CounterBuffer, Decoration::UserSemantic, Decoration::UserTypeGOOGLE];
 
 impl Writer<'_, '_> {
+    #[inline]
     pub(super) fn is_stripped(&self, decoration: u32) -> bool {
         self.options.strip_non_semantic && NON_SEMANTIC.iter().any(|&own| own as u32 == decoration)
     }
 
     /// Gives `id` the wanted decorations of a source id and of its members, in their order.
-    #[inline]
+    #[inline(always)]
     pub(super) fn copy_decorations(&mut self, source: u32, id: u32, is_wanted: impl Fn(u32) -> bool) {
-        if !self.preamble.is_decorated(source) {
-            return;
+        if self.preamble.is_decorated(source) {
+            self.copy_notes(source, id, &is_wanted);
         }
-        let mut notes = bumpalo::collections::Vec::from_iter_in(self.preamble.notes(source), self.bump);
+    }
+
+    #[inline(never)]
+    fn copy_notes(&mut self, source: u32, id: u32, is_wanted: &dyn Fn(u32) -> bool) {
+        self.preamble.notes(source).for_each(|note| self.notes.push(note));
         if self.preamble.has_groups {
             let mut seen = ahash::AHashSet::new();
-            notes.retain(|note| seen.insert((note.member, note.decoration, note.parameters)));
+            self.notes.retain(|note| seen.insert((note.member, note.decoration, note.parameters)));
         }
-        for note in notes.iter().rev() {
+        while let Some(note) = self.notes.pop() {
             if (note.member.is_none() && !is_wanted(note.decoration)) || self.is_stripped(note.decoration) {
                 continue;
             }

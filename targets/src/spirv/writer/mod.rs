@@ -27,13 +27,13 @@ use self::declarations::{Declared, Node};
 use self::inlined_at::InlinedCalls;
 use self::lines::Lines;
 use super::measure::measure;
-use super::preamble::Preamble;
+use super::preamble::{Note, Preamble};
 use super::words::{MAX_ID_BOUND, MAX_INSTRUCTION_WORDS};
 
 pub use self::declarations::intern_lengths;
 
-/// Scalars, vectors and matrices have ids below this.
-const NUMERIC_TYPES: usize = 1 << 11;
+/// The rows that scalars, vectors and matrices take in the table of types.
+const NUMERIC_TYPES: usize = 1 << 8;
 
 pub fn write(mut code: ReadCode) {
     code.each_shader(|ir, bump| {
@@ -82,12 +82,17 @@ impl<'w> Section<'w> {
         self.words[start] |= (length as u32) << 16;
     }
 
-    #[inline]
+    #[inline(always)]
     fn put(&mut self, opcode: Spv, first: &[u32], rest: &[u32]) {
-        let start = self.begin(opcode as u32);
+        let length = 1 + first.len() + rest.len();
+        self.overflowed |= length > MAX_INSTRUCTION_WORDS;
+        self.push((length as u32) << 16 | opcode as u32);
         self.words.extend_from_slice_copy(first);
-        self.words.extend_from_slice_copy(rest);
-        self.end(start);
+        match *rest {
+            [] => {}
+            [only] => self.push(only),
+            _ => self.words.extend_from_slice_copy(rest),
+        }
     }
 }
 
@@ -114,6 +119,8 @@ struct Writer<'w, 'a> {
     /// The declarations that wait for their operands, each with the position of the next one.
     waiting: Vec<'w, (Node, u32)>,
     forward_pointers: Vec<'w, TypeId>,
+    /// The decorations that are being copied.
+    notes: Vec<'w, &'w Note<'w>>,
     /// Drivers lay shared memory out in the order of its variables, so while the functions are written
     /// those only get their ids.
     defers_shared: bool,
@@ -158,6 +165,7 @@ impl<'w, 'a> Writer<'w, 'a> {
             glsl_set: 0,
             waiting: Vec::with_capacity_in(16, bump),
             forward_pointers: Vec::new_in(bump),
+            notes: Vec::with_capacity_in(32, bump),
             defers_shared: false,
             modes: Section::new(0, bump),
             decorations: Section::new(preamble.end, bump),
@@ -185,18 +193,15 @@ impl<'w, 'a> Writer<'w, 'a> {
         if sections.iter().any(|section| section.overflowed) {
             return Err(Failure::unsupported("an instruction grows past 65535 words"));
         }
-        let mut bytes = vec![0; sections.iter().map(|section| section.words.len() * 4).sum()];
-        let mut rest = bytes.as_chunks_mut::<4>().0;
+        let mut bytes = std::vec::Vec::with_capacity(sections.iter().map(|own| own.words.len() * 4).sum());
         for section in sections {
-            let (own, later) = rest.split_at_mut(section.words.len());
-            own.iter_mut().zip(&section.words).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
-            rest = later;
+            bytes.extend(section.words.iter().flat_map(|word| word.to_le_bytes()));
         }
         Ok(bytes)
     }
 
     /// The first to claim a source id takes over its name and, unless ids are compacted, its number.
-    #[inline]
+    #[inline(always)]
     fn claim_id(&mut self, source: u32) -> u32 {
         let unclaimed = self.renamed.get_mut(source as usize).filter(|id| **id == 0 && source != 0);
         let id = if unclaimed.is_some() && !self.compacts_ids {

@@ -37,7 +37,7 @@ impl<'w> Writer<'w, '_> {
         while at < self.preamble.end {
             let raw = Raw::read(self.words, at)?;
             at = raw.end();
-            let Some(opcode) = Spv::from_u32(raw.opcode).filter(|opcode| !opcode.is_annotation()) else {
+            let Some(opcode) = raw.preamble_opcode().filter(|opcode| !opcode.is_annotation()) else {
                 continue;
             };
             if opcode == Spv::MemoryModel && self.glsl_set != 0 && self.glsl_import().is_none() {
@@ -58,6 +58,7 @@ impl<'w> Writer<'w, '_> {
         Ok(head)
     }
 
+    #[inline(always)]
     fn copy_to_head(&mut self, head: &mut Section, opcode: Spv, raw: Raw) -> Result<(), Failure> {
         match opcode {
             Spv::ExecutionModeId | Spv::Nop => {}
