@@ -3,7 +3,7 @@
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::{
-    BlockId, FlowIr, FunctionId, FunctionTable, InstId, Op, Operand, Structure, Traits, ValueId,
+    BlockId, Flags, FlowIr, FunctionId, FunctionTable, InstId, Op, Operand, Structure, Traits, ValueId,
 };
 
 use super::choose::{Plan, loop_blocks};
@@ -27,6 +27,8 @@ struct Copier<'b> {
     function: FunctionId,
     /// Each of the loop's values in this trip, and `NONE` for others.
     values: FunctionTable<'b, ValueId, ValueId>,
+    /// The loop's values whose first copy serves every trip.
+    is_invariant: FunctionTable<'b, ValueId, bool>,
     images: FunctionTable<'b, BlockId, Image>,
     body: Vec<'b, BlockId>,
     /// Where the next trip starts.
@@ -45,6 +47,7 @@ pub fn copy_trips(ir: &mut FlowIr, plans: &[Plan], bump: &Bump) {
     let mut copier = Copier {
         function,
         values: ir.function_table(function, bump, ValueId::NONE),
+        is_invariant: ir.function_table(function, bump, false),
         images: ir.function_table(function, bump, Image::default()),
         body: Vec::new_in(bump),
         next_trip: BlockId::NONE,
@@ -151,7 +154,7 @@ impl Copier<'_> {
             // An inner loop is copied as it is, with its unreachable blocks.
             if is_reached || copy.is_some() && ir.flow[block].loop_header != plan.header {
                 self.images[block].is_reached = true;
-                self.copy_instructions(ir, plan, block);
+                self.copy_instructions(ir, plan, block, trip);
                 self.copy_terminator(ir, plan, block, trip);
             } else if copy.is_some() {
                 terminate(ir, copy, Op::Unreachable, &[]);
@@ -175,19 +178,35 @@ impl Copier<'_> {
     }
 
     #[inline(never)]
-    fn copy_instructions(&mut self, ir: &mut FlowIr, plan: &Plan, block: BlockId) {
+    fn copy_instructions(&mut self, ir: &mut FlowIr, plan: &Plan, block: BlockId, trip: u32) {
         let (copy, end) = (self.images[block].copy, ir.terminator(block));
+        let reaches_later_trips = trip == 0 && ir.dominates(block, plan.latch);
         let mut insts = ir.walk(block);
         while let Some(inst) = insts.next(ir).filter(|&inst| inst != end) {
+            let result = ir.result(inst);
+            if trip > 0 && result.is_some() && self.is_invariant[result] {
+                continue;
+            }
+            if reaches_later_trips && result.is_some() {
+                self.is_invariant[result] = self.is_the_same_in_each_trip(ir, inst);
+            }
             let value = match ir.op(inst) {
                 Op::Phi if block == plan.header => continue,
                 Op::Phi => self.copy_phi(ir, inst, copy),
                 _ => self.copy_or_fold(ir, inst, copy),
             };
             if value.is_some() {
-                self.values[ir.result(inst)] = value;
+                self.values[result] = value;
             }
         }
+    }
+
+    /// Folding would merge all its copies.
+    fn is_the_same_in_each_trip(&self, ir: &FlowIr, inst: InstId) -> bool {
+        let access = ir.flags(inst) & (Flags::READ_ONLY | Flags::VOLATILE | Flags::COHERENT);
+        (ir.op(inst).is(Traits::PURE) && ir.op(inst) != Op::TexelPointer
+            || ir.op(inst) == Op::Load && access == Flags::READ_ONLY)
+            && ir.arguments(inst).all(|value| self.values[value].is_none() || self.is_invariant[value])
     }
 
     fn copy_phi(&mut self, ir: &mut FlowIr, phi: InstId, block: BlockId) -> ValueId {
