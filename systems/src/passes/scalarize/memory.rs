@@ -199,11 +199,25 @@ impl<'b> Scalarizer<'_, '_, 'b> {
         match self.ir.as_constant(value) {
             Some(bits) => self.ir.constant(ty, bits.wrapping_mul(factor.into())),
             None if factor == 1 => value,
+            None if factor.is_power_of_two() => {
+                let amount = self.ir.word(factor.trailing_zeros());
+                self.apply(Op::Shl, &[value, amount])
+            }
             None => {
                 let factor = self.ir.constant(ty, factor.into());
                 self.apply(Op::IMul, &[value, factor])
             }
         }
+    }
+
+    /// Moves an index's constant term into the place, which would take folding three rewrites.
+    fn without_constant_term(&self, place: &mut Place, index: ValueId, stride: u32) -> ValueId {
+        let Some(sum) = self.ir.produced_by(index, Op::IAdd) else { return index };
+        let term = self.ir.as_constant(self.ir.argument(sum, 1));
+        let total = term.map(|term| term * u64::from(stride) + u64::from(place.constant));
+        let Some(total) = total.and_then(|total| i32::try_from(total).ok()) else { return index };
+        place.constant = total as u32;
+        self.ir.argument(sum, 0)
     }
 
     pub(super) fn sum(&mut self, left: ValueId, right: ValueId) -> ValueId {
@@ -218,6 +232,7 @@ impl<'b> Scalarizer<'_, '_, 'b> {
                 place.constant = place.constant.wrapping_add(bytes as u32);
             } else {
                 let index = self.resize(Op::SConvert, index, TypeId::U32);
+                let index = self.without_constant_term(place, index, stride);
                 let bytes = self.scaled(index, stride);
                 place.dynamic = self.sum(place.dynamic, bytes);
             }
