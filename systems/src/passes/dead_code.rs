@@ -33,6 +33,7 @@ pub fn mark_and_sweep(ir: &mut FlowIr, bump: &Bump) -> Passes {
         live_blocks: ir.table(bump, false),
         live_headers: ir.table(bump, false),
         has_live_phi: ir.table(bump, false),
+        entered_loops: ir.table(bump, false),
         newly_live: Vec::with_capacity_in(16, bump),
         empties_a_block: false,
         polls: Vec::new_in(bump),
@@ -79,6 +80,7 @@ struct Marker<'b> {
     live_blocks: Column<'b, BlockId, bool>,
     live_headers: Column<'b, BlockId, bool>,
     has_live_phi: Column<'b, BlockId, bool>,
+    entered_loops: Column<'b, BlockId, bool>,
     newly_live: Vec<'b, BlockId>,
     empties_a_block: bool,
     /// The reads that a loop was kept for. If one goes all the same, its loop was no wait.
@@ -102,10 +104,12 @@ impl Marker<'_> {
         find_enclosing_headers(ir, function, &mut self.enclosing);
         let mut blocks = ir.walk_blocks_back(function);
         while let Some(block) = blocks.previous(ir) {
+            self.enter_loops(ir, block);
             let mut insts = ir.walk_back(block);
             let end = insts.previous(ir).expect("a block ends in a terminator");
             let mut is_live = self.mark_terminator(ir, block, end);
-            while let Some(inst) = insts.previous(ir) {
+            let last_phi = if ir.structure[block].is_loop() { ir.phis(block).last() } else { None };
+            while let Some(inst) = insts.previous(ir).filter(|&inst| inst != last_phi.unwrap_or_default()) {
                 is_live |= self.visit(ir, inst);
             }
             if is_live {
@@ -113,6 +117,26 @@ impl Marker<'_> {
             }
             self.follow_revivals(ir);
         }
+    }
+
+    /// A loop's phis go ahead of its body, most of which would otherwise be doubted and then revived.
+    #[inline]
+    fn enter_loops(&mut self, ir: &mut FlowIr, block: BlockId) {
+        let mut header = ir.flow[block].loop_header;
+        while header.is_some() && !std::mem::replace(&mut self.entered_loops[header], true) {
+            self.visit_phis(ir, header);
+            header = ir.flow[header].outer_loop;
+        }
+    }
+
+    #[inline(never)]
+    fn visit_phis(&mut self, ir: &mut FlowIr, header: BlockId) {
+        ir.each_phi(header, |ir, phi| {
+            if self.visit(ir, phi) {
+                self.mark_block(ir, header);
+            }
+        });
+        self.follow_revivals(ir);
     }
 
     /// Returns whether the terminator is needed whatever else is.
@@ -212,7 +236,15 @@ impl Marker<'_> {
         }
     }
 
+    #[inline]
     fn follow_revivals(&mut self, ir: &mut FlowIr) {
+        if !self.revived.is_empty() || !self.newly_live.is_empty() {
+            self.keep_revived(ir);
+        }
+    }
+
+    #[inline(never)]
+    fn keep_revived(&mut self, ir: &mut FlowIr) {
         loop {
             if let Some(inst) = self.revived.pop() {
                 self.keep(ir, inst);
