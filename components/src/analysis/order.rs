@@ -8,7 +8,8 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec;
 
 use crate::{
-    Analyses, Block, BlockId, Flow, FlowIr, Function, FunctionId, FunctionTable, Kind, Op, Run, Structure,
+    Analyses, Block, BlockId, Flow, FlowIr, Function, FunctionId, FunctionTable, Kind, Op, Operand, Run,
+    Structure,
 };
 
 const UNSEEN: u32 = 1 << 31;
@@ -42,33 +43,42 @@ fn structured_order<'b>(
 ) -> (&'b [BlockId], FunctionTable<'b, BlockId, u32>) {
     let mut edges = ir.function_table(function, bump, UNSEEN);
     let mut postorder = Vec::with_capacity_in(ir.count(Kind::Block).min(256), bump);
-    // A block is on it a second time, with `true`, while those that it leads to are visited.
+    // A block stays on it, with `true`, while those that it leads to are visited.
     let mut stack = Vec::with_capacity_in(64, bump);
     stack.push((ir.functions[function].first_block, false));
-    while let Some((block, is_finished)) = stack.pop() {
-        if is_finished {
-            postorder.push(block);
+    while let Some((block, is_open)) = stack.last_mut() {
+        let block = *block;
+        if *is_open || edges[block] & UNSEEN == 0 {
+            if *is_open {
+                postorder.push(block);
+            }
+            stack.pop();
             continue;
         }
-        if edges[block] & UNSEEN == 0 {
-            continue;
-        }
-        edges[block] &= !UNSEEN;
-        stack.push((block, true));
-        let (end, first_target) = (ir.terminator(block), stack.len());
-        for operand in ir.operands(end) {
-            if let Some(target) = operand.as_block() {
-                edges[target] += 1;
+        (edges[block], *is_open) = (edges[block] & !UNSEEN, true);
+        let end = ir.terminator(block);
+        let mut follow = |operand: &Operand| {
+            let Some(target) = operand.as_block() else { return };
+            edges[target] += 1;
+            if edges[target] & UNSEEN != 0 {
                 stack.push((target, false));
             }
-        }
-        // A switch's default goes last among the cases, unless it falls into one.
-        if ir.op(end) == Op::Switch {
-            stack[first_target..].rotate_left(1);
+        };
+        match (ir.op(end), ir.operands(end)) {
+            // A switch's default goes last among the cases, unless it falls into one.
+            (Op::Switch, operands) => {
+                let (head, cases) = operands.split_at(operands.len().min(2));
+                cases.iter().chain(head).for_each(follow)
+            }
+            (_, operands) => operands.iter().for_each(&mut follow),
         }
         let Structure { merge, continue_target, .. } = ir.structure[block];
-        stack.extend(continue_target.get().map(|target| (target, false)));
-        stack.extend(merge.get().map(|merge| (merge, false)));
+        if continue_target.is_some() {
+            stack.push((continue_target, false));
+        }
+        if merge.is_some() {
+            stack.push((merge, false));
+        }
     }
     postorder.reverse();
     (postorder.into_bump_slice(), edges)

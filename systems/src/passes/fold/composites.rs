@@ -64,22 +64,29 @@ impl Folder<'_, '_, '_> {
         }
     }
 
-    /// As [`find_part`](Self::find_part), which it leaves all but inserts and constructs to.
+    /// As [`find_part`](Self::find_part), while the path is one lane.
     #[inline(never)]
-    fn find_lane(&mut self, inst: InstId, start: ValueId, lane: u32) -> Option<Folded> {
+    fn find_lane(&mut self, inst: InstId, start: ValueId, mut lane: u32) -> Option<Folded> {
         let (ir, mut whole) = (&*self.ir, start);
-        for _ in 0..TypeId::MAX_LANES {
-            let Some(producer) = ir.producer(whole) else { break };
-            match (ir.op(producer), ir.operands(producer)) {
-                (Op::Insert, [part, _, written]) if written.payload == lane => {
-                    return Some(Folded::Into(part.value()));
-                }
-                (Op::Insert, [_, rest, _]) => whole = rest.value(),
-                (Op::Construct, parts) if parts.len() == ir.ty(whole).lanes() as usize => {
-                    return Some(Folded::Into(parts.get(lane as usize)?.value()));
-                }
-                _ => break,
+        for _ in 0..2 * TypeId::MAX_LANES {
+            if ir.ty(whole).is_scalar() {
+                return Some(Folded::Into(whole));
             }
+            let Some(producer) = ir.producer(whole) else { break };
+            let nearer = match (ir.op(producer), ir.operands(producer)) {
+                (Op::Insert, [part, rest, written]) => {
+                    Some((if written.payload == lane { part } else { rest }.value(), lane))
+                }
+                (Op::Construct, _) => constructed_lane(ir, producer, lane),
+                (Op::Shuffle, _) => shuffled_lane(ir, producer, lane),
+                (Op::Insert | Op::Extract | Op::Composite, _) => None,
+                _ => {
+                    self.rewrite(inst, Op::Extract, &[whole.into(), Operand::literal(lane)]);
+                    return Some(Folded::Settled);
+                }
+            };
+            let Some(nearer) = nearer else { break };
+            (whole, lane) = nearer;
         }
         self.find_part(inst, start)
     }

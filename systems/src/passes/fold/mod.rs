@@ -59,6 +59,7 @@ fn fold_functions(ir: &mut EditIr, bump: &Bump) -> Passes {
         revisited: Vec::with_capacity_in(32, bump),
         function: FunctionId::NONE,
         depth: 0,
+        changes: 0,
         unsettled: Passes::empty(),
         bump,
         ir,
@@ -68,7 +69,8 @@ fn fold_functions(ir: &mut EditIr, bump: &Bump) -> Passes {
             folder.sweep(function);
         }
     }
-    folder.unsettled
+    let after_any_change = Passes::SSA | Passes::DEAD_CODE | Passes::UNROLL;
+    if folder.changes == 0 { Passes::empty() } else { folder.unsettled | after_any_change }
 }
 
 struct Folder<'i, 'a, 'b> {
@@ -82,6 +84,7 @@ struct Folder<'i, 'a, 'b> {
     revisited: Vec<'b, InstId>,
     function: FunctionId,
     depth: u32,
+    changes: usize,
     unsettled: Passes,
 }
 
@@ -107,7 +110,11 @@ impl Folder<'_, '_, '_> {
             }
             self.numbering.start_epoch();
             self.memory.enter(self.ir, block);
+            let changes = self.changes;
             self.visit_block(block);
+            if self.changes != changes && self.ir.is_idle(block) || has_fixed_choice(self.ir, block) {
+                self.unsettled |= Passes::CLEANUP;
+            }
             self.memory.leave(block);
         }
         self.revisit();
@@ -137,7 +144,7 @@ impl Folder<'_, '_, '_> {
         self.revisited.clear();
         if replaced_any {
             self.ir.resolve_copies(self.function);
-            self.unsettled |= Passes::FOLD;
+            self.unsettled |= Passes::FOLD | Passes::CLEANUP;
         }
     }
 
@@ -300,6 +307,8 @@ impl Folder<'_, '_, '_> {
         }
         if self.ir.op(phi) == Op::Phi {
             self.revisited.push(phi);
+        } else {
+            self.unsettled |= Passes::CLEANUP;
         }
     }
 
@@ -321,6 +330,7 @@ impl Folder<'_, '_, '_> {
     fn branch_on_opposite(&mut self, branch: InstId) {
         let Some(not) = self.ir.produced_by(self.ir.argument(branch, 0), Op::LogicalNot) else { return };
         self.note_change();
+        self.unsettled |= Passes::CLEANUP;
         let condition = self.ir.operand(not, 0);
         let operands = self.ir.operands_mut(branch);
         operands[0] = condition;
@@ -378,7 +388,7 @@ impl Folder<'_, '_, '_> {
 
     #[inline]
     fn note_change(&mut self) {
-        self.unsettled |= Passes::FOLD.complement();
+        self.changes += 1;
     }
 
     #[inline]
@@ -413,6 +423,12 @@ impl Folder<'_, '_, '_> {
     fn visit_new(&mut self, inst: InstId) {
         self.visit(inst);
     }
+}
+
+#[inline]
+fn has_fixed_choice(ir: &EditIr, block: BlockId) -> bool {
+    let end = ir.terminator(block);
+    matches!(ir.op(end), Op::BranchIf | Op::Switch) && ir.is_constant(ir.argument(end, 0))
 }
 
 /// Which operand a driver's minimum or maximum gives for a NaN, or for two zeros, may depend on their order.

@@ -39,6 +39,7 @@ impl Writer<'_, '_> {
         Ok(())
     }
 
+    #[inline(never)]
     fn write_block(&mut self, block: BlockId) -> Result<(), Failure> {
         let (ir, terminator) = (self.ir, self.ir.terminator(block));
         for inst in ir.insts(block) {
@@ -82,18 +83,21 @@ impl Writer<'_, '_> {
             Spelling::Glsl(_) => Spv::ExtInst as u32,
             Spelling::Own => own_opcode(ir, inst)?,
         };
-        let start = self.code.begin(opcode);
+        let start = self.code.words.len();
         if let Some(result) = ir.result(inst).get() {
-            if self.value_ids[result] == 0 {
-                self.value_ids[result] = self.claim_id(ir.source_id[result].0);
+            let mut id = self.value_ids[result];
+            if id == 0 {
+                id = self.claim_id(ir.source_id[result].0);
+                self.value_ids[result] = id;
             }
-            let (ty, id) = (self.type_id(ir.ty(result)), self.value_ids[result]);
-            self.code.push(ty);
-            self.code.push(id);
+            let head = [opcode, self.type_id(ir.ty(result)), id];
+            self.code.words.extend_from_slice_copy(&head);
             self.decorate_result(inst, result, id);
         } else if op == Op::Call {
-            let head = [self.type_id(TypeId::VOID), self.claim_id(0)];
+            let head = [opcode, self.type_id(TypeId::VOID), self.claim_id(0)];
             self.code.words.extend_from_slice_copy(&head);
+        } else {
+            self.code.push(opcode);
         }
         if let Spelling::Glsl(number) = spelling {
             let set = self.glsl_set_id();
