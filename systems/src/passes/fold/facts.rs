@@ -71,7 +71,7 @@ impl<'b> Facts<'b> {
 }
 
 /// One component of a constant scalar or vector. A scalar stands for each lane.
-#[inline]
+#[inline(always)]
 pub(super) fn constant_lane(ir: &EditIr, value: ValueId, lane: u32) -> Option<u64> {
     match ir.definition[value] {
         Definition::Constant(bits) => Some(bits),

@@ -137,12 +137,20 @@ fn onward(ir: &FlowIr, plan: &Plan) -> BlockId {
 impl<'b> Chooser<'b> {
     fn measure(&mut self, ir: &FlowIr) {
         let mut counted: Counted = ir.function_table(self.function, self.bump, BlockId::NONE);
-        let mut chains = Vec::new_in(self.bump);
+        let (mut chains, mut staying) = (Vec::new_in(self.bump), BlockId::NONE);
         for block in ir.blocks_of(self.function) {
             let Some(header) = ir.flow[block].loop_header.get() else { continue };
             // An inner loop's bound may become known once the outer one is unrolled.
             let may_count =
                 block == header && (ir.flow[header].outer_loop.is_some() || has_known_test(ir, header));
+            // An outermost loop with no known test stays whatever it costs. Only its indices matter.
+            if block == header && !may_count || header == staying {
+                (staying, self.facts[header].cost) = (header, 1);
+                let is_chain =
+                    |&inst: &InstId| ir.op(inst) == Op::AccessChain && ir.is_local(ir.result(inst));
+                ir.insts(block).filter(is_chain).for_each(|chain| chains.push(chain));
+                continue;
+            }
             for inst in ir.code(block) {
                 self.facts[header].cost += cost(ir, inst).max(1);
                 self.facts[header].is_demanded |= ir.shader.awaits_legalizing && needs_constant(ir, inst);
@@ -295,7 +303,10 @@ fn find_escaping_values(ir: &FlowIr, function: FunctionId, plans: &mut [Plan], b
             results.for_each(|value| plan_of_value[value] = row);
         }
     }
-    for block in ir.blocks_of(function) {
+    let first = plans.iter().map(|plan| ir.flow[plan.header].index).min().unwrap_or(0);
+    // Ahead of the loops, only an outer loop's phis can read their values.
+    let may_read = |&block: &BlockId| ir.flow[block].index >= first || ir.structure[block].is_loop();
+    for block in ir.blocks_of(function).filter(may_read) {
         for inst in ir.code(block) {
             for (position, operand) in ir.operands(inst).iter().enumerate() {
                 let Some(value) = operand.as_value().filter(|&value| plan_of_value[value] != NO_PLAN) else {

@@ -1,4 +1,4 @@
-//! Replaces a loop by copies of its body, inside a loop that never repeats.
+//! Replaces a loop by copies of its body. If they break, they lie inside a loop that never repeats.
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
@@ -59,11 +59,22 @@ pub fn copy_trips(ir: &mut FlowIr, plans: &[Plan], bump: &Bump) {
     plans.iter().for_each(|plan| copier.unroll(ir, plan));
 }
 
+/// Whether only the last trip leaves the loop, and from outside any construct, so that it needs none to break from.
+fn ends_at_its_top(ir: &FlowIr, plan: &Plan) -> bool {
+    let (header, test) = (plan.header, plan.count.test.block);
+    let follows_header = ir.successors(header).eq([test]) && ir.structure[test].merge.is_none();
+    plan.count.is_exact
+        && !plan.wraps_trips
+        && (test == header || follows_header)
+        && ir.predecessors(ir.structure[header].merge).eq([test])
+}
+
 impl Copier<'_> {
     fn unroll(&mut self, ir: &mut FlowIr, plan: &Plan) {
         let (header, merge) = (plan.header, ir.structure[plan.header].merge);
         self.body.clear();
         self.body.extend(loop_blocks(ir, header));
+        let is_straight = ends_at_its_top(ir, plan);
         let outside_values = self.open_exit_phis(ir, plan);
         let first_trip = self.new_block(ir);
         self.next_trip = first_trip;
@@ -82,7 +93,9 @@ impl Copier<'_> {
         }
         empty_block(ir, header);
         jump(ir, header, first_trip);
-        declare_one_trip_loop(ir, header, merge);
+        if !is_straight {
+            declare_one_trip_loop(ir, header, merge);
+        }
     }
 
     /// Gives each escaping value a phi in the merge block, and returns those.

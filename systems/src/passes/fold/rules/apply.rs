@@ -342,7 +342,7 @@ impl Bindings for Match<'_, '_, '_, '_> {
         self.values[variable as usize].get().map_or(TypeId::VOID, |value| self.folder.ir.ty(value))
     }
 
-    #[inline]
+    #[inline(always)]
     fn bits(&mut self, variable: u8, lane: u32) -> Option<u64> {
         constant_lane(self.folder.ir, self.values[variable as usize], lane)
     }
