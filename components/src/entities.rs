@@ -155,6 +155,8 @@ bitflags! {
         const NO_TRANSFORM = 1 << 16;
         /// SPIR-V output only: it belongs to one of the sets that describe the source to a debugger.
         const DEBUG_INFO = 1 << 24;
+        /// Machine code only: a load that is safe where the shader did not ask for it.
+        const SPECULABLE = 1 << 27;
 
         const PERMISSIONS = 0x1f;
         /// What a float instruction hands on to any that is made from it.
@@ -182,7 +184,7 @@ pub struct Signature {
 pub struct Origin {
     /// A word offset in its module, or a line of its text. 0 if it has none.
     pub at: u32,
-    /// With debug information: the call that it was inlined for, whose row keeps its own origin.
+    /// With debug information, or for a profile: the call that it was inlined for, whose row keeps its own origin.
     pub call: InstId,
 }
 

@@ -6,6 +6,8 @@ use bevy_ecs::resource::Resource;
 
 use crate::Stage;
 use crate::pipeline_state::PipelineState;
+use crate::profile::Profile;
+use crate::timing::{Category, Limit};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
@@ -53,6 +55,8 @@ pub enum Emit {
     Ir,
     /// A linked code object, which ROCm loads.
     Loadable,
+    /// The assembly without source lines, and a [`Profile`] of it.
+    Profile,
 }
 
 /// What a target that keeps the module may change in it.
@@ -171,9 +175,15 @@ pub struct Statistics {
     /// These two are of the module that was optimised.
     pub input_instructions: u32,
     pub input_bytes: u32,
+    /// The estimated time of one wave that runs alone, and for how much of it that keeps the busiest unit.
+    pub cycles: u32,
+    pub issue_cycles: u32,
+    pub limited_by: Option<Limit>,
+    /// The instructions of each [`Category`].
+    pub by_category: [u32; Category::ALL.len()],
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Product {
     /// What [`Options::emit`] asks for.
     pub bytes: Vec<u8>,
@@ -183,9 +193,10 @@ pub struct Product {
     pub warnings: Vec<String>,
     /// The IR after each pass of [`Options::dump_after`].
     pub dumps: String,
+    pub profile: Option<Box<Profile>>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outcome {
     pub stage: Stage,
     /// After a failure it holds only warnings and dumps.

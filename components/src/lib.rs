@@ -18,11 +18,13 @@ mod layout;
 pub mod matrix;
 mod opcodes;
 pub mod pipeline_state;
+pub mod profile;
 pub mod registers;
 mod shader;
 pub mod storage;
 pub mod target;
 pub mod text;
+pub mod timing;
 mod types;
 pub mod view;
 

@@ -9,6 +9,8 @@ mod constants;
 mod filetests;
 mod gen9;
 mod growth;
+mod halves;
+mod inspect;
 mod library;
 mod passes;
 mod pointers;

@@ -4,7 +4,7 @@
 //! numbering, so that divisions by one divisor share their reciprocal. Preserves the control flow.
 
 use shoal_components::view::EditCode;
-use shoal_components::{EditIr, Flags, Op, TypeId, ValueId, class};
+use shoal_components::{EditIr, Flags, Op, Passes, TypeId, ValueId, class};
 
 pub fn expand_division(mut code: EditCode) {
     code.each_shader(|ir, _| {
@@ -18,6 +18,7 @@ pub fn expand_division(mut code: EditCode) {
                 ir.operation[inst] = ir.operation[last];
                 ir.signature[inst].operands = ir.signature[last].operands;
                 ir.remove(last);
+                ir.shader.settled -= Passes::FOLD | Passes::DEAD_CODE;
             }
         });
         Ok(())

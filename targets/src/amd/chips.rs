@@ -4,6 +4,7 @@ use shoal_components::{Ir, Op, Stage, View};
 
 pub use super::abi::Generation;
 use super::abi::Interface;
+use super::timings::{self, Timings};
 
 #[derive(Debug)]
 pub struct Chip {
@@ -21,6 +22,8 @@ pub struct Chip {
     /// The most waves of a SIMD, and the scalar registers that they share.
     pub waves: u32,
     pub scalar_file: u32,
+    /// The waves that a shader of many loads keeps, when it spends registers on them.
+    pub waves_for_loads: u32,
     /// The vector registers of a SIMD, and the step in which they are granted, in waves of 64.
     pub vector_file: u32,
     pub vector_step: u32,
@@ -46,6 +49,8 @@ pub struct Chip {
     /// The most that vmcnt, expcnt and lgkmcnt can hold, which is no wait.
     pub wait_limits: [u32; 3],
     pub hazards: Hazards,
+    /// For each of `wave_sizes`.
+    pub timings: &'static [Timings],
 }
 
 #[derive(Debug)]
@@ -77,6 +82,7 @@ pub const GFX900: Chip = Chip {
     scalar_registers: 102,
     waves: 10,
     scalar_file: 800,
+    waves_for_loads: 7,
     vector_file: 256,
     vector_step: 4,
     shared_bytes: 64 << 10,
@@ -100,6 +106,7 @@ pub const GFX900: Chip = Chip {
         wide_store_overwritten: 1,
         interpolation_reads_m0: 1,
     }),
+    timings: &[timings::VEGA],
 };
 
 pub const GFX1030: Chip = Chip {
@@ -112,6 +119,7 @@ pub const GFX1030: Chip = Chip {
     scalar_registers: 106,
     waves: 16,
     scalar_file: u32::MAX,
+    waves_for_loads: 12,
     vector_file: 512,
     vector_step: 8,
     shared_bytes: 128 << 10,
@@ -128,6 +136,7 @@ pub const GFX1030: Chip = Chip {
     prefetch_line: 16,
     wait_limits: [63, 7, 63],
     hazards: Hazards::None,
+    timings: &timings::RDNA2,
 };
 
 pub const GFX1033: Chip =
@@ -148,6 +157,7 @@ pub const GFX1100: Chip = Chip {
     scattered_addresses: 5,
     prefetch_line: 32,
     hazards: Hazards::Forwarding,
+    timings: &timings::RDNA3,
     ..GFX1030
 };
 
@@ -174,6 +184,10 @@ impl Wave {
     #[inline]
     pub fn is_since(self, generation: Generation) -> bool {
         self.chip.generation >= generation
+    }
+
+    pub fn timings(self) -> &'static Timings {
+        &self.chip.timings[self.chip.wave_sizes.iter().position(|&size| size == self.lanes).unwrap_or(0)]
     }
 
     /// The scalar registers of a lane mask.
@@ -203,7 +217,14 @@ impl Wave {
         self.registers_of_each(self.by_vector_registers(registers))
     }
 
-    fn registers_of_each(self, waves: u32) -> u32 {
+    /// How many scalar registers may be live at once beside this many vector ones, at no cost in waves.
+    pub fn scalar_budget(self, vector_registers: u32) -> u32 {
+        const GAPS_BETWEEN_TUPLES: u32 = 14;
+        let share = self.chip.scalar_file / self.by_vector_registers(vector_registers.max(1)) / 16 * 16;
+        (share - VCC_REGISTERS).min(self.chip.scalar_registers) - GAPS_BETWEEN_TUPLES
+    }
+
+    pub fn registers_of_each(self, waves: u32) -> u32 {
         let (file, step) = self.vector_file();
         file / waves / step * step
     }

@@ -15,16 +15,19 @@ mod restore_branches;
 pub(crate) mod rewrites;
 mod rules;
 mod source_line;
+mod source_map;
+mod source_names;
 mod words;
 mod writer;
 
 use bevy_ecs::bundle::Bundle;
-use bevy_ecs::schedule::IntoScheduleConfigs;
 use shoal_components::job::{Job, Options, Source};
 use shoal_components::target::TargetDescription;
 use shoal_systems::passes::{cleanup, dead_code, fold, inline, select_conversion, ssa, unroll};
 use shoal_systems::pipeline::Pipeline;
 
+pub use self::source_map::{Line, SourceFile, SourceMap};
+pub use self::source_names::{SourceNames, Variable};
 pub use self::words::{MAX_ID_BOUND, constant_ids, entry_points, is_spirv, source_from_bytes};
 
 const DESCRIPTION: TargetDescription = TargetDescription {
@@ -88,6 +91,7 @@ fn pipeline(options: &Options) -> Pipeline {
         pipeline.required("respell-operands", respell_operands::respell_operands);
     }
     pipeline.emit_ir_here();
-    pipeline.required("write", (writer::intern_lengths, writer::write).chain());
+    pipeline.required("intern-lengths", writer::intern_lengths);
+    pipeline.required("write", writer::write);
     pipeline
 }

@@ -17,6 +17,7 @@ mod facts;
 mod matrices;
 mod memory;
 mod numbering;
+mod phis;
 mod rules;
 mod survey;
 #[cfg(test)]
@@ -29,7 +30,7 @@ use bumpalo::collections::Vec;
 use shoal_components::view::EditCode;
 use shoal_components::{
     BlockId, EditIr, Flags, FunctionId, InstId, Modifiers, Op, Operand, Operation, Passes, Phase, Traits,
-    TypeId, ValueId,
+    TypeId, ValueId, class,
 };
 
 pub(super) use self::composites::{constructed_lane, shuffled_lane};
@@ -125,26 +126,6 @@ impl Folder<'_, '_, '_> {
         let mut insts = self.ir.walk(block);
         while let Some(inst) = insts.next(self.ir) {
             self.visit(inst);
-        }
-    }
-
-    fn revisit(&mut self) {
-        let mut replaced_any = false;
-        for position in 0..self.revisited.len() {
-            let inst = self.revisited[position];
-            self.ir.resolve_operands(inst);
-            if self.ir.op(inst) == Op::Phi
-                && self.ir.flow[self.ir.block_of(inst)].reachable
-                && let Some(value) = self.only_input(inst)
-            {
-                self.replace(inst, value);
-                replaced_any = true;
-            }
-        }
-        self.revisited.clear();
-        if replaced_any {
-            self.ir.resolve_copies(self.function);
-            self.unsettled |= Passes::FOLD | Passes::CLEANUP;
         }
     }
 
@@ -293,38 +274,14 @@ impl Folder<'_, '_, '_> {
             }
             _ if op.is(Traits::READS) => self.memory.note_unknown_read(),
             _ if self.ir.flags(inst).intersects(Flags::VOLATILE | Flags::COHERENT) => {}
+            // Within one turn of a loop, a block has all the lanes of those that it dominates.
+            _ if op.is_in(class::IMAGE) && self.ir.target.is_machine() && op.is(Traits::CONVERGENT) => {
+                return Some(self.ir.flow[self.ir.block_of(inst)].loop_header.0);
+            }
             _ if op.is(Traits::CONVERGENT) => return Some(self.numbering.epoch()),
             _ => return Some(0),
         }
         None
-    }
-
-    #[inline(never)]
-    fn visit_phi(&mut self, phi: InstId) {
-        match self.only_input(phi) {
-            Some(value) => self.replace(phi, value),
-            None => self.number(phi, self.numbering.epoch()),
-        }
-        if self.ir.op(phi) == Op::Phi {
-            self.revisited.push(phi);
-        } else {
-            self.unsettled |= Passes::CLEANUP;
-        }
-    }
-
-    /// The value of a phi whose inputs are that value, itself or undef.
-    fn only_input(&mut self, phi: InstId) -> Option<ValueId> {
-        let (own, ir) = (self.ir.result(phi), &mut *self.ir);
-        let inputs = ir.operands(phi).as_chunks::<2>().0.iter().map(|[input, _]| input.value());
-        let mut inputs = inputs.filter(|&input| input != own && !ir.is_undef(input));
-        let Some(first) = inputs.next() else { return Some(ir.undef(ir.ty(own))) };
-        let block = ir.block_of(phi);
-        let is_available = |producer: InstId| {
-            ir.block_of(producer).get().is_none_or(|home| {
-                ir.blocks[home].function.is_none() || home != block && ir.dominates(home, block)
-            })
-        };
-        (inputs.all(|input| input == first) && ir.producer(first).is_none_or(is_available)).then_some(first)
     }
 
     fn branch_on_opposite(&mut self, branch: InstId) {

@@ -1,6 +1,6 @@
 //! The words of loads, stores, atomics and exports.
 
-use shoal_components::Operation;
+use shoal_components::{Flags, Operation};
 
 use super::encode::{Encoder, null, vector};
 use super::operands::OFF;
@@ -21,6 +21,9 @@ impl Encoder<'_> {
         match format {
             Format::Smem => {
                 bits.put(18..26, opcode).put(6..13, first).put_steps(0..6, second, 2);
+                let is_coherent = operation.flags.contains(Flags::COHERENT);
+                bits.flag(if generation == Rdna3 { 14 } else { 16 }, is_coherent);
+                bits.flag(14, is_coherent && generation == Rdna2);
                 match (generation, operands.len()) {
                     (Vega, 2) => bits.put(26..32, 0x30u32).flag(17, true).put(32..52, immediate),
                     (Vega, _) if immediate == 0 => bits.put(26..32, 0x30u32).put(32..39, third),
@@ -77,11 +80,12 @@ impl Encoder<'_> {
                     Rdna2 => bits.put(1..3, more_words).put(3..6, dim).flag(7, passes_both(field::IMAGE_GLC)),
                     Rdna3 => bits.flag(0, more_words).put(2..5, dim),
                 };
-                let [unorm, glc, tfe, sampler] =
-                    if generation == Rdna3 { [7, 14, 53, 58] } else { [12, 13, 16, 53] };
+                let [unorm, glc, tfe, d16, sampler] =
+                    if generation == Rdna3 { [7, 14, 53, 17, 58] } else { [12, 13, 16, 63, 53] };
                 bits.flag(unorm, has(field::IMAGE_UNORM))
                     .flag(glc, has(field::IMAGE_GLC))
-                    .flag(tfe, has(field::IMAGE_TFE));
+                    .flag(tfe, has(field::IMAGE_TFE))
+                    .flag(d16, has(field::IMAGE_D16));
                 bits.put(26..32, 0x3cu32).flag(15, at(2).width == 4);
                 match generation {
                     Rdna2 => bits.put(18..25, opcode % 128).put(0..1, opcode / 128),

@@ -6,15 +6,16 @@ use super::Format;
 use super::opcodes::{OPCODES, row};
 use crate::amd::chips::Generation;
 
-const SINCE_RDNA2: [(&str, &str); 6] = [
+const SINCE_RDNA2: [(&str, &str); 7] = [
     ("v_add_u32", "v_add_nc_u32"),
     ("v_sub_u32", "v_sub_nc_u32"),
     ("v_subrev_u32", "v_subrev_nc_u32"),
     ("v_addc_co", "v_add_co_ci"),
     ("v_subb_co", "v_sub_co_ci"),
     ("_legacy", ""),
+    ("mad_mix", "fma_mix"),
 ];
-const SINCE_RDNA3: [(&str, &str); 28] = [
+const SINCE_RDNA3: [(&str, &str); 30] = [
     ("dwordx16", "b512"),
     ("dwordx8", "b256"),
     ("dwordx4", "b128"),
@@ -25,6 +26,8 @@ const SINCE_RDNA3: [(&str, &str); 28] = [
     ("ushort", "u16"),
     ("store_byte", "store_b8"),
     ("store_short", "store_b16"),
+    ("ds_read2st64", "ds_load_2addr_stride64"),
+    ("ds_write2st64", "ds_store_2addr_stride64"),
     ("ds_read2", "ds_load_2addr"),
     ("ds_write2", "ds_store_2addr"),
     ("ds_read", "ds_load"),

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::fmt::Write;
 
+use shoal_components::profile::Onward;
 use shoal_components::{Flags, Handle, Kind, Modifiers, Operand, OperandKind, Operation, ReadIr};
 
 use super::encode::{FIRST_LONG, VectorForm, split_operands, vector_form};
@@ -12,9 +13,10 @@ use super::opcodes::*;
 use super::operands::{
     FIRST_FLOAT_CONSTANT, FIRST_VECTOR, FIRST_WHOLE_WAVE, FLOAT_CONSTANTS, OFF, is_inline_constant,
 };
-use super::{Facts, Format, Row, dual_halves, field, is_layered, wait_counts};
+use super::{Facts, Format, Row, dual_halves, field, is_layered, packed_fields, wait_counts};
 use crate::amd::abi::Program;
 use crate::amd::chips::{Chip, Generation, Wave};
+use crate::listing::Notes;
 
 /// The name of the code's symbol.
 pub const SYMBOL: &str = "main";
@@ -22,7 +24,13 @@ pub const SYMBOL: &str = "main";
 /// `s_code_end`, which fills what the chip may fetch behind the code.
 pub const CODE_END: u32 = 0xbf9f_0000;
 
-pub fn print(ir: &ReadIr, program: &Program, data: &[u32], text: &mut String) -> fmt::Result {
+pub fn print(
+    ir: &ReadIr,
+    program: &Program,
+    data: &[u32],
+    notes: &mut Notes,
+    text: &mut String,
+) -> fmt::Result {
     let (chip, interface) = (Wave::of(ir).chip, &program.interface);
     write!(text, "// {} {} shader", chip.name, interface.stage)?;
     writeln!(
@@ -64,6 +72,8 @@ pub fn print(ir: &ReadIr, program: &Program, data: &[u32], text: &mut String) ->
             writeln!(text, ".L{label}:")?;
         }
         for inst in ir.insts(block) {
+            let leaves = matches!(ir.op(inst), s_branch | s_endpgm);
+            notes.add(ir.origin[inst], if leaves { Onward::Leaves } else { Onward::MayFall }, text);
             text.push('\t');
             if ir.op(inst) != v_dual {
                 text.push_str(&mnemonic(chip.generation, ir.op(inst)));
@@ -170,8 +180,18 @@ pub fn instruction(
         ),
         Format::Vop3p => {
             list(operands, text)?;
-            if immediate != 0 {
-                write!(text, " neg_lo:[{},{},0]", immediate & 1, immediate >> 1)?;
+            let ([negate_low, negate_high, low, high], usual) =
+                (packed_fields(op, immediate), packed_fields(op, 0)[3]);
+            let fields = [
+                ("op_sel", low, 0),
+                ("op_sel_hi", high, usual),
+                ("neg_lo", negate_low, 0),
+                ("neg_hi", negate_high, 0),
+            ];
+            for (name, bits, _) in fields.into_iter().filter(|(_, bits, usual)| bits != usual) {
+                let sources: Vec<_> =
+                    (0..operands.len() - 1).map(|at| ["0", "1"][bits as usize >> at & 1]).collect();
+                write!(text, " {name}:[{}]", sources.join(","))?;
             }
             flags(operation.flags.bits(), &[(Flags::SATURATE.bits(), "clamp")], text)
         }
@@ -204,10 +224,12 @@ pub fn instruction(
         Format::Smem => {
             list(operands, text)?;
             if operands.len() == 2 {
-                write!(text, ", {immediate:#x}")
+                write!(text, ", {immediate:#x}")?;
             } else {
-                offset("offset", immediate, text)
+                offset("offset", immediate, text)?;
             }
+            let glc = Flags::COHERENT.bits();
+            flags(operation.flags.bits(), &[(glc, "glc"), (has_dlc(glc), "dlc")], text)
         }
         Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 => {
             vector_arithmetic(chip.generation, operation, operands, text)
@@ -220,7 +242,7 @@ pub fn instruction(
             }
             write!(text, ", {}", attribute(immediate & 0xff))
         }
-        Format::Ds if matches!(op, ds_read2_b32 | ds_read2_b64 | ds_write2_b32) => {
+        Format::Ds if matches!(op, ds_read2_b32 | ds_read2st64_b32 | ds_write2_b32 | ds_write2st64_b32) => {
             list(present(), text)?;
             offset("offset0", immediate & 0xff, text)?;
             offset("offset1", immediate >> 8, text)
@@ -271,7 +293,7 @@ pub fn instruction(
             ];
             flags(immediate, &names, text)?;
             text.extend((chip.generation == Generation::Vega && is_layered(immediate)).then_some(" da"));
-            Ok(())
+            flags(immediate, &[(field::IMAGE_D16, "d16")], text)
         }
         Format::Scratch => {
             let &[result, address, data, base] = operands else { return Err(fmt::Error) };
@@ -374,7 +396,10 @@ fn vector_arithmetic(
             flags(immediate, &[(field::DPP_BOUND, "bound_ctrl:1"), (field::DPP_INACTIVE, "fi:1")], text)
         }
         Some(VectorForm::Sdwa) => {
-            text.push_str(" dst_sel:DWORD dst_unused:UNUSED_PAD");
+            text.push_str(match immediate & field::SDWA_HIGH_RESULT {
+                0 => " dst_sel:DWORD dst_unused:UNUSED_PAD",
+                _ => " dst_sel:WORD_1 dst_unused:UNUSED_PRESERVE",
+            });
             let selectors = ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"];
             (0..sources.len()).try_for_each(|at| {
                 write!(text, " src{at}_sel:{}", selectors[immediate as usize >> (4 * at) & 7])

@@ -228,6 +228,48 @@ impl Generator {
         }
     }
 
+    /// A chain of operations on vectors that a target may hold two components to a register.
+    pub fn narrow_vectors(&mut self) {
+        let kind = self.choices.pick(&[Scalar::Float, Scalar::Float, Scalar::Unsigned, Scalar::Signed]);
+        let ty = TypeId::scalar(kind, 16).with_lanes(2 + self.choices.below(3));
+        // Integers are only computed in pairs that are already packed.
+        for _ in (0..2).filter(|_| kind != Scalar::Float && ty.lanes() != 3) {
+            let words = self.operand(TypeId::U32.with_lanes(ty.lanes() / 2));
+            let halves = self.apply(Op::Bitcast, ty, &[words]);
+            self.pool.push(halves);
+        }
+        for _ in 0..3 + self.choices.below(6) {
+            self.expression(ty);
+        }
+    }
+
+    /// 32-bit arithmetic on 16-bit floats, whose result may be narrowed again.
+    pub fn mixed_widths(&mut self) {
+        let (narrow, wide) = (TypeId::F16.with_lanes(2), TypeId::F32.with_lanes(2));
+        let [left, right] = [(); 2].map(|()| {
+            let half = self.expression(narrow);
+            let half = self.tamed(half);
+            self.resize_float(half, wide)
+        });
+        let value = match self.choices.below(4) {
+            0 | 2 if self.floats == Floats::Exact => self.apply(Op::Dot, TypeId::F32, &[left, right]),
+            1 => self.arithmetic(Op::FSub, &[left, right]),
+            _ => {
+                let other = self.tame_operand(wide);
+                self.arithmetic(Op::FMul, &[left, other])
+            }
+        };
+        let value = Value { size: Size::TAME.product(Size::TAME).sum(Size::TAME), ..value };
+        let narrowed = value.ty.with_component(TypeId::F16);
+        if self.choices.one_in(2) {
+            return self.observe(value);
+        }
+        // The negation makes a pair of the halves.
+        let halves = self.resize_float(value, narrowed);
+        let negated = self.arithmetic(Op::FNegate, &[halves]);
+        self.observe(negated);
+    }
+
     /// `(A * B) * v`. With two columns, no sum has an order to choose.
     fn matrix_product(&mut self, ty: TypeId) -> Value {
         let column = ty.with_lanes(2);
@@ -263,6 +305,11 @@ impl Generator {
         // A target may round twice on this way.
         if self.floats != Floats::Exact && (value.ty.bits(), ty.bits()) == (64, 16) {
             value = self.apply(Op::FConvert, ty.with_component(TypeId::F32), &[value]);
+        }
+        // Where denormals are flushed, a conversion may still take one as it is.
+        if self.floats == Floats::Ieee && value.ty.bits() < ty.bits() {
+            let one = self.number(value.ty, 1.0);
+            value = self.arithmetic(Op::FMul, &[value, one]);
         }
         let resized = self.apply(Op::FConvert, ty, &[value]);
         self.keep_exact(resized.id);

@@ -180,8 +180,10 @@ impl Folder<'_, '_, '_> {
     #[inline(never)]
     fn try_rules(&mut self, inst: InstId, family: &Family, mut candidates: u64) -> Option<Folded> {
         while candidates != 0 {
-            if let Some(folded) = self.try_rule(inst, &family.rules[candidates.trailing_zeros() as usize]) {
-                return Some(folded);
+            for rule in family.rules[candidates.trailing_zeros() as usize].orders() {
+                if let Some(folded) = self.try_rule(inst, rule) {
+                    return Some(folded);
+                }
             }
             candidates &= candidates - 1;
         }
