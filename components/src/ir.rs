@@ -161,7 +161,7 @@ impl<V: View> Ir<'_, V> {
     #[inline]
     pub fn has_any<const N: usize>(&self, ops: [Op; N]) -> bool {
         let rows = &self.operation.rows[..self.count(Kind::Inst)];
-        let is_one = |row: &Operation| ops.iter().any(|&op| row.op == op);
+        let is_one = |row: &Operation| ops.contains(&row.op);
         // Whole chunks spare most of the loop's own steps.
         let (chunks, rest) = rows.as_chunks::<8>();
         chunks.iter().any(|chunk| chunk.iter().any(is_one)) || rest.iter().any(is_one)
