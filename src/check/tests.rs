@@ -168,7 +168,7 @@ fn a_dropped_volatile_access_is_noticed() {
 #[test]
 fn blame_reaches_the_passes_on_machine_code() {
     let verdicts = [
-        (Target::GFX900, "schedule, without which the result is right"),
+        (Target::GFX900, "hoist-loads, without which the result is right"),
         (Target::GEN9, "linearize or a later one"),
     ];
     for (target, verdict) in verdicts {

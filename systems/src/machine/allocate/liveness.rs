@@ -143,11 +143,10 @@ impl<'b> Liveness<'b> {
     #[inline]
     fn visit(&mut self, ir: &EditIr, inst: InstId, block: u32, accesses: &mut Accesses) {
         let (op, operands, point) = (ir.op(inst), ir.operands(inst), self.points);
-        let (written, sources) =
-            operands.split_at(operands.iter().take_while(|own| own.is_written()).count());
-        let is_early = written.iter().any(|own| own.is_value() && own.modifiers.contains(Modifiers::EARLY));
+        let values = || operands.iter().rev().filter(|operand| operand.is_value());
+        let is_early = values().any(|operand| operand.modifiers.contains(Modifiers::EARLY));
         let mut copied = None;
-        for &operand in sources.iter().rev().filter(|operand| operand.is_value()) {
+        for &operand in values().filter(|operand| !operand.is_written()) {
             let units = self.number(ir, operand, &mut accesses.units);
             copied = (op == Op::Move).then_some(units.start);
             for unit in units {
@@ -157,11 +156,11 @@ impl<'b> Liveness<'b> {
                 }
             }
         }
-        for &destination in written.iter().rev().filter(|operand| operand.is_value()) {
+        for &destination in values().filter(|operand| operand.is_written()) {
             let mut flight = NONE;
             if copied.is_some() {
                 let loop_depth = ir.flow[ir.block_of(inst)].loop_depth;
-                self.transfers.push(Transfer { destination, source: sources[0], point, loop_depth });
+                self.transfers.push(Transfer { destination, source: operands[1], point, loop_depth });
             } else if ir.info(op).traits.contains(Traits::READS) {
                 flight = self.flights.len() as u32;
                 self.flights.push(Flight { destination, from: point, to: NONE });
