@@ -143,42 +143,51 @@ impl<'b> Liveness<'b> {
     #[inline]
     fn visit(&mut self, ir: &EditIr, inst: InstId, block: u32, accesses: &mut Accesses) {
         let (op, operands, point) = (ir.op(inst), ir.operands(inst), self.points);
-        let values = || operands.iter().rev().filter(|operand| operand.is_value());
-        let is_early = values().any(|operand| operand.modifiers.contains(Modifiers::EARLY));
+        let is_early = operands.iter().any(|operand| operand.modifiers.contains(Modifiers::EARLY));
         let mut copied = None;
-        for &operand in values().filter(|operand| !operand.is_written()) {
+        // A result stands ahead of the operands that may share its registers, so this order has them first.
+        for &operand in operands.iter().rev().filter(|operand| operand.is_value()) {
             let units = self.number(ir, operand, &mut accesses.units);
-            copied = (op == Op::Move).then_some(units.start);
-            for unit in units {
-                let flight = accesses.read(unit, block, point + u32::from(is_early));
-                if let Some(flight) = self.flights.get_mut(flight as usize).filter(|_| op != Op::Move) {
-                    flight.to = flight.to.min(point);
+            if !operand.is_written() {
+                copied = (op == Op::Move).then_some(units.start);
+                for unit in units {
+                    let flight = accesses.read(unit, block, point + u32::from(is_early));
+                    self.land(flight, if op == Op::Move { NONE } else { point });
                 }
+                continue;
             }
-        }
-        for &destination in values().filter(|operand| operand.is_written()) {
             let mut flight = NONE;
             if copied.is_some() {
                 let loop_depth = ir.flow[ir.block_of(inst)].loop_depth;
-                self.transfers.push(Transfer { destination, source: operands[1], point, loop_depth });
+                self.transfers.push(Transfer {
+                    destination: operand,
+                    source: operands[1],
+                    point,
+                    loop_depth,
+                });
             } else if ir.info(op).traits.contains(Traits::READS) {
                 flight = self.flights.len() as u32;
-                self.flights.push(Flight { destination, from: point, to: NONE });
+                self.flights.push(Flight { destination: operand, from: point, to: NONE });
             }
-            for (lane, unit) in self.number(ir, destination, &mut accesses.units).enumerate() {
-                if destination.is_read() {
+            for (lane, unit) in units.enumerate() {
+                if operand.is_read() {
                     accesses.read(unit, block, point);
                 }
                 let source = copied.map_or(NONE, |first| (first + lane) as u32);
                 let flight = accesses.units.get(source as usize).map_or(flight, |source| source.flight);
                 let earlier =
                     accesses.write(unit, block, Piece { from: point, to: point + 1, source }, flight);
-                if let Some(earlier) = self.flights.get_mut(earlier as usize) {
-                    earlier.to = earlier.to.min(point);
-                }
+                self.land(earlier, point);
             }
         }
         self.points += 1;
+    }
+
+    #[inline(always)]
+    fn land(&mut self, flight: u32, point: u32) {
+        if let Some(flight) = self.flights.get_mut(flight as usize) {
+            flight.to = flight.to.min(point);
+        }
     }
 
     /// An operand's units, which are numbered when their value first appears.
