@@ -8,6 +8,7 @@ pub mod link;
 mod listing;
 mod selection;
 pub mod spirv;
+pub mod tesla;
 mod worker;
 
 use std::fmt;

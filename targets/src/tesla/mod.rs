@@ -1,0 +1,4 @@
+//! NVIDIA Tesla (GT215).
+
+pub mod abi;
+pub mod emulator;
