@@ -25,6 +25,8 @@ pub struct TargetDescription {
     pub float_modifiers: Modifiers,
     pub integer_modifiers: Modifiers,
     pub saturate: bool,
+    /// The hardware's saturation lets a NaN through, so it stands only for a clamp that need not stop one.
+    pub saturation_keeps_nan: bool,
     /// The dot products of four packed bytes that are one instruction.
     pub byte_dots: &'static [Op],
     /// Cooperative matrices are read as each lane's elements.
@@ -65,6 +67,7 @@ impl TargetDescription {
         float_modifiers: Modifiers::empty(),
         integer_modifiers: Modifiers::empty(),
         saturate: false,
+        saturation_keeps_nan: false,
         byte_dots: &[],
         has_matrices: false,
         ray_query: None,

@@ -293,7 +293,8 @@ fn saturate(ir: &mut EditIr, clamp: InstId) -> Option<()> {
         _ => sole_source(ir, clamp, 0)
             .filter(|&inner| matches!(ir.op(inner), Op::NMax | Op::FMax) && has_plain_result(ir, inner))?,
     };
-    if !is(raising, 1, 0.0) {
+    let stops_nan = !(ir.flags(raising) & ir.flags(clamp)).contains(Flags::NO_NAN);
+    if !is(raising, 1, 0.0) || stops_nan && ir.target.saturation_keeps_nan {
         return None;
     }
     if raising != clamp {

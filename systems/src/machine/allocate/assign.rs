@@ -1,5 +1,5 @@
 //! Gives each bundle the lowest registers that are free wherever it lives: fixed values first,
-//! then what is copied from them, then tuples, and single registers last, to fill the gaps. Most of those
+//! then what is copied from or to them, then tuples, and single registers last, to fill the gaps. Most of those
 //! live in one stretch, and are placed in a sweep that leaves no marks.
 
 use arrayvec::ArrayVec;
@@ -69,6 +69,8 @@ impl Assigner<'_, '_, '_> {
             let (source, destination) = (transfer.source, transfer.destination);
             if self.placements[source.value()].constraint == Constraint::Fixed {
                 self.follow(source, destination);
+            } else if self.placements[destination.value()].constraint == Constraint::Fixed {
+                self.follow(destination, source);
             }
         }
         let [mut wide, mut narrow, mut single, mut members] =
@@ -131,7 +133,7 @@ impl Assigner<'_, '_, '_> {
         Some(())
     }
 
-    /// Puts the bundle of `follower` where the move from `fixed` has nothing to do, if it fits there.
+    /// Puts the bundle of `follower` where the move from or to `fixed` has nothing to do, if it fits there.
     fn follow(&mut self, fixed: Operand, follower: Operand) {
         let (leader, offset) = self.bundles.find(follower);
         let ty = self.ir.ty(leader);
