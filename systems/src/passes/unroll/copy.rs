@@ -1,15 +1,17 @@
-//! Replaces a loop by copies of its body, inside a loop that never repeats.
+//! Replaces a loop by copies of its body. If they break, they lie inside a loop that never repeats.
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::{
-    BlockId, FlowIr, FunctionId, FunctionTable, InstId, Op, Operand, Structure, Traits, ValueId,
+    BlockId, Flags, FlowIr, FunctionId, FunctionTable, InstId, Op, Operand, Structure, Traits, ValueId,
 };
 
 use super::choose::{Plan, loop_blocks};
 use crate::evaluate;
 use crate::passes::cleanup::only_target;
-use crate::passes::edit::{add_phi, clone_inst, declare_one_trip_loop, empty_block, jump, terminate};
+use crate::passes::edit::{
+    add_phi, clone_inst, clone_mapped, declare_one_trip_loop, empty_block, jump, terminate,
+};
 
 /// What has become of one of the loop's blocks in the trip that is being copied.
 #[derive(Clone, Copy, Default)]
@@ -25,6 +27,8 @@ struct Copier<'b> {
     function: FunctionId,
     /// Each of the loop's values in this trip, and `NONE` for others.
     values: FunctionTable<'b, ValueId, ValueId>,
+    /// The loop's values whose first copy serves every trip.
+    is_invariant: FunctionTable<'b, ValueId, bool>,
     images: FunctionTable<'b, BlockId, Image>,
     body: Vec<'b, BlockId>,
     /// Where the next trip starts.
@@ -43,6 +47,7 @@ pub fn copy_trips(ir: &mut FlowIr, plans: &[Plan], bump: &Bump) {
     let mut copier = Copier {
         function,
         values: ir.function_table(function, bump, ValueId::NONE),
+        is_invariant: ir.function_table(function, bump, false),
         images: ir.function_table(function, bump, Image::default()),
         body: Vec::new_in(bump),
         next_trip: BlockId::NONE,
@@ -54,11 +59,22 @@ pub fn copy_trips(ir: &mut FlowIr, plans: &[Plan], bump: &Bump) {
     plans.iter().for_each(|plan| copier.unroll(ir, plan));
 }
 
+/// Whether only the last trip leaves the loop, and from outside any construct, so that it needs none to break from.
+fn ends_at_its_top(ir: &FlowIr, plan: &Plan) -> bool {
+    let (header, test) = (plan.header, plan.count.test.block);
+    let follows_header = ir.successors(header).eq([test]) && ir.structure[test].merge.is_none();
+    plan.count.is_exact
+        && !plan.wraps_trips
+        && (test == header || follows_header)
+        && ir.predecessors(ir.structure[header].merge).eq([test])
+}
+
 impl Copier<'_> {
     fn unroll(&mut self, ir: &mut FlowIr, plan: &Plan) {
         let (header, merge) = (plan.header, ir.structure[plan.header].merge);
         self.body.clear();
         self.body.extend(loop_blocks(ir, header));
+        let is_straight = ends_at_its_top(ir, plan);
         let outside_values = self.open_exit_phis(ir, plan);
         let first_trip = self.new_block(ir);
         self.next_trip = first_trip;
@@ -77,7 +93,9 @@ impl Copier<'_> {
         }
         empty_block(ir, header);
         jump(ir, header, first_trip);
-        declare_one_trip_loop(ir, header, merge);
+        if !is_straight {
+            declare_one_trip_loop(ir, header, merge);
+        }
     }
 
     /// Gives each escaping value a phi in the merge block, and returns those.
@@ -149,7 +167,7 @@ impl Copier<'_> {
             // An inner loop is copied as it is, with its unreachable blocks.
             if is_reached || copy.is_some() && ir.flow[block].loop_header != plan.header {
                 self.images[block].is_reached = true;
-                self.copy_instructions(ir, plan, block);
+                self.copy_instructions(ir, plan, block, trip);
                 self.copy_terminator(ir, plan, block, trip);
             } else if copy.is_some() {
                 terminate(ir, copy, Op::Unreachable, &[]);
@@ -172,19 +190,36 @@ impl Copier<'_> {
         }
     }
 
-    fn copy_instructions(&mut self, ir: &mut FlowIr, plan: &Plan, block: BlockId) {
+    #[inline(never)]
+    fn copy_instructions(&mut self, ir: &mut FlowIr, plan: &Plan, block: BlockId, trip: u32) {
         let (copy, end) = (self.images[block].copy, ir.terminator(block));
+        let reaches_later_trips = trip == 0 && ir.dominates(block, plan.latch);
         let mut insts = ir.walk(block);
         while let Some(inst) = insts.next(ir).filter(|&inst| inst != end) {
+            let result = ir.result(inst);
+            if trip > 0 && result.is_some() && self.is_invariant[result] {
+                continue;
+            }
+            if reaches_later_trips && result.is_some() {
+                self.is_invariant[result] = self.is_the_same_in_each_trip(ir, inst);
+            }
             let value = match ir.op(inst) {
                 Op::Phi if block == plan.header => continue,
                 Op::Phi => self.copy_phi(ir, inst, copy),
                 _ => self.copy_or_fold(ir, inst, copy),
             };
             if value.is_some() {
-                self.values[ir.result(inst)] = value;
+                self.values[result] = value;
             }
         }
+    }
+
+    /// Folding would merge all its copies.
+    fn is_the_same_in_each_trip(&self, ir: &FlowIr, inst: InstId) -> bool {
+        let access = ir.flags(inst) & (Flags::READ_ONLY | Flags::VOLATILE | Flags::COHERENT);
+        (ir.op(inst).is(Traits::PURE) && ir.op(inst) != Op::TexelPointer
+            || ir.op(inst) == Op::Load && access == Flags::READ_ONLY)
+            && ir.arguments(inst).all(|value| self.values[value].is_none() || self.is_invariant[value])
     }
 
     fn copy_phi(&mut self, ir: &mut FlowIr, phi: InstId, block: BlockId) -> ValueId {
@@ -200,21 +235,25 @@ impl Copier<'_> {
         ir.result(copy)
     }
 
-    #[inline]
+    #[inline(always)]
     fn copy_or_fold(&mut self, ir: &mut FlowIr, inst: InstId, block: BlockId) -> ValueId {
-        if ir.op(inst).is(Traits::PURE) && ir.arguments(inst).all(|value| ir.is_constant(self.current(value)))
+        if ir.op(inst).is(Traits::PURE)
+            && ir.arguments(inst).all(|value| ir.is_constant(self.current(value)))
+            && let Some(constant) = self.evaluate(ir, inst)
         {
-            self.operands.clear();
-            for &operand in ir.operands(inst) {
-                self.operands.push(self.current_operand(operand));
-            }
-            let (operation, ty) = (ir.operation[inst], ir.result_type(inst));
-            if let Some(constant) = evaluate::constant(ir, operation, ty, &self.operands) {
-                return constant;
-            }
+            return constant;
         }
         let copy = self.copy_inst(ir, inst, block);
         ir.result(copy)
+    }
+
+    #[inline(never)]
+    fn evaluate(&mut self, ir: &mut FlowIr, inst: InstId) -> Option<ValueId> {
+        self.operands.clear();
+        for &operand in ir.operands(inst) {
+            self.operands.push(self.current_operand(operand));
+        }
+        evaluate::constant(ir, ir.operation[inst], ir.result_type(inst), &self.operands)
     }
 
     #[inline]
@@ -222,10 +261,9 @@ impl Copier<'_> {
         operand.as_value().map_or(operand, |value| Operand { payload: self.current(value).0, ..operand })
     }
 
-    #[inline]
+    #[inline(always)]
     fn copy_inst(&self, ir: &mut FlowIr, inst: InstId, block: BlockId) -> InstId {
-        let copy = clone_inst(ir, inst);
-        ir.operands_mut(copy).iter_mut().for_each(|operand| *operand = self.current_operand(*operand));
+        let copy = clone_mapped(ir, inst, |operand| self.current_operand(operand));
         ir.link(block, InstId::NONE, copy);
         copy
     }
