@@ -3,5 +3,6 @@
 pub mod bits;
 pub mod fault;
 pub mod float;
+pub mod storage;
 #[cfg(test)]
 pub mod testing;

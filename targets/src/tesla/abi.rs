@@ -51,6 +51,7 @@ pub enum ConstantBuffer {
 /// A number that only the driver knows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DriverValue {
+    /// Rounded down to whole words.
     BufferBytes(Slot),
     Samples(Slot),
     /// The base-2 logarithm of how many texels across one pixel of a multisampled image takes.

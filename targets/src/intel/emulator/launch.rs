@@ -5,9 +5,10 @@ use shoal_systems::reference::environment::{Effects, Launch, Work, read_scalar};
 use super::instruction::{INSTRUCTION_BYTES, REGISTER_BYTES};
 use super::machine::Machine;
 use super::message::{BARRIER_ID, SAMPLER_TABLE, SharedFunctions};
-use super::thread::{REGISTERS, Storage, Thread};
+use super::thread::{REGISTERS, Thread};
 use crate::emulation::bits::low_mask;
 use crate::emulation::fault::{Error, require};
+use crate::emulation::storage::Storage;
 use crate::intel::abi::{self, Interface, Program};
 
 /// Leaves a gap after the largest scratch, so that running past one's own shows.

@@ -1,10 +1,17 @@
 //! A GT215 emulator that is stricter than the hardware. `docs/tesla-emulator.md` lists what it checks.
+//!
+//! It is written from envytools and Mesa and shares only the ABI with the back end, so that it can judge it.
 
-use shoal_systems::reference::environment::{Effects, Launch};
+mod arithmetic;
+mod control;
+mod decode;
+mod execute;
+mod float;
+mod instruction;
+mod launch;
+mod memory;
+mod operands;
+mod texture;
+mod warp;
 
-use super::abi::Program;
-use crate::EmulatorError;
-
-pub fn run(_: &Program, _: &Launch) -> Result<Effects, EmulatorError> {
-    Err(EmulatorError::Launch("the Tesla emulator is not written yet".into()))
-}
+pub use launch::run;

@@ -13,9 +13,10 @@ use shoal_systems::reference::environment::{Effects, Launch};
 
 use super::control::bad_flow;
 use super::instruction::{Descriptor, File, Instruction, REGISTER_BYTES, Send};
-use super::thread::{Status, Storage, Thread};
+use super::thread::{Status, Thread};
 use crate::emulation::bits::{Tracked, field, flag};
 use crate::emulation::fault::{Cause, Checked, FaultKind};
+use crate::emulation::storage::Storage;
 use crate::intel::abi::{self, Interface};
 
 /// What the thread header holds, in the bits where messages want them.
