@@ -11,6 +11,8 @@ mod instruction;
 mod launch;
 mod memory;
 mod operands;
+#[cfg(test)]
+mod tests;
 mod texture;
 mod warp;
 
