@@ -1,9 +1,11 @@
 //! Each kind of fault is caught.
 
+use shoal_systems::reference::environment::{Fragments, Launch, Quad, Work};
+
 use super::super::decode::decode;
-use super::{assemble, compute};
+use super::{assemble, compute, run};
 use crate::emulation::fault::{Error, FaultKind};
-use crate::tesla::abi::{Interface, Program};
+use crate::tesla::abi::{Compute, Fragment, Interface, Program, ProgramType};
 
 #[track_caller]
 fn faults(kind: FaultKind, cases: &[(&str, &str)]) {
@@ -97,4 +99,20 @@ fn control_flow() {
         ],
     );
     faults(FaultKind::StepLimit, &[("bra 0x0", "limit")]);
+}
+
+#[test]
+fn an_interface_that_does_not_suit_the_code_or_the_chip() {
+    let refusal = |program_type, registers, work| {
+        let interface = Interface { program_type, registers, ..Interface::default() };
+        run(&Program { interface, code: assemble("discard") }, &Launch { work, ..Launch::default() })
+            .unwrap_err()
+    };
+    let draw = || Work::Fragment(Fragments { quads: vec![Quad::default()], ..Fragments::default() });
+    let colored = || ProgramType::Fragment(Fragment { colors: 1, ..Fragment::default() });
+    let large = || ProgramType::Compute(Compute { workgroup_size: [512, 1, 1], ..Compute::default() });
+    assert_eq!(refusal(colored(), 4, draw()).fault_kind(), Some(FaultKind::BadExport));
+    assert_eq!(refusal(colored(), 3, draw()).to_string(), "4 output registers are more than 3");
+    assert!(refusal(large(), 33, Work::default()).to_string().ends_with("more than 32"));
+    assert!(refusal(large(), 32, draw()).to_string().contains("another stage"));
 }
