@@ -2,6 +2,7 @@
 
 pub mod amd;
 mod emulation;
+pub mod evergreen;
 mod fields;
 pub mod intel;
 pub mod link;

@@ -1,0 +1,3 @@
+//! AMD Evergreen (Radeon HD 5000).
+
+pub mod abi;
