@@ -1,5 +1,6 @@
 //! What the emulators share. No back end uses it.
 
+pub mod atomic;
 pub mod bits;
 pub mod fault;
 pub mod float;

@@ -2,11 +2,22 @@
 
 use super::super::instruction::REGISTER_BYTES;
 use super::super::thread::UNDEFINED;
-use super::atomic::Atomic;
 use super::memory::{Space, require_alignment};
 use super::{Message, SharedFunctions, bad_message, unknown};
+use crate::emulation::atomic::Atomic;
 use crate::emulation::bits::{lanes, low_mask};
 use crate::emulation::fault::{Checked, FaultKind};
+
+/// In the order of their codes, from 1.
+#[rustfmt::skip]
+const INTEGER_ATOMICS: &[Atomic] = {
+    use Atomic::*;
+    &[
+        And, Or, Xor, Exchange, Increment, Decrement, Add, Subtract, SubtractFrom, SignedMax, SignedMin,
+        UnsignedMax, UnsignedMin, CompareExchange, Predecrement,
+    ]
+};
+const FLOAT_ATOMICS: &[Atomic] = &[Atomic::FloatMax, Atomic::FloatMin, Atomic::FloatCompareExchange];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Access {
@@ -124,14 +135,14 @@ impl SharedFunctions<'_> {
             }
             0x02 | 0x1b => self.scatter_surface(
                 message,
-                message.atomic(if kind == 0x1b { Atomic::FLOAT } else { Atomic::INTEGER })?,
+                message.atomic(if kind == 0x1b { FLOAT_ATOMICS } else { INTEGER_ATOMICS })?,
                 dwords(16 >> message.bits(12, 1)),
             ),
             0x05 | 0x0d => match message.bits(12, 2) {
                 group @ (1 | 2) => self.typed(message, access, 8 * (group - 1)),
                 group => Err(unknown("slot group", group)),
             },
-            0x06 => self.typed(message, message.atomic(Atomic::INTEGER)?, 8 * message.bits(12, 1)),
+            0x06 => self.typed(message, message.atomic(INTEGER_ATOMICS)?, 8 * message.bits(12, 1)),
             0x10 | 0x1a => {
                 let (dwords, count) = (dwords(8 << message.bits(12, 1)), message.bits(10, 2));
                 let scatter = match message.bits(8, 2) {
@@ -150,12 +161,12 @@ impl SharedFunctions<'_> {
                 let size = 4 << message.bits(12, 1);
                 self.scatter(
                     message,
-                    message.atomic(Atomic::INTEGER)?,
+                    message.atomic(INTEGER_ATOMICS)?,
                     Scatter { size, alignment: size, ..dwords(8) },
                 )
             }
             0x14 | 0x15 => self.wide_oword_block(message, access),
-            0x1d => self.scatter(message, message.atomic(Atomic::FLOAT)?, dwords(8)),
+            0x1d => self.scatter(message, message.atomic(FLOAT_ATOMICS)?, dwords(8)),
             _ => Err(unknown("data cache 1 message", kind)),
         }
     }

@@ -1,6 +1,5 @@
 //! `send` and the shared functions that answer it.
 
-mod atomic;
 mod block;
 mod data_port;
 mod memory;

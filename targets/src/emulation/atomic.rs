@@ -1,7 +1,7 @@
-//! The data port's read-modify-write operations.
+//! Read-modify-write operations.
 
-use crate::emulation::bits::{Tracked, sign_extend};
-use crate::emulation::float;
+use super::bits::{Tracked, sign_extend};
+use super::float;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Atomic {
@@ -30,14 +30,6 @@ pub enum Atomic {
 use Atomic::*;
 
 impl Atomic {
-    /// In the order of their codes, from 1.
-    #[rustfmt::skip]
-    pub const INTEGER: &[Self] = &[
-        And, Or, Xor, Exchange, Increment, Decrement, Add, Subtract, SubtractFrom, SignedMax, SignedMin,
-        UnsignedMax, UnsignedMin, CompareExchange, Predecrement,
-    ];
-    pub const FLOAT: &[Self] = &[FloatMax, FloatMin, FloatCompareExchange];
-
     pub fn operands(self) -> usize {
         match self {
             Increment | Decrement | Predecrement => 0,
