@@ -153,7 +153,9 @@ impl Wave {
             Some(temporary @ 0..4) => declared + temporary,
             _ if register < declared => register,
             _ => {
-                return Err(FaultKind::RegisterOutOfRange.because(format_args!("R{register} is not declared")));
+                return Err(
+                    FaultKind::RegisterOutOfRange.because(format_args!("R{register} is not declared"))
+                );
             }
         };
         Ok((4 * register + channel) as usize)

@@ -1,4 +1,7 @@
+mod assembler;
+mod faults;
 pub mod kernels;
+mod programs;
 
 fn bytes_of(words: &[u32]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
