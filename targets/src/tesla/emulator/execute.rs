@@ -111,10 +111,10 @@ impl<'a> Machine<'a> {
                 lanes(certain()?).try_for_each(|lane| self.store_and_unlock(warp, lane, to, from))
             }
             Action::Atomic { old, place, update, operands } => lanes(certain()?).try_for_each(|lane| {
-                let [a, b] = [self.read(warp, lane, operands[0])?, self.read(warp, lane, operands[1])?];
-                let before = self.load(warp, lane, place)?;
-                let value = update(before.value as u32, a.value as u32, b.value as u32).into();
-                self.store(warp, lane, place, Tracked { value, undefined: a.undefined | b.undefined })?;
+                let operands = [self.read(warp, lane, operands[0])?, self.read(warp, lane, operands[1])?];
+                let (after, before) =
+                    update.apply(self.load(warp, lane, place)?, |index| operands[index], 32);
+                self.store(warp, lane, place, after)?;
                 self.write(warp, lane, old, before)
             }),
             Action::Interpolate { to, input, place, factor } => {

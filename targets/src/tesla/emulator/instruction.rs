@@ -1,6 +1,7 @@
 //! What the decoder makes of an instruction. Its three encodings differ only in what they can say.
 
 use super::arithmetic::Operation;
+use crate::emulation::atomic::Atomic;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Instruction {
@@ -51,7 +52,7 @@ pub enum Action {
     Atomic {
         old: Operand,
         place: Location,
-        update: fn(u32, u32, u32) -> u32,
+        update: Atomic,
         operands: [Operand; 2],
     },
     Interpolate {

@@ -5,6 +5,7 @@ use super::super::instruction::{
     Action, Address, Calculation, Integer, Operand, Sampling, Source, Space, TextureAccess, TextureOperation,
 };
 use super::super::operands::{Decoder, Form};
+use crate::emulation::atomic::Atomic;
 use crate::emulation::bits::sign_extend;
 use crate::emulation::fault::{Checked, illegal, unknown_opcode};
 
@@ -103,19 +104,17 @@ impl Decoder<'_> {
 
     fn atomic(&self, minor: u32) -> Checked<Action> {
         let (opcode, returns) = (self.bits(34, 4), minor == 7);
-        let update: fn(u32, u32, u32) -> u32 = match (opcode, self.bits(53, 3)) {
-            (0, 6 | 7) => |old, a, _| old.wrapping_add(a),
-            (1, 6) if returns => |_, a, _| a,
-            (2, 6) if returns => |old, expected, new| if old == expected { new } else { old },
-            (4, 6) => |old, limit, _| if old >= limit { 0 } else { old + 1 },
-            (5, 6) => |old, limit, _| if old == 0 || old > limit { limit } else { old - 1 },
-            (6, 6) => |old, a, _| old.max(a),
-            (6, 7) => |old, a, _| (old as i32).max(a as i32) as u32,
-            (7, 6) => |old, a, _| old.min(a),
-            (7, 7) => |old, a, _| (old as i32).min(a as i32) as u32,
-            (10, 6) => |old, a, _| old & a,
-            (11, 6) => |old, a, _| old | a,
-            (12, 6) => |old, a, _| old ^ a,
+        let update = match (opcode, self.bits(53, 3)) {
+            (0, 6 | 7) => Atomic::Add,
+            (1, 6) if returns => Atomic::Exchange,
+            (2, 6) if returns => Atomic::CompareExchange,
+            (6, 6) => Atomic::UnsignedMax,
+            (6, 7) => Atomic::SignedMax,
+            (7, 6) => Atomic::UnsignedMin,
+            (7, 7) => Atomic::SignedMin,
+            (10, 6) => Atomic::And,
+            (11, 6) => Atomic::Or,
+            (12, 6) => Atomic::Xor,
             _ => return Err(unknown_opcode("atomic, of this size,", opcode)),
         };
         let (data, integer) = (self.register(2, 32)?, Integer::unsigned(32));
