@@ -181,6 +181,11 @@ pub struct Statistics {
     pub limited_by: Option<Limit>,
     /// The instructions of each [`Category`].
     pub by_category: [u32; Category::ALL.len()],
+    /// These four are of a chip that runs clauses of bundles. The depth counts entries of its control-flow stack.
+    pub bundles: u32,
+    pub slots_filled: u32,
+    pub clauses: u32,
+    pub stack_depth: u32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

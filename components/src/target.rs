@@ -20,6 +20,8 @@ pub struct TargetDescription {
     /// The output has merge blocks, so a `continue` or an empty arm costs nothing.
     pub keeps_structure: bool,
     pub has_conditional_kill: bool,
+    /// Its instructions issue in bundles, which lie in clauses.
+    pub has_bundles: bool,
     /// The stages that it compiles. Empty means all.
     pub stages: &'static [Stage],
     pub float_modifiers: Modifiers,
@@ -61,6 +63,7 @@ impl TargetDescription {
         keeps_pointers: false,
         keeps_structure: false,
         has_conditional_kill: true,
+        has_bundles: false,
         stages: &[],
         float_modifiers: Modifiers::empty(),
         integer_modifiers: Modifiers::empty(),

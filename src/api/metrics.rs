@@ -1,6 +1,6 @@
 //! The numbers that are measured of a shader, by name.
 
-use shoal_components::job::Statistics;
+use shoal_components::job::{Options, Statistics};
 use shoal_components::timing::Category;
 use shoal_targets::Target;
 
@@ -12,9 +12,10 @@ pub enum Scope {
     All,
     Machines,
     Modules,
+    Bundles,
 }
 
-pub const METRICS: [(&str, Scope, Field); 22] = [
+pub const METRICS: [(&str, Scope, Field); 26] = [
     ("instructions", Scope::All, |statistics| &mut statistics.instructions),
     ("code_bytes", Scope::All, |statistics| &mut statistics.code_bytes),
     ("branches", Scope::All, |statistics| &mut statistics.branches),
@@ -37,6 +38,10 @@ pub const METRICS: [(&str, Scope, Field); 22] = [
     ("lds_instructions", Scope::Machines, count::<{ Category::Shared as usize }>),
     ("export_instructions", Scope::Machines, count::<{ Category::Export as usize }>),
     ("control_instructions", Scope::Machines, count::<{ Category::Control as usize }>),
+    ("bundles", Scope::Bundles, |statistics| &mut statistics.bundles),
+    ("slots_filled", Scope::Bundles, |statistics| &mut statistics.slots_filled),
+    ("clauses", Scope::Bundles, |statistics| &mut statistics.clauses),
+    ("stack_depth", Scope::Bundles, |statistics| &mut statistics.stack_depth),
 ];
 
 /// The one statistic that is a word.
@@ -55,11 +60,13 @@ pub fn values(mut statistics: Statistics) -> [u32; METRICS.len()] {
 
 /// `None` for what is not measured of the target.
 pub fn measured(mut statistics: Statistics, target: Target) -> [Option<u32>; METRICS.len()] {
+    let has_bundles = target.description(&Options::default()).has_bundles;
     METRICS.map(|(_, scope, field)| {
         let applies = match scope {
             Scope::All => true,
             Scope::Machines => target.is_machine(),
             Scope::Modules => !target.is_machine(),
+            Scope::Bundles => has_bundles,
         };
         applies.then(|| *field(&mut statistics))
     })

@@ -14,6 +14,7 @@ use super::liveness::{Liveness, Segment};
 use super::occupancy::Occupancy;
 
 const UNPLACED: u16 = u16::MAX;
+const MAX_GROUPS: usize = 8;
 /// A value that lives for at most this many points may take the preferred registers.
 const SHORT_MASK: u32 = 12;
 
@@ -32,13 +33,34 @@ pub(super) fn assign(
         reserved[file] = if usage.uses_scratch { usage.files[file].for_scratch } else { 0 };
     }
     let (groups, used) = (Default::default(), reserved.map(|kept| u64::BITS - kept.leading_zeros()));
-    let mut assigner = Assigner { ir, liveness, bundles, placements, bump, limits, reserved, groups, used };
+    let turns = usage.files.map(|file| Turns { all: !u64::MAX.unbounded_shl(file.rotated), due: 0 });
+    let mut assigner =
+        Assigner { ir, liveness, bundles, placements, bump, limits, reserved, groups, turns, used };
     if let Err(file) = assigner.run() {
         return Some((file, limits[file] - reserved[file].count_ones()));
     }
     usage.files.iter_mut().zip(assigner.used).for_each(|(file, used)| file.allocated = used);
     usage.is_allocated = true;
     None
+}
+
+/// The registers that take turns, and those of them that have not had theirs.
+struct Turns {
+    all: u64,
+    due: u64,
+}
+
+impl Turns {
+    /// Narrows a group's free registers, so that the lowest is the one whose turn it is.
+    #[inline]
+    fn take(&mut self, group: u32, free: u64) -> u64 {
+        if free & self.all == 0 || group > 0 {
+            return free;
+        }
+        let free = free & if free & self.due != 0 { self.due } else { self.all };
+        self.due = self.all & (u64::MAX << 1) << free.trailing_zeros();
+        free
+    }
 }
 
 struct Assigner<'s, 'a, 'p> {
@@ -50,7 +72,8 @@ struct Assigner<'s, 'a, 'p> {
     limits: [u32; MAX_FILES],
     reserved: [u64; MAX_FILES],
     /// For each file, its registers in groups of 64. No tuple straddles two.
-    groups: [ArrayVec<Occupancy<'s>, 4>; MAX_FILES],
+    groups: [ArrayVec<Occupancy<'s>, MAX_GROUPS>; MAX_FILES],
+    turns: [Turns; MAX_FILES],
     used: [u32; MAX_FILES],
 }
 
@@ -108,7 +131,7 @@ impl Assigner<'_, '_, '_> {
     /// Places one file's share of single registers, which come in the order in which their lives start.
     fn sweep(&mut self, file: usize, lives: &[(ValueId, usize, &Segment)]) -> Option<()> {
         // For each group: the registers that are free now, those that become so at each point, and the point reached.
-        let mut groups: ArrayVec<(u64, &mut [u64], usize), 4> = ArrayVec::new();
+        let mut groups: ArrayVec<(u64, &mut [u64], usize), MAX_GROUPS> = ArrayVec::new();
         for &(value, _, life) in lives.iter().filter(|life| life.1 == file) {
             let register = (0..self.limits[file].div_ceil(64)).find_map(|group| {
                 if groups.len() == group as usize {
@@ -120,6 +143,7 @@ impl Assigner<'_, '_, '_> {
                 *free = freed[passed].iter().fold(*free, |free, more| free | more);
                 let marked = self.groups[file].get(group as usize);
                 let usable = *free & !marked.map_or(0, |marked| marked.taken(std::slice::from_ref(life)));
+                let usable = self.turns[file].take(group, usable);
                 let lowest = usable & usable.wrapping_neg();
                 *free &= !lowest;
                 freed[life.to as usize] |= lowest;
@@ -166,6 +190,7 @@ impl Assigner<'_, '_, '_> {
         let file = self.ir.class_of(ty).file;
         (0..self.limits[file].div_ceil(64)).find_map(|group| {
             let starts = self.free_starts(leader, group, self.allowed(file, group));
+            let starts = self.turns[file].take(group, starts);
             (starts != 0).then(|| group * 64 + starts.trailing_zeros())
         })
     }
