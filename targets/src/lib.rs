@@ -5,6 +5,7 @@ mod emulation;
 pub mod evergreen;
 mod fields;
 pub mod intel;
+mod interface_text;
 pub mod link;
 mod listing;
 mod selection;

@@ -8,7 +8,7 @@ use shoal_systems::reference::environment::{Effects, Launch, Slot};
 
 use super::abi::{Program, Surface};
 use super::{emulator, interface_file};
-use crate::{Backend, Emulated, EmulatorError, Executable, Profile, Subgroups};
+use crate::{Backend, Emulated, EmulatorError, Executable, Profile, Subgroups, interface_text};
 
 pub struct Intel(Profile);
 
@@ -18,7 +18,7 @@ pub const GEN9: Intel = Intel(Profile {
     links_stages: false,
     has_loadable_objects: false,
     extension: "bin",
-    interface_extension: Some(interface_file::EXTENSION),
+    interface_extension: Some(interface_text::EXTENSION),
 });
 
 impl Backend for Intel {
@@ -34,9 +34,8 @@ impl Backend for Intel {
         super::pipeline(options)
     }
 
-    /// Bare instructions have no signature, so only the file beside them tells.
     fn recognises(&self, object: &Product) -> bool {
-        object.interface.is_some()
+        interface_text::is_signed(object, interface_file::SIGNATURE)
     }
 
     fn load(&self, object: &Product, _: &Job) -> Result<Executable, Failure> {

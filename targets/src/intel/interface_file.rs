@@ -2,19 +2,14 @@
 //! Users store these files, so a change needs a new version.
 
 use std::fmt::{self, Display, Formatter};
-use std::iter::Peekable;
-use std::str::Lines;
 
 use shoal_components::Failure;
 
-use super::abi::{Interface, Program, Slot, Surface};
+use super::abi::{Interface, Program, Surface};
+use crate::interface_text::{Reader, data, flag, number, numbers, place, slot, write_data};
 
-/// It replaces the `bin` of the instructions' file.
-pub const EXTENSION: &str = "interface";
-
-const SIGNATURE: &str = "shoal-gen9";
+pub const SIGNATURE: &str = "shoal-gen9";
 const VERSION: u32 = 1;
-const DATA_LINE_BYTES: usize = 32;
 
 pub fn write(interface: &Interface, code_bytes: usize) -> String {
     Text { interface, code_bytes }.to_string()
@@ -44,7 +39,6 @@ impl Display for Text<'_> {
         writeln!(out, "push-constant-registers {push_constant_registers}")?;
         writeln!(out, "shared-bytes {shared_bytes}\nscratch-bytes {scratch_bytes}")?;
         writeln!(out, "barrier {}", u32::from(*uses_barrier))?;
-        let place = |Slot { set, binding, index }: &Slot| format!("{set} {binding} {index}");
         for surface in surfaces {
             match surface {
                 Surface::Buffer(slot) => writeln!(out, "surface buffer {}", place(slot)),
@@ -56,25 +50,14 @@ impl Display for Text<'_> {
             }?;
         }
         samplers.iter().try_for_each(|slot| writeln!(out, "sampler {}", place(slot)))?;
-        for line in constant_data.chunks(DATA_LINE_BYTES) {
-            write!(out, "data")?;
-            let mut dwords = line.as_chunks().0.iter();
-            dwords.try_for_each(|&dword| write!(out, " {:08x}", u32::from_le_bytes(dword)))?;
-            writeln!(out)?;
-        }
+        write_data(out, constant_data)?;
         writeln!(out, "end")
     }
 }
 
 /// The program that bare instructions and the text of their interface make.
 pub fn read(code: &[u8], text: &str) -> Result<Program, Failure> {
-    let mut reader = Reader { lines: text.lines().peekable(), lines_taken: 0 };
-    let [version] = reader.one(SIGNATURE, numbers)?;
-    if version != VERSION {
-        let cause = format!("the interface has version {version}, and this Shoal knows {VERSION}");
-        return Err(Failure::unsupported(cause));
-    }
-    let [code_bytes] = reader.one("code-bytes", numbers)?;
+    let mut reader = Reader::start(text, SIGNATURE, VERSION)?;
     let interface = Interface {
         simd_width: reader.one("simd-width", number)?,
         workgroup_size: reader.one("workgroup", numbers)?,
@@ -82,57 +65,13 @@ pub fn read(code: &[u8], text: &str) -> Result<Program, Failure> {
         push_constant_registers: reader.one("push-constant-registers", number)?,
         shared_bytes: reader.one("shared-bytes", number)?,
         scratch_bytes: reader.one("scratch-bytes", number)?,
-        uses_barrier: reader.one("barrier", |words| number(words).filter(|&flag| flag <= 1))? == 1,
+        uses_barrier: reader.one("barrier", flag)?,
         surfaces: reader.many("surface", surface)?,
         samplers: reader.many("sampler", slot)?,
         constant_data: reader.many("data", data)?.concat(),
     };
-    reader.one("end", numbers::<0>)?;
-    if reader.lines.any(|line| !line.trim().is_empty()) {
-        return Err(Failure::invalid("the interface goes on behind its `end` line"));
-    }
-    if code.len() != code_bytes as usize {
-        let cause = format!("the interface is for {code_bytes} bytes of code, not {}", code.len());
-        return Err(Failure::invalid(cause));
-    }
+    reader.finish(code)?;
     Ok(Program { interface, code: code.to_vec() })
-}
-
-struct Reader<'t> {
-    lines: Peekable<Lines<'t>>,
-    lines_taken: usize,
-}
-
-impl Reader<'_> {
-    /// `parse` gets the words behind the key.
-    fn one<T>(&mut self, key: &str, parse: impl Fn(&[&str]) -> Option<T>) -> Result<T, Failure> {
-        self.lines_taken += 1;
-        let words: Vec<&str> = self.lines.next().unwrap_or_default().split_ascii_whitespace().collect();
-        words.strip_prefix(&[key]).and_then(parse).ok_or_else(|| {
-            Failure::invalid(format!("the interface lacks a well-formed `{key}` line"))
-                .at(format!("line {}", self.lines_taken))
-        })
-    }
-
-    fn many<T>(&mut self, key: &str, parse: fn(&[&str]) -> Option<T>) -> Result<Vec<T>, Failure> {
-        let mut items = Vec::new();
-        while self.lines.peek().is_some_and(|line| line.split_ascii_whitespace().next() == Some(key)) {
-            items.push(self.one(key, parse)?);
-        }
-        Ok(items)
-    }
-}
-
-fn numbers<const N: usize>(words: &[&str]) -> Option<[u32; N]> {
-    words.iter().map(|word| word.parse().ok()).collect::<Option<Vec<u32>>>()?.try_into().ok()
-}
-
-fn number(words: &[&str]) -> Option<u32> {
-    numbers(words).map(|[number]| number)
-}
-
-fn slot(words: &[&str]) -> Option<Slot> {
-    numbers(words).map(|[set, binding, index]| Slot { set, binding, index })
 }
 
 fn surface(words: &[&str]) -> Option<Surface> {
@@ -147,16 +86,12 @@ fn surface(words: &[&str]) -> Option<Surface> {
     }
 }
 
-fn data(words: &[&str]) -> Option<Vec<u8>> {
-    let dwords = words.iter().map(|word| u32::from_str_radix(word, 16).ok().map(u32::to_le_bytes));
-    dwords.collect::<Option<Vec<_>>>().map(Vec::into_flattened)
-}
-
 #[cfg(test)]
 mod tests {
     use shoal_components::FailureKind;
 
-    use super::{Interface, Slot, Surface, read, write};
+    use super::{Interface, Surface, read, write};
+    use crate::intel::abi::Slot;
 
     /// Every later release must read this.
     const VERSION_1: &str = "shoal-gen9 1\ncode-bytes 16\nsimd-width 8\nworkgroup 4 3 2\nregisters 20\n\

@@ -4,7 +4,7 @@ pub mod abi;
 pub(crate) mod backend;
 mod emit;
 pub mod emulator;
-mod expand;
+pub(crate) mod expand;
 mod explain;
 pub mod interface_file;
 mod isa;

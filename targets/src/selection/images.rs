@@ -1,8 +1,8 @@
 //! The descriptor behind an image or a sampler, and what an image instruction's optional operands say.
 
 use arrayvec::ArrayVec;
-use shoal_components::{Failure, Flags, InstId, Ir, Op, Type, TypeId, ValueId, View};
-use spirv::ImageOperands;
+use shoal_components::{Failure, Flags, ImageType, InstId, Ir, Op, Type, TypeId, ValueId, View};
+use spirv::{Dim, ImageOperands};
 
 /// The most levels of a descriptor array.
 const MAX_LEVELS: usize = 8;
@@ -55,6 +55,15 @@ pub fn descriptors_of(ir: &Ir<impl View>, variable: InstId) -> (TypeId, Option<u
             (count.zip(ir.types.part_count(ty)).map(|(outer, own)| outer.saturating_mul(own)), element);
     }
     (ty, count)
+}
+
+/// How many coordinates lie ahead of the layer.
+pub fn dimensions(image: ImageType) -> usize {
+    match image.dim {
+        Dim::Dim1D | Dim::DimBuffer => 1,
+        Dim::Dim3D | Dim::DimCube => 3,
+        _ => 2,
+    }
 }
 
 #[derive(Clone, Copy, Default)]

@@ -12,7 +12,7 @@ use crate::intel::abi::Surface;
 use crate::intel::isa::{Condition, Element, Opcode};
 use crate::intel::message::{Message, sampler};
 use crate::selection::Selected;
-use crate::selection::images::{Descriptor, OptionalOperands, Wanted, descriptors_of};
+use crate::selection::images::{Descriptor, OptionalOperands, Wanted, descriptors_of, dimensions};
 
 /// The most that a sampler message may have.
 type Parameters = ArrayVec<View, 11>;
@@ -27,15 +27,6 @@ struct Lookup {
 
 fn zero() -> View {
     View::dword(0)
-}
-
-/// How many coordinates lie ahead of the layer.
-fn dimensions(image: ImageType) -> usize {
-    match image.dim {
-        Dim::Dim1D | Dim::DimBuffer => 1,
-        Dim::Dim3D | Dim::DimCube => 3,
-        _ => 2,
-    }
 }
 
 /// How many coordinates name a texel. A cube's third counts the faces of all its layers.

@@ -1,6 +1,6 @@
 //! The binding table, the sampler table, and the messages that name their entries.
 
-use shoal_components::{Failure, InstId, Modifiers, Operand};
+use shoal_components::{InstId, Modifiers, Operand};
 
 use super::Selector;
 use super::build::View;
@@ -10,7 +10,7 @@ use crate::intel::isa::{Condition, Element};
 use crate::intel::machine::{Form, NULL, Pseudo};
 use crate::intel::message::Message;
 use crate::selection::Selected;
-use crate::selection::images::descriptors_of;
+use crate::selection::tables::{Slots, enter};
 
 /// An entry of a table: a constant index, and perhaps a dword to add to it.
 #[derive(Clone, Copy, Default)]
@@ -44,26 +44,6 @@ impl Exchange {
             addend: None,
         }
     }
-}
-
-/// Where a run of entries starts, once it is in the table.
-fn enter<T: PartialEq + Copy>(
-    table: &mut std::vec::Vec<T>,
-    run: impl ExactSizeIterator<Item = T> + Clone,
-    limit: u32,
-    name: &str,
-) -> Selected<u32> {
-    let start = table
-        .windows(run.len())
-        .position(|known| known.iter().copied().eq(run.clone()))
-        .unwrap_or(table.len());
-    if start + run.len() > limit as usize {
-        return Err(Failure::unsupported(format!("more than {limit} {name}")));
-    }
-    if start == table.len() {
-        table.extend(run);
-    }
-    Ok(start as u32)
 }
 
 impl Selector<'_, '_> {
@@ -103,28 +83,12 @@ impl Selector<'_, '_> {
         variable: InstId,
         index: View,
     ) -> Selected<(impl ExactSizeIterator<Item = Slot> + Clone + use<>, Option<View>)> {
-        let decorations = self.ir.variable_decorations(variable);
-        let (set, binding) = (decorations.set, decorations.binding.unwrap_or(0));
-        let (first, count, offset) = match index.bits() {
-            Some(index) => (index as u32, 1, None),
-            None => {
-                let mut layout = self.ir.job.state.layout.iter().flatten();
-                let stated = layout.find(|own| (own.set, own.binding) == (set, binding)).map(|own| own.count);
-                let count = descriptors_of(self.ir, variable).1.or(stated).filter(|&count| count > 0);
-                let count = count.ok_or_else(|| {
-                    Failure::unsupported("an index into a descriptor array of unknown size")
-                })?;
-                let last = View::dword(count - 1);
-                (
-                    0,
-                    count,
-                    Some(self.with_scalar(!self.is_per_lane(index), |this| {
-                        this.extreme(Condition::Lt, index, last)
-                    })),
-                )
-            }
-        };
-        Ok(((0..count).map(move |within| Slot { set, binding, index: first + within }), offset))
+        let slots = Slots::of(self.ir, variable, index.bits().map(|index| index as u32))?;
+        let last = View::dword(slots.count - 1);
+        let offset = index.bits().is_none().then(|| {
+            self.with_scalar(!self.is_per_lane(index), |this| this.extreme(Condition::Lt, index, last))
+        });
+        Ok((slots.all(), offset))
     }
 
     /// Returns the response. In scalar mode the address is a wave register or a constant.
