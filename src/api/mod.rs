@@ -37,11 +37,13 @@ pub enum Target {
     Gfx1100,
     /// One compute entry point as bare instructions for Intel Gen9, as from `shoal compile --target gen9`.
     Gen9,
+    /// One fragment or compute entry point as bare instructions for NVIDIA Tesla, as in the GeForce GT 240.
+    Tesla,
 }
 
 impl Target {
-    const ALL: [Self; 6] =
-        [Self::Spirv, Self::Gfx900, Self::Gfx1030, Self::Gfx1033, Self::Gfx1100, Self::Gen9];
+    const ALL: [Self; 7] =
+        [Self::Spirv, Self::Gfx900, Self::Gfx1030, Self::Gfx1033, Self::Gfx1100, Self::Gen9, Self::Tesla];
 
     fn name(self) -> String {
         format!("{self:?}").to_lowercase()
