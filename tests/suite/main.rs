@@ -21,3 +21,4 @@ mod report;
 mod spirv;
 mod stages;
 mod support;
+mod tesla;

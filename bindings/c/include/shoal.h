@@ -65,7 +65,7 @@ typedef struct shoal_result {
     const void *code;
     /* In bytes. */
     size_t size;
-    /* For gen9, whose code is bare instructions, the text of the .interface file. Otherwise null. */
+    /* Where the code is bare instructions, as for gen9, the text of the .interface file. Otherwise null. */
     const char *interface_text;
     const shoal_statistic *statistics;
     size_t statistic_count;

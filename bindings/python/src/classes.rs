@@ -72,7 +72,7 @@ impl Output {
         self.0.limited_by()
     }
 
-    /// For gen9, whose code is bare instructions, the text of the .interface file.
+    /// Where the code is bare instructions, as for gen9, the text of the .interface file.
     #[getter]
     fn interface(&self) -> Option<&str> {
         self.0.interface()

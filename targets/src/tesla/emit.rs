@@ -33,7 +33,7 @@ pub fn emit(
 ) {
     code.each_shader(|ir, bump| {
         let (Linkage(interface), file) = (linkages.of(ir), usage.of(ir).files[0]);
-        let places = Places { distance_register: file.allocated, spill_offset: interface.local_bytes };
+        let places = Places { first_withheld: file.allocated, spill_offset: interface.local_bytes };
         interface.registers = interface.registers.max(file.allocated + file.withheld);
         interface.local_bytes += 4 * file.slots;
         if interface.local_bytes > abi::MAX_LOCAL_BYTES {

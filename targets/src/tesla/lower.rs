@@ -7,7 +7,7 @@ use shoal_components::{
 };
 
 use super::isa::{Form, Instruction, Mark, Opcode, Predicate, as_constant, condition, register};
-use super::machine::{DISTANCE, SPARE_FLAG};
+use super::machine::{FIRST_WITHHELD, SPARE_FLAG};
 
 pub struct Listing<'b> {
     /// Each block starts with a label, which is numbered by its position.
@@ -18,7 +18,7 @@ pub struct Listing<'b> {
 /// What was not known when the code was selected.
 #[derive(Clone, Copy)]
 pub struct Places {
-    pub distance_register: u32,
+    pub first_withheld: u32,
     pub spill_offset: u32,
 }
 
@@ -62,9 +62,11 @@ impl Lowering<'_, '_, '_> {
                 Operand { width: operand.width, modifiers, ..register(first) }
             }
             OperandKind::Block => self.label_of(operand.block()),
-            OperandKind::Register if operand.payload == DISTANCE.payload => {
-                register(self.places.distance_register)
-            }
+            OperandKind::Register if as_constant(operand).is_none() => Operand {
+                payload: operand.payload - FIRST_WITHHELD + self.places.first_withheld,
+                modifiers,
+                ..operand
+            },
             _ => operand.with_modifiers(modifiers),
         }
     }

@@ -18,8 +18,12 @@ pub const FILES: [RegisterFile; 1] =
     [RegisterFile { name: "vector", is_per_lane: true, alignment: 1, spills: Spills::ToMemory(u32::MAX) }];
 pub const CLASSES: [RegisterClass; 1] = [RegisterClass::dwords("vector", 0)];
 
-/// Stands for the register behind the allocated ones, which tells how far a lane has yet to go past joins.
-pub const DISTANCE: Operand = register(MAX_REGISTERS);
+/// Operands count the registers behind the allocated ones from here. No lane keeps a value in those.
+pub const FIRST_WITHHELD: u32 = MAX_REGISTERS;
+/// How far a lane has yet to go past joins.
+pub const DISTANCE: Operand = register(FIRST_WITHHELD);
+/// What may be written while lanes that wait elsewhere are made active.
+pub const QUAD_REGISTERS: Operand = Operand { width: 4, ..register(FIRST_WITHHELD + 1) };
 
 /// Selection keeps conditions in the flag registers below this one, which serves within one operation.
 pub const SPARE_FLAG: u8 = 3;

@@ -44,7 +44,8 @@ fn takes_predicate(instruction: &Instruction, guard: Predicate) -> bool {
         && instruction.form.sets_flag != Some(guard.flag)
         && !instruction.has_immediate()
         && instruction.opcode.row().pace != Pace::Texture
-        && !matches!(instruction.opcode, Opcode::Nop | Opcode::JoinAt | Opcode::Barrier | Opcode::QuadOp)
+        && instruction.opcode.takes_predicate()
+        && !matches!(instruction.opcode, Opcode::Nop | Opcode::QuadOp)
 }
 
 /// The jump that ends a first arm is predicated with it, and may then go the same way.

@@ -63,7 +63,7 @@ impl Instruction<'_> {
     fn long(&self, address: impl Fn(u32) -> u32) -> Option<u64> {
         let (row, mut fields) = (self.opcode.row(), Fields::default());
         let Form { predicate, sets_flag, address: base, saturates, rounds_to_zero, .. } = self.form;
-        if !matches!(self.opcode, Opcode::JoinAt | Opcode::Barrier) {
+        if self.opcode.takes_predicate() {
             fields.put(39..44, predicate.condition).put(44..46, predicate.flag);
         }
         fields.put(32..34, self.mark as u32).put(26..28, base & 3).flag(34, base >> 2);

@@ -44,6 +44,20 @@ pub mod rounding {
     pub const TO_ZERO: u32 = 3;
 }
 
+/// `quadop`'s sources beyond a quad's four lanes, and what a lane does with the one it takes and its own.
+pub mod quad {
+    pub const ACROSS: u32 = 4;
+    pub const DOWN: u32 = 5;
+    pub const ADD: u32 = 0;
+    pub const OWN_MINUS_TAKEN: u32 = 1;
+    pub const TAKEN_MINUS_OWN: u32 = 2;
+    pub const OWN: u32 = 3;
+
+    pub fn operations(of_lane: impl Fn(u32) -> u32) -> u32 {
+        (0..4).fold(0, |earlier, lane| earlier << 2 | of_lane(lane))
+    }
+}
+
 /// In a texture instruction's [`Field::Shape`], in place of three offsets of four bits.
 pub const CUBE: u32 = 1 << 12;
 

@@ -162,12 +162,6 @@ impl Row {
     const fn rounding(self, first_bit: u32) -> Self {
         Self { to_zero: 3 << first_bit, ..self }
     }
-
-    /// It is no normal instruction, so it takes no mark.
-    #[inline]
-    pub fn is_control(&self) -> bool {
-        self.long & 2 != 0
-    }
 }
 
 macro_rules! opcodes {
@@ -285,6 +279,9 @@ opcodes! {
     JoinAt "joinat" "joinat # 0" 0xa000_0003 &[slot(Field::Target)], Control;
     Return "ret" "ret" 0x3000_0003 &[], Control;
     Discard "discard" "discard" 0x3 &[], Control;
+    /// Between these two, whole quads are active.
+    QuadOn "quadon" "quadon" 0x6000_0003 &[], Control;
+    QuadPop "quadpop" "quadpop" 0x7000_0003 &[], Control;
     Barrier "bar" "bar inc wait 0x0 all" 0x0000_4000_8600_0003 &[], Control;
 
     /// The rest are not the hardware's. These two become a [`Mark`](super::Mark); the second reads the outputs.
@@ -300,6 +297,11 @@ impl Opcode {
     #[inline]
     pub fn row(self) -> &'static Row {
         &ROWS[self as usize]
+    }
+
+    #[inline]
+    pub fn takes_predicate(self) -> bool {
+        !matches!(self, Self::JoinAt | Self::QuadOn | Self::QuadPop | Self::Barrier)
     }
 
     #[inline]

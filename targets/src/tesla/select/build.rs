@@ -95,8 +95,13 @@ impl Selector<'_, '_> {
         )
     }
 
+    /// They may not be spilled.
+    pub(super) fn pinned(&mut self, count: u32) -> Operand {
+        self.constrained(count, Placement { constraint: Constraint::Pinned, ..Placement::default() })
+    }
+
     #[inline]
-    pub(super) fn constrained(&mut self, count: u32, placement: Placement) -> Operand {
+    fn constrained(&mut self, count: u32, placement: Placement) -> Operand {
         let ty = TypeId::registers(0, count);
         let value = self.ir.add_value(ty, Definition::Undef);
         self.placements[value] = placement;

@@ -126,7 +126,7 @@ impl Selector<'_, '_> {
         Ok(result)
     }
 
-    pub(super) fn copy_if(&mut self, guard: Predicate, to: Operand, from: Operand) {
+    fn copy_if(&mut self, guard: Predicate, to: Operand, from: Operand) {
         let from = as_literal(from).and_then(|word| self.resources.pooled(word)).unwrap_or(from);
         let is_constant = as_constant(from).is_some() && from == bare(from);
         let opcode = if is_constant { Opcode::LoadConstant } else { Opcode::Mov };

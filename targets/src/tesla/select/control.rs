@@ -32,7 +32,6 @@ pub struct Joins<'b> {
     open: Vec<'b, Region<'b>>,
     /// The last block, if it does nothing, so that lanes can end on the way to it.
     idle_exit: BlockId,
-    pub uses_distance: bool,
 }
 
 impl<'b> Joins<'b> {
@@ -47,7 +46,7 @@ impl<'b> Joins<'b> {
                 nearer[end] = std::mem::replace(&mut furthest[anchor], end);
             }
         }
-        Self { furthest, nearer, open: Vec::new_in(bump), idle_exit, uses_distance: false }
+        Self { furthest, nearer, open: Vec::new_in(bump), idle_exit }
     }
 }
 
@@ -140,7 +139,7 @@ impl Selector<'_, '_> {
         if is_first {
             let reset = self.set_distance(0);
             self.ir.move_before(reset, join_at);
-            self.joins.uses_distance = true;
+            self.withheld = self.withheld.max(1);
         }
         end
     }

@@ -7,18 +7,10 @@ use shoal_components::{Failure, Flags, InstId, Modifiers, Op, Operand, Stage, Ty
 use super::build::{float, literal, modified, with};
 use super::{Selector, missing};
 use crate::selection::Selected;
-use crate::tesla::isa::{Form, Opcode, as_literal, rounding};
+use crate::tesla::isa::{Form, Opcode, as_literal, quad, rounding};
 
 /// By SPIR-V's `FPRoundingMode`.
 const ROUNDINGS: [u32; 4] = [rounding::NEAREST, rounding::TO_ZERO, rounding::UP, rounding::DOWN];
-
-/// `quadop`'s sources beyond a quad's four lanes, and its operations for all four.
-const ACROSS: u32 = 4;
-const DOWN: u32 = 5;
-const ADD: u32 = 0;
-const SUBTRACT: u32 = 0b10_10_10_10;
-const RIGHT_MINUS_LEFT: u32 = 0b10_01_10_01;
-const LOWER_MINUS_UPPER: u32 = 0b10_10_01_01;
 
 fn negated(operand: Operand) -> Operand {
     with(operand, Modifiers::NEGATE)
@@ -159,15 +151,24 @@ impl Selector<'_, '_> {
         }
         let x = self.source(inst, 0);
         let x = self.in_register(x);
-        let mut quad = |sources: [Operand; 2], lane, operations| {
-            self.apply(Opcode::QuadOp, &[sources[0], sources[1], literal(lane), literal(operations)])
+        let mut combine = |[taken, own]: [Operand; 2], lane, operations| {
+            self.apply(Opcode::QuadOp, &[taken, own, literal(lane), literal(operations)])
         };
+        // The bit of a lane's number that tells its place along the axis.
+        let axis = if matches!(op, Op::Dx | Op::DxFine | Op::DxCoarse) { 1 } else { 2 };
         Ok(match op {
-            Op::DxFine => quad([x; 2], ACROSS, RIGHT_MINUS_LEFT),
-            Op::DyFine => quad([x; 2], DOWN, LOWER_MINUS_UPPER),
+            Op::DxFine | Op::DyFine => {
+                let operation =
+                    |lane| if lane & axis == 0 { quad::TAKEN_MINUS_OWN } else { quad::OWN_MINUS_TAKEN };
+                combine(
+                    [x; 2],
+                    if axis == 1 { quad::ACROSS } else { quad::DOWN },
+                    quad::operations(operation),
+                )
+            }
             Op::Dx | Op::DxCoarse | Op::Dy | Op::DyCoarse => {
-                let corner = quad([x, float(-0.0)], 0, ADD);
-                quad([x, corner], if matches!(op, Op::Dx | Op::DxCoarse) { 1 } else { 2 }, SUBTRACT)
+                let corner = combine([x, float(-0.0)], 0, quad::operations(|_| quad::ADD));
+                combine([x, corner], axis, quad::operations(|_| quad::TAKEN_MINUS_OWN))
             }
             _ => return Err(missing(op)),
         })

@@ -1,36 +1,25 @@
-//! Sampling, fetching and queries. A texture instruction overwrites its arguments with the channels that are wanted.
+//! The arguments of sampling, fetching and queries.
 
 use arrayvec::ArrayVec;
 use bumpalo::Bump;
 use shoal_components::{
-    Column, Constraint, Failure, FlowIr, ImageType, InstId, Kind, Modifiers, Op, Operand, Placement, Stage,
-    Traits, ValueId, class,
+    Column, Failure, FlowIr, ImageType, InstId, Kind, Modifiers, Op, Operand, Stage, Traits, ValueId, class,
 };
 use spirv::Dim;
 
-use super::build::{float, literal, modified, with};
+use super::build::{float, literal, with};
+use super::lookups::Lookup;
 use super::resources::enter;
 use super::{Selector, missing};
 use crate::selection::Selected;
 use crate::selection::images::{Descriptor, OptionalOperands, Wanted, descriptors_of, dimensions};
 use crate::tesla::abi::{self, DriverValue, Slot, Texture};
-use crate::tesla::isa::{CUBE, Form, Opcode, Predicate, as_literal, condition, rounding};
-use crate::tesla::machine::SPARE_FLAG;
+use crate::tesla::isa::{CUBE, Opcode, as_literal, rounding};
 
 const MAX_ARGUMENTS: usize = 4;
 const ALL_CHANNELS: u8 = 15;
 
 type Arguments = ArrayVec<Operand, 6>;
-
-/// A texture instruction, but for its arguments.
-#[derive(Clone, Copy)]
-struct Lookup {
-    opcode: Opcode,
-    texture: u32,
-    sampler: u32,
-    channels: u8,
-    shape: u32,
-}
 
 /// For each vector, a bit for each component that is read.
 pub fn wanted_channels<'b>(ir: &FlowIr, bump: &'b Bump) -> Column<'b, ValueId, u8> {
@@ -84,7 +73,9 @@ impl Selector<'_, '_> {
                 Some("derivatives in a compute shader")
             }
             _ if optional.least_level.is_some() => Some("a least level of detail"),
-            _ if optional.gradients.is_some() => Some("explicit gradients"),
+            _ if optional.gradients.is_some() && self.ir.shader.stage != Stage::Fragment => {
+                Some("gradients in a compute shader")
+            }
             _ if optional.is_coherent => Some("coherent images"),
             _ => None,
         };
@@ -105,52 +96,6 @@ impl Selector<'_, '_> {
             _ => self.sample(inst, image, lookup, optional)?,
         };
         Ok(if ty.is_scalar() { components[0] } else { self.vector(&components) })
-    }
-
-    /// Returns the registers of the channels, which may not be spilled and so have to be copied at once.
-    fn issue(&mut self, lookup: Lookup, arguments: &[Operand], form: Form) -> [Option<Operand>; 4] {
-        let Lookup { opcode, texture, sampler, channels, shape } = lookup;
-        let (count, results) = (arguments.len() as u32, channels.count_ones());
-        let tuple = self.constrained(
-            count.max(results),
-            Placement { constraint: Constraint::Pinned, ..Placement::default() },
-        );
-        (0..).zip(arguments).for_each(|(index, &argument)| self.copy(tuple.part(index, 1), argument));
-        let [texture, sampler, mask, shape] = [texture, sampler, channels.into(), shape].map(literal);
-        self.add(
-            opcode,
-            form,
-            &[tuple.part(0, results).written(), tuple.part(0, count), texture, sampler, mask, shape],
-        );
-        [0, 1, 2, 3].map(|at| {
-            (channels >> at & 1 != 0).then(|| tuple.part((channels & ((1 << at) - 1)).count_ones(), 1))
-        })
-    }
-
-    fn look_up(&mut self, lookup: Lookup, arguments: &[Operand]) -> [Operand; 4] {
-        self.issue(lookup, arguments, Form::PLAIN)
-            .map(|channel| channel.map_or(literal(0), |own| self.copied(own)))
-    }
-
-    /// The lanes of a quad that run the instruction have to agree on the level, so each runs it alone.
-    fn look_up_by_lane(&mut self, lookup: Lookup, arguments: &[Operand]) -> [Operand; 4] {
-        let own_bit = self.copied(literal(1));
-        for (lanes, shift) in [(0b1010, 1), (0b1100, 2)] {
-            let raised = self.with_word(Opcode::Shl, own_bit, shift);
-            self.put(Opcode::MovLanes, Form::PLAIN, Some(modified(own_bit)), &[raised, literal(lanes)]);
-        }
-        self.put(Opcode::MovFlags, Form::setting(SPARE_FLAG), None, &[own_bit]);
-        let results =
-            [0, 1, 2, 3].map(|at| if lookup.channels >> at & 1 != 0 { self.fresh(1) } else { literal(0) });
-        results.iter().filter(|own| own.is_value()).for_each(|&own| self.unset(own));
-        for guard in condition::BITS.map(|bit| Predicate::new(SPARE_FLAG, bit)) {
-            for (result, channel) in
-                results.into_iter().zip(self.issue(lookup, arguments, Form::under(guard)))
-            {
-                channel.into_iter().for_each(|channel| self.copy_if(guard, result, channel));
-            }
-        }
-        results
     }
 
     /// A multisampled image is a larger one of single samples.
@@ -289,6 +234,13 @@ impl Selector<'_, '_> {
             arguments.push(self.scalar_operand(Some(value))?);
         }
         self.check_count(&arguments)?;
+        if let Some([along_x, along_y]) = optional.gradients {
+            if image.dim == Dim::DimCube {
+                return Err(Failure::unsupported("gradients on a cube"));
+            }
+            let gradients = [self.coordinates(along_x, axes)?, self.coordinates(along_y, axes)?];
+            return Ok(self.look_up_with_gradients(lookup, &arguments, [&gradients[0], &gradients[1]]));
+        }
         let differs = level.is_some_and(|level| self.uniformity[level].divergent);
         Ok(if differs { self.look_up_by_lane(lookup, &arguments) } else { self.look_up(lookup, &arguments) })
     }

@@ -70,8 +70,12 @@ impl Selector<'_, '_> {
     }
 
     fn is_global(&self, access: InstId) -> bool {
+        let types = &*self.ir.types;
+        let is_storage = |(class, block)| {
+            class == StorageClass::StorageBuffer || types.is_buffer_block(types.innermost(block))
+        };
         self.ir.shader.stage == Stage::Compute
-            && self.ir.storage_class(self.ir.argument(access, 0)) == Some(StorageClass::StorageBuffer)
+            && types.as_pointer(self.ir.ty(self.ir.argument(access, 0))).is_some_and(is_storage)
     }
 
     /// The test of the offset also writes `cleared`, with 0 where it fails.

@@ -11,6 +11,7 @@ mod control;
 mod floats;
 mod images;
 mod integers;
+mod lookups;
 mod memory;
 mod resources;
 mod stages;
@@ -62,12 +63,13 @@ pub fn select(
             at_hand: AtHand::default(),
             resources: Resources::default(),
             stages: Stages::default(),
+            withheld: 0,
             bump,
             ir,
         };
         selector.start()?;
         walk(&mut selector)?;
-        let (withheld, interface) = (selector.joins.uses_distance.into(), selector.finish());
+        let (withheld, interface) = (selector.withheld, selector.finish());
         *linkages.of(ir) = Linkage(interface);
         *usage.of(ir) = RegisterUse::default();
         usage.of(ir).files[0].withheld = withheld;
@@ -91,6 +93,8 @@ struct Selector<'s, 'a> {
     at_hand: AtHand,
     resources: Resources,
     stages: Stages,
+    /// How many registers behind the allocated ones the code names.
+    withheld: u32,
 }
 
 impl<'a> HoldsIr<'a> for Selector<'_, 'a> {
