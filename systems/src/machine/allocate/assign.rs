@@ -1,5 +1,5 @@
 //! Gives each bundle the lowest registers that are free wherever it lives: fixed values first,
-//! then what is copied from or to them, then tuples, and single registers last, to fill the gaps. Most of those
+//! then what is copied from them or to a lane's, then tuples, and single registers last, to fill the gaps. Most of those
 //! live in one stretch, and are placed in a sweep that leaves no marks.
 
 use arrayvec::ArrayVec;
@@ -9,9 +9,9 @@ use shoal_components::registers::{MAX_FILES, RegisterUse};
 use shoal_components::{Column, Constraint, EditIr, Operand, Placement, ValueId};
 
 use super::coalesce::{Bundles, alignment};
-use super::file_of;
 use super::liveness::{Liveness, Segment};
 use super::occupancy::Occupancy;
+use super::{file_of, is_per_lane};
 
 const UNPLACED: u16 = u16::MAX;
 const MAX_GROUPS: usize = 8;
@@ -92,7 +92,9 @@ impl Assigner<'_, '_, '_> {
             let (source, destination) = (transfer.source, transfer.destination);
             if self.placements[source.value()].constraint == Constraint::Fixed {
                 self.follow(source, destination);
-            } else if self.placements[destination.value()].constraint == Constraint::Fixed {
+            } else if self.placements[destination.value()].constraint == Constraint::Fixed
+                && is_per_lane(self.ir, file_of(self.ir, destination.value()))
+            {
                 self.follow(destination, source);
             }
         }

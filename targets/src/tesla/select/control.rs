@@ -4,11 +4,15 @@
 //! may wait gets one, pushed at its anchor, and these *regions* nest. A lane that has to go beyond the end of a region
 //! goes there first, with the number of blocks still to go in [`DISTANCE`], and is sent on behind the join.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use shoal_components::{
     BlockId, Column, ColumnRef, Failure, FlowIr, InstId, Op, Operand, Reconvergence, Stage, ValueId,
 };
+use spirv::{MemorySemantics, Scope};
 
 use super::Selector;
 use super::build::literal;
@@ -17,19 +21,21 @@ use crate::selection::walk::Handover;
 use crate::tesla::isa::{Form, Opcode, Predicate, condition};
 use crate::tesla::machine::{DISTANCE, SPARE_FLAG};
 
-struct Region<'b> {
+struct Region {
     end: BlockId,
     join_at: InstId,
-    /// Where lanes go from its end without running that block, each with its position.
-    onward: Vec<'b, (u32, BlockId)>,
+    onward: Onward,
 }
+
+/// Where lanes go from a region's end without running that block, each with its position. The nearest comes first.
+type Onward = BinaryHeap<Reverse<(u32, BlockId)>>;
 
 pub struct Joins<'b> {
     /// For an anchor, the furthest end of its regions; and for an end, the next nearer one of the same anchor.
     furthest: Column<'b, BlockId, BlockId>,
     nearer: Column<'b, BlockId, BlockId>,
     /// The innermost last.
-    open: Vec<'b, Region<'b>>,
+    open: Vec<'b, Region>,
     /// The last block, if it does nothing, so that lanes can end on the way to it.
     idle_exit: BlockId,
 }
@@ -121,43 +127,43 @@ impl Selector<'_, '_> {
         let mut end = self.joins.furthest[anchor];
         while end.is_some() {
             let join_at = self.add(Opcode::JoinAt, Form::PLAIN, &[end.into()]);
-            self.joins.open.push(Region { end, join_at, onward: Vec::new_in(self.bump) });
+            self.joins.open.push(Region { end, join_at, onward: Onward::new() });
             end = self.joins.nearer[end];
         }
     }
 
-    /// The block that a lane has to go to first. If that ends a region, the region learns of the target.
-    fn first_stop(&mut self, target: BlockId) -> BlockId {
-        let position = self.position(target);
-        let Some(region) =
-            self.joins.open.last_mut().filter(|region| self.ir.flow[region.end].index < position)
-        else {
-            return target;
-        };
-        region.onward.push((position, target));
-        let (end, join_at, is_first) = (region.end, region.join_at, region.onward.len() == 1);
+    /// The end of the innermost region, if it lies ahead of a position.
+    fn end_before(&self, position: u32) -> Option<BlockId> {
+        self.joins.open.last().map(|region| region.end).filter(|&end| self.position(end) < position)
+    }
+
+    /// Tells the innermost region of targets beyond its end.
+    fn pass_on(&mut self, mut targets: Onward) {
+        let region = self.joins.open.last_mut().expect("a region ends ahead of them");
+        let (join_at, is_first) = (region.join_at, region.onward.is_empty());
+        region.onward.append(&mut targets);
         if is_first {
             let reset = self.set_distance(0);
             self.ir.move_before(reset, join_at);
             self.withheld = self.withheld.max(1);
         }
-        end
     }
 
     fn set_distance(&mut self, blocks: u32) -> InstId {
         self.add(Opcode::Mov, Form::PLAIN, &[DISTANCE.written(), literal(blocks)])
     }
 
-    /// Laying out the code drops a jump to the next instruction.
     fn go_to(&mut self, target: BlockId, guard: Predicate) {
-        if target == self.joins.idle_exit {
-            if guard != Predicate::ALWAYS || self.ir.blocks[self.ir.cursor.block].next != target {
-                self.add(Opcode::Return, Form::under(guard), &[]);
-            }
+        if guard == Predicate::ALWAYS && self.ir.blocks[self.ir.cursor.block].next == target {
             return;
         }
-        let stop = self.first_stop(target);
+        if target == self.joins.idle_exit {
+            self.add(Opcode::Return, Form::under(guard), &[]);
+            return;
+        }
+        let stop = self.end_before(self.position(target)).unwrap_or(target);
         if stop != target {
+            self.pass_on(Onward::from([Reverse((self.position(target), target))]));
             self.set_distance(self.position(target) - self.position(stop));
         }
         self.add(Opcode::Branch, Form::under(guard), &[stop.into()]);
@@ -174,14 +180,19 @@ impl Selector<'_, '_> {
         let Region { mut onward, .. } = self.joins.open.pop().expect("it was just seen");
         self.ir.cursor.origin = self.ir.origin[self.old.firsts[block]];
         self.add(Opcode::Join, Form::PLAIN, &[]);
-        onward.sort_unstable();
-        onward.dedup();
-        let (mut counted_from, mut last_stop) = (self.position(block), BlockId::NONE);
-        for &(_, target) in onward.iter().rev() {
-            let stop = self.first_stop(target);
-            if std::mem::replace(&mut last_stop, stop) == stop {
-                continue;
+        let mut stops = Vec::new_in(self.bump);
+        while let Some(&Reverse((position, target))) = onward.peek() {
+            if let Some(end) = self.end_before(position) {
+                stops.push(end);
+                self.pass_on(onward);
+                break;
             }
+            stops.push(target);
+            onward.pop();
+        }
+        stops.dedup();
+        let mut counted_from = self.position(block);
+        for &stop in stops.iter().rev() {
             let change =
                 std::mem::replace(&mut counted_from, self.position(stop)).wrapping_sub(self.position(stop));
             self.add(Opcode::Add, Form::PLAIN, &[DISTANCE.written(), DISTANCE, literal(change)]);
@@ -191,11 +202,21 @@ impl Selector<'_, '_> {
         }
     }
 
-    /// Accesses arrive in order, so only lanes have to be awaited.
+    /// A multiprocessor sees its own accesses in order. The chip has no fence that orders them for the others.
     pub(super) fn barrier(&mut self, inst: InstId) -> Selected {
-        let scope = self.ir.as_constant(self.ir.argument(inst, 0));
+        let constant =
+            |position| self.ir.as_constant(self.ir.argument(inst, position)).map(|bits| bits as u32);
+        let scope = |position| constant(position).and_then(Scope::from_u32);
+        let last = self.ir.operands(inst).len() - 1;
+        let orders_buffers =
+            constant(last).is_none_or(|bits| bits & MemorySemantics::UNIFORM_MEMORY.bits() != 0);
+        if orders_buffers
+            && !matches!(scope(last - 1), Some(Scope::Workgroup | Scope::Subgroup | Scope::Invocation))
+        {
+            return Err(Failure::unsupported("a memory barrier on buffers beyond the workgroup"));
+        }
         match self.ir.shader.stage {
-            _ if self.ir.op(inst) == Op::MemoryBarrier || scope == Some(spirv::Scope::Subgroup as u64) => {}
+            _ if self.ir.op(inst) == Op::MemoryBarrier || scope(0) == Some(Scope::Subgroup) => {}
             Stage::Compute => _ = self.add(Opcode::Barrier, Form::PLAIN, &[]),
             _ => return Err(Failure::unsupported("a barrier outside a compute shader")),
         }
