@@ -20,11 +20,15 @@ pub struct TargetDescription {
     /// The output has merge blocks, so a `continue` or an empty arm costs nothing.
     pub keeps_structure: bool,
     pub has_conditional_kill: bool,
+    /// Its instructions issue in bundles, which lie in clauses.
+    pub has_bundles: bool,
     /// The stages that it compiles. Empty means all.
     pub stages: &'static [Stage],
     pub float_modifiers: Modifiers,
     pub integer_modifiers: Modifiers,
     pub saturate: bool,
+    /// The hardware's saturation lets a NaN through, so it stands only for a clamp that need not stop one.
+    pub saturation_keeps_nan: bool,
     /// The dot products of four packed bytes that are one instruction.
     pub byte_dots: &'static [Op],
     /// Cooperative matrices are read as each lane's elements.
@@ -61,10 +65,12 @@ impl TargetDescription {
         keeps_pointers: false,
         keeps_structure: false,
         has_conditional_kill: true,
+        has_bundles: false,
         stages: &[],
         float_modifiers: Modifiers::empty(),
         integer_modifiers: Modifiers::empty(),
         saturate: false,
+        saturation_keeps_nan: false,
         byte_dots: &[],
         has_matrices: false,
         ray_query: None,

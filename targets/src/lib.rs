@@ -2,12 +2,15 @@
 
 pub mod amd;
 mod emulation;
+pub mod evergreen;
 mod fields;
 pub mod intel;
+mod interface_text;
 pub mod link;
 mod listing;
 mod selection;
 pub mod spirv;
+pub mod tesla;
 mod worker;
 
 use std::fmt;
@@ -38,6 +41,7 @@ targets! {
     GFX1033: amd::chips::GFX1033,
     GFX1100: amd::chips::GFX1100,
     GEN9: intel::backend::GEN9,
+    TESLA: tesla::backend::GT215,
 }
 
 /// All that the rest of Shoal knows of a target. A family of chips has one type, and a chip is a value of it.
