@@ -37,11 +37,13 @@ pub enum Target {
     Gfx1100,
     /// One compute entry point as bare instructions for Intel Gen9, as from `shoal compile --target gen9`.
     Gen9,
+    /// One fragment or compute entry point as bare instructions for AMD Evergreen, as in the Radeon HD 5870.
+    Evergreen,
 }
 
 impl Target {
-    const ALL: [Self; 6] =
-        [Self::Spirv, Self::Gfx900, Self::Gfx1030, Self::Gfx1033, Self::Gfx1100, Self::Gen9];
+    const ALL: [Self; 7] =
+        [Self::Spirv, Self::Gfx900, Self::Gfx1030, Self::Gfx1033, Self::Gfx1100, Self::Gen9, Self::Evergreen];
 
     fn name(self) -> String {
         format!("{self:?}").to_lowercase()
@@ -273,7 +275,7 @@ impl Output {
         &self.0.bytes
     }
 
-    /// For [`Target::Gen9`], whose bytes are bare instructions: the text of the `.interface` file, with the
+    /// Where the bytes are bare instructions, as for [`Target::Gen9`]: the text of the `.interface` file, with the
     /// bindings, the constant tables and all else that a launch needs. Other targets have none.
     pub fn interface(&self) -> Option<&str> {
         self.0.interface.as_deref()

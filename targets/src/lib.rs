@@ -40,6 +40,7 @@ targets! {
     GFX1033: amd::chips::GFX1033,
     GFX1100: amd::chips::GFX1100,
     GEN9: intel::backend::GEN9,
+    EVERGREEN: evergreen::backend::CYPRESS,
 }
 
 /// All that the rest of Shoal knows of a target. A family of chips has one type, and a chip is a value of it.
