@@ -9,6 +9,7 @@ pub mod interface_file;
 mod isa;
 mod machine;
 mod pack;
+mod schedule;
 mod select;
 mod timings;
 
@@ -93,6 +94,7 @@ pub fn pipeline(options: &Options) -> Pipeline {
     pipeline.required("frequencies", frequencies);
 
     pipeline.required("select-instructions", select::select);
+    pipeline.optional("schedule", schedule::schedule);
     pipeline.required("allocate", allocate);
     if options.emit == Emit::Profile {
         pipeline.required("note-pressure", note_pressure);

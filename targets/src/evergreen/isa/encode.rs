@@ -23,7 +23,7 @@ fn put_selects(fields: &mut Fields, first: u32, selects: [u8; 4]) {
 }
 
 fn put_dwords(fields: &mut Fields, dwords: u8) {
-    fields.put(54..60, DWORD_FORMATS[usize::from(dwords) - 1]).put(60..62, INTEGER).flag(63, true);
+    fields.put(54..60, DWORD_FORMATS[usize::from(dwords) - 1]).put(60..62, INTEGER);
 }
 
 impl Alu {

@@ -3,6 +3,8 @@
 mod encode;
 pub mod opcodes;
 mod print;
+#[cfg(test)]
+mod tests;
 
 use self::opcodes::Row;
 

@@ -1,7 +1,7 @@
 //! Images: their descriptors, queries, texel fetches and storage accesses.
 
 use arrayvec::ArrayVec;
-use shoal_components::{Failure, Flags, ImageType, InstId, Op, Operand, ValueId, class};
+use shoal_components::{Attributes, Failure, ImageType, InstId, Op, Operand, ValueId, class};
 use spirv::{BuiltIn, Dim};
 
 use super::Selector;
@@ -93,7 +93,7 @@ impl Selector<'_, '_> {
         }
         let (image, binding) = self.image_binding(self.ir.argument(inst, 0))?;
         match op {
-            _ if op.is_in(class::FILTERED) || op == Op::QueryLod => {
+            _ if op.is_in(class::FILTERED) && op != Op::Fetch || op == Op::QueryLod => {
                 self.sample(inst, image, binding, optional)
             }
             _ if op.is_in(class::QUERY) => self.query(inst, op, image, binding),
@@ -113,7 +113,14 @@ impl Selector<'_, '_> {
 
     /// The texture cache does not see what a RAT writes.
     fn may_be_written(&self, read: InstId, optional: OptionalOperands) -> bool {
-        optional.is_coherent || self.writes_images && !self.ir.flags(read).contains(Flags::READ_ONLY)
+        let is_read_only =
+            Descriptor::trace(self.ir, self.ir.argument(read, 0), Wanted::Image).is_ok_and(|own| {
+                self.ir
+                    .variable_decorations(own.variable)
+                    .attributes
+                    .contains(Attributes::NON_WRITABLE | Attributes::RESTRICT)
+            });
+        optional.is_coherent || self.writes_images && !is_read_only
     }
 
     /// x, y, and the layer or z, for the second operand of an instruction.
