@@ -6,6 +6,7 @@ mod cases;
 mod checking;
 mod command_line;
 mod constants;
+mod evergreen;
 mod filetests;
 mod gen9;
 mod growth;

@@ -1,11 +1,11 @@
 //! Samples, gathers and derivatives.
 
 use arrayvec::ArrayVec;
-use shoal_components::{Failure, ImageType, InstId, Op, Operand, Stage, Traits, ValueId};
+use shoal_components::{Failure, Flags, ImageType, InstId, Op, Operand, Stage, Traits, ValueId};
 use spirv::Dim;
 
 use super::Selector;
-use super::build::{ZERO, absolute, bits, first_channels, float};
+use super::build::{ZERO, absolute, bits, first_channels, float, negated};
 use super::images::{Components, texture_fetch};
 use super::resources::{Binding, Entry};
 use crate::evergreen::isa::opcodes::{Opcode, fetch};
@@ -60,8 +60,10 @@ impl Selector<'_, '_> {
         let has_layer = image.arrayed && op != Op::QueryLod;
         let given = self.components(self.ir.argument(inst, 1), axes + usize::from(has_layer))?;
         let layer = has_layer.then(|| self.alu(Opcode::RNDNE, &[given[axes]]));
+        let gradients = optional.gradients.into_iter().flatten().map(|own| self.components(own, axes));
+        let mut gradients = gradients.collect::<Selected<ArrayVec<_, 2>>>()?;
         let mut place = match image.dim {
-            Dim::DimCube => self.onto_cube(&given[..3], layer),
+            Dim::DimCube => self.onto_cube(&given[..3], layer, &mut gradients),
             _ => [
                 given[0],
                 if axes > 1 { given[1] } else { ZERO },
@@ -116,11 +118,7 @@ impl Selector<'_, '_> {
             return self.gather(fetch, &place, optional.offsets);
         }
         let mut fetches = ArrayVec::<_, 3>::new();
-        for (opcode, gradient) in (fetch::SET_GRADIENTS_H..).zip(optional.gradients.into_iter().flatten()) {
-            if image.dim == Dim::DimCube {
-                return Err(Failure::unsupported("gradients on a cube"));
-            }
-            let gradient = self.components(gradient, axes)?;
+        for (opcode, gradient) in (fetch::SET_GRADIENTS_H..).zip(gradients) {
             fetches.push(
                 self.with_source(Fetch { opcode, destination_selects: [MASKED; 4], ..fetch }, &gradient),
             );
@@ -132,12 +130,28 @@ impl Selector<'_, '_> {
         Ok(self.fetch(Pseudo::Fetch, &fetches))
     }
 
-    fn onto_cube(&mut self, direction: &[Operand], layer: Option<Operand>) -> [Operand; 4] {
+    fn onto_cube(
+        &mut self,
+        direction: &[Operand],
+        layer: Option<Operand>,
+        gradients: &mut [Components],
+    ) -> [Operand; 4] {
         let (direction, projected) = (self.aligned_vector(direction), self.fresh(CHANNELS));
         self.put(Opcode::CUBE, 0, &[projected.written(), direction]);
         let scale = self.alu(Opcode::RECIP_IEEE, &[absolute(projected.part(2, 1))]);
         let [s, t] =
             [1, 0].map(|at| self.alu(Opcode::MULADD_IEEE, &[projected.part(at, 1), scale, float(1.5)]));
+        for gradient in gradients {
+            let [along_s, along_t, outward] =
+                self.on_face(gradient, projected.part(3, 1), projected.part(2, 1));
+            // The quotient rule, for a coordinate over twice the major axis.
+            let growth = self.scaled(Opcode::MUL_IEEE, &[outward, scale], 1, Flags::empty());
+            let changes = [(1, along_s), (0, along_t)].map(|(at, along)| {
+                let change = self.alu(Opcode::MULADD_IEEE, &[negated(projected.part(at, 1)), growth, along]);
+                self.alu(Opcode::MUL_IEEE, &[change, scale])
+            });
+            *gradient = changes.into_iter().collect();
+        }
         let face = layer.map_or(projected.part(3, 1), |layer| {
             // No image has this many layers, and in the sum a much larger one would round the face away.
             let layer = self.alu(Opcode::MAX_DX10, &[layer, ZERO]);
@@ -145,6 +159,19 @@ impl Selector<'_, '_> {
             self.alu(Opcode::MULADD_IEEE, &[layer, float(8.0), projected.part(3, 1)])
         });
         [s, t, face, ZERO]
+    }
+
+    /// A vector's components along a face's s, t and outward axes.
+    fn on_face(&mut self, vector: &[Operand], face: Operand, major: Operand) -> [Operand; 3] {
+        let (x, y, z) = (vector[0], vector[1], vector[2]);
+        let [signed_x, signed_y, signed_z] =
+            [x, y, z].map(|axis| self.alu(Opcode::CNDGE, &[major, axis, negated(axis)]));
+        let [past_x, past_y] = [-2.0, -4.0].map(|first| self.alu(Opcode::ADD, &[face, float(first)]));
+        [[negated(signed_z), x, signed_x], [negated(y), signed_z, negated(y)], [signed_x, signed_y, signed_z]]
+            .map(|[on_x, on_y, on_z]| {
+                let not_on_z = self.alu(Opcode::CNDGE, &[past_x, on_y, on_x]);
+                self.alu(Opcode::CNDGE, &[past_y, on_z, not_on_z])
+            })
     }
 
     fn gather(&mut self, fetch: Fetch, place: &[Operand], offsets: Option<ValueId>) -> Selected<Operand> {
