@@ -1,6 +1,6 @@
 //! Arithmetic on 32 bits, and the narrow values that packing and unpacking pass through, which are zero-extended.
 
-use shoal_components::{Failure, Flags, InstId, Op, Operand, Operation, TypeId};
+use shoal_components::{Failure, Flags, FloatMode, InstId, Modifiers, Op, Operand, Operation, TypeId};
 
 use super::Selector;
 use super::build::{ZERO, absolute, bits, float, negated};
@@ -76,7 +76,9 @@ impl Selector<'_, '_> {
                 return Ok(());
             }
             // The conversion rounds to the nearest.
-            Op::FConvert if self.ir.immediate(inst) <= 1 && !self.ir.shader.float_mode(16).round_to_zero => {
+            Op::FConvert
+                if self.ir.immediate(inst) <= 1 && self.ir.shader.float_mode(16) == FloatMode::default() =>
+            {
                 return Ok(());
             }
             Op::UToF | Op::SToF if result == TypeId::F32 => return Ok(()),
@@ -123,8 +125,11 @@ impl Selector<'_, '_> {
                 let extended = self.field(BFE_INT, x, ZERO, word(from));
                 self.alu(INT_TO_FLT, &[extended])
             }
-            Op::FConvert if from != ty.bits() => {
-                self.alu(if from == 16 { FLT16_TO_FLT32 } else { FLT32_TO_FLT16 }, &[x])
+            Op::FConvert if ty == TypeId::F16 && from == 32 => self.alu(FLT32_TO_FLT16, &[x]),
+            Op::FConvert if ty == TypeId::F32 && from == 16 => {
+                // A modifier would act on bit 31.
+                let single = self.alu(FLT16_TO_FLT32, &[x.with_modifiers(Modifiers::empty())]);
+                self.in_register(single.with_modifiers(x.modifiers))
             }
             Op::Copy | Op::Bitcast => x,
             Op::UConvert if from <= ty.bits() => x,

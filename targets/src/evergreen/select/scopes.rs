@@ -40,6 +40,8 @@ pub struct Notes {
     pub has_escape: bool,
     /// The position of the head of its scope, doubled, and one more for a loop.
     scope: u32,
+    /// Of a header: the place on the stack of the scope around its loop.
+    outer_scope: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -118,8 +120,7 @@ impl<'b> Plan<'b> {
             let mut inner = None;
             for header in loops_left(ir, block, target) {
                 inner.replace(header).into_iter().for_each(|inner| self.notes[inner].has_escape = true);
-                let position = self.scopes.iter().rposition(|scope| scope.is_loop && scope.head == header);
-                waits_in = position.expect("a block's loops are open") - 1;
+                waits_in = self.notes[header].outer_scope;
             }
             let position = Some(ir.flow[target].index).filter(|&own| own > ir.flow[block].index);
             self.scopes[waits_in].farthest = self.scopes[waits_in].farthest.max(position.unwrap_or(u32::MAX));
@@ -197,6 +198,7 @@ impl<'b> Plan<'b> {
             }
         }
         if ir.structure[block].is_loop() {
+            self.notes[block].outer_scope = self.scopes.len() - 1;
             self.open(block, BlockId::NONE, Step::StartLoop);
         }
         self.notes[block].scope = self.name_of_top(ir);
