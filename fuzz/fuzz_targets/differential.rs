@@ -3,11 +3,12 @@
 
 use shoal_properties::Choices;
 use shoal_properties::agreement::Trial;
-use shoal_properties::generator::generate;
+use shoal_properties::generator::{generate, generate_plain};
 use shoal_properties::route::Route;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut choices = Choices::new(bytes);
     let route = Route::chosen(&mut choices);
-    Trial::new(&generate(&choices)).and_then(|trial| trial.blaming(route)).unwrap();
+    let module = if route.is_older() { generate_plain(&choices) } else { generate(&choices) };
+    Trial::new(&module).and_then(|trial| trial.blaming(route)).unwrap();
 });

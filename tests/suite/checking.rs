@@ -2,6 +2,7 @@
 
 use shoal_components::ReadIr;
 use shoal_components::job::{Job, Options, Source};
+use shoal_properties::route::Route;
 use shoal_systems::reference::environment::seeded::Recipe;
 use shoal_systems::reference::interpreter;
 use shoal_targets::{Target, Worker};
@@ -172,8 +173,12 @@ fn results_that_the_inputs_leave_open_raise_no_alarm() {
     for (number, body) in bodies.iter().enumerate() {
         folder.write(&format!("{number}.sir"), kernel(&format!("{body}; store %place, %r")));
     }
-    for target in Target::machines().map(|target| target.name()) {
-        folder.shoal(&format!("check . --target {target}"), 0).reports("8 matched, 0 mismatched");
+    for target in Target::machines() {
+        // The older chips lack the last two.
+        let (exit_code, matched) = if Route::to(target, None).is_older() { (1, 6) } else { (0, 8) };
+        folder
+            .shoal(&format!("check . --target {target:?}"), exit_code)
+            .reports(&format!("{matched} matched, 0 mismatched"));
     }
 }
 

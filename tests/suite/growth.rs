@@ -19,7 +19,10 @@ fn rows(worker: &mut Worker, job: &Job) -> usize {
 fn three_times_the_shader_takes_about_three_times_the_rows() {
     for target in Target::all() {
         let mut worker = Worker::new(target, &Options::default());
-        for shape in SHAPES {
+        for shape in SHAPES
+            .iter()
+            .filter(|shape| !Route::to(target, None).lacks(&shape.jobs(3 * shape.size, target)[0]))
+        {
             let [small, large] = [shape.size, 3 * shape.size]
                 .map(|size| shape.jobs(size, target).iter().map(|job| rows(&mut worker, job)).sum::<usize>());
             assert!(large < 4 * small, "{} on {target:?}: {small} rows, then {large}", shape.name);

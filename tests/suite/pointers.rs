@@ -37,7 +37,7 @@ fn expect(head: &str, globals: &str, body: &str, expected: [u32; 4]) -> Vec<Vec<
     };
     let buffers = run(Route::IR);
     assert_eq!(buffers[0][..4], expected);
-    for route in Route::compiled() {
+    for route in Route::compiled().into_iter().filter(|route| !route.lacks(&spirv_job(&module))) {
         assert_eq!(run(route), buffers, "{route}");
     }
     buffers

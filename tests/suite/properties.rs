@@ -7,7 +7,7 @@ use quickcheck::{Gen, QuickCheck};
 use shoal::archive::{Archive, ArchiveSet, EntryEncoder, EntryId, FILE_HEADER, Reader, module_hash};
 use shoal_components::job::{Job, Outcome};
 use shoal_properties::agreement::{Judges, Trial};
-use shoal_properties::generator::generate;
+use shoal_properties::generator::{generate, generate_plain};
 use shoal_properties::notes::Note;
 use shoal_properties::route::Route;
 use shoal_properties::{Choices, Verdict, damage, round_trip, spirv_job, text_job, to_bytes, to_words};
@@ -55,6 +55,24 @@ fn generated_programs_are_valid_and_agree_on_every_route() {
             Route::all_for(&choices).into_iter().try_for_each(|route| trial.blaming(route))
         });
     }
+}
+
+/// They refuse most of the other programs.
+#[test]
+fn plain_programs_agree_on_the_older_chips() {
+    let (routes, mut refused) =
+        (Vec::from_iter(Route::compiled().into_iter().filter(|route| route.is_older())), 0);
+    for seed in 0..20 {
+        let choices = Choices::from_seed(seed);
+        let module = generate_plain(&choices);
+        let trial = Trial::new(&module).unwrap();
+        for route in routes.iter().copied().chain([Route::older(&choices)]) {
+            assert_eq!(trial.blaming(route), Ok(()), "seed {seed}");
+        }
+        let job = Job { entry: entry_points(&module).unwrap().pop(), ..spirv_job(&module) };
+        refused += routes.iter().filter(|route| route.lacks(&job)).count();
+    }
+    assert!(refused < 5 * routes.len(), "{refused} were refused, which tells little");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Runs a property over many seeds, and saves one small failing module for each kind of failure.
 //!
 //!     hunt programs FIRST_SEED COUNT FOLDER
+//!     hunt plain FIRST_SEED COUNT FOLDER
 //!     hunt damage FIRST_SEED COUNT FOLDER MODULE.spv...
 //!     hunt write FIRST_SEED COUNT FOLDER
 
@@ -11,7 +12,7 @@ use std::process::ExitCode;
 
 use quickcheck::Arbitrary;
 use shoal_properties::agreement::{Judges, Trial};
-use shoal_properties::generator::generate;
+use shoal_properties::generator::{generate, generate_plain};
 use shoal_properties::route::Route;
 use shoal_properties::{Choices, Verdict, damage, spirv_job, to_bytes, to_words};
 
@@ -21,7 +22,7 @@ const SHRINK_ATTEMPTS: usize = 600;
 fn main() -> Result<ExitCode, Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [mode, first, count, folder, paths @ ..] = &arguments[..] else {
-        return Err("usage: hunt programs|damage|write FIRST_SEED COUNT FOLDER [MODULE.spv...]".into());
+        return Err("usage: hunt programs|plain|damage|write FIRST_SEED COUNT FOLDER [MODULE.spv...]".into());
     };
     let (first, count): (u64, u64) = (first.parse()?, count.parse()?);
     let attempts = std::env::var("SHRINK_ATTEMPTS").map_or(Ok(SHRINK_ATTEMPTS), |count| count.parse())?;
@@ -38,6 +39,14 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         let routes = Route::all_for(&choices);
         let (mut words, verdict) = match (mode.as_str(), &modules[..]) {
             ("programs", _) => (Vec::new(), agrees(&choices, &routes)),
+            ("plain", _) => {
+                let (words, routes) =
+                    (generate_plain(&choices), routes.iter().copied().filter(|route| route.is_older()));
+                let mut routes = routes.chain([Route::older(&choices)]);
+                let verdict =
+                    Trial::new(&words).and_then(|trial| routes.try_for_each(|route| trial.on(route)));
+                (words, verdict)
+            }
             ("damage", [_, ..]) => {
                 let words = damage::damaged(&modules[seed as usize % modules.len()], &mut choices);
                 let verdict = damage::is_survived(&spirv_job(&words)).map(drop);

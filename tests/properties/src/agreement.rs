@@ -183,7 +183,7 @@ impl Trial {
         let is_spirv = !route.target.is_machine();
         let exact = is_spirv.then(|| Launch { latitude: Latitude::Exact, ..self.launch.clone() });
         let effects = match route.run_defined(job, exact.as_ref().unwrap_or(&self.launch)) {
-            Err(_) if self.is_fairly_refused(route, job) => return Ok(()),
+            Err(_) if route.lacks(job) || self.is_fairly_refused(route, job) => return Ok(()),
             effects => effects?,
         };
         let is_subgroup_operation = |op| {

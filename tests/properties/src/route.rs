@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 
-use shoal_components::Failure;
 use shoal_components::job::{FloatRules, Job, Options, Product};
+use shoal_components::{Failure, FailureKind};
 use shoal_systems::reference::environment::{Effects, Launch, SUBGROUP_SIZE};
 use shoal_systems::reference::interpreter;
 use shoal_targets::{Executable, Target, Worker};
@@ -72,6 +72,13 @@ impl Route {
         [Self::compiled(), vec![Self::skipping(&mut last), Self::with_any_floats(&mut last)]].concat()
     }
 
+    /// An older chip without some of its optional passes, which the last choices decide.
+    pub fn older(choices: &Choices) -> Self {
+        let mut last = Choices::new(&Vec::from_iter(choices.bytes().iter().rev().copied()));
+        last.pick(&Vec::from_iter(Self::compiled().into_iter().filter(|route| route.is_older())))
+            .without_some(&mut last)
+    }
+
     fn with_any_floats(choices: &mut Choices) -> Self {
         let floats =
             choices.pick(&[FloatRules::Default, FloatRules::Fast, FloatRules::Fast, FloatRules::Strict]);
@@ -79,10 +86,13 @@ impl Route {
     }
 
     fn skipping(choices: &mut Choices) -> Self {
-        let route = Self::to(choices.pick(Target::ALL), None);
-        let count = route.optional_passes().len() as u32;
+        Self::to(choices.pick(Target::ALL), None).without_some(choices)
+    }
+
+    fn without_some(self, choices: &mut Choices) -> Self {
+        let count = self.optional_passes().len() as u32;
         let skipped = if choices.one_in(4) { choices.below(1 << count) } else { 1 << choices.below(count) };
-        Self { skipped, ..route }
+        Self { skipped, ..self }
     }
 
     fn optional_passes(self) -> BTreeSet<&'static str> {
@@ -122,6 +132,16 @@ impl Route {
     pub fn compile(self, job: &Job) -> Result<Product, Failure> {
         let outcome = self.with_worker(|worker| worker.run(std::slice::from_ref(job)).remove(0));
         outcome.failure.map_or(Ok(outcome.product), Err)
+    }
+
+    /// Its chip has no narrow or wide types, no subgroups and few descriptors.
+    pub fn is_older(self) -> bool {
+        matches!(self.target.name(), "evergreen" | "tesla")
+    }
+
+    /// Whether an older chip refuses a shader, for something that it does not have.
+    pub fn lacks(self, job: &Job) -> bool {
+        self.is_older() && self.compile(job).is_err_and(|failure| failure.kind() == FailureKind::Unsupported)
     }
 
     fn build(self, job: &Job) -> Result<Executable, Failure> {

@@ -66,6 +66,11 @@ impl Case {
         }
     }
 
+    /// It may compute with narrow or wide types.
+    fn needs_newer_chip(&self) -> bool {
+        self.glsl.contains("GL_EXT_shader_explicit_arithmetic_types")
+    }
+
     fn expected(&self) -> Vec<u32> {
         let from_file = || to_words(&repository_file(&format!("tests/cases/expected/{}.bin", self.name)));
         subgroups::expected(&self.name).unwrap_or_else(from_file)
@@ -100,7 +105,8 @@ fn every_case_gives_its_results_on_every_route() {
             // The subgroup cases are for 64 lanes, and Gen9 has no 64-bit atomics. `tests/gen9` does without.
             let is_narrow =
                 subgroups::expected(&case.name).is_some() && route.subgroup_size(&case.job()).is_some();
-            if is_narrow || route.target == Target::GEN9 && case.name == "atomics" {
+            let is_lacking = case.needs_newer_chip() && route.lacks(&case.job());
+            if is_narrow || is_lacking || route.target == Target::GEN9 && case.name == "atomics" {
                 continue;
             }
             let effects = route.run(&case.job(), &launch);

@@ -1,6 +1,7 @@
 //! Dumps of real machine code read back, and hold what the next pass needs.
 
 use shoal_components::job::{Job, Options};
+use shoal_properties::route::Route;
 use shoal_properties::{spirv_job, to_words};
 use shoal_targets::{Target, Worker};
 
@@ -51,7 +52,8 @@ fn each_dump_reads_back_and_the_next_pass_makes_the_next_dump_of_it() {
         let passes = machine_passes(target);
         let options = Options { max_registers: Some(32), dump_after: passes.clone(), ..Options::default() };
         let programs = dumps(target, &options);
-        assert!(programs.len() > 30 && programs.iter().all(|(_, dumps)| dumps.len() == passes.len()));
+        let least = if Route::to(target, None).is_older() { 15 } else { 30 };
+        assert!(programs.len() > least && programs.iter().all(|(_, dumps)| dumps.len() == passes.len()));
         assert!(programs.iter().any(|(_, dumps)| dumps.concat().contains("\nslot 0:")), "nothing spills");
         let mut compare = |from: usize, to: usize, run: Vec<String>| {
             let (description, options) = (target.description(&options), options.clone());

@@ -1,5 +1,6 @@
 //! The cycle model and the statistics that come with it.
 
+use shoal_properties::route::Route;
 use shoal_targets::Target;
 
 use super::{folder, list, number, shader};
@@ -72,8 +73,9 @@ fn the_limit_is_named_and_freeing_what_inspect_says_gains_a_wave() {
         let with = |bytes: u64| {
             shader(&folder, &format!("limits.spv --target {target:?} --spec 0=64 --spec 1={}", bytes / 4))
         };
-        let large = with(40_000);
-        let (next, budget) = (&large["next_wave"], 40_000 - number(&large["next_wave"]["lds_bytes_to_free"]));
+        let bytes = if Route::to(target, None).is_older() { 10_000 } else { 40_000 };
+        let large = with(bytes);
+        let (next, budget) = (&large["next_wave"], bytes - number(&large["next_wave"]["lds_bytes_to_free"]));
         assert_eq!(large["limited_by"], "lds", "{target:?}");
         assert_eq!(with(budget)["waves_per_simd"], next["waves_per_simd"], "{target:?}");
         assert_eq!(with(budget + 4)["waves_per_simd"], large["waves_per_simd"], "{target:?}");

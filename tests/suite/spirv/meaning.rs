@@ -1,6 +1,7 @@
 //! Corners of SPIR-V that GLSL cannot spell, checked on every target.
 
-use shoal_properties::to_bytes;
+use shoal_properties::route::Route;
+use shoal_properties::{spirv_job, to_bytes};
 
 use super::template::shader;
 use crate::support::Folder;
@@ -10,7 +11,9 @@ fn each_target_reports(result: &str, words: &[u32]) {
     let folder = Folder::new();
     folder.write("shader.spv", to_bytes(words));
     let exit_code = if result == "1 matched" { 0 } else { 2 };
-    for target in shoal_targets::Target::all().map(|target| target.name()) {
+    for target in
+        Route::plain().filter(|route| !route.lacks(&spirv_job(words))).map(|route| route.target.name())
+    {
         folder.shoal(&format!("check shader.spv --verify --target {target}"), exit_code).reports(result);
     }
 }

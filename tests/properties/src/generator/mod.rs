@@ -35,8 +35,17 @@ pub const WORDS_PER_LANE: u32 = 32;
 const MAIN_STATEMENTS: u32 = 400;
 const OTHER_ENTRY_STATEMENTS: u32 = 5;
 
+/// What a program may use.
+#[derive(Clone, Copy, PartialEq)]
+enum Repertoire {
+    Whole,
+    /// What the older chips have too: a compute shader on 32-bit numbers, with constant descriptors and no subgroups.
+    Plain,
+}
+
 struct Generator {
     choices: Choices,
+    repertoire: Repertoire,
     code: Module,
     stage: Stage,
     floats: Floats,
@@ -74,10 +83,31 @@ struct Generator {
 }
 
 pub fn generate(choices: &Choices) -> Vec<u32> {
-    let mut generator = Generator::new(choices.clone());
+    program(Generator::new(choices.clone()))
+}
+
+pub fn generate_plain(choices: &Choices) -> Vec<u32> {
+    let whole = Generator::new(choices.clone());
+    program(Generator {
+        repertoire: Repertoire::Plain,
+        stage: Stage::Compute,
+        floats: Floats::Exact,
+        uses_subgroups: false,
+        chooses_handles: false,
+        widths: &[32],
+        narrow: None,
+        palette: vec![TypeId::U32, TypeId::BOOL, TypeId::F32, TypeId::I32],
+        ..whole
+    })
+}
+
+fn program(mut generator: Generator) -> Vec<u32> {
     generator.declare_capabilities();
     generator.declare_variables(StorageClass::Private);
-    if generator.stage == Stage::Compute && generator.choices.one_in(6) {
+    if generator.stage == Stage::Compute
+        && generator.choices.one_in(6)
+        && generator.repertoire == Repertoire::Whole
+    {
         generator.flag = Some(generator.declare_flag());
     }
     for _ in 0..generator.choices.below(4) {
@@ -115,6 +145,7 @@ impl Generator {
         ]);
         let (word, zero) = (code.ty(TypeId::U32), code.word(0));
         Self {
+            repertoire: Repertoire::Whole,
             stage,
             floats: match choices.below(8) {
                 5 => Floats::Unmarked,

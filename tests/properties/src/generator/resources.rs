@@ -5,7 +5,7 @@ use spirv::{Capability, Decoration, Dim, FPRoundingMode, ImageFormat, ImageOpera
 
 use super::floats::Floats;
 use super::values::{Form, Spread, Value};
-use super::{Generator, WORDS_PER_LANE};
+use super::{Generator, Repertoire, WORDS_PER_LANE};
 use crate::bindings::{self, DESCRIPTORS, EXTENT, NARROW_PER_LANE};
 use crate::module::Id;
 
@@ -32,8 +32,13 @@ impl Generator {
         }
     }
 
+    fn descriptor_index(&mut self, wanted: Value) -> Value {
+        if self.repertoire == Repertoire::Plain { self.splat(WORD, 1) } else { wanted }
+    }
+
     /// The length or one word of a buffer of an array.
     pub fn read_buffer(&mut self, index: Value) -> Value {
+        let index = self.descriptor_index(index);
         let binding =
             if index.spread == Spread::Uniform { bindings::BUFFERS } else { bindings::NON_UNIFORM_BUFFERS };
         let (class, block) = (StorageClass::StorageBuffer, self.code.block(WORD));
@@ -57,6 +62,7 @@ impl Generator {
     }
 
     pub fn image_pointer(&mut self, index: Value) -> Value {
+        let index = self.descriptor_index(index);
         let binding =
             if index.spread == Spread::Uniform { bindings::IMAGES } else { bindings::NON_UNIFORM_IMAGES };
         let (class, image) = (StorageClass::UniformConstant, self.image_type());
