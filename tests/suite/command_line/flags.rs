@@ -211,8 +211,15 @@ fn each_listed_target_is_one_of_the_commands_and_of_the_library() {
     let listing = folder.shoal("targets", 0).stdout;
     let rows: Vec<Vec<_>> = listing.lines().skip(1).map(|line| line.split_whitespace().collect()).collect();
     assert!(rows.contains(&vec!["gfx900", "AMD", "Vega", "vertex,fragment,compute", "64"]), "{listing}");
-    let variants =
-        [Target::Spirv, Target::Gfx900, Target::Gfx1030, Target::Gfx1033, Target::Gfx1100, Target::Gen9];
+    let variants = [
+        Target::Spirv,
+        Target::Gfx900,
+        Target::Gfx1030,
+        Target::Gfx1033,
+        Target::Gfx1100,
+        Target::Gen9,
+        Target::Evergreen,
+    ];
     assert_eq!(rows.len(), variants.len());
     for (name, variant) in rows.iter().map(|row| row[0]).zip(variants) {
         folder.shoal(&format!("check blur.spv --target {name}"), 0).reports("1 matched");
