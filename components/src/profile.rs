@@ -23,7 +23,7 @@ pub struct Profile {
     pub live: Vec<[u32; 2]>,
     pub contents: Vec<Content>,
     /// How many of the statistics' vector registers one [`Content`] fills.
-    pub content_size: u32,
+    pub content_size: f64,
     /// The origins of the stores that reach memory.
     pub stores: Vec<Origin>,
 }

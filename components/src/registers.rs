@@ -78,8 +78,6 @@ pub struct FileUse {
     pub withheld: u32,
     /// With up to this many, no fewer waves fit the hardware. A scheduler may spend them.
     pub affordable: u32,
-    /// Short lives take turns among up to this many, at most 64, so that their instructions can run side by side.
-    pub rotated: u32,
     pub allocated: u32,
     /// The size of the spill area, in registers.
     pub slots: u32,

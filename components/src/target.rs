@@ -20,7 +20,7 @@ pub struct TargetDescription {
     /// The output has merge blocks, so a `continue` or an empty arm costs nothing.
     pub keeps_structure: bool,
     pub has_conditional_kill: bool,
-    /// Its instructions issue in bundles, which lie in clauses.
+    /// Its instructions issue in bundles, which lie in clauses. So values take turns among the affordable registers.
     pub has_bundles: bool,
     /// The stages that it compiles. Empty means all.
     pub stages: &'static [Stage],

@@ -67,7 +67,7 @@ pub(super) fn peak(subject: &Subject, instructions: &[Instruction]) -> Peak {
     }
     let holder = |(owner, (registers, line))| Holder {
         name: if let Owner::Variable(variable) = owner { Some(variable.name) } else { None },
-        vgprs: registers * subject.profile.content_size,
+        vgprs: (f64::from(registers) * subject.profile.content_size).ceil() as u32,
         place: subject.place(line),
     };
     let mut variables: Vec<_> = owners.into_iter().map(holder).collect();

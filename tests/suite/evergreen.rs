@@ -2,12 +2,14 @@
 
 use shoal_components::job::Job;
 use shoal_properties::route::Route;
+use shoal_properties::{spirv_job, to_words};
 use shoal_targets::Target;
 
 use crate::cases;
 use crate::support::{Folder, column, repository_file};
 
-const SHADERS: [&str; 6] = [
+const SHADERS: [&str; 7] = [
+    "evergreen/pressure",
     "evergreen/exits",
     "evergreen/memory",
     "evergreen/inputs",
@@ -34,7 +36,7 @@ fn exits_memory_inputs_and_images_match() {
         folder.write(&format!("in/{name}.spv"), repository_file(&format!("tests/{name}.spv")));
     }
     for flags in ["", "--max-regs 24 --skip-pass select-conversion --skip-pass schedule"] {
-        folder.shoal(&format!("check in --target evergreen --verify {flags}"), 0).reports("6 matched");
+        folder.shoal(&format!("check in --target evergreen --verify {flags}"), 0).reports("7 matched");
     }
 }
 
@@ -46,7 +48,7 @@ fn select_conversion_leaves_one_select_and_one_conditional_kill() {
         let rows = folder
             .statistics(&format!("compile branches.sir --target evergreen --emit asm -o out {flags}"), 0);
         let figures = ["clauses", "stack_depth"].map(|name| column(&rows, name)[0].parse::<u32>().unwrap());
-        (figures, String::from_utf8(folder.read("out/branches.s")).unwrap())
+        (figures, String::from_utf8(folder.read("out/branches.sir.s")).unwrap())
     };
     let (figures, assembly) = compile("");
     assert_eq!(figures, [1, 0]);
@@ -61,11 +63,10 @@ fn select_conversion_leaves_one_select_and_one_conditional_kill() {
 
 #[test]
 fn bundles_are_well_filled_and_few_registers_spill() {
-    let statistics =
-        |name, registers| Route::to(Target::EVERGREEN, registers).compile(&case(name)).unwrap().statistics;
-    let matrices = statistics("matrices", None);
-    assert!(matrices.slots_filled > 3 * matrices.bundles, "{matrices:?}");
-    let tight = statistics("register_pressure", Some(32));
+    let job = spirv_job(&to_words(&repository_file("tests/evergreen/pressure.spv")));
+    let [roomy, tight] = [None, Some(32)]
+        .map(|registers| Route::to(Target::EVERGREEN, registers).compile(&job).unwrap().statistics);
+    assert!(roomy.slots_filled > 3 * roomy.bundles && roomy.spilled_vgprs == 0, "{roomy:?}");
     assert!(tight.spilled_vgprs > 0 && tight.scratch_bytes > 0 && tight.vgprs <= 32, "{tight:?}");
 }
 

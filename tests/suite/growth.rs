@@ -25,7 +25,9 @@ fn three_times_the_shader_takes_about_three_times_the_rows() {
         {
             let [small, large] = [shape.size, 3 * shape.size]
                 .map(|size| shape.jobs(size, target).iter().map(|job| rows(&mut worker, job)).sum::<usize>());
-            assert!(large < 4 * small, "{} on {target:?}: {small} rows, then {large}", shape.name);
+            // Evergreen has so many channels that a shape may spill only at the larger size.
+            let most = if target == Target::EVERGREEN { 5 } else { 4 };
+            assert!(large < most * small, "{} on {target:?}: {small} rows, then {large}", shape.name);
         }
     }
 }

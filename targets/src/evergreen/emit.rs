@@ -31,6 +31,7 @@ pub fn emit(
         let kernel = kernels.of(ir);
         let interface = &mut kernel.interface;
         interface.registers = interface.registers.max(usage.of(ir).files[0].allocated.div_ceil(CHANNELS));
+        interface.scratch_vectors = kernel.private_vectors + usage.of(ir).files[0].slots.div_ceil(CHANNELS);
         if interface.scratch_vectors > abi::MAX_SCRATCH_VECTORS {
             return Err(Failure::unsupported("more spills or private arrays than a lane's scratch holds"));
         }
@@ -108,8 +109,9 @@ fn record_statistics(ir: &mut ReadIr, interface: &Interface, clauses: &[Clause],
     statistics.scratch_bytes = 16 * interface.scratch_vectors;
     statistics.lds_bytes = interface.lds_bytes;
     statistics.simd_width = WAVE_SIZE;
-    for live in ir.product.profile.iter_mut().flat_map(|profile| &mut profile.live) {
-        live[0] = live[0].div_ceil(CHANNELS);
+    if let Some(profile) = &mut ir.product.profile {
+        profile.content_size = f64::from(CHANNELS).recip();
+        profile.live.iter_mut().for_each(|live| live[0] = live[0].div_ceil(CHANNELS));
     }
     let together =
         if interface.stage == Stage::Compute { ir.shader.invocations().div_ceil(WAVE_SIZE) } else { 1 };

@@ -7,7 +7,7 @@ use shoal_systems::machine::spill_typing::{SpillCode, Transfer};
 
 use super::isa::CHANNELS;
 use super::isa::opcodes::Opcode;
-use super::machine::{Fixed, Kernel, Pseudo, STAGING_REGISTER, scratch_read, scratch_write};
+use super::machine::{Fixed, Kernel, Pseudo, STAGING_REGISTER};
 
 /// Four slots share a vector of scratch. A store cannot swizzle, so it goes by way of its slot's channel.
 impl SpillCode for Kernel {
@@ -18,18 +18,14 @@ impl SpillCode for Kernel {
         _: &RegisterUse,
         Transfer { registers, index, place, .. }: Transfer,
     ) {
-        let (vector, channel) = (self.private_vectors + place / CHANNELS, place % CHANNELS);
-        self.interface.scratch_vectors = self.interface.scratch_vectors.max(vector + 1);
         let register = registers.part(index, 1);
         if registers.is_written() {
-            let operands = [register, Operand::literal(0)];
-            ir.emit_inst(Pseudo::FetchWritten.into(), self.fetches.len() as u32, None, &operands);
-            self.fetches.push(scratch_read(vector as u16, None, channel as u8));
+            ir.emit_inst(Pseudo::ReadSlot.into(), place, None, &[register]);
         } else {
-            let staged = Operand::from(Fixed::Channel((STAGING_REGISTER * CHANNELS + channel) as u16));
+            let staged =
+                Operand::from(Fixed::Channel((STAGING_REGISTER * CHANNELS + place % CHANNELS) as u16));
             ir.emit_inst(Opcode::MOV.into(), 0, None, &[staged.written(), register]);
-            ir.emit_inst(Pseudo::Export.into(), self.exports.len() as u32, None, &[staged]);
-            self.exports.push(scratch_write(vector as u16, None, channel as u8));
+            ir.emit_inst(Pseudo::WriteSlot.into(), place, None, &[staged]);
         }
     }
 }

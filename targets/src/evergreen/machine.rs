@@ -51,6 +51,9 @@ pseudo_opcodes! {
     FetchWritten "fetch_written" READS;
     /// The data and perhaps the index of the kernel's export that the immediate names.
     Export "export" EFFECT;
+    /// These two move a channel to and from the place in the spill area that the immediate names.
+    WriteSlot "write_slot" EFFECT;
+    ReadSlot "read_slot" READS;
     /// The control-flow instruction that the immediate numbers.
     Flow "flow" EFFECT;
     /// Writes the lane's number to an x channel.

@@ -70,9 +70,10 @@ fn record_statistics(ir: &mut ReadIr, interface: &Interface, code_bytes: usize, 
     statistics.simd_width = interface.simd_width;
     // The hardware has one file, in which each register holds eight lanes or eight scalars.
     if let Some(profile) = &mut ir.product.profile {
-        profile.content_size = interface.simd_width / 8;
+        let size = interface.simd_width / 8;
+        profile.content_size = size.into();
         for live in &mut profile.live {
-            *live = [live[0] * profile.content_size + live[1].div_ceil(8), 0];
+            *live = [live[0] * size + live[1].div_ceil(8), 0];
         }
     }
     count_waves(ir.product, THREADS_PER_UNIT, |[_, _, shared_bytes]| {

@@ -19,7 +19,12 @@ fn programs() -> Vec<(String, Job)> {
         ["exports.vert", "interpolation.frag", "kills.frag", "sampling.frag", "descriptor_arrays.frag"];
     let read = |name| spirv_job(&to_words(&repository_file(&format!("tests/graphics/{name}.spv"))));
     let cases = cases::all().into_iter().map(|case| (case.name.clone(), case.job()));
-    cases.chain(graphics.map(|name| (name.into(), read(name)))).collect()
+    // Evergreen's registers have four channels, so no case makes it spill.
+    let pressure = spirv_job(&to_words(&repository_file("tests/evergreen/pressure.spv")));
+    cases
+        .chain(graphics.map(|name| (name.into(), read(name))))
+        .chain([("pressure".into(), pressure)])
+        .collect()
 }
 
 fn machine_passes(target: Target) -> Vec<String> {

@@ -53,7 +53,9 @@ fn the_planted_line_and_array_are_named_on_every_target() {
     {
         let arguments = format!("{module} --target {target:?}");
         let shader = shader(&folder, &arguments);
-        let (dearest, peak) = (&shader["lines"][0], &shader["peak"]);
+        // On Evergreen the loop's own clauses cost more than its body, and a register holds four values.
+        let (rank, registers) = if target == Target::EVERGREEN { (1, 7) } else { (0, 28) };
+        let (dearest, peak) = (&shader["lines"][rank], &shader["peak"]);
         assert!(dearest["file"].as_str().unwrap().ends_with("helpers.glsl"), "{arguments}: {dearest}");
         assert_eq!(
             (number(&dearest["line"]), number(&shader["calls"][0]["line"])),
@@ -64,7 +66,7 @@ fn the_planted_line_and_array_are_named_on_every_target() {
             peak["function"] == "hungry" && peak["variables"][0]["name"] == "samples",
             "{arguments}: {peak}"
         );
-        assert!(number(&peak["variables"][0]["vgprs"]) >= 28, "{arguments}: {peak}");
+        assert!(number(&peak["variables"][0]["vgprs"]) >= registers, "{arguments}: {peak}");
         let printed = folder.shoal(&format!("inspect {arguments}"), 0);
         printed.reports("helpers.glsl:18  angle = sin(angle) * cos(angle)").reports("  samples  ");
         printed.reports(", in hungry, called from planted.comp:12\n");

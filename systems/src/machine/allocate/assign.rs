@@ -33,7 +33,10 @@ pub(super) fn assign(
         reserved[file] = if usage.uses_scratch { usage.files[file].for_scratch } else { 0 };
     }
     let (groups, used) = (Default::default(), reserved.map(|kept| u64::BITS - kept.leading_zeros()));
-    let turns = usage.files.map(|file| Turns { all: !u64::MAX.unbounded_shl(file.rotated), due: 0 });
+    let turns = usage.files.map(|file| Turns {
+        all: if ir.target.has_bundles { !u64::MAX.unbounded_shl(file.affordable) } else { 0 },
+        due: 0,
+    });
     let mut assigner =
         Assigner { ir, liveness, bundles, placements, bump, limits, reserved, groups, turns, used };
     if let Err(file) = assigner.run() {

@@ -31,7 +31,7 @@ fn measure(ir: &EditIr, placements: ColumnRef<ValueId, Placement>, bump: &Bump) 
         points: vec![None; rows],
         live: vec![[0; 2]; liveness.points as usize],
         contents: vec![Content::default(); liveness.starts.len() - 1],
-        content_size: 1,
+        content_size: 1.0,
         stores: stores.map(|store| ir.origin[store]).collect(),
         ..Profile::default()
     };

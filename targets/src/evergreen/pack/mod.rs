@@ -18,7 +18,7 @@ pub use self::clauses::Clause;
 use self::clauses::{Clauses, state};
 use super::isa::opcodes::{Format, Opcode, clause, control, special};
 use super::isa::{Alu, CHANNELS, Control, Export, ExportTarget, Fetch, select};
-use super::machine::{Fixed, Kernel, Machine, Pseudo};
+use super::machine::{Fixed, Kernel, Machine, Pseudo, scratch_read, scratch_write};
 
 pub struct Packed<'b> {
     pub clauses: Vec<'b, Clause<'b>>,
@@ -36,7 +36,8 @@ pub fn pack<'b>(
     let mut packer =
         Packer { ir, placements, kernel, clauses, open, origin: Origin::NONE, is_storing: false };
     let mut blocks = ir.table(bump, [0; 2]);
-    let stores = kernel.exports.iter().any(|export| export.kind & Export::ACKNOWLEDGED != 0);
+    let stores = kernel.interface.scratch_vectors > 0
+        || kernel.exports.iter().any(|export| export.kind & Export::ACKNOWLEDGED != 0);
     let mut has_stored = false;
     for block in ir.blocks_of(ir.shader.entry) {
         let first = packer.clauses.list.len();
@@ -115,7 +116,18 @@ impl Packer<'_, '_, '_> {
             Some(Machine::Alu(opcode)) if immediate == 0 => return self.alu(inst, opcode, operands),
             Some(Machine::Alu(_)) if immediate == 1 => return self.run_from(inst),
             Some(Machine::Pseudo(pseudo @ (Pseudo::Fetch | Pseudo::FetchWritten))) => {
-                self.fetch(pseudo, immediate as usize, operands)
+                self.fetch(pseudo, &self.kernel.fetches[immediate as usize..], operands)
+            }
+            Some(Machine::Pseudo(pseudo @ (Pseudo::ReadSlot | Pseudo::WriteSlot))) => {
+                let vector = (self.kernel.private_vectors + immediate / CHANNELS) as u16;
+                let (channel, with_index) =
+                    ((immediate % CHANNELS) as u8, [operands[0], Operand::literal(0)]);
+                match pseudo {
+                    Pseudo::ReadSlot => {
+                        self.fetch(Pseudo::FetchWritten, &[scratch_read(vector, None, channel)], &with_index)
+                    }
+                    _ => self.export(scratch_write(vector, None, channel), operands),
+                }
             }
             Some(Machine::Pseudo(Pseudo::Export)) => {
                 self.export(self.kernel.exports[immediate as usize], operands)
@@ -242,10 +254,10 @@ impl Packer<'_, '_, '_> {
         ((first / 4) as u8, selects.map(|own| if own < select::ZERO { own + first as u8 % 4 } else { own }))
     }
 
-    fn fetch(&mut self, pseudo: Pseudo, first: usize, operands: &[Operand]) {
+    fn fetch(&mut self, pseudo: Pseudo, templates: &[Fetch], operands: &[Operand]) {
         let (writes, mut reads) = (self.channels(operands[0]), ArrayVec::<usize, 16>::new());
         let mut fetches = ArrayVec::<Fetch, 3>::new();
-        for (&(mut fetch), &source) in self.kernel.fetches[first..].iter().zip(&operands[1..]) {
+        for (&(mut fetch), &source) in templates.iter().zip(&operands[1..]) {
             (fetch.source, fetch.source_selects) = self.locate(source, fetch.source_selects);
             fetch.destination = (writes.start / 4) as u8;
             fetch.destination_selects.rotate_right(writes.start % 4);

@@ -65,7 +65,7 @@ pub fn select(
         *kernel = Kernel { interface, ..Kernel::default() };
         *usage.of(ir) = RegisterUse::default();
         let file = &mut usage.of(ir).files[0];
-        (file.rotated, file.for_scratch) = (ROTATED_CHANNELS, 15 << (STAGING_REGISTER * CHANNELS));
+        (file.affordable, file.for_scratch) = (ROTATED_CHANNELS, 15 << (STAGING_REGISTER * CHANNELS));
         Selector {
             placements: placements.of(ir),
             uniformity: uniformity.of(ir),
@@ -132,8 +132,7 @@ impl Selector<'_, '_> {
         self.remove_unread();
         let interface = &mut self.kernel.interface;
         self.kernel.private_vectors = self.memory.scratch_bytes / 4;
-        (interface.scratch_vectors, interface.lds_bytes) =
-            (self.kernel.private_vectors, self.memory.shared_bytes);
+        interface.lds_bytes = self.memory.shared_bytes;
         interface.constant_data = self.memory.constant_data;
         if interface.color_targets + interface.rats.len() as u32 > abi::MAX_RATS {
             let most = abi::MAX_RATS;
