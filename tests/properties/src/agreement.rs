@@ -182,10 +182,16 @@ impl Trial {
         // In SPIR-V, a minimum of a NaN or a denormal gives what a compare and a select would not.
         let is_spirv = !route.target.is_machine();
         let exact = is_spirv.then(|| Launch { latitude: Latitude::Exact, ..self.launch.clone() });
-        let effects = match route.run_defined(job, exact.as_ref().unwrap_or(&self.launch)) {
+        let mut effects = match route.run_defined(job, exact.as_ref().unwrap_or(&self.launch)) {
             Err(_) if route.lacks(job) || self.is_fairly_refused(route, job) => return Ok(()),
             effects => effects?,
         };
+        // These chips write whole colours, so a component that the shader leaves undefined has some value.
+        for (found, expected) in
+            effects.invocations.iter_mut().zip(&expected.invocations).filter(|_| route.is_older())
+        {
+            found.outputs.retain(|output, _| expected.outputs.contains_key(output));
+        }
         let is_subgroup_operation = |op| {
             (Op::GroupNonUniformElect as u32..=Op::GroupNonUniformQuadSwap as u32).contains(&(op as u32))
         };
