@@ -41,6 +41,7 @@ targets! {
     GFX1033: amd::chips::GFX1033,
     GFX1100: amd::chips::GFX1100,
     GEN9: intel::backend::GEN9,
+    EVERGREEN: evergreen::backend::CYPRESS,
     TESLA: tesla::backend::GT215,
 }
 

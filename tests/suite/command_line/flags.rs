@@ -218,6 +218,7 @@ fn each_listed_target_is_one_of_the_commands_and_of_the_library() {
         Target::Gfx1033,
         Target::Gfx1100,
         Target::Gen9,
+        Target::Evergreen,
         Target::Tesla,
     ];
     assert_eq!(rows.len(), variants.len());
