@@ -3,7 +3,9 @@
 pub mod amd;
 mod emulation;
 pub mod evergreen;
+mod expand_floats;
 mod fields;
+mod gpu_passes;
 pub mod intel;
 mod interface_text;
 pub mod link;

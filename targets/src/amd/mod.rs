@@ -16,15 +16,12 @@ mod select;
 mod stages;
 mod timings;
 
-use shoal_components::job::{Emit, Options};
+use shoal_components::job::Options;
 use shoal_components::registers::{RegisterUse, Registers};
 use shoal_components::target::TargetDescription;
 use shoal_components::{Modifiers, Stage};
-use shoal_systems::machine::{allocate, indirect_expansion, note_pressure, spill_typing};
-use shoal_systems::passes::{
-    cleanup, contract, dead_code, divergence, expand_division, fold, frequencies, indexed_ssa, inline,
-    linearize, scalarize, select_conversion, ssa, unroll, variable_pointers,
-};
+use shoal_systems::machine::{indirect_expansion, spill_typing};
+use shoal_systems::passes::{expand_division, fold, inline};
 use shoal_systems::pipeline::Pipeline;
 
 use self::chips::{Chip, Generation, Hazards, SIMDS, VECTOR_REGISTERS};
@@ -32,6 +29,7 @@ use self::isa::{opcodes, operands};
 use self::passes::{
     Linkage, branches, dual_issue, emit, forwarding, hazards, hints, hoist, lower, relax, schedule, waits,
 };
+use crate::gpu_passes;
 
 pub fn description(chip: &Chip, options: &Options) -> TargetDescription {
     let registers = options.max_registers.unwrap_or(u32::MAX).min(VECTOR_REGISTERS - chip.shared_registers);
@@ -73,43 +71,16 @@ pub fn pipeline(chip: &Chip, options: &Options) -> Pipeline {
     if chip.has_rays {
         pipeline.required("ray-queries", rays::expand_ray_queries);
     }
-    pipeline.optional("ssa", ssa);
-    pipeline.optional("fold", fold);
-    pipeline.optional("cleanup", cleanup);
-    pipeline.optional("dead-code", dead_code);
-    pipeline.optional("unroll", unroll);
-    // What unrolling has made constant frees arrays, which may hold more loops' bounds.
-    pipeline.optional("ssa", ssa);
-    pipeline.optional("fold", fold);
-    pipeline.optional("cleanup", cleanup);
-    pipeline.optional("unroll", unroll);
-    pipeline.optional("indexed-ssa", indexed_ssa);
-    pipeline.optional("dead-code", dead_code);
-
-    pipeline.required("variable-pointers", variable_pointers);
-    pipeline.required("scalarize", scalarize);
+    gpu_passes::make_scalars(&mut pipeline);
     pipeline.required("link", crate::link::link);
     pipeline.optional("fold", fold);
     pipeline.required("expand-division", expand_division);
-    pipeline.optional("cleanup", cleanup);
-    pipeline.required("dead-code", dead_code);
-    pipeline.optional("select-conversion", select_conversion);
-    pipeline.optional("fold", fold);
-    pipeline.optional("cleanup", cleanup);
-    pipeline.required("dead-code", dead_code);
-    pipeline.optional("contract", contract);
-    pipeline.emit_ir_here();
-    pipeline.required("linearize", linearize);
-    pipeline.required("divergence", divergence);
-    pipeline.required("frequencies", frequencies);
+    gpu_passes::prepare_selection(&mut pipeline);
 
     pipeline.required("select-instructions", select::select);
     pipeline.optional("hoist-loads", hoist::hoist_loads);
     pipeline.optional("schedule", schedule::schedule);
-    pipeline.required("allocate", allocate);
-    if options.emit == Emit::Profile {
-        pipeline.required("note-pressure", note_pressure);
-    }
+    gpu_passes::allocate_registers(&mut pipeline, options);
     pipeline.required("spill-typing", spill_typing::<Linkage>);
     pipeline.required("lower", lower::lower);
     pipeline.required("indirect-expansion", indirect_expansion::<Linkage>);

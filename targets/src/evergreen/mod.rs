@@ -13,20 +13,16 @@ mod schedule;
 mod select;
 mod timings;
 
-use shoal_components::job::{Emit, Options};
+use shoal_components::job::Options;
 use shoal_components::registers::{RegisterUse, Registers};
 use shoal_components::target::TargetDescription;
 use shoal_components::{Modifiers, Stage};
-use shoal_systems::machine::{allocate, indirect_expansion, note_pressure, spill_typing};
-use shoal_systems::passes::{
-    cleanup, contract, dead_code, divergence, expand_division, fold, frequencies, indexed_ssa, inline,
-    linearize, scalarize, select_conversion, ssa, unroll, variable_pointers,
-};
+use shoal_systems::machine::{indirect_expansion, spill_typing};
 use shoal_systems::pipeline::Pipeline;
 
 use self::isa::CHANNELS;
 use self::machine::Kernel;
-use crate::intel::expand::expand_floats;
+use crate::gpu_passes;
 
 const WAVE_SIZE: u32 = 64;
 /// What the waves of a SIMD share, less the clause temporaries of the two that run.
@@ -61,44 +57,10 @@ pub fn description(options: &Options) -> TargetDescription {
 }
 
 pub fn pipeline(options: &Options) -> Pipeline {
-    let mut pipeline = crate::spirv::reading_pipeline::<(RegisterUse, Kernel)>(options);
-    pipeline.required("inline", inline);
-    pipeline.optional("ssa", ssa);
-    pipeline.optional("fold", fold);
-    pipeline.optional("cleanup", cleanup);
-    pipeline.optional("dead-code", dead_code);
-    pipeline.optional("unroll", unroll);
-    // What unrolling has made constant frees arrays, which may hold more loops' bounds.
-    pipeline.optional("ssa", ssa);
-    pipeline.optional("fold", fold);
-    pipeline.optional("cleanup", cleanup);
-    pipeline.optional("unroll", unroll);
-    pipeline.optional("indexed-ssa", indexed_ssa);
-    pipeline.optional("dead-code", dead_code);
-
-    pipeline.required("variable-pointers", variable_pointers);
-    pipeline.required("scalarize", scalarize);
-    pipeline.optional("fold", fold);
-    pipeline.required("expand-division", expand_division);
-    pipeline.required("expand-floats", expand_floats);
-    pipeline.optional("cleanup", cleanup);
-    pipeline.required("dead-code", dead_code);
-    pipeline.optional("select-conversion", select_conversion);
-    pipeline.optional("fold", fold);
-    pipeline.optional("cleanup", cleanup);
-    pipeline.required("dead-code", dead_code);
-    pipeline.optional("contract", contract);
-    pipeline.emit_ir_here();
-    pipeline.required("linearize", linearize);
-    pipeline.required("divergence", divergence);
-    pipeline.required("frequencies", frequencies);
-
+    let mut pipeline = gpu_passes::up_to_selection::<(RegisterUse, Kernel)>(options);
     pipeline.required("select-instructions", select::select);
     pipeline.optional("schedule", schedule::schedule);
-    pipeline.required("allocate", allocate);
-    if options.emit == Emit::Profile {
-        pipeline.required("note-pressure", note_pressure);
-    }
+    gpu_passes::allocate_registers(&mut pipeline, options);
     pipeline.required("spill-typing", spill_typing::<Kernel>);
     pipeline.required("indirect-expansion", indirect_expansion::<Kernel>);
     pipeline.required("encode", emit::emit);

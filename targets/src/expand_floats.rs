@@ -1,4 +1,4 @@
-//! Spells out the float operations that Gen9 has for other widths only, or not at all.
+//! Spells out the float operations that Gen9, Evergreen and Tesla have for other widths only, or not at all.
 //!
 //! Needs [`Phase::Scalar`] without modifiers. What it adds has no float permissions, so folding keeps its
 //! rounding. Preserves the control flow.
