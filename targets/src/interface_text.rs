@@ -5,18 +5,9 @@ use std::iter::Peekable;
 use std::str::Lines;
 
 use shoal_components::Failure;
-use shoal_components::job::Product;
 use shoal_systems::reference::environment::Slot;
 
-/// It replaces the `bin` of the instructions' file.
-pub const EXTENSION: &str = "interface";
-
 const DATA_LINE_BYTES: usize = 32;
-
-/// Bare instructions have no signature, so only the file beside them tells.
-pub fn is_signed(object: &Product, signature: &str) -> bool {
-    object.interface.as_ref().is_some_and(|text| text.trim_start().starts_with(signature))
-}
 
 pub fn place(Slot { set, binding, index }: &Slot) -> String {
     format!("{set} {binding} {index}")

@@ -1,6 +1,7 @@
 //! Front and back ends. Internal to `shoal-compiler`: nothing here is a stable API.
 
 pub mod amd;
+mod bare_backend;
 mod emulation;
 pub mod evergreen;
 mod expand_floats;
